@@ -44,25 +44,25 @@ linters:
         below-the-doors:
           files:
             - "**/service/internal/**"
-            - "!**/service/internal/httpapi/**"
-            - "!**/service/internal/web/**"
-            - "!**/service/internal/mcp/**"
+            - "!**/service/internal/transport/httpapi/**"
+            - "!**/service/internal/transport/web/**"
+            - "!**/service/internal/transport/mcp/**"
             - "!**/service/internal/*test/*.go"
             - "!$test"
           deny:
-            - { pkg: anteroom/service/internal/httpapi, desc: the domain knows no door }
-            - { pkg: anteroom/service/internal/web, desc: the domain knows no door }
-            - { pkg: anteroom/service/internal/mcp, desc: the domain knows no door }
+            - { pkg: anteroom/service/internal/transport/httpapi, desc: the domain knows no door }
+            - { pkg: anteroom/service/internal/transport/web, desc: the domain knows no door }
+            - { pkg: anteroom/service/internal/transport/mcp, desc: the domain knows no door }
             - { pkg: github.com/labstack/echo, desc: only routeallow routes }
         doors:
-          files: ["**/service/internal/httpapi/**", "**/service/internal/web/**", "**/service/internal/mcp/**", "!$test"]
+          files: ["**/service/internal/transport/httpapi/**", "**/service/internal/transport/web/**", "**/service/internal/transport/mcp/**", "!$test"]
           deny:
             - { pkg: anteroom/dataroot, desc: a door calls the domain and never storage }
             - { pkg: anteroom/service/internal/git, desc: a door calls the domain and never storage }
             - { pkg: go.etcd.io/bbolt, desc: a door calls the domain and never storage }
             - { pkg: github.com/labstack/echo, desc: only routeallow routes }
         storage:
-          files: ["**/service/internal/gitstore/*.go", "**/service/internal/gitpack/*.go", "**/service/internal/gitremote/*.go", "!$test"]
+          files: ["**/service/internal/git/gitstore/*.go", "**/service/internal/git/gitpack/*.go", "**/service/internal/git/gitremote/*.go", "!$test"]
           list-mode: lax
           allow:
             - anteroom/service/internal/git

@@ -41,15 +41,15 @@ var variants = map[string]variant{
 	},
 	receipt.Redaction: {
 		mistake: "credentials are logged",
-		file:    "service/internal/identity/authenticate.go", old: "var caller *Caller", new: "println(credential); var caller *Caller",
+		file:    "service/internal/auth/identity/authenticate.go", old: "var caller *Caller", new: "println(credential); var caller *Caller",
 	},
 	receipt.Scope: {
 		mistake: "a path may lead into .git",
-		file:    "service/internal/layout/path.go", old: `opened == ".git" || `, new: "",
+		file:    "service/internal/domain/layout/path.go", old: `opened == ".git" || `, new: "",
 	},
 	receipt.Identity: {
 		mistake: "an agent passes where a person does",
-		file:    "service/internal/identity/authenticate.go", old: "(audience.Has(caller.Kind) ||", new: "(audience.Has(caller.Kind) || audience.Has(routeallow.Human) && caller.IsAgent() ||",
+		file:    "service/internal/auth/identity/authenticate.go", old: "(audience.Has(caller.Kind) ||", new: "(audience.Has(caller.Kind) || audience.Has(routeallow.Human) && caller.IsAgent() ||",
 	},
 	receipt.FailClosed: {
 		mistake: "a short secret is taken",

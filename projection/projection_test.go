@@ -109,5 +109,5 @@ func TestNoHandlerCanAnswerAroundProjection(t *testing.T) {
 	})
 	require.NoError(t, err)
 	// The three libraries that speak a protocol of their own, each behind Delegate.
-	require.Equal(t, []string{"../service/internal/httpapi/runs.go", "../service/internal/mcp/mcp.go", "../service/metrics.go"}, found)
+	require.Equal(t, []string{"../service/internal/transport/httpapi/runs.go", "../service/internal/transport/mcp/mcp.go", "../service/metrics.go"}, found)
 }

@@ -7,14 +7,14 @@ import (
 	"anteroom/projection"
 	"anteroom/routeallow"
 	"anteroom/service/api"
-	"anteroom/service/internal/httpapi"
-	"anteroom/service/internal/identity"
-	"anteroom/service/internal/maintenance"
-	"anteroom/service/internal/mcp"
-	"anteroom/service/internal/posture"
-	"anteroom/service/internal/request"
-	"anteroom/service/internal/search"
-	"anteroom/service/internal/web"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/maintenance"
+	"anteroom/service/internal/domain/search"
+	"anteroom/service/internal/host/posture"
+	"anteroom/service/internal/transport/httpapi"
+	"anteroom/service/internal/transport/mcp"
+	"anteroom/service/internal/transport/request"
+	"anteroom/service/internal/transport/web"
 )
 
 // router gives every row of the route table its handler.

@@ -8,8 +8,8 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
-	"anteroom/service/internal/gittest"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // everywhere runs a test on an embedded repository and on a real remote, which must behave alike.

@@ -7,7 +7,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
-	st "anteroom/service/internal/servicetest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 const lines = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\n"

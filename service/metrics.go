@@ -11,8 +11,8 @@ import (
 
 	"anteroom/projection"
 	"anteroom/routeallow"
-	"anteroom/service/internal/identity"
-	"anteroom/service/internal/repository"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/repository"
 )
 
 // Every label's value comes from a table in the program: never a tenant, a path or a client's text.

@@ -12,8 +12,8 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
-	"anteroom/service/internal/gittest"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 func worktrees(t *testing.T, s *st.Service) []os.DirEntry {

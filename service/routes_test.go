@@ -12,8 +12,8 @@ import (
 	"anteroom/projection"
 	"anteroom/routeallow"
 	"anteroom/service/api"
-	"anteroom/service/internal/identity"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/auth/identity"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 var parameter = regexp.MustCompile(`\{(\w+)[.]*\}`)

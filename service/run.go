@@ -17,11 +17,11 @@ import (
 	"anteroom/dataroot"
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/identity"
-	"anteroom/service/internal/posture"
-	"anteroom/service/internal/proposal"
-	"anteroom/service/internal/repository"
-	"anteroom/service/internal/runs"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/runs"
+	"anteroom/service/internal/host/posture"
 )
 
 // Options are what a configuration does not say.

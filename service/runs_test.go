@@ -10,7 +10,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service"
 	"anteroom/service/api"
-	st "anteroom/service/internal/servicetest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // None of these needs a sandbox, so none ever skips.

@@ -7,7 +7,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	st "anteroom/service/internal/servicetest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // With field report 13: a project whose folder starts like another's.

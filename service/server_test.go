@@ -16,9 +16,9 @@ import (
 	"anteroom/projection"
 	"anteroom/routeallow"
 	"anteroom/service/api"
-	"anteroom/service/internal/gittest"
-	"anteroom/service/internal/posture"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/host/posture"
+	"anteroom/service/internal/testkit/gittest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 func TestARenewedCertificateIsServedWithoutARestart(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/delivery"
-	"anteroom/service/internal/proposal"
+	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/proposal"
 )
 
 // scheduleUpkeep has every remote followed on its own, so that a slow one

@@ -17,7 +17,7 @@ import (
 	"anteroom/config"
 	"anteroom/service/cli/internal/sample"
 	"anteroom/service/client"
-	"anteroom/service/internal/identity"
+	"anteroom/service/internal/auth/identity"
 )
 
 const demoTTL = 12 * time.Hour

@@ -18,7 +18,7 @@ import (
 	"anteroom/config"
 	"anteroom/service/cli/internal/sample"
 	"anteroom/service/client"
-	"anteroom/service/internal/identity"
+	"anteroom/service/internal/auth/identity"
 )
 
 const runnerName = "anteroom-runner"

@@ -17,9 +17,9 @@ import (
 	"anteroom/config"
 	"anteroom/service"
 	"anteroom/service/api"
-	"anteroom/service/internal/gitremote"
-	"anteroom/service/internal/posture"
-	"anteroom/service/internal/repository"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitremote"
+	"anteroom/service/internal/host/posture"
 )
 
 const (

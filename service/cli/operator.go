@@ -7,7 +7,7 @@ import (
 
 	"anteroom/config"
 	"anteroom/service/client"
-	"anteroom/service/internal/identity"
+	"anteroom/service/internal/auth/identity"
 )
 
 func (a *app) operatorCommands() []*cobra.Command {

@@ -18,7 +18,7 @@ import (
 	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/identity"
+	"anteroom/service/internal/auth/identity"
 )
 
 var tokenKinds = []string{"human", "agent", "runner"}

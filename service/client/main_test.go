@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	st "anteroom/service/internal/servicetest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // stage stands in for a test, since examples have none to start a service with.

@@ -11,7 +11,7 @@ import (
 
 	"anteroom/service/api"
 	"anteroom/service/client"
-	st "anteroom/service/internal/servicetest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // Each transcript gets a service of its own, over HTTPS, and an agent's token for docs and skills.

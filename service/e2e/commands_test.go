@@ -22,8 +22,8 @@ import (
 
 	"anteroom/service/api"
 	"anteroom/service/client"
-	"anteroom/service/internal/gittest"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 func TestTheDemoServesAndCleansUp(t *testing.T) {
@@ -125,6 +125,6 @@ func TestWatchPostsTitlesAsTextAndResumes(t *testing.T) {
 func TestTheServiceLinksNoSandbox(t *testing.T) {
 	t.Parallel()
 	linked := string(st.Must(exec.Command("go", "list", "-deps", "anteroom/cmd/anteroom").Output())(t))
-	require.Contains(t, linked, "anteroom/service/internal/runs")
+	require.Contains(t, linked, "anteroom/service/internal/domain/runs")
 	require.NotRegexp(t, `runner/sandbox|moby/moby|creack/pty`, linked)
 }

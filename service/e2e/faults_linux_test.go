@@ -9,7 +9,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/gittest"
+	"anteroom/service/internal/testkit/gittest"
 )
 
 // limitFiles makes every write of the service past an offset fail.
@@ -30,7 +30,7 @@ func TestNothingIsPushedThatCouldNotBeJournalled(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
 	s := openSite(t, plainOn("handbook", forge))
-	d := s.desk(t, "handbook")
+	d := s.driver(t, "handbook")
 	d.refresh()
 	for _, what := range deliveries {
 		send := what.prepare(d, what.name)

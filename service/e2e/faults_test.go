@@ -11,7 +11,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
-	"anteroom/service/internal/gittest"
+	"anteroom/service/internal/testkit/gittest"
 )
 
 // A moment is a place in a delivery at which the test strikes.
@@ -35,11 +35,11 @@ var moments = []moment{
 type delivery struct {
 	name    string
 	ends    api.State
-	prepare func(d *desk, name string) (send func(context.Context) (string, error))
+	prepare func(d *driver, name string) (send func(context.Context) (string, error))
 }
 
-func concluding(action api.Decision) func(*desk, string) func(context.Context) (string, error) {
-	return func(d *desk, name string) func(context.Context) (string, error) {
+func concluding(action api.Decision) func(*driver, string) func(context.Context) (string, error) {
+	return func(d *driver, name string) func(context.Context) (string, error) {
 		v := d.review(d.propose(note(name)), action)
 		return func(ctx context.Context) (string, error) {
 			outcome, err := v.send(ctx)
@@ -49,7 +49,7 @@ func concluding(action api.Decision) func(*desk, string) func(context.Context) (
 }
 
 var deliveries = []delivery{
-	{"publish", api.Published, func(d *desk, name string) func(context.Context) (string, error) {
+	{"publish", api.Published, func(d *driver, name string) func(context.Context) (string, error) {
 		return func(ctx context.Context) (string, error) {
 			p, err := d.ProposeOnce(ctx, name, note(name))
 			return p.ID, err
@@ -101,7 +101,7 @@ func everyStep(t *testing.T, b blow) {
 		for _, when := range moments {
 			made++
 			passed := t.Run(what.name+"/"+when.name, func(t *testing.T) {
-				d := s.desk(t, "handbook")
+				d := s.driver(t, "handbook")
 				d.await("ready", isReady)
 				send := what.prepare(d, fmt.Sprint("note-", made))
 
@@ -167,7 +167,7 @@ func TestUnconfirmedAcceptanceIsFinishedWithoutAnyRequest(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
 	s := openSite(t, plainOn("handbook", forge))
-	d := s.desk(t, "handbook")
+	d := s.driver(t, "handbook")
 	p := d.propose(note("a"))
 	accept, reject := d.review(p, api.Accept), d.review(p, api.Reject)
 
@@ -195,7 +195,7 @@ func TestUnconfirmedAcceptanceIsFinishedWithoutAnyRequest(t *testing.T) {
 func TestRemoteThatOnlySaysOKIsNotBelieved(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
-	d := openSite(t, plainOn("handbook", forge)).desk(t, "handbook")
+	d := openSite(t, plainOn("handbook", forge)).driver(t, "handbook")
 	p := d.propose(note("a"))
 	v, before := d.review(p, api.Accept), forge.Refs()
 

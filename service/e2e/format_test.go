@@ -15,7 +15,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
-	st "anteroom/service/internal/servicetest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 var newFormat = flag.String("write-format", "", "write a data root of today's format to this new `file`")
@@ -41,7 +41,7 @@ func TestEveryEarlierDataRootOpensWhole(t *testing.T) {
 		s, ctx := st.Prepare(t, fixtureOptions()), t.Context()
 		unpack(t, fixture, s.DataRoot)
 		s.Start()
-		d := &desk{s.As(st.Admin), t}
+		d := &driver{s.As(st.Admin), t}
 		require.Equal(t, "second\n", d.Text("docs/a.md"))
 		require.Len(t, st.Must(d.History(ctx, "docs/a.md", api.Page{}))(t).History, 2)
 		byTitle := map[string]api.Proposal{}

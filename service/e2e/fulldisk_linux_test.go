@@ -17,9 +17,9 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
-	"anteroom/service/internal/identity"
-	"anteroom/service/internal/needtest"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/testkit/needtest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // smallDisk mounts a tmpfs that only its own namespace sees. It serves from

@@ -18,7 +18,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
-	"anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/servicetest"
 )
 
 var (
@@ -28,7 +28,7 @@ var (
 
 // A crowd is the clients of one repository, and all that they were told.
 type crowd struct {
-	*desk
+	*driver
 	// writing counts the requests under way that move refs.
 	writing *atomic.Int64
 
@@ -53,7 +53,7 @@ func TestManyClientsAndKills(t *testing.T) {
 	var crowds []*crowd
 	for i, id := range []string{"handbook", "notes"} {
 		c := &crowd{
-			desk: s.desk(t, id), writing: &writing,
+			driver: s.driver(t, id), writing: &writing,
 			proposed: map[string]string{}, heads: map[string][]string{}, outcomes: map[string]api.Outcome{}, reviewed: map[string]bool{},
 		}
 		c.conclude(c.propose(note("first")), api.Accept)
@@ -252,7 +252,7 @@ func (c *crowd) check() {
 	t.Logf("%d proposals, %d accepted, %d rejected", len(stored), len(commits), len(decided)-len(commits))
 }
 
-func (d *desk) blobsAt(revision string) map[string]string {
+func (d *driver) blobsAt(revision string) map[string]string {
 	list, err := d.AllFiles(d.t.Context(), client.FileFilter{Revision: revision})
 	require.NoError(d.t, err)
 	blobs := map[string]string{}

@@ -4,7 +4,7 @@ package e2e_test
 import (
 	"testing"
 
-	"anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/servicetest"
 )
 
 func TestMain(m *testing.M) { servicetest.Main(m) }

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/gittest"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // realMarkdown takes documents from the modules that the service is built from.

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/needtest"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/needtest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 type object = map[string]any

@@ -12,7 +12,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	st "anteroom/service/internal/servicetest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // Past the cap the service could not allocate, and would die.

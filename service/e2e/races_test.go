@@ -12,8 +12,8 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
-	"anteroom/service/internal/gittest"
-	"anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	"anteroom/service/internal/testkit/servicetest"
 )
 
 // together starts all calls within a millisecond, in no fixed order.
@@ -47,20 +47,20 @@ func oneWinner(t *testing.T, errs []error) (winner int) {
 }
 
 // embeddedAndRemote runs a test on both kinds of repository. Rounds are cheap on the first.
-func embeddedAndRemote(t *testing.T, test func(t *testing.T, d *desk, rounds int)) {
+func embeddedAndRemote(t *testing.T, test func(t *testing.T, d *driver, rounds int)) {
 	t.Parallel()
 	forge := seededForge(t)
 	s := openSite(t, plainOn("handbook", forge), plainAt("notes", nil))
-	t.Run("embedded", func(t *testing.T) { test(t, s.desk(t, "notes"), 100) })
+	t.Run("embedded", func(t *testing.T) { test(t, s.driver(t, "notes"), 100) })
 	t.Run("remote", func(t *testing.T) {
-		d := s.desk(t, "handbook")
+		d := s.driver(t, "handbook")
 		test(t, d, 8)
 		d.agreesWith(forge.Repo)
 	})
 }
 
 func TestAcceptAgainstReject(t *testing.T) {
-	embeddedAndRemote(t, func(t *testing.T, d *desk, rounds int) {
+	embeddedAndRemote(t, func(t *testing.T, d *driver, rounds int) {
 		for round := range rounds {
 			in := note(fmt.Sprint(round))
 			p := d.propose(in)
@@ -74,7 +74,7 @@ func TestAcceptAgainstReject(t *testing.T) {
 
 // Field report 4.
 func TestAcceptAgainstANewHead(t *testing.T) {
-	embeddedAndRemote(t, func(t *testing.T, d *desk, rounds int) {
+	embeddedAndRemote(t, func(t *testing.T, d *driver, rounds int) {
 		for round := range rounds + 1 {
 			in := note(fmt.Sprint(round))
 			p, path := d.propose(in), in.Files[0].Path
@@ -104,7 +104,7 @@ func TestAcceptAgainstANewHead(t *testing.T) {
 
 // Field report 5.
 func TestTwentyDisjointAcceptsAllLand(t *testing.T) {
-	embeddedAndRemote(t, func(t *testing.T, d *desk, _ int) {
+	embeddedAndRemote(t, func(t *testing.T, d *driver, _ int) {
 		var accepts []func() error
 		for n := range 20 {
 			accepts = append(accepts, sending(t, d.review(d.propose(note(fmt.Sprint(n))), api.Accept)))
@@ -130,7 +130,7 @@ func beforeNextPush(forge *gittest.Server, write func()) {
 func TestAnotherWriterComesFirstAtTheLastMoment(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
-	d := openSite(t, plainOn("handbook", forge)).desk(t, "handbook")
+	d := openSite(t, plainOn("handbook", forge)).driver(t, "handbook")
 	against := func(name string, write func(api.Proposal)) (api.Proposal, error) {
 		p := d.propose(note(name))
 		v := d.review(p, api.Accept)
@@ -160,17 +160,17 @@ func TestAnotherWriterComesFirstAtTheLastMoment(t *testing.T) {
 func TestTwoInstancesOnOneRemote(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
-	desks := [2]*desk{}
-	for i := range desks {
-		desks[i] = openSite(t, plainOn("handbook", forge)).desk(t, "handbook")
+	drivers := [2]*driver{}
+	for i := range drivers {
+		drivers[i] = openSite(t, plainOn("handbook", forge)).driver(t, "handbook")
 	}
 	for round := range 9 {
 		actions := [][2]api.Decision{{api.Accept, api.Reject}, {api.Accept, api.Accept}, {api.Reject, api.Reject}}[round%3]
-		here := desks[0].propose(note(fmt.Sprint("contested-", round)))
-		views := [2]api.Proposal{here, desks[1].found(here.Branch)}
+		here := drivers[0].propose(note(fmt.Sprint("contested-", round)))
+		views := [2]api.Proposal{here, drivers[1].found(here.Branch)}
 		winner := oneWinner(t, together(
-			sending(t, desks[0].review(views[0], actions[0])), sending(t, desks[1].review(views[1], actions[1]))))
-		for i, d := range desks {
+			sending(t, drivers[0].review(views[0], actions[0])), sending(t, drivers[1].review(views[1], actions[1]))))
+		for i, d := range drivers {
 			require.Equal(t, string(actions[winner])+"ed", string(d.found(here.Branch).State))
 			_, err := d.Receipt(t.Context(), views[i].ID)
 			require.Equal(t, i == winner, err == nil, "only the winner holds a receipt")
@@ -178,16 +178,16 @@ func TestTwoInstancesOnOneRemote(t *testing.T) {
 	}
 	var accepts []func() error
 	for n := range 8 {
-		d := desks[n%2]
+		d := drivers[n%2]
 		accepts = append(accepts, sending(t, d.review(d.propose(note(fmt.Sprint("disjoint-", n))), api.Accept)))
 	}
-	for _, d := range desks {
+	for _, d := range drivers {
 		d.refresh()
 	}
 	for _, err := range together(accepts...) {
 		require.NoError(t, err)
 	}
-	for _, d := range desks {
+	for _, d := range drivers {
 		d.agreesWith(forge.Repo)
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/giteatest"
-	"anteroom/service/internal/gittest"
-	"anteroom/service/internal/needtest"
-	"anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	"anteroom/service/internal/testkit/needtest"
+	"anteroom/service/internal/testkit/servicetest"
 )
 
 func tokenCredential(t *testing.T, token string) servicetest.Fields {
@@ -25,7 +25,7 @@ func tokenCredential(t *testing.T, token string) servicetest.Fields {
 }
 
 // everyOutcome takes a repository, which may be empty, through all that pushes.
-func everyOutcome(d *desk) {
+func everyOutcome(d *driver) {
 	d.t.Helper()
 	first, second := d.propose(note("first")), d.propose(note("second"))
 	d.conclude(first, api.Accept)
@@ -56,7 +56,7 @@ func TestEachCredentialOnAnEmptyRemote(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			repo := gittest.NewRepo(t)
-			d := openSite(t, plainAt("handbook", serve(t, repo))).desk(t, "handbook")
+			d := openSite(t, plainAt("handbook", serve(t, repo))).driver(t, "handbook")
 			everyOutcome(d)
 			d.agreesWith(repo)
 			branchOff(repo, "proposal/docs/by-hand", texts{"docs/hand.md": "hand\n"})
@@ -82,7 +82,7 @@ func TestProtectedBranchOnGitea(t *testing.T) {
 	call(http.MethodPost, "/repos/acme/handbook/branch_protections", map[string]any{"rule_name": "main"}, nil)
 
 	keys := servicetest.Fields{"remote": gitea.URL + "/acme/handbook.git", "credential": tokenCredential(t, token)}
-	d := openSite(t, plainAt("handbook", keys)).desk(t, "handbook")
+	d := openSite(t, plainAt("handbook", keys)).driver(t, "handbook")
 	p := d.propose(note("protected"))
 	_, err = d.review(p, api.Accept).send(ctx)
 	refusedWith(t, err, projection.RemoteRefused, "protected")
@@ -101,7 +101,7 @@ func TestRefusalsOfTheRemoteReachTheClient(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
 	s := openSite(t, plainOn("handbook", forge))
-	d := s.desk(t, "handbook")
+	d := s.driver(t, "handbook")
 	p := d.propose(note("a"))
 	refusedByAll := func(cause string) {
 		before := forge.Refs()
@@ -130,7 +130,7 @@ func TestRemoteThatHidesOurRefs(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
 	forge.Git("config", "transfer.hideRefs", "refs/anteroom")
-	d := openSite(t, plainOn("handbook", forge)).desk(t, "handbook")
+	d := openSite(t, plainOn("handbook", forge)).driver(t, "handbook")
 	p, err := d.Propose(t.Context(), note("a"))
 	if err == nil {
 		_, err = d.review(p, api.Reject).send(t.Context())
@@ -150,7 +150,7 @@ func TestFailuresOfARemoteLeakNothing(t *testing.T) {
 
 	var shown []any
 	for id, cause := range map[string]string{"hooked": "hook", "denied": "credential", "untrusted": "certificate"} {
-		d := s.desk(t, id)
+		d := s.driver(t, id)
 		_, proposing := d.Propose(t.Context(), note("a"))
 		require.ErrorContains(t, proposing, cause)
 		_, refreshing := d.Refresh(t.Context())
@@ -177,17 +177,17 @@ func TestDeadAndSilentRemotesStopNothingElse(t *testing.T) {
 	unseen.Always(gittest.Drop)
 	s := openSite(t, plainOn("silent", silent), plainOn("dead", dead), plainOn("unseen", unseen), plainOn("healthy", healthy))
 	for _, id := range []string{"dead", "silent"} {
-		s.desk(t, id).await("ready", isReady)
+		s.driver(t, id).await("ready", isReady)
 	}
 	s.Kill()
 	dead.Always(gittest.Drop)
 	silent.Always(gittest.Hang)
 	s.Options.Env["ANTEROOM_REMOTE_TIMEOUT"] = "1h" // whatever waits for it outlasts the test
 	s.Start()
-	everyOutcome(s.desk(t, "healthy"))
+	everyOutcome(s.driver(t, "healthy"))
 
 	for _, id := range []string{"dead", "silent"} {
-		d := s.desk(t, id)
+		d := s.driver(t, id)
 		document, err := d.Read(t.Context(), "docs/guide.md", "")
 		require.NoError(t, err)
 		require.Equal(t, []any{guide, true}, []any{string(document.Content), document.Stale})
@@ -195,15 +195,15 @@ func TestDeadAndSilentRemotesStopNothingElse(t *testing.T) {
 		draft.Publish = false
 		require.Equal(t, api.Draft, d.propose(draft).State)
 	}
-	_, err := s.desk(t, "dead").Propose(t.Context(), note("a"))
+	_, err := s.driver(t, "dead").Propose(t.Context(), note("a"))
 	refusedWith(t, err, projection.RemoteUnavailable, "")
-	_, err = s.desk(t, "unseen").Read(t.Context(), "docs/guide.md", "")
+	_, err = s.driver(t, "unseen").Read(t.Context(), "docs/guide.md", "")
 	refusedWith(t, err, projection.RepositoryUnavailable, "not been read")
 
 	dead.Heal()
 	unseen.Heal()
 	for _, id := range []string{"dead", "unseen"} {
-		d := s.desk(t, id)
+		d := s.driver(t, id)
 		d.refresh()
 		d.conclude(d.propose(note("a")), api.Accept)
 	}
@@ -212,7 +212,7 @@ func TestDeadAndSilentRemotesStopNothingElse(t *testing.T) {
 func TestAddingChangingAndRemovingARemote(t *testing.T) {
 	t.Parallel()
 	s := openSite(t, plainAt("handbook", nil))
-	d := s.desk(t, "handbook")
+	d := s.driver(t, "handbook")
 	everyOutcome(d)
 	open := d.propose(note("open"))
 	refusedBy := func(forge *gittest.Server) {

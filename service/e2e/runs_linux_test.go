@@ -16,8 +16,8 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/sandboxtest"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/sandboxtest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // A yard is a service with a runner of one back end, and a proposal with a script.
@@ -160,7 +160,7 @@ func TestAKilledRunnerLeavesNothingAndNothingRunsTwice(t *testing.T) {
 		st.Eventually(t, "no sleeper", func() bool { return sleeping(seconds) == 0 })
 		require.Equal(t, api.RunSucceeded, y.settled(y.start(api.OneShot, "", "true")).State)
 		kinds := map[string]int{}
-		for _, e := range (&desk{y.ada, t}).journal() {
+		for _, e := range (&driver{y.ada, t}).journal() {
 			if strings.Contains(e.Detail, run.ID) {
 				kinds[e.Kind]++
 			}

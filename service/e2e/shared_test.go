@@ -16,8 +16,8 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/gittest"
-	"anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	"anteroom/service/internal/testkit/servicetest"
 )
 
 // A sharedRemote is a Shared repository, read with stock git and the rules of
@@ -58,7 +58,7 @@ func (r sharedRemote) checkPublished(p api.Proposal, more ...string) {
 }
 
 // conclude decides a proposal and checks every ref. It returns an acceptance's proof.
-func (r sharedRemote) conclude(d *desk, p api.Proposal, action api.Decision, dropped ...string) (proof string) {
+func (r sharedRemote) conclude(d *driver, p api.Proposal, action api.Decision, dropped ...string) (proof string) {
 	t := r.t
 	t.Helper()
 	want := r.Refs()
@@ -145,7 +145,7 @@ func TestSharedRepositoryOfOtherSettings(t *testing.T) {
 	t.Parallel()
 	r := otherSettings(t)
 	s := openSite(t, sharedOn("handbook", r.Server))
-	d := s.desk(t, "handbook")
+	d := s.driver(t, "handbook")
 	const docs = "work/areas/atlas/docs/"
 	published := func(in api.CreateProposal) api.Proposal {
 		p := d.propose(in)
@@ -226,14 +226,14 @@ func TestSharedRepositoryOfOtherSettings(t *testing.T) {
 	r.Git("fsck", "--strict")
 
 	// Another installation, which saw none of this happen, reads it the same way.
-	summary := func(d *desk) map[string]string {
+	summary := func(d *driver) map[string]string {
 		all := map[string]string{}
 		for branch, p := range d.byBranch() {
 			all[branch] = fmt.Sprint(p.State, p.Head, p.Title, p.Description, p.Scope, p.Commit, p.CreatesProject, changesOf(p))
 		}
 		return all
 	}
-	require.Equal(t, summary(d), summary(openSite(t, sharedOn("handbook", r.Server)).desk(t, "handbook")))
+	require.Equal(t, summary(d), summary(openSite(t, sharedOn("handbook", r.Server)).driver(t, "handbook")))
 }
 
 func changesOf(p api.Proposal) (changes []string) {
@@ -246,7 +246,7 @@ func changesOf(p api.Proposal) (changes []string) {
 func TestEmptyRemoteBecomesASharedRepository(t *testing.T) {
 	t.Parallel()
 	r := sharedRemote{gittest.NewServer(t), t, "main", "proposal/", "accepted/", "rejected/"}
-	d := openSite(t, sharedOn("handbook", r.Server)).desk(t, "handbook")
+	d := openSite(t, sharedOn("handbook", r.Server)).driver(t, "handbook")
 	in := change("atlas", "Add Atlas", texts{"projects/atlas/docs/README.md": "# Atlas\n"})
 	in.ProjectTitle = "Atlas"
 	d.conclude(d.propose(in), api.Accept)
@@ -281,7 +281,7 @@ func TestRepositoryWrittenByContextRoom(t *testing.T) {
 	r := sharedRemote{gittest.NewServer(t), t, "main", "proposal/", "accepted/", "rejected/"}
 	r.Git("fetch", "--quiet", filepath.Join(fixtures, "basic.bundle"), "refs/*:refs/*")
 	before := r.Refs()
-	d := openSite(t, sharedOn("handbook", r.Server)).desk(t, "handbook")
+	d := openSite(t, sharedOn("handbook", r.Server)).driver(t, "handbook")
 
 	projects, err := d.Projects(t.Context(), api.Page{})
 	require.NoError(t, err)

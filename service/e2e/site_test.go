@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"anteroom/service/client"
-	"anteroom/service/internal/gittest"
-	"anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	"anteroom/service/internal/testkit/servicetest"
 )
 
 // A site is the real binary with repositories of a test's choosing. It reads a
@@ -62,10 +62,10 @@ func (s *site) reopen(repositories ...servicetest.Fields) {
 	s.Restart()
 }
 
-func (s *site) desk(t *testing.T, id string) *desk {
+func (s *site) driver(t *testing.T, id string) *driver {
 	admin := s.As(servicetest.Admin)
 	admin.Repository = admin.Client.Repository(servicetest.Tenant, id)
-	return &desk{admin, t}
+	return &driver{admin, t}
 }
 
 func (s *site) agent(project string) client.Repository {

@@ -15,8 +15,8 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/gittest"
-	st "anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // operate runs a command with the service's environment, wants an exit status,

@@ -10,8 +10,8 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/gittest"
-	"anteroom/service/internal/servicetest"
+	"anteroom/service/internal/testkit/gittest"
+	"anteroom/service/internal/testkit/servicetest"
 )
 
 // branchOff commits to a new branch that starts at the remote's main.
@@ -26,7 +26,7 @@ func TestProposalPushedWithPlainGit(t *testing.T) {
 	s := openSite(t, plainOn("handbook", forge))
 	s.Options.Env["ANTEROOM_POLL_INTERVAL"] = "200ms"
 	s.Restart()
-	d, clone := s.desk(t, "handbook"), forge.Clone()
+	d, clone := s.driver(t, "handbook"), forge.Clone()
 	d.await("ready", isReady)
 	const branch = "proposal/docs/café/tidy"
 	push := func(title, content string, options ...string) string {
@@ -63,7 +63,7 @@ func TestProposalPushedWithPlainGit(t *testing.T) {
 func TestPlainPushOnTopOfOurProposalIsAnUpdate(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
-	d := openSite(t, plainOn("handbook", forge)).desk(t, "handbook")
+	d := openSite(t, plainOn("handbook", forge)).driver(t, "handbook")
 	in := note("a")
 	in.Description = "Why it matters."
 	p := d.propose(in)
@@ -122,7 +122,7 @@ func TestBadBranchesAreListedAndCannotBeAccepted(t *testing.T) {
 	// Git lets a ref outside refs/heads point at anything.
 	forge.Git("update-ref", plainStateRef("proposal/docs/nowhere"), forge.Git("rev-parse", "main^{tree}"))
 
-	d := openSite(t, plainOn("handbook", forge)).desk(t, "handbook")
+	d := openSite(t, plainOn("handbook", forge)).driver(t, "handbook")
 	all := d.byBranch()
 	require.Len(t, all, len(cases)+1)
 	for name, c := range cases {
@@ -150,7 +150,7 @@ func TestBadBranchesAreListedAndCannotBeAccepted(t *testing.T) {
 func TestBranchesClosedOnTheForge(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
-	d := openSite(t, plainOn("handbook", forge)).desk(t, "handbook")
+	d := openSite(t, plainOn("handbook", forge)).driver(t, "handbook")
 	merged, deleted, rejected := d.propose(note("merged")), d.propose(note("deleted")), d.propose(note("rejected"))
 	d.conclude(rejected, api.Reject)
 	pending, reset := d.review(deleted, api.Accept), d.propose(note("reset"))
@@ -176,7 +176,7 @@ func TestBranchesClosedOnTheForge(t *testing.T) {
 func TestDirectPushIsServedAndLabelled(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
-	d := openSite(t, plainOn("handbook", forge)).desk(t, "handbook")
+	d := openSite(t, plainOn("handbook", forge)).driver(t, "handbook")
 	ours := d.conclude(d.propose(change("docs", "Ours", texts{"docs/guide.md": "ours\n"})), api.Accept)
 	// The same message, with our trailers and our receipt's id, proves nothing.
 	theirs := forge.Commit(gittest.Main, forge.Git("log", "-1", "--format=%B", "main"), texts{"docs/guide.md": "theirs\n"})
@@ -195,7 +195,7 @@ func TestRewrittenHistoryStopsTheRepository(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)
 	s := openSite(t, plainOn("handbook", forge))
-	d := s.desk(t, "handbook")
+	d := s.driver(t, "handbook")
 	kept := d.conclude(d.propose(note("kept")), api.Accept)
 	pending := d.review(d.propose(note("pending")), api.Accept)
 

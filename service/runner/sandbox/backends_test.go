@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/sandboxtest"
+	"anteroom/service/internal/testkit/sandboxtest"
 	"anteroom/service/runner/policy"
 	"anteroom/service/runner/sandbox"
 	"anteroom/service/runner/sandbox/bubblewrap"

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/needtest"
-	"anteroom/service/internal/sandboxtest"
+	"anteroom/service/internal/testkit/needtest"
+	"anteroom/service/internal/testkit/sandboxtest"
 	"anteroom/service/runner/sandbox"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/sandboxtest"
+	"anteroom/service/internal/testkit/sandboxtest"
 	"anteroom/service/runner/sandbox"
 	"anteroom/service/runner/sandbox/bubblewrap"
 	"anteroom/service/runner/sandbox/docker"

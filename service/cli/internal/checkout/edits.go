@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/layout"
+	"anteroom/service/internal/auth/pathset"
 )
 
 // Edit is a local file that is to be proposed.
@@ -123,7 +123,7 @@ func sourceOf(target string, lock *Lock, skills map[string]origin, projects []ap
 	}
 	top, rest, _ := strings.Cut(name, "/")
 	for _, p := range projects {
-		if layout.Paths(p.Paths).Contains(name) {
+		if pathset.Set(p.Paths).Contains(name) {
 			return name, p.ID
 		}
 		for _, folder := range p.Paths { // such as projects/atlas/docs/
@@ -138,7 +138,7 @@ func sourceOf(target string, lock *Lock, skills map[string]origin, projects []ap
 // Differences compares a folder that is not synced with the accepted files. The
 // folder stands for prefix in the repository, which is "" or ends in a slash.
 func (f *Folder) Differences(accepted api.FileList, prefix string, project api.Project, selection Selection) (Edits, error) {
-	s, scope := f.search(selection), layout.Paths(project.Paths)
+	s, scope := f.search(selection), pathset.Set(project.Paths)
 	origins := map[string]origin{}
 	for _, file := range accepted.Files {
 		if target, ok := strings.CutPrefix(file.Path, prefix); ok && scope.Contains(file.Path) && fs.ValidPath(target) {

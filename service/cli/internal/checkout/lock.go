@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/layout"
+	"anteroom/service/internal/domain/layout"
 )
 
 const formatVersion = 1

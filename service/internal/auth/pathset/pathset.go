@@ -1,0 +1,29 @@
+// Package pathset describes part of a repository, such as what a project covers
+// or what a caller may read.
+package pathset
+
+import (
+	"slices"
+	"strings"
+)
+
+// Set lists files and folders. A folder ends in a slash, and "" is the whole repository.
+type Set []string
+
+// Contains reports whether a file is in the set.
+func (s Set) Contains(path string) bool {
+	return slices.ContainsFunc(s, func(entry string) bool {
+		return entry == path || IsFolder(entry) && strings.HasPrefix(path, entry)
+	})
+}
+
+// Enters reports whether anything below a folder, named with its final slash,
+// can be in the set.
+func (s Set) Enters(folder string) bool {
+	return slices.ContainsFunc(s, func(entry string) bool {
+		return strings.HasPrefix(entry, folder) || IsFolder(entry) && strings.HasPrefix(folder, entry)
+	})
+}
+
+// IsFolder reports whether an entry of a set names a folder.
+func IsFolder(entry string) bool { return entry == "" || entry[len(entry)-1] == '/' }

@@ -1,0 +1,74 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitpack"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// imports bounds the memory that unpacking takes. No network I/O happens while
+// a place is held, so a slow remote keeps nobody waiting.
+var imports = make(chan struct{}, 2)
+
+// fetch makes sure that the store holds everything that tips need.
+func fetch(ctx context.Context, r *repository.Repository, tips []gitstore.ID) error {
+	var known []gitstore.ID
+	connected := func(tx *gitstore.Tx) error { return gitpack.Connected(tx, tips, known) }
+	err := r.Store.View(func(tx *gitstore.Tx) error {
+		s, err := r.Snapshot(tx)
+		if err != nil {
+			return err
+		}
+		known = haves(tx, s)
+		return connected(tx)
+	})
+	if !errors.Is(err, gitstore.ErrMissing) {
+		return err
+	}
+	spool, err := r.Set.Root.Spool()
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	wants := slices.DeleteFunc(slices.Clone(tips), gitstore.ID.IsZero)
+	if err := r.Remote.Fetch(ctx, wants, known, spool); err != nil {
+		return err
+	}
+	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	select {
+	case imports <- struct{}{}:
+		defer func() { <-imports }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := gitpack.Import(ctx, r.Store, spool, gitpack.Limits{InflatedBytes: r.Tenant.Limits.StorageBytes}); err != nil {
+		return err
+	}
+	return r.Store.View(connected)
+}
+
+// haves names a few accepted commits, ever further apart, so that the remote
+// finds one even if it has lost the newest.
+func haves(tx *gitstore.Tx, s *repository.Snapshot) []gitstore.ID {
+	var ids []gitstore.ID
+	for back := uint64(0); back < s.Position; back = max(1, back*4) {
+		ids = append(ids, repository.CommitAt(tx, s.Position-back))
+	}
+	return ids
+}
+
+func distinct(refs map[string]gitstore.ID) []gitstore.ID {
+	set := map[gitstore.ID]bool{}
+	for _, id := range refs {
+		set[id] = true
+	}
+	return slices.Collect(maps.Keys(set))
+}

@@ -1,0 +1,74 @@
+package delivery
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"anteroom/config"
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+const firstRetry = 250 * time.Millisecond
+
+// Follow polls a repository's remote until ctx ends. After a failure it looks
+// again soon, and then ever less often.
+func Follow(ctx context.Context, r *repository.Repository) {
+	defer r.Remote.Close()
+	interval, retry := r.Set.Config.PollInterval, firstRetry
+	for {
+		wait := interval - rand.N(interval/10+1)
+		if Sync(ctx, r) != nil {
+			wait, retry = min(retry, wait), min(2*retry, interval)
+		} else {
+			retry = firstRetry
+		}
+		woken := r.Woken()
+		if retry > firstRetry {
+			woken = nil // a failure's own Wake must not defeat the back-off
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-woken:
+		case <-time.After(wait):
+		}
+	}
+}
+
+// Refresh reads the remote now. A stopped repository is no failure of that:
+// its condition says what was found.
+func Refresh(ctx context.Context, a *repository.Access) error {
+	if err := Sync(ctx, a.Repo); projection.CodeOf(err) != projection.RepositoryStopped {
+		return err
+	}
+	return nil
+}
+
+// ConfirmRewrite makes the remote's rewritten history the accepted one.
+func ConfirmRewrite(ctx context.Context, a *repository.Access, in api.ConfirmRewrite) error {
+	r := a.Repo
+	if err := a.NeedPerson(config.Admin); err != nil {
+		return err
+	}
+	if err := r.Lock(ctx); err != nil {
+		return err
+	}
+	defer r.Unlock()
+	switch to := r.Condition().RewrittenTo; {
+	case to == "":
+		return projection.Fail(projection.InvalidRequest, "This repository's history has not been rewritten.")
+	case to != in.Revision:
+		return projection.Fail(projection.InvalidRequest, "The remote's history was rewritten to %s; name that revision to confirm it.", to).In("revision")
+	}
+	err := r.Store.Update(func(tx *gitstore.Tx) error {
+		return r.Record(tx, api.AuditEntry{Event: api.Event{Kind: "rewrite_confirmed", Actor: a.Caller.Actor(), Commit: in.Revision}})
+	})
+	if err != nil {
+		return err
+	}
+	return syncLocked(ctx, r, in.Revision)
+}

@@ -1,0 +1,212 @@
+package delivery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"anteroom/projection"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitremote"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// A push is one journalled plan on its way to a verdict.
+type push struct {
+	*Plan
+	repo *repository.Repository
+	// inFlight is set once a request may be on its way that we heard no answer
+	// to. Until a lease of it is broken, it can still land.
+	inFlight bool
+	// answer is what the last request got, and confirmed whether it was "ok".
+	answer    *gitremote.Error
+	confirmed bool
+}
+
+// errLost means that another writer came first, and the plan can never land.
+var errLost = errors.New("the lease was lost")
+
+// deliver journals a plan and sees it through, whether or not the client stays.
+func deliver(ctx context.Context, r *repository.Repository, plan *Plan) error {
+	if err := journal(r, plan); err != nil {
+		return err
+	}
+	p := &push{Plan: plan, repo: r}
+	err := p.drive(context.WithoutCancel(ctx), true)
+	if errors.Is(err, errLost) {
+		return cmp.Or(syncLocked(ctx, r, ""), errReplan)
+	}
+	return err
+}
+
+// resume settles what an earlier request or process left open. A verdict of
+// either kind is success.
+func resume(ctx context.Context, r *repository.Repository) error {
+	plan, err := unsettled(r)
+	if plan == nil {
+		return err
+	}
+	if err = (&push{Plan: plan, repo: r, inFlight: true}).drive(ctx, false); r.Unsettled.Load() {
+		return err
+	}
+	return nil
+}
+
+// drive sends and looks, in turn, until there is a verdict or it has sent twice.
+func (p *push) drive(ctx context.Context, sendFirst bool) error {
+	var cause error
+	for turn := range 2 {
+		if turn > 0 || sendFirst {
+			if cause = p.send(ctx); cause != nil {
+				break
+			}
+			if p.answer != nil && !p.answer.Sent && !p.inFlight {
+				return p.abandon()
+			}
+		}
+		var settled bool
+		if settled, cause = p.look(ctx); settled {
+			return cause
+		}
+		if cause != nil {
+			break
+		}
+	}
+	if p.answer != nil {
+		cause = cmp.Or(cause, error(p.answer))
+	}
+	count(p.repo, p.Plan, "unknown")
+	p.repo.Wake()
+	return projection.Fail(projection.DeliveryUnknown,
+		"The remote has not confirmed whether it took the change. The service keeps asking and will finish or drop it by itself; repeat this request to learn which.").
+		Because(cause).RetryAfter(time.Second)
+}
+
+func (p *push) send(ctx context.Context) error {
+	pack, err := p.pack()
+	if err != nil {
+		return err
+	}
+	err = p.repo.Remote.Push(ctx, p.Updates, pack)
+	p.answer, _ = errors.AsType[*gitremote.Error](err)
+	p.confirmed = err == nil
+	if err != nil && p.answer == nil {
+		return err
+	}
+	p.inFlight = p.inFlight || p.answer != nil && p.answer.Kind == gitremote.Unknown
+	return nil
+}
+
+// look judges the push by the remote's refs. No message of the remote decides.
+func (p *push) look(ctx context.Context) (settled bool, err error) {
+	remote, err := p.repo.Remote.List(ctx)
+	if err != nil {
+		return false, err
+	}
+	landed, err := p.landed(ctx, remote.Refs[p.Updates[0].Ref])
+	if err != nil {
+		return false, err
+	}
+	if landed {
+		err := p.finish(ctx, remote.Refs)
+		return err == nil, err
+	}
+	broken := slices.ContainsFunc(p.Updates, func(u Update) bool { return remote.Refs[u.Ref] != u.Old })
+	// The rule that refused this request would refuse its twin in flight too.
+	hopeless := p.answer != nil && (!p.inFlight || p.answer.Kind == gitremote.Refused)
+	if !broken && !hopeless {
+		return false, nil
+	}
+	if p.undo(ctx, remote.Refs) {
+		p.answer = &gitremote.Error{Kind: gitremote.Refused, Reason: "The remote took only part of an atomic push; that part was taken back."}
+	} else if broken {
+		p.answer = &gitremote.Error{Kind: gitremote.LeaseLost}
+	}
+	err = p.abandon()
+	return !p.repo.Unsettled.Load(), err
+}
+
+// landed reports whether the decisive ref has our commit, perhaps below others' by now.
+func (p *push) landed(ctx context.Context, now gitstore.ID) (found bool, err error) {
+	decisive := p.Updates[0]
+	if now == decisive.New || now == decisive.Old {
+		return now == decisive.New, nil
+	}
+	if p.confirmed || !p.inFlight {
+		return p.confirmed, nil
+	}
+	if err := fetch(ctx, p.repo, []gitstore.ID{now}); err != nil {
+		return false, err
+	}
+	err = p.repo.Store.View(func(tx *gitstore.Tx) error {
+		return repository.Ancestors(tx, now, func(id gitstore.ID) bool {
+			position, _ := repository.Position(tx, id)
+			found = found || id == decisive.New
+			return !found && position == 0
+		})
+	})
+	return found, err
+}
+
+// finish applies a plan that has landed. Git's "atomic" can leave a ref out, so
+// any that is still where it was gets a push of its own.
+func (p *push) finish(ctx context.Context, remote map[string]gitstore.ID) error {
+	missing := slices.DeleteFunc(slices.Clone(p.Updates), func(u Update) bool { return u.Old == u.New || remote[u.Ref] != u.Old })
+	if len(missing) > 0 && !p.confirmed {
+		detail := "the remote left refs out of an atomic push; they were pushed again"
+		pack, err := p.pack()
+		if err = cmp.Or(err, p.repo.Remote.Push(ctx, missing, pack)); err != nil {
+			detail = "the remote left refs out of an atomic push, and refused them again"
+			p.repo.Log.Warn("a push was applied in part", "cause", err)
+		}
+		p.Entries = append(p.Entries, p.remark("partly_applied", detail))
+	}
+	if slices.ContainsFunc(p.Updates, func(u Update) bool { return remote[u.Ref] != u.New }) {
+		p.repo.Wake()
+	}
+	return closeIntent(p.repo, p.Plan, "delivered", func(tx *gitstore.Tx) error { return apply(tx, p.repo, p.Plan) })
+}
+
+// undo takes back refs that moved although the decisive one never did. It
+// reports whether there were any.
+func (p *push) undo(ctx context.Context, remote map[string]gitstore.ID) bool {
+	var back []Update
+	for _, u := range p.Updates[1:] {
+		if now := remote[u.Ref]; now != u.Old && now != u.New {
+			return false // another writer was here, and what matches ours may be theirs
+		} else if now != u.Old {
+			back = append(back, Update{Ref: u.Ref, Old: u.New, New: u.Old})
+		}
+	}
+	// A deleted branch alone proves nothing: anyone may delete one.
+	ours := slices.ContainsFunc(back, func(u Update) bool { return !u.Old.IsZero() })
+	if !ours || remote[p.Updates[0].Ref] != p.Updates[0].Old {
+		return false
+	}
+	if err := p.repo.Remote.Push(ctx, back, nil); err != nil {
+		p.repo.Log.Warn("a push that was applied in part could not be taken back", "cause", err)
+		p.repo.Wake()
+	}
+	return true
+}
+
+// abandon closes a push that can never land, and returns why.
+func (p *push) abandon() error {
+	if p.answer.Kind == gitremote.LeaseLost {
+		return cmp.Or(closeIntent(p.repo, p.Plan, "lost", func(*gitstore.Tx) error { return nil }), errLost)
+	}
+	refusal := repository.Classify(p.answer)
+	if p.answer.Kind == gitremote.Unreachable {
+		p.repo.Report(refusal, "")
+	}
+	return cmp.Or(closeIntent(p.repo, p.Plan, "refused", func(tx *gitstore.Tx) error {
+		if p.Refused != nil && refusal.Code == projection.RemoteRefused {
+			if err := tx.Apply(p.Refused(repository.FaultOf(refusal))...); err != nil {
+				return err
+			}
+		}
+		return p.repo.Record(tx, p.remark("delivery_failed", refusal.Detail))
+	}), error(refusal))
+}

@@ -1,0 +1,133 @@
+// Package install tells "anteroom sync" which accepted files a checkout holds, and where.
+package install
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"anteroom/config"
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// MaxFiles bounds the accepted files that one plan looks at, as it comes whole.
+const MaxFiles = 100_000
+
+// Plan places the accepted files of some projects or, if none is named, of all
+// that the caller can see. Where two want one place, the earlier id wins.
+func Plan(a *repository.Access, projects []string) (api.Install, error) {
+	if err := a.Need(config.Reader, api.OperationRead); err != nil {
+		return api.Install{}, err
+	}
+	p := plan{Install: api.Install{Files: []api.InstallFile{}, Skipped: []api.Skipped{}}, places: map[string]claim{}}
+	err := a.View(func(tx *gitstore.Tx, s *repository.Snapshot) (err error) {
+		p.Snapshot = a.Repo.Stamp(s.Revision)
+		if p.Projects, err = choose(a, s.Layout, projects); err != nil {
+			return err
+		}
+		for _, project := range p.Projects {
+			if err := p.add(tx, s, project); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	slices.SortFunc(p.Files, func(a, b api.InstallFile) int { return strings.Compare(a.Target, b.Target) })
+	return p.Install, err
+}
+
+func choose(a *repository.Access, l *layout.Layout, named []string) ([]string, error) {
+	chosen := append([]string{}, named...)
+	for _, project := range named {
+		if !a.SeesProject(project) || !l.Has(project) {
+			return nil, projection.Absent()
+		}
+	}
+	if len(named) == 0 {
+		for _, project := range l.Projects() {
+			if a.SeesProject(project.ID) {
+				chosen = append(chosen, project.ID)
+			}
+		}
+	}
+	slices.Sort(chosen)
+	return slices.Compact(chosen), nil
+}
+
+type plan struct {
+	api.Install
+	// places maps a folded target, of a file or a whole skill, to who has it.
+	places map[string]claim
+	seen   int
+}
+
+type claim struct{ project, source string }
+
+func (p *plan) add(tx *gitstore.Tx, s *repository.Snapshot, project string) error {
+	var paths []string
+	readable, versions := s.Layout.Readable([]string{project}), map[string]gitstore.Version{}
+	err := tx.Walk(s.Tree, "", readable.Enters, func(path string, v gitstore.Version) error {
+		if !v.IsFile() || !readable.Contains(path) {
+			return nil
+		}
+		if p.seen++; p.seen > MaxFiles {
+			return projection.Fail(projection.TooLarge, "One sync covers at most %d files. Name fewer projects.", MaxFiles)
+		}
+		paths, versions[path] = append(paths, path), v
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	installs, skipped := s.Layout.Installs(project, paths)
+	for _, skip := range skipped {
+		p.Skipped = append(p.Skipped, api.Skipped(skip))
+	}
+	for _, install := range installs {
+		if !p.take(project, install) {
+			continue
+		}
+		v := versions[install.Path]
+		p.Files = append(p.Files, api.InstallFile{
+			Target: install.Target, Kind: install.Kind, Project: owner(s.Layout, project, install),
+			File: api.File{Path: install.Path, Blob: v.ID.String(), Executable: v.Mode == gitstore.Executable},
+		})
+	}
+	return nil
+}
+
+// take reports whether no other project has the file's place. A skill's place is
+// its whole folder, so that two of one name never mix.
+func (p *plan) take(project string, install layout.Install) bool {
+	target, source := install.Target, install.Path
+	if install.Kind == layout.Skill {
+		inside := strings.SplitN(target, "/", 4)[3] // after .agents/skills/NAME/
+		target, source = strings.TrimSuffix(target, inside), strings.TrimSuffix(source, inside)
+	}
+	holder, taken := p.places[layout.Fold(target)]
+	switch {
+	case !taken:
+		p.places[layout.Fold(target)] = claim{project, source}
+	case holder.project == project:
+	case holder.source != source:
+		p.Skipped = append(p.Skipped, api.Skipped{Path: install.Path, Reason: fmt.Sprintf("%q is taken by %q", target, holder.source)})
+		return false
+	default:
+		return false // the same file, which both projects get
+	}
+	return true
+}
+
+// owner is what a proposal that changes a file has to name.
+func owner(l *layout.Layout, project string, install layout.Install) string {
+	for _, id := range []string{project, layout.GlobalScope, layout.SkillsScope, layout.InstructionsScope} {
+		if l.Has(id) && l.Writable(id).Contains(install.Path) {
+			return id
+		}
+	}
+	return project
+}

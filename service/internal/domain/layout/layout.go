@@ -1,0 +1,127 @@
+// Package layout knows what may lie where in a repository, and how its refs and
+// commit messages are spelled. It is pure: content comes in through [Files].
+//
+// A [Layout] is [Plain], described by the tenants file, or [Shared], described
+// by manifests on the accepted branch in Context Room's format. Either answers
+// the same questions: which paths a project may read and change, which files
+// can be proposed, what the refs are called, and what a checkout installs.
+// Errors are *projection.Error, ready for a client.
+package layout
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/pathset"
+)
+
+// Files reads the regular files of one tree. It returns false for anything else.
+type Files = func(path string) ([]byte, bool, error)
+
+// The scopes of a proposal. In a Shared repository the last three are also
+// named in place of a project.
+const (
+	ProjectScope      = "project"
+	GlobalScope       = "global"
+	SkillsScope       = "skills"
+	InstructionsScope = "instructions"
+)
+
+// Layout is the shape of one accepted revision. It never changes, and neither
+// may the slices that it hands out.
+type Layout struct {
+	IsShared bool
+	// Branch is the accepted branch, without refs/heads/.
+	Branch string
+	// ControlPaths are the files it was read from. It holds for every revision
+	// in which they are the same.
+	ControlPaths []string
+
+	settings             settings
+	projects, scopes     []api.Project
+	writable             map[string]pathset.Set
+	all                  pathset.Set
+	skills, instructions manifest
+}
+
+// Plain describes an ordinary repository. A project's path is a folder if it
+// ends in a slash; otherwise it is whatever has that name, file or folder.
+func Plain(branch string, projects map[string][]string) *Layout {
+	l := &Layout{Branch: branch, settings: defaultSettings(), writable: map[string]pathset.Set{}}
+	for _, id := range slices.Sorted(maps.Keys(projects)) {
+		var shown, paths pathset.Set
+		for _, path := range projects[id] {
+			if path == "." || path == "./" || path == "/" {
+				path = ""
+			}
+			shown, paths = append(shown, path), append(paths, path)
+			if !pathset.IsFolder(path) {
+				paths = append(paths, path+"/")
+			}
+		}
+		l.projects = append(l.projects, api.Project{ID: id, Title: id, Paths: shown})
+		l.writable[id], l.all = paths, append(l.all, paths...)
+	}
+	return l
+}
+
+// Projects lists the projects: in the catalog's order, or by id.
+func (l *Layout) Projects() []api.Project { return l.projects }
+
+// Scopes lists a Shared repository's global, skills and instructions.
+func (l *Layout) Scopes() []api.Project { return l.scopes }
+
+// Has reports whether a project or scope exists.
+func (l *Layout) Has(project string) bool {
+	_, ok := l.writable[project]
+	return ok
+}
+
+// ScopeOf names the kind of scope that a proposal for project has.
+func (l *Layout) ScopeOf(project string) string {
+	if l.IsShared && isReserved(project) {
+		return project
+	}
+	return ProjectScope
+}
+
+// Writable is what a proposal for project may touch, as accepted. For a project
+// that a Shared repository lacks, it is what creating the project touches.
+func (l *Layout) Writable(project string) pathset.Set {
+	if l.IsShared && !l.Has(project) && IsID(project) {
+		return pathset.Set{l.settings.ProjectsFile, l.settings.docsOf(project) + "/"}
+	}
+	return l.writable[project]
+}
+
+// Readable is what an agent sees that holds these projects: their own paths and
+// the collections assigned to them. No projects see nothing.
+func (l *Layout) Readable(projects []string) pathset.Set {
+	var paths pathset.Set
+	for _, project := range projects {
+		paths = append(paths, l.writable[project]...)
+		if !l.Has(project) || l.ScopeOf(project) != ProjectScope {
+			continue
+		}
+		for _, m := range []manifest{l.skills, l.instructions} {
+			for _, a := range m.reaching(project) {
+				paths = append(paths, a.folder+"/")
+			}
+		}
+	}
+	return paths
+}
+
+// All is what a member sees: every project and scope. It leaves out a Shared
+// catalog, whose entries may name other remotes.
+func (l *Layout) All() pathset.Set { return l.all }
+
+// within reports whether path is folder itself or lies below it.
+func within(path, folder string) bool {
+	rest, ok := strings.CutPrefix(path, folder)
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+func overlap(a, b string) bool { return within(a, b) || within(b, a) }

@@ -1,0 +1,256 @@
+package layout
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"anteroom/service/internal/auth/pathset"
+)
+
+// MaxCollections bounds one manifest, as every pair of collections is compared.
+const MaxCollections = 2000
+
+const (
+	codex      = "codex"
+	claudeCode = "claude-code"
+	opencode   = "opencode"
+)
+
+// manifest says where skills, or instructions, are kept and who gets them.
+type manifest struct {
+	Version     int          `json:"version"`
+	Collections []collection `json:"collections"`
+	Assignments []assignment `json:"assignments"`
+
+	file string
+}
+
+type collection struct {
+	ID   string `json:"id"`
+	Path string `json:"path"`
+}
+
+type assignment struct {
+	ID           string   `json:"id"`
+	CollectionID string   `json:"collectionId"`
+	Scope        string   `json:"scope"`
+	ProjectIDs   []string `json:"projectIds"`
+	// A skill assignment has these three, and an instruction assignment has Files.
+	Providers []string      `json:"providers"`
+	Include   []string      `json:"include"`
+	Exclude   []string      `json:"exclude"`
+	Files     []instruction `json:"files"`
+
+	// folder is the path of its collection.
+	folder string
+}
+
+type instruction struct {
+	Source    string   `json:"source"`
+	Target    string   `json:"target"`
+	Providers []string `json:"providers"`
+}
+
+func (m manifest) paths() pathset.Set {
+	paths := pathset.Set{m.file}
+	for _, c := range m.Collections {
+		paths = append(paths, c.Path+"/")
+	}
+	return paths
+}
+
+// reaching lists the assignments that a project gets, those that name it first.
+func (m manifest) reaching(project string) []assignment {
+	var named, general []assignment
+	for _, a := range m.Assignments {
+		if a.Scope != ProjectScope {
+			general = append(general, a)
+		} else if slices.Contains(a.ProjectIDs, project) {
+			named = append(named, a)
+		}
+	}
+	return append(named, general...)
+}
+
+// readManifests needs the projects to be known, and the scopes not yet.
+func (l *Layout) readManifests(files Files) error {
+	l.skills = manifest{Version: 1, file: l.settings.SkillLocationsFile}
+	l.instructions = manifest{Version: 1, file: l.settings.InstructionLocationsFile}
+	declared, err := readJSON(files, l.skills.file, &l.skills)
+	if err != nil {
+		return err
+	}
+	if !declared {
+		l.implySkills()
+	} else if fault := l.manifestFault(&l.skills, nil, skillsFault); fault != "" {
+		return malformed(l.skills.file, "%s", fault)
+	}
+	if _, err := readJSON(files, l.instructions.file, &l.instructions); err != nil {
+		return err
+	}
+	if fault := l.manifestFault(&l.instructions, l.skills.Collections, instructionsFault); fault != "" {
+		return malformed(l.instructions.file, "%s", fault)
+	}
+	return nil
+}
+
+// implySkills stands in for a missing skill manifest. Nobody has chosen
+// providers, so the skills go to all of them.
+func (l *Layout) implySkills() {
+	imply := func(folder, scope string, projects ...string) {
+		l.skills.Collections = append(l.skills.Collections, collection{Path: folder})
+		l.skills.Assignments = append(l.skills.Assignments,
+			assignment{Scope: scope, ProjectIDs: projects, Providers: []string{codex, claudeCode}, folder: folder})
+	}
+	imply(l.settings.GlobalSkillsPath, "device")
+	for _, p := range l.projects {
+		imply(l.settings.skillsOf(p.ID), ProjectScope, p.ID)
+	}
+}
+
+// manifestFault normalises m's ids, and says what is wrong with it, if anything.
+func (l *Layout) manifestFault(m *manifest, others []collection, kindFault func(assignment) string) string {
+	if m.Version != 1 {
+		return "version must be 1"
+	}
+	if len(m.Collections) > MaxCollections {
+		return fmt.Sprintf("there are more collections than the limit of %d", MaxCollections)
+	}
+	folders := map[string]string{}
+	for _, c := range m.Collections {
+		id := asID(c.ID)
+		if _, repeated := folders[id]; repeated || !IsID(id) {
+			return fmt.Sprintf("the collection id %q is malformed or repeated", c.ID)
+		}
+		folders[id] = c.Path
+	}
+	seen, assigned := map[string]bool{}, map[string][]assignment{}
+	for i := range m.Assignments {
+		a := &m.Assignments[i]
+		if a.ID = asID(a.ID); seen[a.ID] || !IsID(a.ID) {
+			return fmt.Sprintf("the assignment id %q is malformed or repeated", a.ID)
+		}
+		folder, known := folders[asID(a.CollectionID)]
+		if !known {
+			return fmt.Sprintf("the assignment %q names the unknown collection %q", a.ID, a.CollectionID)
+		}
+		a.folder, seen[a.ID] = folder, true
+		for _, fault := range []string{l.reachFault(a), kindFault(*a)} {
+			if fault != "" {
+				return fmt.Sprintf("the assignment %q %s", a.ID, fault)
+			}
+		}
+		assigned[folder] = append(assigned[folder], *a)
+	}
+	others = slices.Clone(others)
+	for _, c := range m.Collections {
+		if fault := l.placeFault(c.Path, others, assigned[c.Path]); fault != "" {
+			return fmt.Sprintf("the path %q of the collection %q %s", c.Path, c.ID, fault)
+		}
+		others = append(others, c)
+	}
+	return ""
+}
+
+func (l *Layout) reachFault(a *assignment) string {
+	switch {
+	case a.Scope != ProjectScope && a.Scope != "shared" && a.Scope != "device":
+		return "needs the scope project, shared or device"
+	case (a.Scope == ProjectScope) != (len(a.ProjectIDs) > 0):
+		return "must have projectIds exactly when its scope is project"
+	}
+	for i, id := range a.ProjectIDs {
+		if a.ProjectIDs[i] = asID(id); !l.Has(a.ProjectIDs[i]) {
+			return fmt.Sprintf("names %q, which is not in the catalog", id)
+		}
+	}
+	return ""
+}
+
+// placeFault keeps a collection from swallowing what belongs to others.
+func (l *Layout) placeFault(folder string, others []collection, assigned []assignment) string {
+	if fault := spellingFault(folder); fault != "" {
+		return fault
+	}
+	s := l.settings
+	for _, taken := range []string{configFolder, s.ProjectsFile, s.SkillLocationsFile, s.InstructionLocationsFile} {
+		if overlap(folder, taken) {
+			return fmt.Sprintf("overlaps %q", taken)
+		}
+	}
+	for _, other := range others {
+		if overlap(folder, other.Path) {
+			return fmt.Sprintf("overlaps the collection at %q", other.Path)
+		}
+	}
+	reaches := func(project string) bool { return len(manifest{Assignments: assigned}.reaching(project)) > 0 }
+	project, below := s.projectOf(folder)
+	switch {
+	case within(s.ProjectsPath, folder), l.Has(project) && below == "":
+		return "holds a project's folders"
+	case folder != s.GlobalSkillsPath && within(s.GlobalSkillsPath, folder):
+		return "holds the global skills"
+	case within(folder, s.GlobalSkillsPath) && !reaches(""):
+		return "is among the global skills, so it needs a shared or device assignment"
+	case l.Has(project) && (within(below, "docs") || within(below, "skills")) && !reaches(project):
+		return fmt.Sprintf("is inside the project %q, so it needs an assignment that reaches it", project)
+	}
+	return ""
+}
+
+// projectOf splits a path below the projects' folder.
+func (s settings) projectOf(name string) (project, below string) {
+	if rest, ok := strings.CutPrefix(name, s.ProjectsPath+"/"); ok {
+		project, below, _ = strings.Cut(rest, "/")
+	}
+	return project, below
+}
+
+func skillsFault(a assignment) string {
+	names := slices.Concat(a.Include, a.Exclude)
+	if slices.Equal(a.Include, []string{"*"}) {
+		names = a.Exclude
+	}
+	for _, name := range names {
+		if !namePattern.MatchString(name) {
+			return fmt.Sprintf("lists %q, which is not a skill's name; * may only stand alone in include", name)
+		}
+	}
+	return providersFault(a.Providers)
+}
+
+func instructionsFault(a assignment) string {
+	if len(a.Files) == 0 {
+		return "needs files"
+	}
+	seen := map[string]bool{}
+	for _, f := range a.Files {
+		for _, name := range []string{f.Source, f.Target} {
+			if fault := spellingFault(name); fault != "" {
+				return fmt.Sprintf("has the path %q, which %s", name, fault)
+			}
+			if ext := strings.ToLower(path.Ext(name)); ext != ".md" && ext != ".mdx" {
+				return fmt.Sprintf("has the path %q, which does not end in .md or .mdx", name)
+			}
+		}
+		if fault := providersFault(f.Providers); fault != "" {
+			return fault
+		}
+		key := fmt.Sprintf("%q", f)
+		if seen[key] {
+			return fmt.Sprintf("lists %q twice", f.Source)
+		}
+		seen[key] = true
+	}
+	return ""
+}
+
+func providersFault(providers []string) string {
+	unknown := func(p string) bool { return p != codex && p != claudeCode && p != opencode }
+	if len(providers) == 0 || slices.ContainsFunc(providers, unknown) {
+		return "needs providers among codex, claude-code and opencode"
+	}
+	return ""
+}

@@ -1,0 +1,117 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+
+	"anteroom/projection"
+	"anteroom/service/internal/auth/pathset"
+)
+
+// CheckScope refuses a change that a proposal for project may not make. changed
+// holds both names of a renamed file; accepted is the tree that l was read from.
+//
+// The format takes the collections of the skills and instructions scopes from
+// the proposal's head, so that one proposal can declare a collection and fill
+// it. An agent must keep to the accepted ones as well: it cannot widen its reach.
+func (l *Layout) CheckScope(project string, changed []string, accepted, head Files, agent bool) (createsProject bool, err error) {
+	if !l.Has(project) {
+		if !l.IsShared || !IsID(project) {
+			return false, projection.Fail(projection.OutOfScope, "there is no project %q", shorten(project, MaxNameBytes)).In("project")
+		}
+		return true, l.checkNewProject(project, changed, accepted, head)
+	}
+	scope := l.ScopeOf(project)
+	followsHead := scope == SkillsScope || scope == InstructionsScope
+	if agent || !followsHead {
+		if err := checkInside(l.Writable(project), project, changed); err != nil || !followsHead {
+			return false, err
+		}
+	}
+	proposed, err := l.settings.load(head)
+	if err != nil {
+		return false, err
+	}
+	return false, checkInside(proposed.Writable(project), project, changed)
+}
+
+func checkInside(allowed pathset.Set, project string, changed []string) error {
+	for _, path := range changed {
+		if !allowed.Contains(path) {
+			const shown = 10
+			return projection.Fail(projection.OutOfScope, "%q is outside %s, which covers %s",
+				path, project, strings.Join(allowed[:min(shown, len(allowed))], ", ")).At(path)
+		}
+	}
+	return nil
+}
+
+func (l *Layout) checkNewProject(project string, changed []string, accepted, head Files) error {
+	if len(changed) == 0 {
+		return nil
+	}
+	s := l.settings
+	refuse := func(path string) error {
+		return projection.Fail(projection.OutOfScope, "there is no project %q; to create it, give a project_title (or add it to %s) and exactly one .md file below %s/",
+			project, s.ProjectsFile, s.docsOf(project)).At(path)
+	}
+	documents := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return path == s.ProjectsFile })
+	for i, path := range documents {
+		if i > 0 || !l.Writable(project).Contains(path) || !strings.HasSuffix(path, ".md") {
+			return refuse(path)
+		}
+	}
+	if len(changed) != 2 || len(documents) != 1 {
+		return refuse(changed[0])
+	}
+	switch _, exists, err := head(documents[0]); {
+	case err != nil:
+		return err
+	case !exists:
+		return refuse(documents[0])
+	}
+	if ok, err := s.addsOnly(project, accepted, head); err != nil || ok {
+		return err
+	}
+	return projection.Fail(projection.OutOfScope, "%s must be the accepted catalog plus one last entry, with only the id %q and a title",
+		s.ProjectsFile, project).At(s.ProjectsFile)
+}
+
+// CheckResult refuses an acceptance that would leave a Shared repository
+// invalid, as dropping some of a proposal's files can. changed is what lands.
+func (l *Layout) CheckResult(changed []string, result Files) error {
+	if !l.IsShared {
+		return nil
+	}
+	after := l
+	if slices.ContainsFunc(changed, pathset.Set(l.ControlPaths).Contains) {
+		var err error
+		if after, err = Shared(result); err != nil {
+			return err
+		}
+	}
+	const together = "a new project's catalog entry and its first document are accepted together or not at all"
+	if slices.Equal(changed, []string{l.settings.ProjectsFile}) {
+		return malformed(l.settings.ProjectsFile, together)
+	}
+	for _, path := range changed {
+		if project, _ := l.settings.projectOf(path); project != "" && !after.Has(project) && !after.all.Contains(path) {
+			return malformed(path, together)
+		}
+	}
+	for _, a := range after.instructions.Assignments {
+		for _, f := range a.Files {
+			source := a.folder + "/" + f.Source
+			if after == l && !slices.Contains(changed, source) {
+				continue
+			}
+			switch _, exists, err := result(source); {
+			case err != nil:
+				return err
+			case !exists:
+				return malformed(source, "the file must exist, as the assignment %q in %s installs it", a.ID, after.instructions.file)
+			}
+		}
+	}
+	return nil
+}

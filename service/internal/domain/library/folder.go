@@ -1,0 +1,62 @@
+package library
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/paging"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// Listing is a page of what lies directly in one folder.
+type Listing struct {
+	// Names has the folders first, each with its final slash.
+	Names []string
+	Next  string
+}
+
+// Folder lists an accepted folder, named with its final slash, or "" for the top.
+// It reads no folder below that one.
+func Folder(a *repository.Access, folder string, page api.Page) (list Listing, err error) {
+	limit, after, err := paging.Large.Read(page)
+	if err != nil {
+		return list, err
+	}
+	skip, err := strconv.ParseUint(after, 10, 31)
+	if err != nil && after != "" {
+		return list, paging.BadCursor()
+	}
+	var files []string
+	err = read(a, "", func(tx *gitstore.Tx, s *repository.Snapshot) error {
+		readable := a.Readable(s)
+		enter := func(other string) bool {
+			if name, below := strings.CutPrefix(other, folder); below && name != "" && readable.Enters(other) {
+				list.Names = append(list.Names, name)
+			}
+			return strings.HasPrefix(folder, other)
+		}
+		return tx.Walk(s.Tree, "", enter, func(path string, v gitstore.Version) error {
+			if name, below := strings.CutPrefix(path, folder); below && v.IsFile() && readable.Contains(path) {
+				files = append(files, name)
+			}
+			return nil
+		})
+	})
+	all := slices.Concat(list.Names, files)
+	if list.Names = all[min(int(skip), len(all)):]; len(list.Names) > limit {
+		list.Names, list.Next = list.Names[:limit], paging.Cursor(strconv.Itoa(int(skip)+limit))
+	}
+	return list, err
+}
+
+// DocumentsOf returns the folder in which a Shared repository keeps, or would keep, a project's documents.
+func DocumentsOf(a *repository.Access, project string) (folder string, err error) {
+	err = read(a, "", func(_ *gitstore.Tx, s *repository.Snapshot) error {
+		folder = s.Layout.DocumentsOf(project)
+		return nil
+	})
+	return folder, err
+}

@@ -1,0 +1,21 @@
+package maintenance
+
+import "anteroom/service/internal/git/gitstore"
+
+// tables are the buckets whose values carry a checksum. A test compares the list
+// with the source.
+var tables = []gitstore.Table[any]{
+	"accepted.tip",
+	"audit.journal",
+	"audit.receipts",
+	"delivery.intent",
+	"grant.tokens",
+	"identity.revocations",
+	"proposal.comments",
+	"proposal.idempotency",
+	"proposal.records",
+	"review.challenges",
+	"review.records",
+	"runs.outputs",
+	"runs.records",
+}

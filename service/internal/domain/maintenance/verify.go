@@ -1,0 +1,138 @@
+package maintenance
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"maps"
+	"slices"
+
+	"anteroom/dataroot"
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitpack"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// verify reads everything that a repository has stored. What it finds
+// quarantines the repository, as it would if a request had met it.
+func verify(ctx context.Context, r *repository.Repository, result *api.Verified) error {
+	if err := r.Files.CheckPages(); err != nil {
+		return err
+	}
+	return r.Store.View(func(tx *gitstore.Tx) error {
+		v := &verifier{ctx: ctx, tx: tx, key: r.Set.Root.SigningKey().Public().(ed25519.PublicKey), result: result}
+		for _, check := range []func() error{v.objects, v.records, v.journal} {
+			if err := check(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+type verifier struct {
+	ctx    context.Context
+	tx     *gitstore.Tx
+	key    ed25519.PublicKey
+	result *api.Verified
+}
+
+func damage(cause error, format string, args ...any) error {
+	return projection.Fail(projection.StorageDamaged, format, args...).Because(errors.Join(dataroot.ErrDamaged, cause))
+}
+
+func (v *verifier) objects() error {
+	for id := range v.tx.Objects(gitstore.ID{}) {
+		if _, _, err := v.tx.Get(id); err != nil {
+			return damage(err, "Git object %s does not match its id.", id)
+		}
+		if v.result.Objects++; v.ctx.Err() != nil {
+			return v.ctx.Err()
+		}
+	}
+	if err := gitpack.Connected(v.tx, slices.Collect(maps.Values(v.tx.Refs())), nil); err != nil {
+		return damage(err, "A ref needs a Git object that is missing or malformed.")
+	}
+	return nil
+}
+
+func (v *verifier) records() error {
+	for _, table := range tables {
+		for _, value := range v.tx.Scan(gitstore.Bucket(table), "", "") {
+			if _, err := table.Decode(value); err != nil {
+				return damage(err, "A record of %s fails its checksum.", table)
+			}
+			v.result.Records++
+		}
+	}
+	return nil
+}
+
+// journal wants an unbroken chain, and one receipt for each entry that vouches for one.
+func (v *verifier) journal() error {
+	vouched := map[string]uint64{}
+	err := audit.Verify(v.tx, func(e *api.AuditEntry) error {
+		v.result.AuditEntries, v.result.AuditHead = v.result.AuditEntries+1, e.Hash
+		if e.Receipt != "" {
+			vouched[e.Receipt] = e.Seq
+		}
+		return nil
+	})
+	if err != nil {
+		return damage(err, "The audit chain breaks after entry %d.", v.result.AuditEntries)
+	}
+	for _, value := range v.tx.Scan(gitstore.Bucket(audit.Receipts), "", "") {
+		receipt, err := audit.Receipts.Decode(value)
+		switch {
+		case err != nil:
+			return err
+		case !audit.Signed(v.key, receipt):
+			return damage(nil, "Receipt %s does not bear this service's signature.", receipt.ID)
+		case vouched[receipt.Signature] == 0:
+			return damage(nil, "The audit chain has no entry for receipt %s.", receipt.ID)
+		}
+		if err := v.acceptance(receipt); err != nil {
+			return damage(err, "Commit %s is not what receipt %s says was accepted.", receipt.Commit, receipt.ID)
+		}
+		delete(vouched, receipt.Signature)
+		v.result.Receipts++
+	}
+	if len(vouched) > 0 {
+		return damage(nil, "The receipt of audit entry %d is missing.", slices.Min(slices.Collect(maps.Values(vouched))))
+	}
+	return nil
+}
+
+// acceptance wants the commit to make exactly the changes that were accepted.
+func (v *verifier) acceptance(receipt *api.Receipt) error {
+	if receipt.Action != api.Accept {
+		return nil
+	}
+	commit, err := v.tx.Commit(gitstore.Stored(receipt.Commit))
+	if err != nil {
+		return err
+	}
+	parent, err := v.tx.Commit(gitstore.Stored(receipt.Parent))
+	if err != nil {
+		return err
+	}
+	accepted, landed := map[string][2]string{}, map[string][2]string{}
+	for _, f := range receipt.Files {
+		if f.Decision == api.Accept && f.Before != f.After {
+			accepted[f.Path] = [2]string{f.Before, f.After}
+		}
+	}
+	err = v.tx.Diff(parent.Tree, commit.Tree, func(c gitstore.Change) error {
+		before, _ := c.Before.MarshalText() // cannot fail
+		after, _ := c.After.MarshalText()
+		landed[c.Path] = [2]string{string(before), string(after)}
+		return nil
+	})
+	if err == nil && (commit.FirstParent() != parent.ID || !maps.Equal(accepted, landed)) {
+		err = errors.New("its parent or its changes differ")
+	}
+	return err
+}

@@ -1,0 +1,186 @@
+package proposal
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strconv"
+
+	"anteroom/config"
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+const (
+	replays gitstore.Table[replay] = "proposal.idempotency"
+
+	maxKeyBytes = 255
+)
+
+// A replay remembers which proposal an Idempotency-Key made, and from what request.
+type replay struct {
+	Request  string `json:"request"`
+	Proposal string `json:"proposal"`
+}
+
+// A creation is one request for a new proposal.
+type creation struct {
+	api.CreateProposal
+	access      *repository.Access
+	edits       []edit
+	key, digest string
+	elsewhere   usage
+	// extra makes edits that depend on the repository.
+	extra func(*gitstore.Tx, *repository.Snapshot) error
+
+	result  *Record
+	resumed bool
+}
+
+// Create starts a proposal. With a task key that the author has open in that
+// project, it updates that one instead, and reports that it resumed. With an
+// idempotency key, the same request again gets the same proposal.
+func Create(ctx context.Context, a *repository.Access, in api.CreateProposal, idempotencyKey string) (p api.Proposal, resumed bool, err error) {
+	if err := a.Need(config.Contributor, api.OperationPropose); err != nil {
+		return p, false, err
+	}
+	c := &creation{CreateProposal: in, access: a}
+	if err := c.read(idempotencyKey); err != nil {
+		return p, false, err
+	}
+	p, err = c.run(ctx)
+	return p, c.resumed, err
+}
+
+func (c *creation) read(key string) (err error) {
+	switch {
+	case c.Project == "":
+		return invalid("project", "Name the project that the proposal belongs to.")
+	case !c.access.SeesProject(c.Project):
+		return projection.Absent()
+	case len(key) > maxKeyBytes:
+		return invalid("Idempotency-Key", "An idempotency key is at most %d bytes.", maxKeyBytes)
+	case key != "":
+		request, _ := json.Marshal(c.CreateProposal) // strings and booleans
+		sum := sha256.Sum256(request)
+		c.key, c.digest = gitstore.Key(c.access.Caller.Subject, strconv.FormatBool(c.access.Caller.IsAgent()), strconv.Quote(key)), hex.EncodeToString(sum[:])
+	}
+	var errTitle, errDescription, errFiles error
+	c.Title, errTitle = layout.CheckTitle(c.Title)
+	c.Description, errDescription = layout.CheckDescription(c.Description)
+	c.edits, errFiles = readEdits(c.Files)
+	return cmp.Or(errTitle, errDescription, layout.CheckTask(c.Task), errFiles)
+}
+
+func (c *creation) run(ctx context.Context) (api.Proposal, error) {
+	r := c.access.Repo
+	if err := prepare(ctx, c.access, c.Base); err != nil {
+		return api.Proposal{}, err
+	}
+	c.elsewhere = usageElsewhere(r)
+	if err := delivery.Run(ctx, r, c.plan); err != nil {
+		return api.Proposal{}, err
+	}
+	if c.resumed && c.result.State != api.Draft {
+		dropWorktree(r, c.result.ID)
+	}
+	return answer(c.access, c.result)
+}
+
+// prepare starts an empty Shared repository, and looks at the remote if the
+// author has seen a revision that we have not.
+func prepare(ctx context.Context, a *repository.Access, base string) error {
+	var empty, behind bool
+	err := a.View(func(tx *gitstore.Tx, s *repository.Snapshot) error {
+		_, err := s.At(tx, base, "base")
+		empty, behind = s.Layout.IsShared && s.Revision.IsZero(), projection.CodeOf(err) == projection.NotFound
+		return nil
+	})
+	if err == nil && behind {
+		err = delivery.Sync(ctx, a.Repo)
+	}
+	if err == nil && empty {
+		err = delivery.Run(ctx, a.Repo, seed(a))
+	}
+	return err
+}
+
+func (c *creation) plan(tx *gitstore.Tx, s *repository.Snapshot) (plan *delivery.Plan, err error) {
+	if done, err := c.replay(tx); done || err != nil {
+		return nil, err
+	}
+	if c.extra != nil {
+		if err := c.extra(tx, s); err != nil {
+			return nil, err
+		}
+	}
+	base := c.Base
+	if s.Layout.IsShared && base == (gitstore.ID{}).String() {
+		base = repository.CommitAt(tx, 1).String() // what the author saw as empty has been seeded since
+	}
+	open := tx.Value(tasks, gitstore.Key(c.access.Caller.Subject, c.Project, c.Task))
+	if c.resumed = open != nil; c.resumed {
+		u := &update{access: c.access, id: string(open), edits: c.edits, elsewhere: c.elsewhere, resuming: true,
+			UpdateProposal: api.UpdateProposal{Title: &c.Title, Base: base, ProjectTitle: c.ProjectTitle}}
+		if c.Description != "" {
+			u.Description = &c.Description
+		}
+		if c.Publish {
+			u.Publish = &c.Publish
+		}
+		plan, err = u.plan(tx, s)
+		c.result = u.result
+	} else {
+		plan, err = c.planNew(tx, s, base)
+	}
+	if plan != nil && c.key != "" {
+		plan.Writes = append(plan.Writes, replays.Put(c.key, &replay{c.digest, c.result.ID}))
+	}
+	return plan, err
+}
+
+func (c *creation) replay(tx *gitstore.Tx) (done bool, err error) {
+	if c.key == "" {
+		return false, nil
+	}
+	earlier, err := replays.Get(tx, c.key)
+	if earlier == nil {
+		return false, err
+	}
+	if earlier.Request != c.digest {
+		return false, projection.Fail(projection.KeyReused, "This Idempotency-Key was used with a different request.")
+	}
+	c.resumed = false
+	c.result, err = Load(tx, c.access, earlier.Proposal)
+	return true, err
+}
+
+func (c *creation) planNew(tx *gitstore.Tx, s *repository.Snapshot, base string) (*delivery.Plan, error) {
+	a := c.access
+	if !layout.IsID(c.Project) {
+		return nil, projection.Fail(projection.OutOfScope, "There is no project %.80q.", c.Project).In("project")
+	}
+	if err := c.elsewhere.admit(tx, a.Repo, 1, c.edits); err != nil {
+		return nil, err
+	}
+	now := a.Repo.Set.Now().UTC()
+	branch := s.Layout.NewBranch(c.Project, c.Title, now)
+	c.result = &Record{
+		ID: ID(a.Repo, branch), Branch: branch, State: api.Draft, Project: c.Project, Title: c.Title, Description: c.Description, Task: c.Task,
+		Author: a.Caller.Actor(), ByAgent: a.Caller.IsAgent(), Base: s.Revision.String(), CreatedAt: now,
+	}
+	if c.Publish {
+		c.result.State = api.Published
+	}
+	v := &revision{tx: tx, accepted: s, rec: c.result}
+	if err := v.edit(c.edits, base, c.ProjectTitle); err != nil {
+		return nil, err
+	}
+	return v.plan(a)
+}

@@ -1,0 +1,266 @@
+package proposal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// A reader makes records agree with the refs that other writers have moved.
+type reader struct {
+	tx       *gitstore.Tx
+	repo     *repository.Repository
+	accepted *repository.Snapshot
+}
+
+// Discover is the repositories' hook of that name.
+func Discover(tx *gitstore.Tx, r *repository.Repository, s *repository.Snapshot, moved []string) error {
+	rd := &reader{tx, r, s}
+	branches := map[string]bool{}
+	for _, ref := range moved {
+		if branch, _, ok := s.Layout.ParseProposalRef(ref); ok {
+			branches[branch] = true
+		} else if c := rd.commit(ref); c != nil && s.Layout.IsStateRef(ref) {
+			// An accepted proposal's branch is gone; only its marker still names it.
+			if m, ok := layout.ParseMarker(c.Message); ok && s.Layout.StateRef(m.Proposal) == ref {
+				branches[m.Proposal] = true
+			}
+		}
+	}
+	for key, value := range tx.Scan(lists, gitstore.Key(listOpen, ""), "") {
+		if e := readEntry(key, value); e.state == api.Published && rd.merged(gitstore.Stored(e.head)) {
+			rec, err := Lookup(tx, e.id)
+			if err != nil {
+				return err
+			}
+			branches[rec.Branch] = true
+		}
+	}
+	for _, branch := range slices.Sorted(maps.Keys(branches)) {
+		if err := rd.reconcile(branch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commit returns nil for a ref that is absent or not at a commit.
+func (rd *reader) commit(ref string) *gitstore.Commit {
+	if c, err := rd.tx.Commit(rd.tx.Ref(ref)); err == nil && !c.ID.IsZero() {
+		return c
+	}
+	return nil
+}
+
+func (rd *reader) merged(head gitstore.ID) bool {
+	position, _ := repository.Position(rd.tx, head)
+	return position > 0
+}
+
+func (rd *reader) reconcile(branch string) error {
+	l := rd.accepted.Layout
+	_, project, ok := l.ParseProposalRef(l.ProposalRef(branch))
+	before, err := Lookup(rd.tx, ID(rd.repo, branch))
+	if err != nil || !ok || before != nil && !before.State.Open() && !before.Vanished {
+		return err
+	}
+	rec := &Record{ID: ID(rd.repo, branch), Branch: branch, Project: project}
+	if before != nil {
+		rec = before.Next()
+	}
+	head, state := rd.commit(l.ProposalRef(branch)), rd.commit(l.StateRef(branch))
+	marker, verdict := rd.marker(branch, state)
+	switch {
+	case verdict == sound:
+		err = rd.decided(rec, marker, state)
+	case before != nil && rd.merged(gitstore.Stored(rec.Head)) && (head == nil || rd.merged(head.ID)):
+		position, _ := repository.Position(rd.tx, gitstore.Stored(rec.Head))
+		rec.Commit = repository.CommitAt(rd.tx, position).String()
+		rd.close(rec, api.Accepted, "Its branch was merged outside Anteroom.")
+	case head == nil && before != nil && before.State == api.Published:
+		rd.close(rec, api.Withdrawn, "Its branch was deleted on the remote.")
+		rec.Vanished = true
+	case head != nil && rd.merged(head.ID) && before != nil && before.State == api.Published:
+		rd.close(rec, api.Withdrawn, "Its branch was reset on the remote, and holds nothing that is not accepted.")
+		rec.Vanished = true
+	case head == nil || rd.merged(head.ID):
+		return nil
+	default:
+		err = rd.reopen(rec, head, verdict == unsound)
+	}
+	if err != nil {
+		return err
+	}
+	if err := rd.tx.Apply(Save(before, rec)...); err != nil || before != nil && before.State == rec.State && before.Head == rec.Head {
+		return err
+	}
+	actor := api.Actor{Subject: rec.HeadBy, External: true}
+	if !rec.State.Open() {
+		actor = *cmp.Or(rec.ClosedBy, &api.Actor{})
+	}
+	return rd.repo.Record(rd.tx, rec.Event(string(rec.State), actor))
+}
+
+type soundness int
+
+const (
+	none soundness = iota
+	sound
+	unsound
+)
+
+// marker reads the decision that a state ref holds, and checks it as the format asks.
+func (rd *reader) marker(branch string, state *gitstore.Commit) (layout.Marker, soundness) {
+	if state == nil {
+		return layout.Marker{}, none
+	}
+	m, ok := layout.ParseMarker(state.Message)
+	if !ok {
+		return m, none
+	}
+	head, err := rd.tx.Commit(state.FirstParent())
+	if err != nil || m.Proposal != branch || len(state.Parents) != 1 || head.ID.String() != m.Head || head.Tree != state.Tree {
+		return m, unsound
+	}
+	if m.Decision == api.Rejected {
+		return m, sound
+	}
+	id := gitstore.Stored(m.AcceptedCommit)
+	if _, onChain := repository.Position(rd.tx, id); onChain {
+		if c, err := rd.tx.Commit(id); err == nil {
+			if note, ok := layout.ParseAcceptanceNote(c.Message); ok && note.Proposal == branch && note.Head == m.Head {
+				return m, sound
+			}
+		}
+	}
+	return m, unsound
+}
+
+func (rd *reader) decided(rec *Record, m layout.Marker, state *gitstore.Commit) error {
+	head, err := rd.tx.Commit(state.FirstParent())
+	if err == nil && rec.Head != m.Head {
+		err = rd.adopt(rec, head)
+	}
+	by := ExternalActor(state.Author)
+	rec.ClosedBy, rec.Commit = &by, m.AcceptedCommit
+	if m.Withdrawn {
+		m.Decision = api.Withdrawn
+	}
+	rd.close(rec, m.Decision, "It was "+string(m.Decision)+" by another writer.")
+	rec.UpdatedAt = repository.TimeOf(state.Committer)
+	return err
+}
+
+func (rd *reader) close(rec *Record, state api.State, reason string) {
+	rec.State, rec.ClosedReason, rec.Vanished, rec.UpdatedAt = state, reason, false, rd.repo.Set.Now().UTC()
+}
+
+var falseDecision = api.Fault{
+	Code:   projection.ProposalConflict,
+	Detail: "The proposal's state ref holds a decision that the repository does not bear out. Reject it, or mend that ref.",
+}
+
+func (rd *reader) reopen(rec *Record, head *gitstore.Commit, falselyDecided bool) error {
+	rec.State, rec.Vanished, rec.ClosedReason = api.Published, false, ""
+	if rec.Head != head.ID.String() || rec.Flaw != nil && *rec.Flaw == falseDecision {
+		if err := rd.adopt(rec, head); err != nil {
+			return err
+		}
+	}
+	if falselyDecided {
+		rec.Flaw = &falseDecision
+	}
+	return nil
+}
+
+// adopt reads a head that we did not write. It gets the checks of any other,
+// but what fails them is listed with its reason instead of refused.
+func (rd *reader) adopt(rec *Record, head *gitstore.Commit) error {
+	tx, s := rd.tx, rd.accepted
+	note, author := layout.ParseProposalNote(head.Message), ExternalActor(head.Author)
+	// A plain commit on top of a proposal does not retitle it.
+	if rec.Head == "" || note.Project != "" {
+		rec.Title, rec.Description, rec.Rebased = note.Title, note.Description, note.SemanticReview
+	}
+	if rec.Head == "" {
+		rec.Author, rec.Task, rec.CreatedAt = author, note.Session, repository.TimeOf(head.Author)
+	}
+	base, err := rd.walk(rec, head)
+	if err != nil {
+		return err
+	}
+	rec.Head, rec.HeadBy, rec.Base, rec.UpdatedAt = head.ID.String(), author.Subject, base.ID.String(), repository.TimeOf(head.Committer)
+	rec.Generation, rec.NeedsChanges, rec.Resolved, rec.ByAgent = rec.Generation+1, false, nil, false
+	rec.Changes, rec.Files, rec.Flaw = nil, nil, nil
+
+	err = tx.Diff(base.Tree, head.Tree, func(c gitstore.Change) error {
+		if rec.Changes = append(rec.Changes, c); len(rec.Changes) > MaxFiles {
+			return tooManyFiles()
+		}
+		return nil
+	})
+	if errors.Is(err, gitstore.ErrMalformed) {
+		err = projection.Fail(projection.UnsafePath, "The branch holds a tree that Git would not write.")
+	}
+	if err != nil {
+		rec.Changes = nil
+	} else if err = CheckFiles(tx, s.Layout, rec.Changes); err == nil {
+		rec.CreatesProject = slices.ContainsFunc(rec.Changes, func(c gitstore.Change) bool { return s.Layout.IsCatalog(c.Path) })
+		rec.Files, err = Describe(tx, s.Layout, base.Tree, rec.Changes)
+		return err
+	}
+	if rec.Flaw = repository.FaultOf(err); rec.Flaw == nil {
+		return err
+	}
+	for _, c := range rec.Changes {
+		rec.Files = append(rec.Files, api.ChangedFile{Path: c.Path, Status: repository.StatusOf(c), Findings: []api.Finding{}})
+	}
+	return nil
+}
+
+// walk returns the newest accepted commit that head builds on, and notes who
+// wrote the commits in between.
+func (rd *reader) walk(rec *Record, head *gitstore.Commit) (*gitstore.Commit, error) {
+	const maxCoAuthors = 100
+	var base gitstore.ID
+	var newest uint64
+	err := repository.Ancestors(rd.tx, head.ID, func(id gitstore.ID) bool {
+		position, onChain := repository.Position(rd.tx, id)
+		if position > newest || position == newest && onChain {
+			base, newest = id, position
+		}
+		if c, err := rd.tx.Commit(id); err == nil && position == 0 && len(rec.CoAuthors) < maxCoAuthors {
+			rec.addAuthor(ExternalActor(c.Author).Subject)
+		}
+		return position == 0
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rd.tx.Commit(base)
+}
+
+// ExternalActor names the writer of a commit, who can claim to be anyone.
+func ExternalActor(s gitstore.Signature) api.Actor {
+	name := s.Email
+	if name == "" || gitstore.Sign(s.Name, s.When).Email == name {
+		name = s.Name
+	}
+	name = strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return -1
+		}
+		return r
+	}, name)
+	return api.Actor{Subject: fmt.Sprintf("%.240s", name), External: true}
+}

@@ -1,0 +1,146 @@
+package proposal
+
+import (
+	"errors"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/text/merge"
+)
+
+// Landing is what a proposal would do to one accepted revision.
+type Landing struct {
+	// Changes lead from that revision to the merged result. A file that
+	// conflicts has the proposal's side.
+	Changes   []gitstore.Change
+	Conflicts []api.Conflict
+}
+
+// Land merges a proposal three ways. Merged files are staged in tx.
+func Land(tx *gitstore.Tx, onto *repository.Snapshot, rec *Record) (Landing, error) {
+	if rec.Flaw != nil || rec.Base == onto.Revision.String() {
+		return Landing{Changes: rec.Changes}, nil
+	}
+	var l Landing
+	for _, c := range rec.Changes {
+		accepted, err := tx.Leaf(onto.Tree, c.Path)
+		if err != nil {
+			return l, err
+		}
+		result, conflict, err := mergeFile(tx, c, accepted)
+		if err != nil {
+			return l, err
+		}
+		if against, resolved := rec.Resolved[c.Path]; conflict != nil && (!resolved || against != accepted) {
+			l.Conflicts = append(l.Conflicts, *conflict)
+		}
+		if result != accepted {
+			l.Changes = append(l.Changes, gitstore.Change{Path: c.Path, Before: accepted, After: result})
+		}
+	}
+	return l, nil
+}
+
+func mergeFile(tx *gitstore.Tx, c gitstore.Change, accepted gitstore.Version) (gitstore.Version, *api.Conflict, error) {
+	conflict := func(reason string) *api.Conflict {
+		return &api.Conflict{Path: c.Path, Reason: reason, Hunks: []api.Hunk{}}
+	}
+	switch {
+	case accepted == c.Before || accepted == c.After:
+		return c.After, nil, nil
+	case !accepted.Exists():
+		return c.After, conflict("changed here, but deleted or moved on the accepted branch"), nil
+	case !c.After.Exists():
+		return c.After, conflict("deleted or moved here, but changed on the accepted branch"), nil
+	case !accepted.IsFile():
+		return c.After, conflict("no longer a regular file on the accepted branch"), nil
+	}
+	result := c.After
+	if c.After.Mode == c.Before.Mode {
+		result.Mode = accepted.Mode
+	}
+	switch {
+	case c.After.ID == c.Before.ID:
+		result.ID = accepted.ID
+		return result, nil, nil
+	case !c.Before.Exists() && accepted.Mode != c.After.Mode:
+		return result, conflict("added on both sides, with different modes"), nil
+	case accepted.ID == c.Before.ID || accepted.ID == c.After.ID:
+		return result, nil, nil
+	}
+	base, errBase := tx.Blob(c.Before.ID)
+	proposed, errProposed := tx.Blob(c.After.ID)
+	theirs, errTheirs := tx.Blob(accepted.ID)
+	if err := errors.Join(errBase, errProposed, errTheirs); err != nil {
+		return result, nil, err
+	}
+	merged, err := merge.Lines(base, proposed, theirs)
+	if errors.Is(err, merge.ErrBinary) {
+		return result, conflict("changed on both sides, and not text"), nil
+	}
+	if err == nil {
+		result.ID, err = tx.PutBlob(merged.Text)
+	}
+	if len(merged.Conflicts) == 0 {
+		return result, nil, err
+	}
+	return result, &api.Conflict{Path: c.Path, Reason: "the same lines were changed on both sides", Hunks: merged.Conflicts}, err
+}
+
+// Refusal is the error of a landing with conflicts, or nil.
+func (l Landing) Refusal() error {
+	if len(l.Conflicts) == 0 {
+		return nil
+	}
+	first := l.Conflicts[0]
+	return projection.Fail(projection.ProposalConflict, "%d file(s) conflict with the accepted branch, first %q: %s. An update of the proposal resolves that.",
+		len(l.Conflicts), first.Path, first.Reason).At(first.Path)
+}
+
+// Apply returns the tree that changes make of root.
+func Apply(tx *gitstore.Tx, root gitstore.ID, changes []gitstore.Change) (gitstore.ID, error) {
+	tree, err := tx.Edit(root, versions(changes))
+	if clash, ok := errors.AsType[*gitstore.ClashError](err); ok {
+		return tree, projection.Fail(projection.UnsafePath, "%q would be both a folder and a file or link.", clash.Path).At(clash.Path)
+	}
+	return tree, err
+}
+
+func versions(changes []gitstore.Change) map[string]gitstore.Version {
+	after := make(map[string]gitstore.Version, len(changes))
+	for _, c := range changes {
+		after[c.Path] = c.After
+	}
+	return after
+}
+
+// Overlay reads the files that changes make of root, without building the tree.
+func Overlay(tx *gitstore.Tx, root gitstore.ID, changes []gitstore.Change) func(string) ([]byte, bool, error) {
+	after, below := versions(changes), tx.Files(root)
+	return func(path string) ([]byte, bool, error) {
+		v, changed := after[path]
+		if !changed {
+			return below(path)
+		}
+		content, err := Content(tx, v)
+		return content, content != nil, err
+	}
+}
+
+// Content returns a regular file's bytes, and nil for anything else.
+func Content(tx *gitstore.Tx, v gitstore.Version) ([]byte, error) {
+	if !v.IsFile() {
+		return nil, nil
+	}
+	return tx.Blob(v.ID)
+}
+
+func paths(changes []gitstore.Change) []string {
+	names := make([]string, len(changes))
+	for i, c := range changes {
+		names[i] = c.Path
+	}
+	return names
+}

@@ -1,0 +1,168 @@
+package proposal
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// A revision works out a proposal's next content.
+type revision struct {
+	tx       *gitstore.Tx
+	accepted *repository.Snapshot
+	// before is nil for a new proposal. rec starts as a copy of it.
+	before, rec *Record
+}
+
+// edit applies an author's edits, made with knowledge of the named accepted revision.
+func (v *revision) edit(edits []edit, base, projectTitle string) error {
+	tx, rec, l := v.tx, v.rec, v.accepted.Layout
+	if !l.Has(rec.Project) && !l.IsShared {
+		return projection.Fail(projection.OutOfScope, "There is no project %.80q.", rec.Project).In("project")
+	}
+	if err := checkEditScope(l, rec.Project, rec.ByAgent, edits); err != nil {
+		return err
+	}
+	if projectTitle != "" {
+		// A new project's catalog must extend the newest one.
+		path, content, err := l.CatalogWith(tx.Files(v.accepted.Tree), rec.Project, projectTitle)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(edits, func(e edit) bool { return e.path == path }) {
+			return invalid("project_title", "Give either project_title or %s, not both.", path)
+		}
+		if _, err := v.accepted.At(tx, base, "base"); err != nil {
+			return err
+		}
+		edits, base = append(slices.Clone(edits), edit{path: path, content: content}), v.accepted.Revision.String()
+	}
+	if base != "" && base != rec.Base {
+		if err := v.rebase(base, edits); err != nil {
+			return err
+		}
+	}
+	from, err := tx.Commit(gitstore.Stored(rec.Base))
+	if err != nil {
+		return err
+	}
+	if rec.Changes, err = applyEdits(tx, from.Tree, rec.Changes, edits); err != nil {
+		return err
+	}
+	if v.before == nil || rec.Base != v.before.Base {
+		return nil
+	}
+	return v.resolve(edits)
+}
+
+// rebase moves the proposal onto a newer accepted revision. A file that edits
+// replace needs no merge: its author has seen that revision.
+func (v *revision) rebase(base string, edits []edit) error {
+	rec := v.rec
+	onto, err := v.accepted.At(v.tx, base, "base")
+	if err != nil {
+		return err
+	}
+	if position, _ := repository.Position(v.tx, gitstore.Stored(rec.Base)); v.before != nil && onto.Position < position {
+		return invalid("base", "The proposal already builds on the newer revision %s. Read the files there, or leave base out.", rec.Base)
+	}
+	rec.Flaw = nil
+	landing, err := Land(v.tx, onto, rec)
+	if err != nil {
+		return err
+	}
+	replaced := map[string]bool{}
+	for _, e := range edits {
+		replaced[e.path] = e.content != nil || e.remove
+	}
+	landing.Conflicts = slices.DeleteFunc(landing.Conflicts, func(c api.Conflict) bool { return replaced[c.Path] })
+	rec.Base, rec.Changes, rec.Resolved, rec.Rebased = base, landing.Changes, nil, v.before != nil
+	return landing.Refusal()
+}
+
+// resolve takes an edit of every conflicting hunk of a file as the author's
+// answer to that conflict. Sending the same lines again answers nothing, so an
+// update never undoes an accepted change by accident. Once no conflict is left,
+// the proposal moves onto the accepted revision.
+func (v *revision) resolve(edits []edit) error {
+	tx, rec := v.tx, v.rec
+	was, err := Land(tx, v.accepted, v.before)
+	if err != nil || len(was.Conflicts) == 0 || len(edits) == 0 {
+		return err
+	}
+	now, err := Land(tx, v.accepted, rec)
+	if err != nil {
+		return err
+	}
+	earlier := map[string]map[string]bool{}
+	for _, c := range was.Conflicts {
+		earlier[c.Path] = map[string]bool{}
+		for _, h := range c.Hunks {
+			earlier[c.Path][h.Proposed] = true
+		}
+	}
+	before, after := versions(v.before.Changes), versions(rec.Changes)
+	resolved, left := map[string]gitstore.Version{}, 0
+	maps.Copy(resolved, rec.Resolved)
+	for _, c := range now.Conflicts {
+		unanswered := slices.ContainsFunc(c.Hunks, func(h api.Hunk) bool { return earlier[c.Path][h.Proposed] })
+		if earlier[c.Path] == nil || unanswered || before[c.Path] == after[c.Path] {
+			left++
+		} else if resolved[c.Path], err = tx.Leaf(v.accepted.Tree, c.Path); err != nil {
+			return err
+		}
+	}
+	if rec.Resolved = resolved; left == 0 {
+		rec.Base, rec.Changes, rec.Resolved, rec.Rebased = v.accepted.Revision.String(), now.Changes, nil, true
+	}
+	return nil
+}
+
+// finish checks the result and describes it. It returns the head's tree.
+func (v *revision) finish() (tree gitstore.ID, err error) {
+	tx, rec := v.tx, v.rec
+	rec.Flaw = nil
+	base, err := tx.Commit(gitstore.Stored(rec.Base))
+	if err != nil {
+		return tree, err
+	}
+	if rec.CreatesProject, err = rec.checkScope(tx, v.accepted); err != nil {
+		return tree, err
+	}
+	if err := CheckFiles(tx, v.accepted.Layout, rec.Changes); err != nil {
+		return tree, err
+	}
+	landing, err := Land(tx, v.accepted, rec)
+	if err != nil {
+		return tree, err
+	}
+	if rec.State == api.Published && len(landing.Changes) == 0 && len(landing.Conflicts) == 0 {
+		return tree, projection.Fail(projection.NoChange, "These files are already as accepted, so there is nothing to review.").In("files")
+	}
+	if err := cmp.Or(checkNames(tx, v.accepted.Tree, landing.Changes), v.checkManifests(landing)); err != nil {
+		return tree, err
+	}
+	if rec.Files, err = Describe(tx, v.accepted.Layout, base.Tree, rec.Changes); err != nil {
+		return tree, err
+	}
+	return Apply(tx, base.Tree, rec.Changes)
+}
+
+// checkManifests lets a draft be incomplete.
+func (v *revision) checkManifests(landing Landing) error {
+	if v.rec.State == api.Draft {
+		return nil
+	}
+	return v.accepted.Layout.CheckResult(paths(landing.Changes), Overlay(v.tx, v.accepted.Tree, landing.Changes))
+}
+
+// unchanged reports whether a new head would say nothing new.
+func (v *revision) unchanged() bool {
+	a, b := v.before, v.rec
+	return a != nil && a.Base == b.Base && a.Title == b.Title && a.Description == b.Description && slices.Equal(a.Changes, b.Changes)
+}

@@ -1,0 +1,146 @@
+package review
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// build works out the review of the proposal as it stands, and stores the
+// merged files, so that what lands is what was shown.
+func (st *sitting) build() error {
+	tx, s, rec := st.tx, st.accepted, st.proposal
+	rv := &record{Proposal: rec.ID, Generation: st.generation, Head: rec.Head, Revision: rec.Base, Seen: map[string]gitstore.Version{}}
+	changes, described := rec.Changes, rec.Files
+	if rec.State.Open() {
+		landing, err := proposal.Land(tx, s, rec)
+		if err == nil && !slices.Equal(landing.Changes, changes) {
+			changes = landing.Changes
+			described, err = proposal.Describe(tx, s.Layout, s.Tree, changes)
+		}
+		if err != nil {
+			return err
+		}
+		rv.Revision = s.Revision.String()
+	}
+	rv.Files = bind(described, changes)
+	st.review = rv
+	if !rec.State.Open() {
+		return nil
+	}
+	for _, c := range rec.Changes {
+		var err error
+		if rv.Seen[c.Path], err = tx.Leaf(s.Tree, c.Path); err != nil {
+			return err
+		}
+	}
+	if rec.Flaw == nil {
+		if err := st.addDependents(changes); err != nil {
+			return err
+		}
+	}
+	return st.carryOver()
+}
+
+func bind(described []api.ChangedFile, changes []gitstore.Change) []file {
+	byPath := make(map[string]gitstore.Change, len(changes))
+	for _, c := range changes {
+		byPath[c.Path] = c
+	}
+	files := make([]file, len(described))
+	for i, d := range described {
+		bound := []gitstore.Change{byPath[d.Path]}
+		if d.Status == api.Renamed {
+			bound = append(bound, byPath[d.OldPath])
+		}
+		files[i] = newFile(d, bound)
+	}
+	return files
+}
+
+func newFile(d api.ChangedFile, changes []gitstore.Change) file {
+	f := file{api.ReviewFile{ChangedFile: d, Decision: api.Pending}, changes}
+	if before := f.before(); before.Exists() {
+		f.Before = before.ID.String()
+	}
+	if after := f.after(); after.Exists() {
+		f.After = after.ID.String()
+	}
+	return f
+}
+
+func (f *file) before() gitstore.Version { return f.Changes[len(f.Changes)-1].Before }
+func (f *file) after() gitstore.Version  { return f.Changes[0].After }
+
+// addDependents brings in the project's unchanged documents that depend
+// directly on a changed one.
+func (st *sitting) addDependents(changes []gitstore.Change) error {
+	tx, rv := st.tx, st.review
+	project := st.accepted.Layout.Writable(st.proposal.Project)
+	reasons := map[string][]string{}
+	for _, c := range changes {
+		if c.Before.ID == c.After.ID {
+			continue
+		}
+		was, _, errBefore := repository.Declaration(tx, c.Path, c.Before)
+		now, _, errAfter := repository.Declaration(tx, c.Path, c.After)
+		if err := errors.Join(errBefore, errAfter); err != nil {
+			return err
+		}
+		for _, id := range slices.Compact([]string{was, now}) {
+			for _, path := range repository.Dependents(tx, id) {
+				if _, changed := rv.Seen[path]; !changed && project.Contains(path) {
+					reasons[path] = append(reasons[path], c.Path)
+				}
+			}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(reasons)) {
+		v, err := tx.Leaf(st.accepted.Tree, path)
+		if err != nil {
+			return err
+		}
+		executable := v.Mode == gitstore.Executable
+		f := newFile(api.ChangedFile{Path: path, Status: api.Dependent, Executable: executable, WasExecutable: executable, Findings: []api.Finding{}},
+			[]gitstore.Change{{Path: path, Before: v, After: v}})
+		f.DependsOn = slices.Compact(reasons[path])
+		rv.Files, rv.Seen[path] = append(rv.Files, f), v
+	}
+	return nil
+}
+
+// carryOver keeps each earlier decision whose file is exactly as it was: both
+// sides, both modes and, for a dependent, the documents that it depends on.
+func (st *sitting) carryOver() error {
+	earlier, err := latest(st.tx, st.proposal.ID, st.generation)
+	if earlier == nil {
+		return err
+	}
+	was := earlier.byPath()
+	same := map[string]bool{}
+	for i := range st.review.Files {
+		f := &st.review.Files[i]
+		old := was[f.Path]
+		if old == nil || !slices.Equal(old.Changes, f.Changes) || !slices.Equal(old.DependsOn, f.DependsOn) ||
+			slices.ContainsFunc(f.DependsOn, func(path string) bool { return !same[path] }) {
+			continue
+		}
+		f.Decision, f.DecidedBy = old.Decision, old.DecidedBy
+		same[f.Path], same[cmp.Or(f.OldPath, f.Path)] = true, true
+	}
+	return nil
+}
+
+func (rv *record) byPath() map[string]*file {
+	files := make(map[string]*file, len(rv.Files))
+	for i := range rv.Files {
+		files[rv.Files[i].Path] = &rv.Files[i]
+	}
+	return files
+}

@@ -1,0 +1,218 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/text/terminal"
+)
+
+const (
+	maxViewers = 64
+	// A viewer gets at most one frame each frameInterval, and at least one each heartbeat.
+	frameInterval, heartbeat = 15 * time.Millisecond, 10 * time.Second
+)
+
+// console is where a run's slot and its viewers meet. It lasts while any has it attached.
+type console struct {
+	users    int // under Service.mu
+	viewers  atomic.Int32
+	terminal atomic.Pointer[terminal.Terminal]
+	changed  signal
+	size     atomic.Pointer[api.TerminalSize]
+	resized  chan struct{}
+	input    chan []byte
+
+	once sync.Once
+	// killer may be read once killed is closed.
+	killed chan struct{}
+	killer api.Actor
+}
+
+func (s *Service) attach(run ref) *console {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.consoles[run]
+	if c == nil {
+		c = &console{resized: make(chan struct{}, 1), input: make(chan []byte), killed: make(chan struct{})}
+		c.size.Store(&api.TerminalSize{Cols: 80, Rows: 24})
+		s.consoles[run] = c
+	}
+	c.users++
+	return c
+}
+
+func (s *Service) detach(run ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.consoles[run].users--; s.consoles[run].users == 0 {
+		delete(s.consoles, run)
+	}
+}
+
+func (c *console) kill(by api.Actor) {
+	c.once.Do(func() {
+		c.killer = by
+		close(c.killed)
+	})
+}
+
+func (c *console) isKilled() bool {
+	select {
+	case <-c.killed:
+		return true
+	default:
+		return false
+	}
+}
+
+// viewer is one socket on a console. Nothing waits for it: each frame is the
+// difference between what it last got and what there is now.
+type viewer struct {
+	*Service
+	access *repository.Access
+	run    ref
+	*console
+	record  atomic.Pointer[record]
+	refused chan *api.Fault
+
+	seenRun    api.Run
+	seenScreen *api.Screen
+	seenText   int
+}
+
+// Watch decides whether the caller may follow a run, and returns what does so on
+// a socket until the run ends.
+func (s *Service) Watch(a *repository.Access, id string) (func(Socket), error) {
+	r, err := s.find(a, id)
+	if err != nil {
+		return nil, err
+	}
+	return func(socket Socket) {
+		if !s.begin() {
+			return
+		}
+		defer s.working.Done()
+		v := &viewer{Service: s, access: a, run: ref{a.Repo, id}, refused: make(chan *api.Fault, 1)}
+		v.console = s.attach(v.run)
+		defer s.detach(v.run)
+		v.record.Store(r)
+		v.serve(socket)
+	}, nil
+}
+
+func (v *viewer) serve(socket Socket) {
+	ctx, cancel := context.WithCancel(v.set.Life)
+	// Ending a Receive would cut the socket, and could lose the last frame. The door closes it.
+	go func() {
+		defer cancel()
+		v.listen(v.set.Life, ctx.Done(), socket)
+	}()
+	defer cancel()
+	send := func(frame api.Frame) error {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		return socket.Send(ctx, frame)
+	}
+	defer v.viewers.Add(-1)
+	if v.viewers.Add(1) > maxViewers {
+		_ = send(api.Frame{Refused: repository.FaultOf(projection.Fail(projection.TooLarge, "A run has at most %d viewers.", maxViewers))}) // the socket closes anyway
+		return
+	}
+
+	var refused *api.Fault
+	for due := true; ; {
+		recorded, fleet, drawn := v.run.repo.Changed(), v.Service.changed.next(), v.console.changed.next()
+		frame, err := v.frame()
+		if frame.Refused = refused; err != nil {
+			frame = api.Frame{Refused: repository.FaultOf(err)}
+		}
+		if (due || frame != api.Frame{}) && send(frame) != nil || err != nil || v.seenRun.State.Ended() {
+			return
+		}
+		if frame.Screen != nil || frame.Output != "" {
+			time.Sleep(frameInterval)
+		}
+		due, refused = false, nil
+		select {
+		case <-recorded:
+		case <-fleet:
+		case <-drawn:
+		case refused = <-v.refused:
+		case <-time.After(heartbeat):
+			due = true
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// frame reads the record first, so that a run that has ended comes with all of its output.
+func (v *viewer) frame() (frame api.Frame, err error) {
+	r, err := v.find(v.access, v.run.id)
+	if err := cmp.Or(v.set.Authority.Check(v.access.Caller), err); err != nil {
+		return frame, err
+	}
+	v.record.Store(r)
+	if run := v.view(v.access, r); !reflect.DeepEqual(run, v.seenRun) {
+		frame.Run, v.seenRun = &run, run
+	}
+	if t := v.terminal.Load(); t != nil {
+		screen := t.Screen()
+		frame.Screen, frame.Output = terminal.Changes(v.seenScreen, screen), t.Text(v.seenText)
+		v.seenScreen, v.seenText = screen, v.seenText+len(frame.Output)
+	} else if r.State.Ended() {
+		frame.Output, err = v.output(v.run)
+	}
+	return frame, err
+}
+
+func (v *viewer) listen(ctx context.Context, done <-chan struct{}, socket Socket) {
+	for {
+		var in api.TerminalInput
+		err := socket.Receive(ctx, &in)
+		if err == nil {
+			err = v.admit(in)
+		}
+		if fault := repository.FaultOf(err); fault != nil {
+			offer(v.refused, fault)
+			continue
+		} else if err != nil {
+			return
+		}
+		if in.Size != nil {
+			v.size.Store(in.Size)
+			offer(v.resized, struct{}{})
+		}
+		if in.Text != "" {
+			// A command that does not read holds up this viewer's typing, and nothing else.
+			select {
+			case v.input <- []byte(in.Text):
+			case <-done:
+				return
+			}
+		}
+	}
+}
+
+func (v *viewer) admit(in api.TerminalInput) error {
+	r := v.record.Load()
+	switch err := cmp.Or(v.set.Authority.Check(v.access.Caller), steers(v.access, r)); {
+	case err != nil:
+		return err
+	case in.Size != nil && !in.Size.Valid():
+		return projection.Fail(projection.InvalidRequest, "A terminal has 2 to %d columns and 2 to %d rows.", api.MaxTerminalCols, api.MaxTerminalRows)
+	case len(in.Text) > api.MaxTerminalInput:
+		return projection.Fail(projection.TooLarge, "One message holds at most %d bytes of input.", api.MaxTerminalInput)
+	case in.Text != "" && (r.State != api.RunRunning || r.Kind == api.Session):
+		return conflict("No command is running here, so there is nothing to type into.")
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package runs
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+const (
+	records gitstore.Table[record] = "runs.records"
+	outputs gitstore.Table[string] = "runs.outputs"
+	// These two are keyed by proposal and run. The first holds each run's head.
+	byProposal gitstore.Bucket = "runs.by_proposal"
+	unended    gitstore.Bucket = "runs.unended"
+)
+
+// record is a run as it is stored. Its Output and May are always empty.
+type record struct {
+	api.Run
+	Project string `json:"project"`
+	// Written is the policy as it was given, with the environment's values. Only a runner gets it.
+	Written json.RawMessage `json:"written,omitempty"`
+	// Challenge is the id of the one that approved the run.
+	Challenge string    `json:"challenge,omitempty"`
+	Instance  string    `json:"instance,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	Cleaned   bool      `json:"cleaned,omitempty"`
+}
+
+// newID sorts by time.
+func newID(now time.Time) string {
+	id := binary.BigEndian.AppendUint64(nil, uint64(now.UnixNano()))
+	id = append(id, 0, 0, 0, 0)
+	_, _ = rand.Read(id[8:]) // never fails
+	return hex.EncodeToString(id)
+}
+
+// begun reports whether a runner has, or had, the run.
+func (r *record) begun() bool { return !r.StartedAt.IsZero() }
+
+func load(tx *gitstore.Tx, id string) (*record, error) {
+	r, err := records.Get(tx, id)
+	if r == nil && err == nil {
+		return nil, projection.Absent()
+	}
+	return r, err
+}
+
+// unendedOf returns a proposal's runs that have not ended, or those of all for "".
+func unendedOf(tx *gitstore.Tx, proposalID string) (all []*record, err error) {
+	prefix := ""
+	if proposalID != "" {
+		prefix = gitstore.Key(proposalID, "")
+	}
+	for _, id := range tx.Scan(unended, prefix, "") {
+		r, err := load(tx, string(id))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, r)
+	}
+	return all, nil
+}
+
+// save stores a record with its audit entry, which holds neither command nor
+// output. Once that is durable, the queue follows.
+func (s *Service) save(tx *gitstore.Tx, repo *repository.Repository, r *record, kind string, by api.Actor) error {
+	key := gitstore.Key(r.Proposal, r.ID)
+	open := gitstore.Write{Bucket: unended, Key: key}
+	if !r.State.Ended() {
+		open.Value = []byte(r.ID)
+	}
+	if err := tx.Apply(records.Put(r.ID, r), open, gitstore.Write{Bucket: byProposal, Key: key, Value: []byte(r.Head)}); err != nil {
+		return err
+	}
+	tx.OnCommit(func() { s.requeue(repo, r) })
+	detail := fmt.Sprintf("run %s: %s", r.ID, r.State)
+	if r.ExitCode != nil {
+		detail += fmt.Sprintf(", exit code %d", *r.ExitCode)
+	}
+	return repo.Record(tx, api.AuditEntry{
+		Event:  api.Event{Kind: kind, Actor: by, Proposal: r.Proposal, Project: r.Project, Head: r.Head},
+		Detail: detail,
+	})
+}
+
+// end gives a run its final state. A session takes the execs that still wait with it.
+func (s *Service) end(tx *gitstore.Tx, repo *repository.Repository, r *record, state api.RunState, reason string, by api.Actor) error {
+	r.State, r.Reason = state, reason
+	if r.begun() && r.DurationMS == 0 {
+		r.DurationMS = s.set.Now().Sub(r.StartedAt).Milliseconds()
+	}
+	if err := s.save(tx, repo, r, api.EventRunEnded, by); err != nil || r.Kind != api.Session {
+		return err
+	}
+	others, err := unendedOf(tx, r.Proposal)
+	for _, exec := range others {
+		if err == nil && exec.Session == r.ID && !exec.begun() {
+			err = s.end(tx, repo, exec, api.RunVoid, "Its session ended first.", api.Actor{})
+		}
+	}
+	return err
+}
+
+// change runs fn on a run's record, in a transaction that may write.
+func change(run ref, fn func(*gitstore.Tx, *record) error) error {
+	return run.repo.Store.Update(func(tx *gitstore.Tx) error {
+		r, err := load(tx, run.id)
+		if err != nil {
+			return err
+		}
+		return fn(tx, r)
+	})
+}

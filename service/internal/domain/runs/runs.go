@@ -1,0 +1,120 @@
+// Package runs lets people try a proposal's scripts, without the service ever
+// executing anything.
+//
+// A run's record, in its repository's file, is the truth: every change of state is
+// one transaction, with its audit entry. An approved run waits in a queue until a
+// runner's slot fits it. The slot's goroutine records it as running before the
+// runner hears of it, and nothing ever makes it approved again, so it runs at most
+// once. If the slot's socket breaks, or the service stops, it is lost.
+package runs
+
+import (
+	"context"
+	"sync"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/repository"
+)
+
+// Service holds what is not in the records: the runners, the queue and the terminals.
+type Service struct {
+	set *repository.Set
+	// changed fires when the slots or the queue have.
+	changed signal
+	// recovered holds a *recovery for each *repository.Repository.
+	recovered sync.Map
+	working   sync.WaitGroup
+
+	mu       sync.Mutex
+	closed   bool
+	slots    []*slot
+	queue    []*ticket
+	consoles map[ref]*console
+	sessions map[ref]*session
+}
+
+// ref names a run.
+type ref struct {
+	repo *repository.Repository
+	id   string
+}
+
+// Socket is a peer's connection. A context that ends during a call closes it.
+type Socket interface {
+	Receive(ctx context.Context, message any) error
+	Send(ctx context.Context, message projection.View) error
+	Ping(ctx context.Context) error
+}
+
+// New hooks runs into the repositories' events. Call it before serving.
+func New(set *repository.Set) *Service {
+	s := &Service{set: set, consoles: map[ref]*console{}, sessions: map[ref]*session{}}
+	if s.Enabled() {
+		set.Hooks.Events = append(set.Hooks.Events, s.hear)
+	}
+	return s
+}
+
+// Enabled reports whether the operator has turned execution on.
+func (s *Service) Enabled() bool { return s.set.Config.RunnerSecret.IsSet() }
+
+// Close waits, once the set's life has ended, until what was running is recorded as lost.
+func (s *Service) Close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.working.Wait()
+}
+
+// begin counts work that Close must wait for, or reports that it is too late for any.
+func (s *Service) begin() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.working.Add(1)
+	}
+	return !s.closed
+}
+
+func unavailable(reason api.Reason) error {
+	err := projection.Fail(projection.ExecutionUnavailable, "%s", reason.Explain())
+	err.Family, err.Reason = string(api.FamilyContainer), string(reason)
+	return err
+}
+
+func conflict(format string, args ...any) error {
+	return projection.Fail(projection.RunConflict, format, args...)
+}
+
+// signal wakes any number of waiters. Call next before looking, to miss nothing.
+type signal struct {
+	mu      sync.Mutex
+	waiting chan struct{}
+}
+
+func (s *signal) next() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.waiting == nil {
+		s.waiting = make(chan struct{})
+	}
+	return s.waiting
+}
+
+func (s *signal) fire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.waiting != nil {
+		close(s.waiting)
+		s.waiting = nil
+	}
+}
+
+// offer sends without waiting.
+func offer[T any](queue chan<- T, value T) {
+	select {
+	case queue <- value:
+	default:
+	}
+}

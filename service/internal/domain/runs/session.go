@@ -1,0 +1,262 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/runner/policy"
+)
+
+// A session holds a runner's slot, so it ends when it is idle, and when it is old.
+const sessionIdle, sessionLife = 30 * time.Minute, 12 * time.Hour
+
+// session is how requests reach the slot that holds a sandbox.
+type session struct {
+	steps chan step
+	gone  chan struct{}
+}
+
+type step struct {
+	order  api.Order
+	by     api.Actor
+	answer chan stepped
+}
+
+type stepped struct {
+	files []api.SandboxFile
+	err   error
+}
+
+func staleID() error {
+	return projection.Fail(projection.StaleID, "This session has ended, and its sandbox is gone. Request a new one.")
+}
+
+// hold keeps a provisioned session, one step or exec at a time, until it ends.
+func (l *slot) hold(ctx context.Context, run ref, r *record, c *console) outcome {
+	held := &session{steps: make(chan step), gone: make(chan struct{})}
+	l.mu.Lock()
+	l.sessions[run] = held
+	l.mu.Unlock()
+	defer func() {
+		l.mu.Lock()
+		delete(l.sessions, run)
+		l.mu.Unlock()
+		close(held.gone)
+	}()
+	if err := l.move(run, r, api.RunProvisioned, api.Actor{}); err != nil {
+		return failed(run.repo, err, api.RunLost)
+	}
+
+	idle, old := time.NewTimer(sessionIdle), time.After(sessionLife)
+	for {
+		recorded, queued := run.repo.Changed(), l.changed.next()
+		if err := current(run.repo, r); err != nil {
+			return failed(run.repo, err, api.RunDeprovisioned)
+		}
+		if ctx.Err() == nil && !c.isKilled() && r.State == api.RunStarted {
+			if t := l.take(func(t *ticket) bool { return t.repo == run.repo && t.record.Session == run.id }); t != nil {
+				l.carryExec(ctx, t, c, held)
+				idle.Reset(sessionIdle)
+				continue
+			}
+		}
+		select {
+		case <-recorded:
+		case <-queued:
+		case <-l.reports: // left over from a command that has ended
+		case st := <-held.steps:
+			files, broken, err := l.step(ctx, run, r, st)
+			if st.answer <- (stepped{files, err}); broken {
+				return failed(run.repo, err, api.RunLost)
+			}
+			idle.Reset(sessionIdle)
+		case <-c.killed:
+			return outcome{state: api.RunDeprovisioned, by: c.killer, reason: "Deprovisioned by " + c.killer.Subject + "."}
+		case <-idle.C:
+			return outcome{state: api.RunDeprovisioned, reason: "It was idle for " + sessionIdle.String() + "."}
+		case <-old:
+			return outcome{state: api.RunDeprovisioned, reason: "A session lasts at most " + sessionLife.String() + "."}
+		case <-ctx.Done():
+			return failed(run.repo, errLost, api.RunLost)
+		}
+	}
+}
+
+func (l *slot) carryExec(ctx context.Context, t *ticket, session *console, held *session) {
+	c := l.attach(t.ref)
+	defer l.detach(t.ref)
+	r := l.claim(t)
+	if r == nil {
+		return
+	}
+	done := make(chan outcome)
+	go func() { done <- l.exec(ctx, t.repo, r, c, session) }()
+	for {
+		select {
+		case st := <-held.steps:
+			st.answer <- stepped{err: conflict("The session is running %s. Wait for it, or kill it.", r.ID)}
+		case result := <-done:
+			l.finish(t.ref, result)
+			return
+		}
+	}
+}
+
+// step carries out a start, a stop or a collect. A refusal leaves the session as it
+// was; after any other failure it is broken.
+func (l *slot) step(ctx context.Context, run ref, r *record, st step) (files []api.SandboxFile, broken bool, err error) {
+	verb := st.order.Verb
+	if started := r.State == api.RunStarted; verb == api.VerbStart && started || verb == api.VerbStop && !started {
+		return nil, false, conflict("The session is %s, so it cannot %s.", r.State, verb)
+	}
+	report, err := l.ask(ctx, st.order)
+	if next, moves := map[api.Verb]api.RunState{api.VerbStart: api.RunStarted, api.VerbStop: api.RunStopped}[verb]; moves && err == nil {
+		err = l.move(run, r, next, st.by)
+	}
+	if errors.Is(err, errLost) {
+		err = staleID()
+	}
+	return report.Files, err != nil && report.Fault == nil, err
+}
+
+func (l *slot) move(run ref, held *record, state api.RunState, by api.Actor) error {
+	held.State = state
+	return change(run, func(tx *gitstore.Tx, r *record) error {
+		r.State = state
+		return l.save(tx, run.repo, r, api.EventRunStepped, by)
+	})
+}
+
+func sessionStarted(tx *gitstore.Tx, id string) error {
+	r, err := load(tx, id)
+	switch {
+	case err != nil || r.State == api.RunStarted:
+		return err
+	case r.State.Ended():
+		return staleID()
+	}
+	return conflict("The session is %s. Start it first.", r.State)
+}
+
+// findSession returns a session that has not ended, to someone who may steer it. The
+// step's policy is judged first, so that its refusal needs no sandbox.
+func (s *Service) findSession(a *repository.Access, id string, written []byte, phase policy.Phase) (*record, error) {
+	if _, err := policy.Closed().With(written, phase, api.Grants{}); err != nil {
+		return nil, err
+	}
+	r, err := s.find(a, id)
+	if err != nil {
+		return nil, err
+	}
+	switch err := steers(a, r); {
+	case err != nil:
+		return nil, err
+	case r.Kind != api.Session:
+		return nil, conflict("This run is not a session.")
+	case r.State.Ended():
+		return nil, staleID()
+	}
+	return r, nil
+}
+
+func (s *Service) order(ctx context.Context, a *repository.Access, r *record, order api.Order) ([]api.SandboxFile, error) {
+	if !r.begun() || r.State == api.RunRunning {
+		return nil, conflict("The session is %s, and not provisioned yet.", r.State)
+	}
+	s.mu.Lock()
+	held := s.sessions[ref{a.Repo, r.ID}]
+	s.mu.Unlock()
+	if held == nil {
+		return nil, staleID()
+	}
+	st := step{order: order, by: a.Caller.Actor(), answer: make(chan stepped, 1)}
+	select {
+	case held.steps <- st:
+		answer := <-st.answer
+		return answer.files, answer.err
+	case <-held.gone:
+		return nil, staleID()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Step starts, stops or, with api.VerbRelease, deprovisions a session.
+func (s *Service) Step(ctx context.Context, a *repository.Access, id string, verb api.Verb, in api.SessionStep) (api.Run, error) {
+	r, err := s.findSession(a, id, in.Policy, policy.Step)
+	if err != nil {
+		return api.Run{}, err
+	}
+	if verb == api.VerbRelease {
+		return s.Kill(ctx, a, id)
+	}
+	if _, err := s.order(ctx, a, r, api.Order{Verb: verb}); err != nil {
+		return api.Run{}, err
+	}
+	return s.Get(ctx, a, id, 0)
+}
+
+// Exec asks for a command in a session. The session's approval covers its own
+// command under its own policy; anything else waits for another.
+func (s *Service) Exec(a *repository.Access, id string, in api.CreateExec) (api.Run, error) {
+	held, err := s.findSession(a, id, in.Policy, policy.Exec)
+	if err != nil {
+		return api.Run{}, err
+	}
+	r := &record{Written: in.Policy}
+	r.Kind, r.Session, r.State, r.Command = api.Exec, id, api.RunRequested, in.Command
+	r.Proposal, r.Head, r.Backend, r.Image = held.Proposal, held.Head, held.Backend, held.Image
+	if in.Command == nil {
+		r.Command = held.Command
+	}
+	if slices.Equal(r.Command, held.Command) && len(in.Policy) == 0 {
+		r.State, r.ApprovedBy = api.RunApproved, held.ApprovedBy
+	}
+	plan, err := policy.Plan{Enforced: held.Policy}.With(in.Policy, policy.Exec, api.Grants{})
+	if err := cmp.Or(err, policy.CheckCommand(r.Command)); err != nil {
+		return api.Run{}, err
+	}
+	r.Policy = plan.Enforced
+	return s.insert(a, r)
+}
+
+// Collect updates the proposal with what a session changed, as the caller and under
+// every rule of an update. The new head then ends the session; after a refusal it lives on.
+func (s *Service) Collect(ctx context.Context, a *repository.Access, id string, in api.CollectFiles) (api.Proposal, error) {
+	r, err := s.findSession(a, id, nil, policy.Step)
+	if err != nil {
+		return api.Proposal{}, err
+	}
+	for _, path := range in.Paths {
+		if !fs.ValidPath(strings.TrimSuffix(path, "/")) || path == "." {
+			return api.Proposal{}, projection.Fail(projection.UnsafePath, "Name a file or a folder from the top of the repository.").At(path)
+		}
+	}
+	files, err := s.order(ctx, a, r, api.Order{Verb: api.VerbCollect, Paths: in.Paths})
+	if err != nil {
+		return api.Proposal{}, err
+	}
+	if len(files) == 0 {
+		return api.Proposal{}, projection.Fail(projection.NoChange, "The session has changed no file there. It can only with filesystem.worktree set to read_write.")
+	}
+	update := api.UpdateProposal{Head: r.Head}
+	for _, f := range files {
+		edit := api.FileEdit{Path: f.Path, Delete: f.Deleted}
+		if !f.Deleted {
+			edit.ContentBase64, edit.Executable = new(base64.StdEncoding.EncodeToString(f.Content)), &f.Executable
+		}
+		update.Files = append(update.Files, edit)
+	}
+	return proposal.Update(ctx, a, r.Proposal, update)
+}

@@ -1,0 +1,178 @@
+package gitpack_test
+
+import (
+	"bytes"
+	"compress/zlib"
+	"context"
+	"crypto/sha1"
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.etcd.io/bbolt"
+
+	"anteroom/service/internal/git/gitpack"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// packed writes one entry by hand. base is the id that a delta builds on.
+func packed(kind plumbing.ObjectType, declared int, base, data []byte) []byte {
+	entry := bytes.NewBuffer(binary.AppendUvarint([]byte{0x80 | byte(kind)<<4 | byte(declared&15)}, uint64(declared>>4)))
+	entry.Write(base)
+	z := zlib.NewWriter(entry)
+	_, _ = z.Write(data)
+	_ = z.Close()
+	return entry.Bytes()
+}
+
+func blob(text string) []byte { return packed(plumbing.BlobObject, len(text), nil, []byte(text)) }
+
+func blobID(text string) ID { return plumbing.ComputeHash(plumbing.BlobObject, []byte(text)) }
+
+func deltaOn(base string, delta []byte) []byte {
+	id := blobID(base)
+	return packed(plumbing.REFDeltaObject, len(delta), id[:], delta)
+}
+
+func delta(from, to string) []byte {
+	return deltaOn(from, packfile.DiffDelta([]byte(from), []byte(to)))
+}
+
+// deltaBack turns one byte into "x". distance says how far back its base lies.
+func deltaBack(distance ...byte) []byte {
+	return packed(plumbing.OFSDeltaObject, 4, distance, []byte{1, 1, 1, 'x'})
+}
+
+func unsealed(count int, entries ...[]byte) []byte {
+	return append(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(count)), slices.Concat(entries...)...)
+}
+
+func seal(pack []byte) []byte {
+	sum := sha1.Sum(pack)
+	return slices.Concat(pack, sum[:])
+}
+
+func pack(entries ...[]byte) []byte { return seal(unsealed(len(entries), entries...)) }
+
+func TestImportStoresWhatGitPacked(t *testing.T) {
+	repo := history(t, 30, 40)
+	for name, flags := range map[string][]string{"deltas by offset": {"--delta-base-offset"}, "deltas by id": nil} {
+		t.Run(name, func(t *testing.T) {
+			assert.ElementsMatch(t, needed(repo, "main"), stored(t, imported(t, packOf(t, repo, "main", flags...))))
+		})
+	}
+	t.Run("thin", func(t *testing.T) {
+		thin := packOf(t, repo, "main ^main~5", "--thin", "--delta-base-offset")
+		require.ErrorIs(t, gitpack.Import(t.Context(), newStore(t), bytes.NewReader(thin), gitpack.Limits{}), gitstore.ErrMissing)
+
+		store := imported(t, packOf(t, repo, "main~5"))
+		require.NoError(t, gitpack.Import(t.Context(), store, bytes.NewReader(thin), gitpack.Limits{}))
+		assert.ElementsMatch(t, needed(repo, "main"), stored(t, store))
+	})
+}
+
+func TestImportTakesDeltasBeforeTheirBase(t *testing.T) {
+	store := imported(t, pack(delta("second", "third"), delta("first", "second"), blob("first"), blob("")))
+	assert.ElementsMatch(t,
+		[]string{blobID("first").String(), blobID("second").String(), blobID("third").String(), blobID("").String()},
+		stored(t, store))
+}
+
+func TestImportFindsABaseByItsDistance(t *testing.T) {
+	store := imported(t, pack(blob("a"), deltaBack(byte(len(blob("a"))))))
+	assert.ElementsMatch(t, []string{blobID("a").String(), blobID("x").String()}, stored(t, store))
+}
+
+func TestImportRefusesBeforeStoring(t *testing.T) {
+	good := pack(blob("12345"), delta("12345", "1234567890"))
+	flipped := slices.Clone(good)
+	flipped[15] ^= 1
+	exact := gitpack.Limits{PackBytes: int64(len(good)), InflatedBytes: 5 + 13, Objects: 2} // the delta is longer than its result
+	require.NoError(t, gitpack.Import(t.Context(), newStore(t), bytes.NewReader(good), exact))
+
+	for name, c := range map[string]struct {
+		pack   []byte
+		limits gitpack.Limits
+		want   error
+	}{
+		"packed bytes":       {good, gitpack.Limits{PackBytes: exact.PackBytes - 1}, gitpack.ErrTooLarge},
+		"inflated bytes":     {good, gitpack.Limits{InflatedBytes: exact.InflatedBytes - 1}, gitpack.ErrTooLarge},
+		"objects":            {good, gitpack.Limits{Objects: 1}, gitpack.ErrTooLarge},
+		"declared count":     {pack: seal(unsealed(1 << 30)), want: gitpack.ErrTooLarge},
+		"declared size":      {pack: pack(blob("a"), packed(plumbing.BlobObject, 1<<40, nil, nil)), want: gitpack.ErrTooLarge},
+		"size of a result":   {pack: pack(blob("a"), deltaOn("a", binary.AppendUvarint([]byte{1}, 1<<63))), want: gitpack.ErrTooLarge},
+		"more than declared": {pack: pack(blob("a"), packed(plumbing.BlobObject, 1, nil, []byte("bc"))), want: gitstore.ErrMalformed},
+		"less than declared": {pack: pack(blob("a"), packed(plumbing.BlobObject, 3, nil, []byte("bc"))), want: gitstore.ErrMalformed},
+		"unknown type":       {pack: pack(blob("a"), packed(5, 0, nil, nil)), want: gitstore.ErrMalformed},
+		"not a pack":         {pack: seal([]byte("KCAP\x00\x00\x00\x02\x00\x00\x00\x00")), want: gitstore.ErrMalformed},
+		"later version":      {pack: seal([]byte("PACK\x00\x00\x00\x09\x00\x00\x00\x00")), want: gitstore.ErrMalformed},
+		"its own base":       {pack: pack(blob("a"), deltaBack(0)), want: gitstore.ErrMalformed},
+		"base before start":  {pack: pack(blob("a"), deltaBack(0x7f)), want: gitstore.ErrMalformed},
+		"endless distance":   {pack: pack(blob("a"), deltaBack(bytes.Repeat([]byte{0xff}, 20)...)), want: gitstore.ErrMalformed},
+		"too few objects":    {pack: seal(unsealed(2, blob("a"))), want: gitstore.ErrMalformed},
+		"flipped bit":        {pack: flipped, want: gitstore.ErrMalformed},
+		"cut short":          {pack: good[:len(good)-1], want: gitstore.ErrMalformed},
+		"nothing":            {want: gitstore.ErrMalformed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := newStore(t)
+			require.ErrorIs(t, gitpack.Import(t.Context(), store, bytes.NewReader(c.pack), c.limits), c.want)
+			assert.Empty(t, stored(t, store))
+		})
+	}
+}
+
+// watchedDB calls committed after each write.
+type watchedDB struct {
+	gitstore.DB
+	committed func()
+}
+
+func (db watchedDB) Update(fn func(*bbolt.Tx) error) error {
+	defer db.committed()
+	return db.DB.Update(fn)
+}
+
+func TestImportCommitsInBatchesAndCanBeRepeated(t *testing.T) {
+	objects := make([]gitstore.Object, 5000)
+	for i := range objects {
+		objects[i] = gitstore.Object{Type: plumbing.BlobObject, Data: []byte(strconv.Itoa(i))}
+	}
+	many, err := gitpack.Encode(objects)
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	store := gitstore.New(watchedDB{newDB(t), cancel})
+
+	require.ErrorIs(t, gitpack.Import(ctx, store, bytes.NewReader(many), gitpack.Limits{}), context.Canceled)
+	assert.Len(t, stored(t, store), 4096)
+	require.NoError(t, gitpack.Import(t.Context(), store, bytes.NewReader(many), gitpack.Limits{}))
+	assert.Len(t, stored(t, store), len(objects))
+}
+
+// Whatever a remote sends, it is refused or stored under its true ids, and
+// walking it ends.
+func FuzzImport(f *testing.F) {
+	id := blobID("a")
+	tree := append([]byte("100644 a\x00"), id[:]...)
+	f.Add(unsealed(2, blob("a"), packed(plumbing.TreeObject, len(tree), nil, tree)))
+	f.Add(unsealed(2, delta("first", "second"), blob("first")))
+	f.Add(unsealed(1, deltaBack(0)))
+	f.Add(unsealed(2, blob("a"), deltaBack(byte(len(blob("a"))))))
+	f.Add(unsealed(2, packed(plumbing.TagObject, 1, nil, []byte("x")), packed(plumbing.CommitObject, 0, nil, nil)))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		store := newStore(t)
+		if gitpack.Import(t.Context(), store, bytes.NewReader(seal(body)), gitpack.Limits{InflatedBytes: 1 << 20}) != nil {
+			return
+		}
+		all := stored(t, store)
+		for _, tip := range all {
+			ids, _ := reachable(store, []ID{plumbing.NewHash(tip)}, nil)
+			require.Subset(t, all, ids)
+		}
+	})
+}

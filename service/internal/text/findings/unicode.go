@@ -1,0 +1,48 @@
+package findings
+
+import (
+	"html"
+	"regexp"
+	"strings"
+
+	"anteroom/service/internal/text/invisible"
+	"anteroom/service/internal/text/markdown"
+)
+
+func (c *checker) unicode() {
+	for run := range invisible.Runs(c.Path) {
+		c.invisible("The file's name", 0, c.Path[run.Start:run.End])
+	}
+	position := lines{text: c.text}
+	for run := range invisible.Runs(c.text) {
+		c.invisible("This line", position.at(run.Start), c.text[run.Start:run.End])
+	}
+	if markdown.Is(c.Path) && strings.Contains(c.text, "&#") {
+		c.references()
+	}
+}
+
+var numericReferences = regexp.MustCompile(`(?:&#[xX]?[0-9a-fA-F]{1,7};)+`)
+
+// references finds invisible characters that are spelled as numbers.
+func (c *checker) references() {
+	position := lines{text: c.text}
+	for _, at := range numericReferences.FindAllStringIndex(c.text, -1) {
+		text := html.UnescapeString(c.text[at[0]:at[1]])
+		for run := range invisible.Runs(text) {
+			c.invisible("A character reference on this line", position.at(at[0]), text[run.Start:run.End])
+		}
+	}
+}
+
+func (c *checker) invisible(where string, line int, run string) {
+	described := shorten(redact(invisible.Describe(run)))
+	switch {
+	case strings.ContainsFunc(run, invisible.Directional):
+		c.add("bidi_control", Warning, line, "%s has characters that change the order in which text is shown: %s.", where, described)
+	case strings.Contains(described, `tags "`):
+		c.add("invisible_unicode", Error, line, "%s has invisible text that an agent will read: %s.", where, described)
+	default:
+		c.add("invisible_unicode", Warning, line, "%s has invisible characters: %s.", where, described)
+	}
+}

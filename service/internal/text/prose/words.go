@@ -1,0 +1,162 @@
+package prose
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"anteroom/service/internal/text/invisible"
+	"anteroom/service/internal/text/merge"
+)
+
+// words is a text cut into what a reader takes in at once.
+type words struct {
+	inline
+	keys []string
+	// starts has one more entry than keys: the end of the text.
+	starts []int
+}
+
+func cutWords(in inline) words {
+	w := words{inline: in}
+	at := 0
+	for i := 0; at < len(in.text); i++ {
+		if r := in.runs[i]; r.style&atomic != 0 {
+			// No word holds NUL, which is invisible.
+			w.keys, w.starts = append(w.keys, "\x00"+string(rune(r.style&atomic))+in.text[at:r.end]), append(w.starts, at)
+			at = r.end
+			continue
+		}
+		for i+1 < len(in.runs) && in.runs[i+1].style&atomic == 0 {
+			i++
+		}
+		for end := in.runs[i].end; at < end; {
+			n := wordLength(in.text[at:end])
+			w.keys, w.starts = append(w.keys, in.text[at:at+n]), append(w.starts, at)
+			at += n
+		}
+	}
+	w.starts = append(w.starts, at)
+	return w
+}
+
+// wordLength measures a word, a gap, or one other character with its modifiers.
+func wordLength(text string) int {
+	first, n := utf8.DecodeRuneInString(text)
+	spelled, previous := isLetter(first), first
+	for n < len(text) {
+		r, size := utf8.DecodeRuneInString(text[n:])
+		switch {
+		case spelled && isLetter(r), first == ' ' && r == ' ':
+		case spelled && (r == '\'' || r == '’') && startsWithLetter(text[n+size:]):
+		case r >= 0x300 && (unicode.In(r, unicode.M, unicode.Sk) || invisible.Is(r) || previous == '\u200d'):
+		case unicode.Is(unicode.Regional_Indicator, first) && unicode.Is(unicode.Regional_Indicator, r) && n == size:
+		default:
+			return n
+		}
+		n, previous = n+size, r
+	}
+	return n
+}
+
+// isLetter leaves out the scripts that are written without spaces.
+func isLetter(r rune) bool {
+	return r == '_' || (unicode.IsLetter(r) || unicode.IsDigit(r)) &&
+		(r < 0xe00 || !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer))
+}
+
+func startsWithLetter(text string) bool {
+	r, _ := utf8.DecodeRuneInString(text)
+	return isLetter(r)
+}
+
+func (w words) of(s merge.Span) string { return w.text[w.starts[s.Start]:w.starts[s.End]] }
+
+// A match this short between two rewritten passages is an accident.
+const accidentBytes = 6
+
+// editsOf joins edits that only a space or a stray "the" keeps apart, since a
+// reader would have to piece both sentences together from the fragments.
+func editsOf(old, now words) (edits []merge.Edit) {
+	for _, e := range merge.Diff(old.keys, now.keys) {
+		if len(edits) > 0 {
+			last := &edits[len(edits)-1]
+			gap := now.of(merge.Span{Start: last.After.End, End: e.After.Start})
+			long := min(last.Before.Len()+last.After.Len(), e.Before.Len()+e.After.Len()) > 2
+			if strings.TrimSpace(gap) == "" || long && len(gap) <= accidentBytes {
+				last.Before.End, last.After.End = e.Before.End, e.After.End
+				continue
+			}
+		}
+		edits = append(edits, e)
+	}
+	return edits
+}
+
+// merged writes one text that holds both versions.
+func (w *writer) merged(before, after inline) {
+	old, now := cutWords(before), cutWords(after)
+	i, j := 0, 0
+	for _, e := range editsOf(old, now) {
+		w.kept(old, now, i, merge.Span{Start: j, End: e.After.Start})
+		w.marked(old, e.Before, removed)
+		w.marked(now, e.After, added)
+		i, j = e.Before.End, e.After.End
+	}
+	w.kept(old, now, i, merge.Span{Start: j, End: len(now.keys)})
+}
+
+// kept writes words that both versions have, and marks those in a new style.
+func (w *writer) kept(old, now words, oldStart int, s merge.Span) {
+	restyled := func(j int) bool {
+		return old.runs[old.at(old.starts[oldStart+j-s.Start])].style != now.runs[now.at(now.starts[j])].style
+	}
+	for from := s.Start; from < s.End; {
+		to, differs := from+1, restyled(from)
+		for to < s.End && restyled(to) == differs {
+			to++
+		}
+		if differs {
+			w.marks++
+			w.WriteString(`<ins class="pr-format" title="Formatting changed">`)
+		}
+		w.inline(now.inline, now.starts[from], now.starts[to], unchanged)
+		if differs {
+			w.WriteString("</ins>")
+		}
+		from = to
+	}
+}
+
+func (w *writer) marked(text words, s merge.Span, how state) {
+	if s.Len() == 0 {
+		return
+	}
+	tag := "ins>"
+	if how == removed {
+		tag = "del>"
+	}
+	w.marks++
+	w.put("<", tag)
+	w.inline(text.inline, text.starts[s.Start], text.starts[s.End], how)
+	w.put("</", tag)
+}
+
+// changedLine writes a line twice, as source is read.
+func (w *writer) changedLine(before, after *block) {
+	old, now := cutWords(before.text), cutWords(after.text)
+	edits := editsOf(old, now)
+	side := func(b *block, text words, how state, span func(merge.Edit) merge.Span) {
+		w.start(b, how.class(), how, nil)
+		at := 0
+		for _, e := range edits {
+			w.inline(text.inline, at, text.starts[span(e).Start], unchanged)
+			w.marked(text, span(e), how)
+			at = text.starts[span(e).End]
+		}
+		w.inline(text.inline, at, -1, unchanged)
+		w.end(b)
+	}
+	side(before, old, removed, func(e merge.Edit) merge.Span { return e.Before })
+	side(after, now, added, func(e merge.Edit) merge.Span { return e.After })
+}

@@ -1,0 +1,106 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"anteroom/projection"
+	"anteroom/routeallow"
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/runs"
+	"anteroom/service/internal/transport/request"
+)
+
+// maxViewerMessage holds the most input that is taken, even if all of it is escaped.
+const maxViewerMessage = 16 * api.MaxTerminalInput
+
+// RunHandlers answers the rows of runs, sessions and runners.
+func RunHandlers(set *repository.Set, s *runs.Service) request.Handlers {
+	step := func(verb api.Verb) request.Within {
+		return withBody(func(r req, a access, in api.SessionStep) (answer, error) {
+			return request.OK(s.Step(r.Context(), a, r.Param("run"), verb, in))
+		})
+	}
+	handlers := request.Handlers{
+		"runners.lease": func(_ req, runner *identity.Caller) (answer, error) {
+			return upgrade(api.MaxLeaseMessage, func(socket runs.Socket) { s.Serve(runner, socket) }), nil
+		},
+	}
+	for operation, fn := range map[routeallow.Operation]request.Within{
+		"runners.list": func(_ req, a access) (answer, error) { return request.OK(s.Runners(a)) },
+		"runs.create": withBody(func(r req, a access, in api.CreateRun) (answer, error) {
+			return request.Created(s.Request(a, r.Param("proposal"), in))
+		}),
+		"runs.list": paged(func(r req, a access, page api.Page) (answer, error) {
+			return request.OK(s.List(a, r.Param("proposal"), r.Query.Get("head"), page))
+		}),
+		"runs.get": func(r req, a access) (answer, error) {
+			wait, err := request.Number(r, "wait")
+			if err != nil {
+				return answer{}, err
+			}
+			return request.OK(s.Get(r.Context(), a, r.Param("run"), time.Duration(wait)*time.Second))
+		},
+		"runs.terminal": func(r req, a access) (answer, error) {
+			watch, err := s.Watch(a, r.Param("run"))
+			return upgrade(maxViewerMessage, watch), err
+		},
+		"runs.challenge": withBody(func(r req, a access, _ struct{}) (answer, error) {
+			return request.Created(s.Challenge(a, r.Param("run")))
+		}),
+		"runs.approve": withBody(func(r req, a access, in api.ApproveRun) (answer, error) {
+			return request.OK(s.Approve(a, r.Param("run"), in))
+		}),
+		"runs.kill": withBody(func(r req, a access, _ struct{}) (answer, error) {
+			return request.OK(s.Kill(r.Context(), a, r.Param("run")))
+		}),
+		"runs.restart": withBody(func(r req, a access, _ struct{}) (answer, error) {
+			return request.Created(s.Restart(r.Context(), a, r.Param("run")))
+		}),
+		"sessions.start":       step(api.VerbStart),
+		"sessions.stop":        step(api.VerbStop),
+		"sessions.deprovision": step(api.VerbRelease),
+		"sessions.exec": withBody(func(r req, a access, in api.CreateExec) (answer, error) {
+			return request.Created(s.Exec(a, r.Param("run"), in))
+		}),
+		"sessions.collect": withBody(func(r req, a access, in api.CollectFiles) (answer, error) {
+			return request.OK(s.Collect(r.Context(), a, r.Param("run"), in))
+		}),
+	} {
+		handlers[operation] = request.InRepository(set, fn)
+	}
+	return handlers
+}
+
+// upgrade answers with a WebSocket. Identity has already held a cookie to our own origin.
+func upgrade(maxMessage int64, serve func(runs.Socket)) answer {
+	return projection.Delegate(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, err := websocket.Accept(w, r, nil)
+		if err != nil {
+			return // Accept has answered
+		}
+		defer conn.Close(websocket.StatusNormalClosure, "")
+		conn.SetReadLimit(maxMessage)
+		serve(socket{conn})
+	}))
+}
+
+type socket struct{ *websocket.Conn }
+
+func (s socket) Receive(ctx context.Context, message any) error {
+	_, text, err := s.Read(ctx)
+	if err != nil {
+		return err
+	}
+	return request.Decode(text, message)
+}
+
+func (s socket) Send(ctx context.Context, message projection.View) error {
+	return wsjson.Write(ctx, s.Conn, message)
+}

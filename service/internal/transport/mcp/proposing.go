@@ -1,0 +1,170 @@
+package mcp
+
+import (
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/review"
+)
+
+func addProposingTools(server *sdk.Server) {
+	addTool(server, "propose_change", adds,
+		"Propose adding, changing or deleting files of one project. Nothing changes until a person accepts it. "+
+			"For a small edit, give replacements instead of the whole content.", (*call).propose)
+	addTool(server, "update_proposal", replaces,
+		"Change your open proposal, for example after a review. Files that you do not name stay as proposed. "+
+			"Replacements apply to the proposal's version of a file.", (*call).update)
+	addTool(server, "withdraw_proposal", replaces, "Close your open proposal for good.", (*call).withdraw)
+	addTool(server, "list_proposals", reads, "List the proposals of your projects, newest first.", (*call).listProposals)
+	addTool(server, "get_feedback", reads,
+		"Give a proposal's state, head and conflicts, reviewers' decisions on its files, and its comments.", (*call).feedback)
+	addTool(server, "comment_on_proposal", adds, "Comment on a proposal, or answer a reviewer's comment.", (*call).comment)
+}
+
+// progress is a proposal, and what its author should do now.
+type progress struct {
+	api.Proposal
+	Decisions    []api.FileDecision `json:"decisions,omitempty"`
+	ReviewedHead string             `json:"reviewed_head,omitempty"`
+	Comments     []api.Comment      `json:"comments,omitempty"`
+	NextStep     string             `json:"next_step"`
+}
+
+func progressOf(p api.Proposal) progress {
+	next := "Give the user review_url: a person has to review it. Call get_feedback later, without polling."
+	switch {
+	case p.State == api.Accepted:
+		next = "It was accepted. A reviewer may have left files out, so read them again before you change them."
+	case !p.State.Open():
+		next = "It is closed. Any further change needs a new proposal."
+	case p.State == api.Conflicted:
+		next = nextSteps[projection.ProposalConflict]
+	case p.NeedsChanges:
+		next = "A reviewer asked for changes. Make them with update_proposal, and answer with comment_on_proposal."
+	case p.State == api.Draft:
+		next = "No one reviews a draft. Call update_proposal without draft when it is ready."
+	}
+	return progress{Proposal: p, NextStep: next}
+}
+
+type proposeInput struct {
+	Title       string     `json:"title" jsonschema:"One line that says what changes."`
+	Description string     `json:"description,omitempty" jsonschema:"Why, for the reviewer."`
+	Base        string     `json:"base" jsonschema:"The revision that read_document, search_documents or list_documents gave you."`
+	Files       []fileEdit `json:"files"`
+	Project     string     `json:"project,omitempty" jsonschema:"By default, the project that the files are in."`
+	Draft       bool       `json:"draft,omitempty" jsonschema:"Do not ask for review yet."`
+}
+
+func (c *call) propose(in proposeInput) (projection.View, error) {
+	if in.Base == "" {
+		return nil, projection.Fail(projection.InvalidRequest, "base is the revision that you read, which list_documents gives too.")
+	}
+	files, err := resolve(in.Files, func(path string) (repository.Document, error) {
+		file, err := library.File(c.Access, path, in.Base)
+		return file.Document, err
+	})
+	if err == nil && in.Project == "" {
+		in.Project, err = library.ProjectOf(c.Access, files)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, _, err := proposal.Create(c.ctx, c.Access, api.CreateProposal{
+		Project: in.Project, Title: in.Title, Description: in.Description, Base: in.Base, Files: files, Publish: !in.Draft,
+	}, "")
+	return progressOf(p), err
+}
+
+type updateInput struct {
+	Proposal    string     `json:"proposal" jsonschema:"The proposal's id."`
+	Head        string     `json:"head" jsonschema:"The proposal's head as you last saw it."`
+	Files       []fileEdit `json:"files,omitempty"`
+	Title       *string    `json:"title,omitempty"`
+	Description *string    `json:"description,omitempty"`
+	Base        string     `json:"base,omitempty" jsonschema:"Only to settle a conflict: the newer accepted revision that your whole files take into account."`
+	Draft       bool       `json:"draft,omitempty" jsonschema:"Keep a draft from being published."`
+}
+
+func (c *call) update(in updateInput) (projection.View, error) {
+	files, err := resolve(in.Files, func(path string) (repository.Document, error) {
+		if in.Base != "" {
+			// The proposal's text lacks what was accepted since, which this would undo.
+			return repository.Document{}, projection.Fail(projection.InvalidRequest, "With base, give each file's whole content.").At(path)
+		}
+		return proposal.File(c.Access, in.Proposal, path)
+	})
+	if err != nil {
+		return nil, err
+	}
+	p, err := proposal.Update(c.ctx, c.Access, in.Proposal, api.UpdateProposal{
+		Head: in.Head, Files: files, Title: in.Title, Description: in.Description, Base: in.Base, Publish: new(!in.Draft),
+	})
+	return progressOf(p), err
+}
+
+type proposalInput struct {
+	Proposal string `json:"proposal" jsonschema:"The proposal's id."`
+}
+
+func (c *call) withdraw(in proposalInput) (projection.View, error) {
+	p, err := proposal.Withdraw(c.ctx, c.Access, in.Proposal, api.Withdraw{})
+	return progressOf(p), err
+}
+
+func (c *call) feedback(in proposalInput) (projection.View, error) {
+	p, err := proposal.Get(c.Access, in.Proposal)
+	if err != nil {
+		return nil, err
+	}
+	feedback, err := review.Feedback(c.Access, in.Proposal)
+	answer := progressOf(p)
+	answer.Decisions, answer.ReviewedHead, answer.Comments = feedback.Decisions, feedback.ReviewedHead, feedback.Comments
+	return answer, err
+}
+
+type listProposalsInput struct {
+	State  api.State `json:"state,omitempty" jsonschema:"Only draft, published, conflict, accepted, rejected or withdrawn ones."`
+	Cursor string    `json:"cursor,omitempty" jsonschema:"The next of the page before."`
+}
+
+type summary struct {
+	ID           string    `json:"id"`
+	Title        string    `json:"title"`
+	State        api.State `json:"state"`
+	NeedsChanges bool      `json:"needs_changes,omitempty"`
+	Project      string    `json:"project"`
+	Author       api.Actor `json:"author"`
+}
+
+type summaries struct {
+	Proposals []summary `json:"proposals"`
+	Next      string    `json:"next,omitempty"`
+}
+
+func (summaries) View() {}
+
+func (c *call) listProposals(in listProposalsInput) (projection.View, error) {
+	page, err := proposal.List(c.Access, proposal.Filter{State: string(in.State)}, api.Page{Limit: 30, Cursor: in.Cursor})
+	list := summaries{Proposals: []summary{}, Next: page.Next}
+	for _, p := range page.Proposals {
+		list.Proposals = append(list.Proposals, summary{p.ID, p.Title, p.State, p.NeedsChanges, p.Project, p.Author})
+	}
+	return list, err
+}
+
+type commentInput struct {
+	Proposal string `json:"proposal" jsonschema:"The proposal's id."`
+	Body     string `json:"body" jsonschema:"Plain text."`
+	ReplyTo  string `json:"reply_to,omitempty" jsonschema:"The id of the comment that this answers."`
+	Path     string `json:"path,omitempty" jsonschema:"The file that this is about."`
+	Line     int    `json:"line,omitempty"`
+}
+
+func (c *call) comment(in commentInput) (projection.View, error) {
+	return proposal.Comment(c.Access, in.Proposal, api.CreateComment{Body: in.Body, ReplyTo: in.ReplyTo, Path: in.Path, Line: in.Line})
+}

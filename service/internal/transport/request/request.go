@@ -1,0 +1,65 @@
+// Package request is what every JSON route shares: the strict reading of a body
+// and a query, and the step from a caller to a repository.
+package request
+
+import (
+	"net/http"
+	"strconv"
+
+	"anteroom/projection"
+	"anteroom/routeallow"
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/repository"
+)
+
+// Handler answers one row of the route table.
+type Handler = routeallow.Handler[*identity.Caller]
+
+// Handlers are one door's or one feature's part of the table.
+type Handlers = map[routeallow.Operation]Handler
+
+// Within answers a caller who has been admitted to a repository.
+type Within func(*routeallow.Request, *repository.Access) (projection.Response, error)
+
+// InRepository admits the caller to the route's {tenant} and {repository}.
+func InRepository(set *repository.Set, fn Within) Handler {
+	return func(r *routeallow.Request, caller *identity.Caller) (projection.Response, error) {
+		a, err := set.Open(r.Context(), caller, r.Param("tenant"), r.Param("repository"))
+		if err != nil {
+			return projection.Response{}, err
+		}
+		return fn(r, a)
+	}
+}
+
+// OK answers 200 with what a domain call returned.
+func OK(view projection.View, err error) (projection.Response, error) {
+	return projection.JSON(http.StatusOK, view), err
+}
+
+// Created answers 201 with what a domain call returned.
+func Created(view projection.View, err error) (projection.Response, error) {
+	return projection.JSON(http.StatusCreated, view), err
+}
+
+// Page reads limit and cursor.
+func Page(r *routeallow.Request) (api.Page, error) {
+	limit, err := Number(r, "limit")
+	if err == nil && limit == 0 && r.Query.Has("limit") {
+		err = projection.Fail(projection.InvalidRequest, "limit is at least 1.").In("limit")
+	}
+	return api.Page{Limit: limit, Cursor: r.Query.Get("cursor")}, err
+}
+
+// Number reads a query parameter that is a whole number; absent, it is 0.
+func Number(r *routeallow.Request, name string) (int, error) {
+	if !r.Query.Has(name) {
+		return 0, nil
+	}
+	n, err := strconv.ParseUint(r.Query.Get(name), 10, 31)
+	if err != nil {
+		return 0, projection.Fail(projection.InvalidRequest, "%s is a whole number.", name).In(name)
+	}
+	return int(n), nil
+}

@@ -1,0 +1,170 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"html/template"
+	"net/http"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	"anteroom/config"
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/text/findings"
+	"anteroom/service/internal/text/prose"
+)
+
+var editorPage = newPage("library", "editor")
+
+// A desk is the editor's form. Original is the file being changed, and Proposal
+// the open proposal that it is changed in; either may be empty.
+type desk struct {
+	Place                          place
+	Base, Original, Proposal, Head string
+	Path, Content                  string
+	Title, Description             string
+	Project, ProjectTitle          string
+	NewProject, Returned           bool
+	Problem                        *projection.Problem
+	Findings                       []api.Finding
+	Preview                        template.HTML
+}
+
+// Keep names what the browser stores while it is typed.
+func (d *desk) Keep() string {
+	return strings.Join([]string{d.Place.Home(), d.Proposal, d.Original, map[bool]string{true: "project"}[d.NewProject]}, " ")
+}
+
+func (d *desk) DefaultTitle() string {
+	switch {
+	case d.NewProject:
+		return "Add a project"
+	case d.Original == "":
+		_, name := path.Split(d.Path)
+		return "Add " + cmp.Or(name, "a document")
+	}
+	return "Edit " + path.Base(d.Original)
+}
+
+func (d *desk) original(a access) (repository.Document, error) {
+	if d.Proposal != "" {
+		return proposal.File(a, d.Proposal, d.Original)
+	}
+	file, err := library.File(a, d.Original, d.Base)
+	return file.Document, err
+}
+
+func (v *visit) editor(a access) (answer, error) {
+	if err := a.NeedPerson(config.Contributor); err != nil {
+		return answer{}, err
+	}
+	d := &desk{Original: v.Query.Get("path"), Proposal: v.Query.Get("proposal"), NewProject: v.Query.Has("new"), Base: library.Repository(a).Revision}
+	if d.Path = cmp.Or(d.Original, v.Query.Get("folder")); d.NewProject {
+		d.Path = "README.md"
+	}
+	if d.NewProject && (v.Query.Get("new") != "project" || d.Original != "") || d.Proposal != "" && d.Original == "" {
+		return toHub()
+	}
+	if d.Proposal != "" {
+		p, err := proposal.Get(a, d.Proposal)
+		if err != nil {
+			return answer{}, err
+		}
+		d.Head, d.Title, d.Description = p.Head, p.Title, p.Description
+	}
+	if d.Original != "" {
+		file, err := d.original(a)
+		if err != nil {
+			return answer{}, err
+		} else if !utf8.Valid(file.Content) {
+			return answer{}, projection.Fail(projection.UnsupportedFile, "Only text can be edited here.").At(d.Original)
+		}
+		d.Content = string(file.Content)
+	}
+	return v.showDesk(a, d, http.StatusOK)
+}
+
+func (v *visit) showDesk(a access, d *desk, status int) (answer, error) {
+	d.Place = placeOf(a).At(d.Original)
+	name := d.Path
+	if name == "" || strings.HasSuffix(name, "/") {
+		name += "new.md"
+	}
+	d.Preview = prose.Render([]byte(d.Content), d.Place.options(name, ""))
+	if len(d.Content) <= layout.MaxFileBytes {
+		d.Findings = findings.Check(findings.File{Path: name, After: []byte(d.Content)}, findings.Env{})
+	}
+	return v.showAs(status, editorPage, d.DefaultTitle(), d)
+}
+
+// edit answers every failure with the form as it was typed.
+func (v *visit) edit(a access) (answer, error) {
+	if err := a.NeedPerson(config.Contributor); err != nil {
+		return answer{}, err
+	}
+	d := &desk{
+		Base: v.field("base"), Original: v.field("original"), Proposal: v.field("proposal"), Head: v.field("head"),
+		Path: strings.TrimSpace(v.field("path")), Content: v.field("content"), Title: v.field("title"), Description: v.field("description"),
+		Project: strings.TrimSpace(v.field("project")), ProjectTitle: v.field("project_title"), NewProject: v.field("new") != "", Returned: true,
+	}
+	if v.field("do") == "preview" {
+		return v.showDesk(a, d, http.StatusOK)
+	}
+	p, err := v.propose(a, d, v.field("do") == "delete")
+	if err != nil {
+		d.Problem = v.problem(err)
+		return v.showDesk(a, d, d.Problem.Status)
+	}
+	return toReviewOf(p), nil
+}
+
+func (v *visit) propose(a access, d *desk, deleting bool) (p api.Proposal, err error) {
+	in := api.CreateProposal{Title: cmp.Or(strings.TrimSpace(d.Title), d.DefaultTitle()), Description: d.Description, Base: d.Base, Publish: true}
+	if deleting {
+		in.Files, in.Title = []api.FileEdit{{Path: d.Original, Delete: true}}, cmp.Or(strings.TrimSpace(d.Title), "Delete "+path.Base(d.Original))
+	} else if in.Files, err = d.edits(a); err != nil {
+		return p, err
+	}
+	switch {
+	case d.Proposal != "":
+		return proposal.Update(v.Context(), a, d.Proposal, api.UpdateProposal{Head: d.Head, Files: in.Files, Title: &in.Title, Description: &in.Description})
+	case d.NewProject:
+		in.Project, in.ProjectTitle = d.Project, d.ProjectTitle
+	default:
+		if in.Project, err = library.ProjectOf(a, in.Files); err != nil {
+			return p, err
+		}
+	}
+	p, _, err = proposal.Create(v.Context(), a, in, "")
+	return p, err
+}
+
+func (d *desk) edits(a access) ([]api.FileEdit, error) {
+	edits := []api.FileEdit{{Path: d.Path, Content: new(d.Content)}}
+	if d.NewProject {
+		folder, err := library.DocumentsOf(a, d.Project)
+		edits[0].Path = folder + d.Path
+		return edits, err
+	}
+	if _, err := library.File(a, d.Path, ""); err == nil && d.Path != d.Original {
+		return nil, projection.Fail(projection.InvalidRequest, "That file exists already. Choose another path, or edit it.").At(d.Path)
+	}
+	if d.Original == "" {
+		return edits, nil
+	}
+	file, err := d.original(a)
+	// A browser forgets which line ends a file had.
+	if crlf := bytes.Count(file.Content, []byte("\r\n")); 2*crlf > bytes.Count(file.Content, []byte("\n")) {
+		edits[0].Content = new(strings.ReplaceAll(d.Content, "\n", "\r\n"))
+	}
+	if edits[0].Executable = &file.Executable; d.Path != d.Original {
+		edits = append(edits, api.FileEdit{Path: d.Original, Delete: true})
+	}
+	return edits, err
+}

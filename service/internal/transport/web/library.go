@@ -1,0 +1,184 @@
+package web
+
+import (
+	"html/template"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"anteroom/config"
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/text/markdown"
+	"anteroom/service/internal/text/prose"
+)
+
+var (
+	repositoriesPage = newPage("library", "repositories")
+	libraryPage      = newPage("library", "library")
+	searchPage       = newPage("library", "search")
+	historyPage      = newPage("library", "history")
+)
+
+func (v *visit) repositories() (answer, error) {
+	var places []place
+	for _, a := range v.Set.Reachable(v.caller) {
+		places = append(places, placeOf(a))
+	}
+	if len(places) == 1 {
+		return projection.Redirect(places[0].Home()), nil
+	}
+	return v.show(repositoriesPage, "Library", places)
+}
+
+type shelf struct {
+	Place                                 place
+	Heading, History, Edit, Add, Next     string
+	CanAddProject, CanConfirm, WantSource bool
+	Condition                             api.Repository
+	Projects                              []api.Project
+	Entries                               []link
+	Document                              *documentView
+	Last                                  *api.Revision
+}
+
+type documentView struct {
+	Executable, Markdown, Source bool
+	Image, Raw                   string
+	HTML                         template.HTML
+}
+
+// options render a document of the library, with links that stay in it.
+func (p place) options(name, revision string) prose.Options {
+	return prose.Options{
+		Path: name, Colour: new(pageColour),
+		Page:  func(name string) string { return p.At(name).URL() },
+		Image: func(name string, _ bool) string { return p.picture(name, revision) },
+	}
+}
+
+func (v *visit) library(a access) (answer, error) {
+	here := placeOf(a).At(v.Param("path"))
+	s := &shelf{Place: here, Heading: here.Name(), History: here.Home() + "/history", Condition: library.Repository(a), WantSource: v.Query.Has("view")}
+	if s.WantSource && v.Query.Get("view") != "source" {
+		return toHub()
+	}
+	s.CanConfirm = s.Condition.RewrittenTo != "" && a.Role == config.Admin
+	d, err := library.File(a, here.Path, "")
+	if projection.CodeOf(err) == projection.NotFound {
+		err = s.showFolder(a, v.Query.Get("cursor"))
+	} else if err == nil {
+		err = v.showFile(a, s, d)
+	}
+	if err != nil {
+		return answer{}, err
+	}
+	return v.show(libraryPage, s.Heading, s)
+}
+
+func (v *visit) showFile(a access, s *shelf, d library.Document) error {
+	name := s.Place.Path
+	s.showDocument(name, d)
+	if s.History = with(s.History, "path", name); a.Role >= config.Contributor && utf8.Valid(d.Content) {
+		s.Edit = with(s.Place.Home()+"/edit", "path", name)
+	}
+	history, err := library.History(v.Context(), a, name, api.Page{Limit: 1})
+	if len(history.History) > 0 {
+		s.Last = &history.History[0]
+	}
+	return err
+}
+
+func (s *shelf) showDocument(name string, d library.Document) {
+	s.Document = &documentView{Executable: d.Executable, Markdown: markdown.Is(name), Source: s.WantSource, Raw: s.Place.raw(name, d.Revision)}
+	if o := s.Place.options(name, d.Revision); isPicture(d.Document) {
+		s.Document.Image = s.Document.Raw
+	} else if o.Source = s.WantSource; len(d.Content) > 0 && utf8.Valid(d.Content) {
+		s.Document.HTML = prose.Render(d.Content, o)
+	}
+}
+
+func (s *shelf) showFolder(a access, cursor string) error {
+	folder := strings.TrimPrefix(s.Place.Path+"/", "/")
+	list, err := library.Folder(a, folder, api.Page{Cursor: cursor})
+	if err != nil {
+		return err
+	}
+	projects, err := library.Projects(a, api.Page{})
+	if err != nil {
+		return err
+	}
+	all := slices.Concat(projects.Projects, projects.Scopes)
+	if folder == "" {
+		s.Projects, s.CanAddProject = all, s.Condition.Layout == "shared" && a.Role >= config.Contributor
+	} else if len(list.Names) == 0 && !slices.ContainsFunc(all, func(p api.Project) bool { return slices.Contains(p.Paths, folder) }) {
+		return projection.Absent()
+	}
+	if s.Next = more(s.Place.URL(), list.Next); a.Role >= config.Contributor {
+		s.Add = with(s.Place.Home()+"/edit", "folder", folder)
+	}
+	for _, name := range list.Names {
+		s.Entries = append(s.Entries, link{name, s.Place.At(folder + name).URL()})
+		if name == "README.md" || name == "SKILL.md" {
+			d, err := library.File(a, folder+name, "")
+			if err != nil {
+				return err
+			}
+			s.showDocument(folder+name, d)
+		}
+	}
+	return nil
+}
+
+// IsFolder reports whether a link of a listing leads to more of one.
+func (l link) IsFolder() bool { return strings.HasSuffix(l.Name, "/") }
+
+func (v *visit) search(a access) (answer, error) {
+	here := placeOf(a)
+	if here.Query = strings.TrimSpace(v.Query.Get("q")); here.Query == "" {
+		return projection.Redirect(here.Home()), nil
+	}
+	found, err := v.Search.Find(a, here.Query, "", api.Page{Limit: 20, Cursor: v.Query.Get("cursor")})
+	if err != nil {
+		return answer{}, err
+	}
+	return v.show(searchPage, here.Query, struct {
+		api.SearchResults
+		Place place
+		More  string
+	}{found, here, more(here.Home()+"/search", found.Next, "q", here.Query)})
+}
+
+func (v *visit) history(a access) (answer, error) {
+	here := placeOf(a).At(v.Query.Get("path"))
+	h, err := library.History(v.Context(), a, here.Path, api.Page{Limit: 50, Cursor: v.Query.Get("cursor")})
+	if err != nil {
+		return answer{}, err
+	}
+	return v.show(historyPage, "History of "+here.Name(), struct {
+		Place      place
+		History    []api.Revision
+		CanPropose bool
+		Next       string
+	}{here, h.History, a.Role >= config.Contributor, more(here.Home()+"/history", h.Next, "path", here.Path)})
+}
+
+func (v *visit) toReview(a access) (answer, error) {
+	p, err := proposal.Get(a, v.Param("proposal"))
+	if err == nil && p.ReviewURL == "" {
+		err = projection.Fail(projection.NotFound, "That proposal has not been published, so it has no review.")
+	}
+	return toReviewOf(p), err
+}
+
+func (v *visit) revert(a access) (answer, error) {
+	p, err := proposal.Revert(v.Context(), a, api.Revert{Commit: v.field("commit")})
+	return toReviewOf(p), err
+}
+
+func (v *visit) confirmRewrite(a access) (answer, error) {
+	return projection.Redirect(placeOf(a).Home()), delivery.ConfirmRewrite(v.Context(), a, api.ConfirmRewrite{Revision: v.field("revision")})
+}

@@ -1,0 +1,117 @@
+package web_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/require"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/client"
+	st "anteroom/service/internal/testkit/servicetest"
+)
+
+func newest(t *testing.T, m st.Member) api.Proposal {
+	return st.Must(m.Proposals(t.Context(), client.ProposalFilter{}, api.Page{}))(t).Proposals[0]
+}
+
+func TestBrowseSearchAndRevert(t *testing.T) {
+	s := handbook(t, st.Options{})
+	ada := s.As(st.Admin)
+	ada.Land("docs", st.Files{"docs/releasing.md": daily})
+	tab := signedIn(t, s, st.Contributor)
+	tab.Press("L")
+	tab.WaitText("article", "Start with")
+	tab.Inspect("library")
+	tab.Click(`article a[href$="releasing.md"]`)
+	tab.Until(`document.querySelector("article img")?.naturalWidth === 240`)
+	tab.Inspect("document")
+	tab.Press("/PLAINLY" + kb.Enter)
+	tab.WaitText(".list", "Write plainly")
+	tab.Inspect("search")
+
+	tab.Go(s.URL + shelf + "/files/docs/releasing.md")
+	tab.Press("h")
+	tab.WaitText("h1", "History of releasing.md")
+	tab.Inspect("history")
+	tab.Click("button[name=commit]")
+	tab.WaitText("#f-1 ins", "on Tuesdays")
+	require.Zero(t, tab.Count(".decide"), "a contributor decides nothing")
+	ada.Accept(newest(t, ada))
+	require.Equal(t, guide, ada.Text("docs/releasing.md"))
+
+	require.Equal(t, http.StatusNotFound, tab.Go(s.URL+shelf+"/files/docs/absent.md"))
+	tab.Inspect("problem")
+}
+
+func TestEditingLosesNoText(t *testing.T) {
+	s := handbook(t, st.Options{})
+	ada := s.As(st.Admin)
+	ada.Land("docs", st.Files{"docs/windows.md": "\ufeff# Windows\r\n\r\nSaved there.\r\n"})
+	tab := signedIn(t, s, st.Contributor)
+	tab.Go(s.URL + shelf + "/files/docs")
+	tab.Press("n")
+	tab.Fill("[name=content]", "\n# Typed\n\nWith **care**.\n")
+	tab.WaitText("#preview strong", "care")
+	tab.Fill("[name=path]", "elsewhere/typed.md")
+	tab.Inspect("editor")
+
+	tab.Go(tab.URL()) // as after a crash
+	tab.Wait("[data-restored]")
+	tab.Click("button[value=propose]")
+	tab.WaitText("[role=alert]", "No one project holds")
+	tab.Fill("[name=path]", "docs/style.md")
+	tab.Click("button[value=propose]")
+	tab.WaitText("[role=alert]", "exists already")
+	tab.Fill("[name=path]", "docs/typed.md")
+	tab.Click("button[value=propose]")
+	tab.WaitText("h1", "Add typed.md")
+	ada.Accept(newest(t, ada))
+	require.Equal(t, "\n# Typed\n\nWith **care**.\n", ada.Text("docs/typed.md"))
+
+	tab.Go(s.URL + shelf + "/files/docs/windows.md")
+	tab.Press("e")
+	tab.Fill("[name=path]", "docs/renamed.md")
+	tab.Click("button[value=propose]")
+	tab.WaitText("#f-1", "Renamed from")
+	ada.Accept(newest(t, ada))
+	require.Equal(t, "\ufeff# Windows\r\n\r\nSaved there.\r\n", ada.Text("docs/renamed.md"))
+
+	expired := post(s, "", shelf+"/edit", "content", "An hour's <work>")
+	require.Equal(t, http.StatusUnauthorized, expired.Status)
+	require.Contains(t, expired.Body, "An hour&#39;s &lt;work&gt;")
+}
+
+func TestANewProjectFromTheBrowser(t *testing.T) {
+	s := st.Start(t, st.Options{Shared: true})
+	ada := s.As(st.Admin)
+	require.Contains(t, s.Do(ada.Token, http.MethodGet, shelf, "").Body, "New project")
+	answer := post(s, ada.Token, shelf+"/edit", "new", "project", "project", "atlas", "project_title", "Atlas", "path", "README.md", "content", "# Atlas\r\n")
+	require.Equal(t, http.StatusSeeOther, answer.Status, answer.Body)
+	ada.Accept(newest(t, ada))
+	require.Equal(t, "# Atlas\n", ada.Text("projects/atlas/docs/README.md"))
+}
+
+func TestAMemberMakesAndRevokesAnAgentsToken(t *testing.T) {
+	s := handbook(t, st.Options{})
+	tab := signedIn(t, s, st.Admin)
+	tab.Go(s.URL + "/access")
+	tab.Fill("[name=name]", "Laptop")
+	tab.Press(kb.Enter)
+	tab.WaitText("#issued", "Laptop")
+	tab.Inspect("access")
+	_, token, _ := strings.Cut(strings.TrimSuffix(tab.Text("#snippet-0"), `"`), "Bearer ")
+	agent := s.With(token)
+	require.Equal(t, guide, agent.Text("docs/releasing.md"))
+
+	tab.Click("button[name=token]")
+	tab.WaitText("table", "revoked")
+	st.Refused(agent.Read(t.Context(), "docs/releasing.md", ""))(t, projection.Unauthenticated)
+	tab.Click(`a[href$="/audit"]`)
+	tab.WaitText("table", "token revoked")
+	tab.Inspect("audit")
+	require.Equal(t, http.StatusForbidden, s.Do(s.Token(st.Reviewer), http.MethodGet, "/access/acme/handbook/audit", "").Status)
+}

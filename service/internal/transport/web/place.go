@@ -1,0 +1,68 @@
+package web
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"strings"
+
+	"anteroom/service/internal/domain/layout"
+)
+
+// A place is a repository, or a file or folder in it. It knows the addresses of its pages.
+type place struct {
+	Tenant, Repository string
+	// Path has no final slash, and is "" for the top.
+	Path string
+	// Query is what the search field holds.
+	Query string
+}
+
+func placeOf(a access) place { return place{Tenant: a.Repo.Tenant.ID, Repository: a.Repo.ID} }
+
+func nameOf(a access) string { return a.Repo.Tenant.ID + "/" + a.Repo.ID }
+
+func escapePath(name string) string {
+	segments := strings.Split(name, "/")
+	for i, segment := range segments {
+		segments[i] = url.PathEscape(segment)
+	}
+	return strings.Join(segments, "/")
+}
+
+func (p place) At(name string) place { p.Path = strings.TrimSuffix(name, "/"); return p }
+
+func (p place) Home() string { return "/library/" + p.Tenant + "/" + p.Repository }
+
+func (p place) API() string { return "/api/v1/tenants/" + p.Tenant + "/repositories/" + p.Repository }
+
+func (p place) Name() string { return path.Base(cmp.Or(p.Path, p.Repository)) }
+
+func (p place) URL() string {
+	if p.Path == "" {
+		return p.Home()
+	}
+	return p.Home() + "/files/" + escapePath(p.Path)
+}
+
+func (p place) Crumbs() []link {
+	crumbs := []link{{p.Tenant + "/" + p.Repository, p.Home()}}
+	for i, c := range p.Path + "/" {
+		if c == '/' && i > 0 {
+			crumbs = append(crumbs, link{p.At(p.Path[:i]).Name(), p.At(p.Path[:i]).URL()})
+		}
+	}
+	return crumbs
+}
+
+func (p place) raw(name, revision string) string {
+	return with(p.API()+"/files/"+escapePath(name), "revision", revision)
+}
+
+// picture is the address of an accepted image, or "" for a file that would not be served as one.
+func (p place) picture(name, revision string) string {
+	if !layout.NamesImage(name) {
+		return ""
+	}
+	return p.raw(name, revision)
+}

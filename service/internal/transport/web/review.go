@@ -1,0 +1,178 @@
+package web
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+
+	"anteroom/config"
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/review"
+)
+
+var reviewPage = newPage("queue", "review", "review-file", "runs")
+
+func reviewURL(id string) string { return "/reviews/" + url.PathEscape(id) }
+
+func toReviewOf(p api.Proposal) answer { return projection.Redirect(reviewURL(path.Base(p.ReviewURL))) }
+
+type room struct {
+	api.Review
+	URL, Live, Receipt, Successor string
+	Library                       place
+	Files                         []*fileView
+	Talk                          talk
+	Totals                        totals
+	Decided                       int
+	CanDecide, CanConclude        bool
+	// Obstacle is what no decision on a file can remove.
+	Obstacle *api.Fault
+	// Earlier is the head that this person last reviewed, and Since compares with it.
+	Earlier string
+	Since   bool
+	// Only is the one file that is shown, if any.
+	Only   string
+	Drawer drawer
+}
+
+type drawer struct {
+	API, Proposal, Head, Off string
+	CanRequest               bool
+	Runs                     []api.RunSummary
+}
+
+func (v *visit) review(a access, id string) (answer, error) {
+	// The cursor comes first, so that nothing falls between the page and its watch.
+	events, err := library.Events(v.Context(), a, api.Page{Cursor: library.Now}, 0)
+	if err != nil {
+		return answer{}, err
+	}
+	rv, err := review.Get(a, id)
+	if err != nil {
+		return answer{}, err
+	}
+	r := newRoom(a, rv)
+	r.Only, r.Since = v.Query.Get("file"), v.Query.Has("since")
+	if !slices.Contains([]string{"", "source"}, v.Query.Get("view")) || r.Since && v.Query.Get("since") != "mine" ||
+		r.Only != "" && !slices.ContainsFunc(rv.Files, func(f api.ReviewFile) bool { return f.Path == r.Only }) {
+		return toHub()
+	}
+	if r.CanDecide {
+		r.Live = with(r.URL+"/live", "cursor", events.Next)
+	}
+	if !v.Runs.Enabled() {
+		r.Drawer.Off = api.ReasonExecutionOff.Explain()
+	}
+	if err := r.showFiles(a, v.Query.Get("view") == "source"); err != nil {
+		return answer{}, err
+	}
+	comments, err := proposal.Comments(a, rv.Proposal.ID, api.Page{Limit: proposal.MaxComments})
+	if err != nil {
+		return answer{}, err
+	}
+	r.showComments(a, comments.Comments)
+	return v.show(reviewPage, rv.Proposal.Title, r)
+}
+
+func newRoom(a access, rv api.Review) *room {
+	p := rv.Proposal
+	current := p.State.Open() && !rv.Stale
+	r := &room{Review: rv, URL: reviewURL(rv.ID), Library: placeOf(a), CanDecide: current && a.Role >= config.Reviewer, CanConclude: a.Role == config.Admin}
+	r.Drawer = drawer{API: r.Library.API(), Proposal: p.ID, Head: rv.Head, CanRequest: current && a.Role >= config.Contributor, Runs: rv.Runs}
+	if last := path.Base(p.ReviewURL); last != rv.ID {
+		r.Successor = reviewURL(last)
+	}
+	if _, err := review.Receipt(a, p.ID); err == nil {
+		r.Receipt = r.Library.API() + "/proposals/" + p.ID + "/receipt"
+	}
+	if r.Obstacle = p.Problem; r.Obstacle == nil && r.CanConclude && rv.Blocked != nil && rv.Blocked.Code == projection.Forbidden {
+		r.Obstacle = rv.Blocked
+	}
+	for _, f := range rv.Files {
+		if r.Totals.add(f.ChangedFile); f.Decision != api.Pending {
+			r.Decided++
+		}
+	}
+	return r
+}
+
+type talk struct {
+	Comments           []commentView
+	Action, Path, Keep string
+}
+
+type commentView struct {
+	api.Comment
+	// At is the line that the comment still belongs beside.
+	At    int
+	Where string
+}
+
+// showComments puts each reply after what it answers, and each thread with its file.
+func (r *room) showComments(a access, comments []api.Comment) {
+	talks := map[string]*talk{"": &r.Talk}
+	for _, f := range r.Files {
+		talks[f.Path] = &f.Talk
+	}
+	for name, t := range talks {
+		if t.Path, t.Keep = name, r.Proposal.ID+" "+name; a.Role >= config.Contributor && !r.Stale {
+			t.Action = r.URL + "/comments"
+		}
+	}
+	first, threads := map[string]string{}, map[string][]api.Comment{}
+	for _, c := range comments {
+		if first[c.ID] = c.ID; c.ReplyTo != "" {
+			first[c.ID] = first[c.ReplyTo]
+		}
+		threads[first[c.ID]] = append(threads[first[c.ID]], c)
+	}
+	for _, opening := range comments {
+		t, view := talks[opening.Path], commentView{}
+		switch line := "line " + strconv.Itoa(opening.Line); {
+		case t == nil:
+			t, view.Where = &r.Talk, "on "+opening.Path
+		case opening.Line > 0 && opening.Head == r.Head:
+			view.At, view.Where = opening.Line, line
+		case opening.Line > 0:
+			view.Where = line + " of another version"
+		}
+		for _, view.Comment = range threads[opening.ID] {
+			t.Comments, view.Where = append(t.Comments, view), ""
+		}
+	}
+}
+
+func (v *visit) decide(a access, id string) (answer, error) {
+	decision := api.FileDecision{Path: v.field("path"), Decision: api.Decision(v.field("decision"))}
+	rv, err := review.Decide(v.Context(), a, id, api.Decide{Decisions: []api.FileDecision{decision}})
+	at := slices.IndexFunc(rv.Files, func(f api.ReviewFile) bool { return f.Path == decision.Path })
+	return projection.Redirect(reviewURL(id) + "#" + anchor(at)), err
+}
+
+func (v *visit) comment(a access, id string) (answer, error) {
+	rv, err := review.Get(a, id)
+	if err != nil {
+		return answer{}, err
+	}
+	in := api.CreateComment{Body: v.field("body"), Path: v.field("path"), ReplyTo: v.field("reply_to"), Head: rv.Head}
+	if line := v.field("line"); line != "" {
+		if in.Line, err = strconv.Atoi(line); err != nil {
+			return answer{}, projection.Fail(projection.InvalidRequest, "A line is a whole number.").In("line")
+		}
+	}
+	c, err := proposal.Comment(a, rv.Proposal.ID, in)
+	return projection.Redirect(reviewURL(id) + "#c-" + c.ID), err
+}
+
+// successor leaves a stale review for the current one, which keeps the decisions that still hold.
+func (v *visit) successor(a access, id string) (answer, error) {
+	rv, err := review.Get(a, id)
+	if err == nil && a.Role >= config.Reviewer && rv.Proposal.State.Open() {
+		rv, _, err = review.Open(v.Context(), a, rv.Proposal.ID, api.OpenReview{Head: rv.Proposal.Head})
+	}
+	return toReviewOf(rv.Proposal), err
+}

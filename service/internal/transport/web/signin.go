@@ -1,0 +1,118 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"anteroom/projection"
+	"anteroom/routeallow"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/auth/signin"
+)
+
+var signInPage = newPage("", "sign-in")
+
+type signInForm struct{ Token, Subject, Next, Provider, Refusal, Typed string }
+
+const attemptCookie = "anteroom-attempt"
+
+var ownPage = regexp.MustCompile(`^/(reviews/[0-9a-f]+|(library|access)(/[\w.~%+@:=-]+)*)(\?[\w.~%+&=-]*)?$`)
+
+// destination lets a sign-in end on one of our pages, and otherwise on the hub.
+func destination(next string) string {
+	if ownPage.MatchString(next) && !strings.Contains(next, "..") {
+		return next
+	}
+	return "/"
+}
+
+func (v *visit) showSignIn(status int, form signInForm) (answer, error) {
+	if form.Next = destination(form.Next); v.provider != nil {
+		form.Provider = v.Set.Config.OIDC.Name
+	}
+	v.caller = nil // the page has no menu, whoever is signed in
+	response, err := v.showAs(status, signInPage, "Sign in", form)
+	if status == http.StatusUnauthorized {
+		response = response.With("WWW-Authenticate", `Bearer realm="anteroom"`)
+	}
+	return response, err
+}
+
+// askToSignIn answers in place of the page that was asked for, and returns there afterwards.
+func (v *visit) askToSignIn(problem *projection.Problem, typed string) (answer, error) {
+	form := signInForm{Next: v.HTTP.URL.RequestURI(), Typed: typed}
+	switch {
+	case v.Route.Audience.Has(routeallow.Anyone):
+		form.Refusal, form.Next = problem.Detail, v.field("next")
+	case v.HTTP.Method == http.MethodPost:
+		form.Refusal, form.Next = "Your sign-in has ended, so that was not saved.", reviewURL(v.Param("review"))
+	}
+	return v.showSignIn(http.StatusUnauthorized, form)
+}
+
+// signInPage spends nothing, since chat programs fetch a link to preview it.
+func (v *visit) signInPage() (answer, error) {
+	form := signInForm{Token: v.Query.Get("token"), Next: v.Query.Get("next")}
+	if form.Token == "" {
+		return v.showSignIn(http.StatusOK, form)
+	}
+	person, err := v.Set.Authority.Peek(form.Token)
+	if err != nil && v.caller.IsPerson() {
+		return toHub() // they have opened their own link again
+	} else if err != nil {
+		return answer{}, err
+	}
+	form.Subject = person.Subject
+	return v.showSignIn(http.StatusOK, form)
+}
+
+func (v *visit) signIn() (answer, error) {
+	token := strings.TrimSpace(v.field("token"))
+	if link, err := url.Parse(token); err == nil && link.Query().Has("token") {
+		token = link.Query().Get("token")
+	}
+	subject, err := v.Set.Authority.Spend(token)
+	if err != nil {
+		return answer{}, err
+	}
+	return v.admit(subject, v.field("next"))
+}
+
+func (v *visit) admit(subject, next string) (answer, error) {
+	cookie, err := v.Set.Authority.SignIn(subject)
+	return projection.Redirect(destination(next)).WithCookie(cookie), err
+}
+
+func (v *visit) signOut() (answer, error) {
+	cookie, err := v.Set.Authority.SignOut(v.caller)
+	return projection.Redirect("/sign-in").WithCookie(cookie).With("Clear-Site-Data", `"storage"`), err
+}
+
+func (v *visit) toProvider() (answer, error) {
+	if v.provider == nil {
+		return answer{}, projection.Absent()
+	}
+	address, attempt, err := v.provider.Begin(v.Context(), destination(v.Query.Get("next")))
+	return projection.Redirect(address).WithCookie(v.Set.Authority.Cookie(attemptCookie, attempt, int(signin.AttemptTTL.Seconds()))), err
+}
+
+func (v *visit) fromProvider() (answer, error) {
+	if v.provider == nil {
+		return answer{}, projection.Absent()
+	}
+	ended, attempt := v.Set.Authority.Cookie(attemptCookie, "", -1), ""
+	if cookie, err := v.HTTP.Cookie(ended.Name); err == nil {
+		attempt = cookie.Value
+	}
+	subject, next, err := v.provider.Finish(v.Context(), attempt, v.Query)
+	if err != nil {
+		return answer{}, err
+	}
+	if len(v.Set.Reachable(&identity.Caller{Kind: routeallow.Human, Subject: subject})) == 0 {
+		return answer{}, projection.Fail(projection.Forbidden, "%s is a member of no team here. An administrator can add you to the tenants file.", subject)
+	}
+	response, err := v.admit(subject, next)
+	return response.WithCookie(ended), err
+}
