@@ -83,6 +83,7 @@ var reviewRoutes = []Route{
 	inReview("GET "+review, "reviews.get"),
 	inReview("GET "+review+"/files/{path...}", "reviews.file").query("side"),
 	inReview("PUT "+review+"/decisions", "reviews.decide").body(decisionBody),
+	inReview("POST "+review+"/dismissals", "reviews.dismiss").body(smallBody),
 	inReview("POST "+review+"/challenges", "reviews.challenge").body(smallBody),
 	inReview("POST "+review+"/accept", "reviews.accept").body(smallBody),
 	inReview("POST "+review+"/reject", "reviews.reject").body(smallBody),

@@ -1,9 +1,9 @@
 package routeallow
 
 const (
-	shelf  = "/library/{tenant}/{repository}"
-	access = "/access/{tenant}/{repository}"
-	room   = "/reviews/{review}"
+	libraryPage = "/library/{tenant}/{repository}"
+	accessPage  = "/access/{tenant}/{repository}"
+	reviewPage  = "/reviews/{review}"
 
 	// A form spells a byte in up to three.
 	editorBody = 16 << 20
@@ -24,28 +24,29 @@ var pageRoutes = []Route{
 	hub("POST /rejections", Human, "form.rejections").form(smallBody),
 
 	hub("GET /library", Human, "page.repositories").page(),
-	hub("GET "+shelf, Human, "page.top").page("view", "cursor"),
-	hub("GET "+shelf+"/files/{path...}", Human, "page.library").page("view", "cursor"),
-	hub("GET "+shelf+"/search", Human, "page.search").page("q", "cursor"),
-	hub("GET "+shelf+"/history", Human, "page.history").page("path", "cursor"),
-	hub("GET "+shelf+"/proposals/{proposal}", Human, "page.proposal").page(),
-	hub("GET "+shelf+"/edit", Human, "page.editor").page("path", "folder", "new", "proposal"),
-	hub("POST "+shelf+"/edit", Human, "form.editor").form(editorBody),
-	hub("POST "+shelf+"/reverts", Human, "form.revert").form(smallBody),
-	hub("POST "+shelf+"/rewrite", Human, "form.rewrite").form(smallBody),
+	hub("GET "+libraryPage, Human, "page.top").page("view", "cursor"),
+	hub("GET "+libraryPage+"/files/{path...}", Human, "page.library").page("view", "cursor"),
+	hub("GET "+libraryPage+"/search", Human, "page.search").page("q", "cursor"),
+	hub("GET "+libraryPage+"/history", Human, "page.history").page("path", "cursor"),
+	hub("GET "+libraryPage+"/proposals/{proposal}", Human, "page.proposal").page(),
+	hub("GET "+libraryPage+"/edit", Human, "page.editor").page("path", "folder", "new", "proposal"),
+	hub("POST "+libraryPage+"/edit", Human, "form.editor").form(editorBody),
+	hub("POST "+libraryPage+"/reverts", Human, "form.revert").form(smallBody),
+	hub("POST "+libraryPage+"/rewrite", Human, "form.rewrite").form(smallBody),
 
 	hub("GET /access", Human, "page.access").page("repository", "cursor"),
-	hub("POST "+access+"/tokens", Human, "form.token").form(smallBody),
-	hub("POST "+access+"/revocations", Human, "form.revocation").form(smallBody),
-	hub("GET "+access+"/audit", Human, "page.audit").page("cursor"),
+	hub("POST "+accessPage+"/tokens", Human, "form.token").form(smallBody),
+	hub("POST "+accessPage+"/revocations", Human, "form.revocation").form(smallBody),
+	hub("GET "+accessPage+"/audit", Human, "page.audit").page("cursor"),
 
-	inReview("GET "+room, "page.review").page("file", "view", "since"),
-	inReview("GET "+room+"/live", "live.review").query("cursor"),
-	inReview("POST "+room+"/decisions", "form.decision").form(smallBody),
-	inReview("POST "+room+"/comments", "form.comment").form(4 * smallBody),
-	inReview("POST "+room+"/successor", "form.successor").form(smallBody),
-	inReview("GET "+room+"/confirmation", "page.confirmation").page("action"),
-	inReview("POST "+room+"/conclusion", "form.conclusion").form(smallBody),
+	inReview("GET "+reviewPage, "page.review").page("file", "view", "since"),
+	inReview("GET "+reviewPage+"/live", "live.review").query("cursor"),
+	inReview("POST "+reviewPage+"/decisions", "form.decision").form(smallBody),
+	inReview("POST "+reviewPage+"/dismissals", "form.dismissal").form(smallBody),
+	inReview("POST "+reviewPage+"/comments", "form.comment").form(4 * smallBody),
+	inReview("POST "+reviewPage+"/successor", "form.successor").form(smallBody),
+	inReview("GET "+reviewPage+"/confirmation", "page.confirmation").page("action"),
+	inReview("POST "+reviewPage+"/conclusion", "form.conclusion").form(smallBody),
 }
 
 func (r Route) page(names ...string) Route { r.Page = true; return r.query(names...) }

@@ -101,6 +101,7 @@ func TestChallengeIsBoundAndSpentOnce(t *testing.T) {
 		s.As(st.Reviewer).Approve(p, "docs/b.md")
 		st.Refused(review.Accept(ctx, challenge))(t, projection.ReviewStale)
 
+		admin.Approve(p, "docs/b.md")
 		challenge, unused := st.Must(review.Challenge(ctx, api.Accept))(t).Challenge, st.Must(review.Challenge(ctx, api.Reject))(t).Challenge
 		first := st.Must(review.Accept(ctx, challenge))(t)
 		s.Restart()

@@ -12,7 +12,7 @@ import (
 	"anteroom/projection"
 	"anteroom/routeallow"
 	"anteroom/service/internal/auth/identity"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/registry"
 )
 
 // Every label's value comes from a table in the program: never a tenant, a path or a client's text.
@@ -25,11 +25,11 @@ type metrics struct {
 }
 
 func newMetrics() *metrics {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	factory := promauto.With(registry)
+	all := prometheus.NewRegistry()
+	all.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	factory := promauto.With(all)
 	return &metrics{
-		registry: registry, factory: factory,
+		registry: all, factory: factory,
 		requests: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "anteroom_http_requests_total", Help: "Requests, by row of the route table and HTTP status.",
 		}, []string{"operation", "code"}),
@@ -50,16 +50,16 @@ func (m *metrics) observe(operation string, status int, took time.Duration) {
 
 func (m *metrics) delivered(kind, outcome string) { m.deliveries.WithLabelValues(kind, outcome).Inc() }
 
-func (m *metrics) watch(set *repository.Set) {
-	for state := range set.States() {
+func (m *metrics) watch(repositories *registry.Registry) {
+	for state := range repositories.States() {
 		m.factory.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "anteroom_repositories", Help: "Repositories, by state.", ConstLabels: prometheus.Labels{"state": string(state)},
-		}, func() float64 { return float64(set.States()[state]) })
+		}, func() float64 { return float64(repositories.States()[state]) })
 	}
 	m.factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "anteroom_deliveries_pending", Help: "Pushes that their remote has not confirmed yet.",
 	}, func() (pending float64) {
-		for _, r := range set.All() {
+		for _, r := range repositories.All() {
 			if r.Unsettled.Load() {
 				pending++
 			}

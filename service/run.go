@@ -1,5 +1,5 @@
 // Package service starts Anteroom: [Run] opens the data root, wires the domain
-// to its doors, serves, and shuts down in order. It holds no rule of its own.
+// to its transports, serves, and shuts down in order. It holds no rule of its own.
 package service
 
 import (
@@ -11,15 +11,14 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"sync"
 
 	"anteroom/config"
 	"anteroom/dataroot"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
-	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/classify"
+	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/runs"
 	"anteroom/service/internal/host/posture"
 )
@@ -41,12 +40,11 @@ type instance struct {
 	config    *config.Config
 	projector *projection.Projector
 	metrics   *metrics
-	set       *repository.Set
+	root      *dataroot.Root
+	registry  *registry.Registry
 	runs      *runs.Service
 
 	confinement api.Confinement
-	// background is work that lasts as long as set.Life. It starts with serving.
-	background []func(context.Context)
 }
 
 // Run serves until ctx ends, then lets requests finish and returns nil. The
@@ -58,7 +56,7 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 	in := &instance{options: o, config: cfg, metrics: newMetrics()}
 	in.projector = projection.New(projection.Options{
 		Log: cmp.Or[io.Writer](o.Log, os.Stderr), Level: cfg.LogLevel, Sensitive: cfg.Sensitive(),
-		Classify: repository.Classify, Observe: in.metrics.observe,
+		Classify: classify.Error, Observe: in.metrics.observe,
 	})
 	root, err := dataroot.Open(cfg.DataRoot)
 	if err != nil {
@@ -84,13 +82,10 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 		return fmt.Errorf("ANTEROOM_LISTEN: %w", err)
 	}
 
-	var workers sync.WaitGroup
-	defer workers.Wait()
+	in.registry.Start()
+	defer in.registry.Stop()
 	defer in.runs.Close()
 	defer stop()
-	for _, work := range in.background {
-		workers.Go(func() { work(life) })
-	}
 	return in.serve(life, server, listener)
 }
 
@@ -125,16 +120,17 @@ func (in *instance) confine() (err error) {
 }
 
 func (in *instance) wire(life context.Context, root *dataroot.Root) (http.Handler, error) {
-	authority, err := identity.NewAuthority(in.config, root.Index(), root.RestoredAt())
+	log := in.projector.Logger()
+	authority, err := identity.NewAuthority(identity.NewIssuer(in.config), root.Index(), root.RestoredAt())
 	if err != nil {
 		return nil, err
 	}
-	if in.set, err = repository.NewSet(life, in.config, root, authority, in.projector.Logger()); err != nil {
+	in.root = root
+	in.registry, err = registry.New(life, registry.Options{Config: in.config, Root: root, Authority: authority, Log: log, Delivered: in.metrics.delivered})
+	if err != nil {
 		return nil, err
 	}
-	in.set.Hooks.Discover, in.set.Hooks.Delivered = proposal.Discover, in.metrics.delivered
-	in.runs = runs.New(in.set)
-	in.metrics.watch(in.set)
-	in.scheduleUpkeep()
-	return in.router()
+	in.runs = runs.New(life, runs.Options{Enabled: in.config.RunnerSecret.IsSet(), Registry: in.registry, Authority: authority, Log: log})
+	in.metrics.watch(in.registry)
+	return in.router(life, authority)
 }

@@ -52,7 +52,7 @@ func (in *instance) serve(life context.Context, server *http.Server, listener ne
 			failed <- server.Serve(limited)
 		}
 	}()
-	log.Info("serving", "address", listener.Addr().String(), "version", in.options.Version, "repositories", len(in.set.All()))
+	log.Info("serving", "address", listener.Addr().String(), "version", in.options.Version, "repositories", len(in.registry.All()))
 	select {
 	case err := <-failed:
 		_ = server.Close() // err says more

@@ -1,11 +1,39 @@
 package api
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // What an agent token may be allowed to do.
 const (
 	OperationRead    = "read"
 	OperationPropose = "propose"
+)
+
+// Actions lists what the caller may do with the thing that an answer describes.
+type Actions []string
+
+// Has reports whether the list holds an action.
+func (a Actions) Has(action string) bool { return slices.Contains(a, action) }
+
+// The actions on a repository.
+const (
+	MayPropose         = "propose"
+	MayReadAudit       = "read_audit"
+	MayManageAllTokens = "manage_all_tokens"
+	MayConfirmRewrite  = "confirm_rewrite"
+)
+
+// The actions on a proposal.
+const (
+	MayComment    = "comment"
+	MayUpdate     = "update"
+	MayRequestRun = "request_run"
+	MayDecide     = "decide"
+	MayDismiss    = "dismiss"
+	MayAccept     = "accept"
+	MayReject     = "reject"
 )
 
 // Me describes the caller.

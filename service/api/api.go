@@ -5,7 +5,12 @@
 // answers leniently. The service itself refuses a field that it does not know.
 package api
 
-import "anteroom/projection"
+import (
+	"cmp"
+	"errors"
+
+	"anteroom/projection"
+)
 
 // Problem is how every failure is reported. Its Code is one of projection's.
 type Problem = projection.Problem
@@ -37,11 +42,21 @@ type Actor struct {
 	External bool `json:"external,omitempty"`
 }
 
-// Fault says why something cannot go ahead, with the code that trying would get.
+// Fault is an error inside a successful answer: it says why something cannot go
+// ahead, with the code that trying would get.
 type Fault struct {
 	Code   Code   `json:"code"`
 	Detail string `json:"detail"`
 	Path   string `json:"path,omitempty"`
+}
+
+// FaultOf describes an error that has a code. It returns nil for any other.
+func FaultOf(err error) *Fault {
+	e, ok := errors.AsType[*projection.Error](err)
+	if !ok {
+		return nil
+	}
+	return &Fault{Code: e.Code, Detail: cmp.Or(e.Detail, e.Code.Title()+"."), Path: e.Path}
 }
 
 // Health is the answer of the health route.

@@ -2,7 +2,7 @@ package api
 
 import "time"
 
-// Receipt is the service's signed word on one final decision.
+// Receipt records one final decision, with an Ed25519 signature over the record.
 type Receipt struct {
 	ID         string        `json:"id"`
 	Tenant     string        `json:"tenant"`
@@ -30,6 +30,8 @@ type ReceiptFile struct {
 	After     string   `json:"after,omitempty"`
 	Decision  Decision `json:"decision"`
 	DecidedBy string   `json:"decided_by,omitempty"`
+	// Decisions are each person's. A receipt from data format 1 has none.
+	Decisions []PersonDecision `json:"decisions,omitempty"`
 }
 
 // The kinds of event. The audit log has these and more.
@@ -67,7 +69,7 @@ type AuditEntry struct {
 	Event
 	Detail    string         `json:"detail,omitempty"`
 	Decisions []FileDecision `json:"decisions,omitempty"`
-	// Receipt is the signature of the receipt that this entry vouches for.
+	// Receipt is the signature of the receipt that belongs to this entry.
 	Receipt  string `json:"receipt,omitempty"`
 	Previous string `json:"previous"`
 	Hash     string `json:"hash"`

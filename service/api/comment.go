@@ -38,7 +38,16 @@ type Feedback struct {
 	// ReviewedHead is the head that Decisions were made on.
 	ReviewedHead string         `json:"reviewed_head,omitempty"`
 	Decisions    []FileDecision `json:"decisions"`
-	Comments     []Comment      `json:"comments"`
+	// Objections are each person's reject or needs_changes that still stands.
+	Objections []Objection `json:"objections,omitempty"`
+	Comments   []Comment   `json:"comments"`
+}
+
+// Objection is one person's reject or needs_changes on one file.
+type Objection struct {
+	Path     string   `json:"path"`
+	By       string   `json:"by"`
+	Decision Decision `json:"decision"`
 }
 
 // View marks an answer.

@@ -33,6 +33,8 @@ type Repository struct {
 	Problem  *Fault `json:"problem,omitempty"`
 	// RewrittenTo is the revision that an admin may confirm.
 	RewrittenTo string `json:"rewritten_to,omitempty"`
+	// May has those of propose, read_audit, manage_all_tokens and confirm_rewrite that the caller may do.
+	May Actions `json:"may"`
 }
 
 // ConfirmRewrite makes a remote's rewritten history the accepted one.

@@ -79,6 +79,7 @@ var operations = map[routeallow.Operation]operation{
 	"reviews.get":       {"Give a review", nil, 200, api.Review{}},
 	"reviews.file":      {"Read one side of a reviewed file", nil, 200, fileBytes},
 	"reviews.decide":    {"Decide files", api.Decide{}, 200, api.Review{}},
+	"reviews.dismiss":   {"Set another person's objection to a file aside", api.Dismiss{}, 200, api.Review{}},
 	"reviews.challenge": {"Announce a final decision", api.CreateChallenge{}, 201, api.Challenge{}},
 	"reviews.accept":    {"Land the accepted files", api.Confirm{}, 200, api.Outcome{}},
 	"reviews.reject":    {"Reject the proposal", api.Confirm{}, 200, api.Outcome{}},

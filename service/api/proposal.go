@@ -151,6 +151,11 @@ type Proposal struct {
 	ClosedBy *Actor `json:"closed_by,omitempty"`
 	// ClosedReason explains a closing that no one asked this service for.
 	ClosedReason string `json:"closed_reason,omitempty"`
+	// May has those of comment, update, request_run, decide, dismiss, accept and reject
+	// that the caller has the right to. A review's Blocked says what else is in the way.
+	May Actions `json:"may"`
+	// YourTurn is set while the proposal waits for the caller.
+	YourTurn bool `json:"your_turn"`
 }
 
 // ProposalList is a page of proposals, newest first.

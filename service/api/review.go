@@ -2,7 +2,7 @@ package api
 
 import "time"
 
-// Decision is a reviewer's word on one file, or an admin's on the whole.
+// Decision is what a reviewer chose for one file, or an admin for the whole proposal.
 type Decision string
 
 // The decisions. Only Accept and Reject can close a proposal.
@@ -22,12 +22,24 @@ type OpenReview struct {
 type ReviewFile struct {
 	ChangedFile
 	// Before and After are Git blob ids; an absent side has none.
-	Before    string   `json:"before,omitempty"`
-	After     string   `json:"after,omitempty"`
-	Decision  Decision `json:"decision"`
-	DecidedBy string   `json:"decided_by,omitempty"`
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+	// Decision is the result of Decisions. It is pending while people disagree.
+	Decision Decision `json:"decision"`
+	// DecidedBy is the last person who chose that result.
+	DecidedBy string           `json:"decided_by,omitempty"`
+	Decisions []PersonDecision `json:"decisions"`
 	// DependsOn lists the changed documents that bring a dependent here.
 	DependsOn []string `json:"depends_on,omitempty"`
+}
+
+// PersonDecision is what one person chose for a file.
+type PersonDecision struct {
+	By       string   `json:"by"`
+	Decision Decision `json:"decision"`
+	// DismissedBy is the admin who set this objection aside, and Reason says why.
+	DismissedBy string `json:"dismissed_by,omitempty"`
+	Reason      string `json:"reason,omitempty"`
 }
 
 // Review is one exact head against one accepted revision.
@@ -59,6 +71,13 @@ type Decide struct {
 	Decisions []FileDecision `json:"decisions"`
 }
 
+// Dismiss sets one person's reject or needs_changes on one file aside.
+type Dismiss struct {
+	Path   string `json:"path"`
+	By     string `json:"by"`
+	Reason string `json:"reason"`
+}
+
 // CreateChallenge announces a final decision.
 type CreateChallenge struct {
 	Action Decision `json:"action"`
@@ -70,7 +89,7 @@ type Challenge struct {
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
-// Confirm spends a challenge.
+// Confirm makes the decision that a challenge announced.
 type Confirm struct {
 	Challenge string `json:"challenge"`
 }

@@ -17,7 +17,7 @@ import (
 	"anteroom/config"
 	"anteroom/service"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/classify"
 	"anteroom/service/internal/git/gitremote"
 	"anteroom/service/internal/host/posture"
 )
@@ -140,7 +140,7 @@ func examineRemotes(ctx context.Context, cfg *config.Config) (found []diagnosis)
 				err = remote.Check(ctx)
 			}
 			found[i].State, found[i].Detail = sound, "It takes the credential, and can push atomically."
-			if known := repository.Classify(err); known != nil {
+			if known := classify.Error(err); known != nil {
 				found[i].State, found[i].Detail = broken, known.Detail
 			} else if err != nil {
 				found[i].State, found[i].Detail = broken, "It cannot be used. Check its entry in the tenants file."

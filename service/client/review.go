@@ -40,6 +40,11 @@ func (r Review) Decide(ctx context.Context, decisions ...api.FileDecision) (api.
 	})
 }
 
+// Dismiss sets another person's objection to a file aside. It needs an admin's token.
+func (r Review) Dismiss(ctx context.Context, in api.Dismiss) (api.Review, error) {
+	return post[api.Review](ctx, r.client, r.path("/dismissals"), in)
+}
+
 // Challenge announces a final decision: api.Accept or api.Reject.
 func (r Review) Challenge(ctx context.Context, action api.Decision) (api.Challenge, error) {
 	return post[api.Challenge](ctx, r.client, r.path("/challenges"), api.CreateChallenge{Action: action})

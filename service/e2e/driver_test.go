@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,6 @@ import (
 
 	"anteroom/service/api"
 	"anteroom/service/client"
-	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/testkit/gittest"
 	"anteroom/service/internal/testkit/servicetest"
 )
@@ -155,7 +155,9 @@ func (d *driver) journal() (entries []api.AuditEntry) {
 	}
 	slices.SortFunc(entries, func(a, b api.AuditEntry) int { return int(a.Seq) - int(b.Seq) })
 	for i, e := range entries {
-		require.Equal(d.t, audit.Hash(e), e.Hash)
+		unhashed := e
+		unhashed.Hash = ""
+		require.Equal(d.t, fmt.Sprintf("%x", sha256.Sum256(servicetest.Must(json.Marshal(unhashed))(d.t))), e.Hash)
 		require.True(d.t, i == 0 || e.Previous == entries[i-1].Hash)
 	}
 	return entries

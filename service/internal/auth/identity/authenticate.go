@@ -16,7 +16,8 @@ var (
 )
 
 // Authenticate admits a credential of the route's audience, and nothing else.
-// On a route for anyone, a person who is signed in is still recognised.
+// On a route for anyone, a person who is signed in is still recognised. A valid
+// token of the wrong kind comes back beside the error, so that it can be recorded.
 func (a *Authority) Authenticate(r *routeallow.Request) (*Caller, error) {
 	audience := r.Route.Audience
 	credential, fromCookie, err := a.credential(r.HTTP)
@@ -44,11 +45,11 @@ func (a *Authority) Authenticate(r *routeallow.Request) (*Caller, error) {
 	case err != nil:
 		return nil, err
 	case audience == routeallow.Human && caller.IsAgent():
-		return nil, projection.Fail(projection.Forbidden, "Only a person may do this; an agent token cannot.")
+		return caller, projection.Fail(projection.Forbidden, "Only a person may do this; an agent token cannot.")
 	case audience == routeallow.Agent && caller.IsPerson():
-		return nil, projection.Fail(projection.Forbidden, "This route takes an agent token, so that no person's token ends up in a tool's settings.")
+		return caller, projection.Fail(projection.Forbidden, "This route takes an agent token, so that no person's token ends up in a tool's settings.")
 	}
-	return nil, projection.Fail(projection.Forbidden, "This kind of token does not open this route.")
+	return caller, projection.Fail(projection.Forbidden, "This kind of token does not open this route.")
 }
 
 func (a *Authority) credential(r *http.Request) (credential string, fromCookie bool, err error) {

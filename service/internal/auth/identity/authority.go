@@ -7,7 +7,6 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -34,8 +33,8 @@ type Authority struct {
 
 // NewAuthority loads the revocations from the data root's index, and forgets
 // those that no longer matter.
-func NewAuthority(c *config.Config, index gitstore.DB, restoredAt time.Time) (*Authority, error) {
-	a := &Authority{Issuer: NewIssuer(c), index: gitstore.New(index), notBefore: restoredAt}
+func NewAuthority(issuer *Issuer, index gitstore.DB, restoredAt time.Time) (*Authority, error) {
+	a := &Authority{Issuer: issuer, index: gitstore.New(index), notBefore: restoredAt}
 	a.parsed, _ = lru.New[string, *Caller](4096) // fails only for a size below 1
 	var expired []gitstore.Write
 	err := a.index.View(func(tx *gitstore.Tx) error {
@@ -82,6 +81,16 @@ func (a *Authority) Check(c *Caller) error {
 		return projection.Fail(projection.Unauthenticated, "The token was revoked, or has been used.")
 	case c.IssuedAt.Before(a.notBefore):
 		return projection.Fail(projection.Unauthenticated, "The token is older than the last restore from a backup.")
+	}
+	return nil
+}
+
+// Recent returns the caller of a token that was used lately, or nil.
+func (a *Authority) Recent(id string) *Caller {
+	for _, caller := range a.parsed.Values() {
+		if caller.TokenID == id {
+			return caller
+		}
 	}
 	return nil
 }

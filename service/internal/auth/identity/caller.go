@@ -2,12 +2,11 @@
 //
 // An [Issuer] needs only the configuration, so the command line can make tokens
 // without the data root. An [Authority] adds what only the running service
-// knows: which tokens are revoked. Neither decides what a caller may do; each
-// domain call does that for itself.
+// knows: which tokens are revoked. Neither decides what a caller may do: that
+// is package access.
 package identity
 
 import (
-	"slices"
 	"time"
 
 	"anteroom/routeallow"
@@ -28,16 +27,11 @@ type Caller struct {
 	IssuedAt, ExpiresAt time.Time
 }
 
-// IsPerson reports whether the caller can decide anything at all.
+// IsPerson reports whether the caller is a person, and not a tool.
 func (c *Caller) IsPerson() bool { return c.Kind == routeallow.Human }
 
 // IsAgent reports whether the caller is a member's tool.
 func (c *Caller) IsAgent() bool { return c.Kind == routeallow.Agent }
-
-// May reports whether the credential, as opposed to the role, allows an operation.
-func (c *Caller) May(operation string) bool {
-	return !c.IsAgent() || slices.Contains(c.Operations, operation)
-}
 
 // Actor is the caller as records and answers name it.
 func (c *Caller) Actor() api.Actor { return api.Actor{Subject: c.Subject, Agent: c.IsAgent()} }

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,9 +15,11 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"anteroom/config"
+	"anteroom/config/names"
 	"anteroom/projection"
 	"anteroom/routeallow"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/directory"
 )
 
 // How long tokens last when no one says, and at most.
@@ -32,7 +33,6 @@ const (
 	operatorTTL = 5 * time.Minute
 
 	maxProjects = 64
-	maxSubject  = 240
 )
 
 // link is the kind of a sign-in link's token, which opens no route.
@@ -42,8 +42,6 @@ var kinds = map[string]routeallow.Audience{
 	"human": routeallow.Human, "agent": routeallow.Agent, "runner": routeallow.Runner,
 	"operator": routeallow.Operator, "link": link,
 }
-
-var safeID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
 
 type claims struct {
 	jwt.RegisteredClaims
@@ -66,6 +64,8 @@ type Token struct {
 type Issuer struct {
 	config *config.Config
 	keys   map[string][]byte
+	// Directory has the tenants that a token can name.
+	Directory *directory.Current
 	// Now is the clock.
 	Now func() time.Time
 }
@@ -79,7 +79,7 @@ func NewIssuer(c *config.Config) *Issuer {
 	if c.RunnerSecret.IsSet() {
 		keys["runner"] = []byte(c.RunnerSecret.Reveal())
 	}
-	return &Issuer{config: c, keys: keys, Now: time.Now}
+	return &Issuer{config: c, keys: keys, Directory: directory.NewCurrent(c.Tenants), Now: time.Now}
 }
 
 // Human makes a person's token. It opens only the tenants that list the subject.
@@ -109,7 +109,7 @@ func (i *Issuer) Runner(name string, tenants []string, ttl time.Duration) (Token
 		return Token{}, invalid("tenant", "A runner token names at least one tenant.")
 	}
 	for _, id := range tenants {
-		if i.config.Tenant(id) == nil {
+		if i.Directory.Load().Tenant(id) == nil {
 			return Token{}, invalid("tenant", "There is no tenant %q.", id)
 		}
 	}
@@ -143,11 +143,12 @@ func (i *Issuer) Agent(g Grant) (Token, error) {
 }
 
 func (i *Issuer) checkGrant(g Grant) error {
-	tenant := i.config.Tenant(g.Tenant)
+	members := i.Directory.Load()
+	tenant := members.Tenant(g.Tenant)
 	if tenant == nil {
 		return invalid("tenant", "There is no tenant %q.", g.Tenant)
 	}
-	if !slices.ContainsFunc(tenant.Members, func(m config.Member) bool { return m.Subject == g.Subject }) {
+	if members.Role(g.Tenant, g.Subject) == 0 {
 		return invalid("subject", "%q is not a member of %s; an agent acts for a member.", g.Subject, g.Tenant)
 	}
 	at := slices.IndexFunc(tenant.Repositories, func(r config.Repository) bool { return r.ID == g.Repository })
@@ -160,7 +161,7 @@ func (i *Issuer) checkGrant(g Grant) error {
 	// A Shared repository's projects are in its catalog, and one may be about to be proposed.
 	plain := tenant.Repositories[at].Layout
 	for _, project := range g.Projects {
-		if !safeID.MatchString(project) || plain != nil && plain.Projects[project] == nil {
+		if !names.IsID(project) || plain != nil && plain.Projects[project] == nil {
 			return invalid("projects", "Repository %s has no project %.80q.", g.Repository, project)
 		}
 	}
@@ -168,8 +169,8 @@ func (i *Issuer) checkGrant(g Grant) error {
 }
 
 func (i *Issuer) sign(kind, subject string, ttl time.Duration, c claims) (Token, error) {
-	if subject == "" || len(subject) > maxSubject || strings.ContainsFunc(subject, unicode.IsControl) {
-		return Token{}, invalid("subject", "A subject is one line of 1 to %d bytes.", maxSubject)
+	if subject == "" || len(subject) > names.MaxSubjectBytes || strings.ContainsFunc(subject, unicode.IsControl) {
+		return Token{}, invalid("subject", "A subject is one line of 1 to %d bytes.", names.MaxSubjectBytes)
 	}
 	if ttl < time.Second || ttl > MaxTTL {
 		return Token{}, invalid("ttl", "A token lasts between one second and %d days.", MaxTTL/(24*time.Hour))

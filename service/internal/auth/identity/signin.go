@@ -7,8 +7,8 @@ import (
 	"anteroom/projection"
 )
 
-// Peek returns the person that a sign-in link's token is for, and spends nothing.
-func (a *Authority) Peek(linkToken string) (*Caller, error) {
+// CheckLink returns the person that a sign-in link's token is for, without using it up.
+func (a *Authority) CheckLink(linkToken string) (*Caller, error) {
 	caller, err := a.Verify(linkToken)
 	if err != nil || caller.Kind != link {
 		return nil, errLink()
@@ -16,10 +16,10 @@ func (a *Authority) Peek(linkToken string) (*Caller, error) {
 	return caller, nil
 }
 
-// Spend uses up a sign-in link's token and returns its subject. Of any number
+// UseLink uses up a sign-in link's token and returns its subject. Of any number
 // of calls, one succeeds.
-func (a *Authority) Spend(linkToken string) (string, error) {
-	caller, err := a.Peek(linkToken)
+func (a *Authority) UseLink(linkToken string) (string, error) {
+	caller, err := a.CheckLink(linkToken)
 	if err != nil {
 		return "", err
 	}
@@ -43,11 +43,8 @@ func (a *Authority) SignIn(subject string) (*http.Cookie, error) {
 	return a.Cookie("anteroom", token.Bearer, int(SignInTTL.Seconds())), err
 }
 
-// SignOut ends the caller's sign-in on the server, and returns the cookie that
-// ends it in the browser.
-func (a *Authority) SignOut(c *Caller) (*http.Cookie, error) {
-	return a.Cookie("anteroom", "", -1), a.Revoke(c.TokenID, c.ExpiresAt)
-}
+// SignedOut returns the cookie that ends a sign-in in the browser.
+func (a *Authority) SignedOut() *http.Cookie { return a.Cookie("anteroom", "", -1) }
 
 // Cookie makes a cookie that only this host can set and no script can read.
 // It is Lax so that a review's link works from a chat; writes check Origin.

@@ -1,62 +1,106 @@
-// Package audit is a repository's journal: a hash chain of everything that was
-// done to it, written in the same transaction as the deed, and the signed
-// receipts of final decisions. It decides nothing about who may read them.
+// Package audit is a repository's log: a hash chain of everything that was done
+// to it, written in the same transaction as the change, and the signed receipts
+// of final decisions. It decides nothing about who may read them.
+//
+// An entry or a receipt is checked, and handed out, as the bytes that were stored.
+// It is never encoded again, so a later field cannot make an older one invalid.
 package audit
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"iter"
 	"strings"
+	"time"
 
 	"anteroom/dataroot"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
-const journal gitstore.Table[api.AuditEntry] = "audit.journal"
+const journal gitstore.Table[Entry] = "audit.journal"
 
 var origin = strings.Repeat("0", 2*sha256.Size)
 
+// Entry is one link of the chain.
+type Entry struct {
+	Seq       uint64         `json:"seq"`
+	Time      time.Time      `json:"time"`
+	Kind      string         `json:"kind"`
+	Actor     stored.Actor   `json:"actor,omitzero"`
+	Proposal  string         `json:"proposal,omitempty"`
+	Project   string         `json:"project,omitempty"`
+	Title     string         `json:"title,omitempty"`
+	Head      string         `json:"head,omitempty"`
+	Commit    string         `json:"commit,omitempty"`
+	Detail    string         `json:"detail,omitempty"`
+	Decisions []FileDecision `json:"decisions,omitempty"`
+	// Receipt is the signature of the receipt that belongs to this entry.
+	Receipt  string `json:"receipt,omitempty"`
+	Previous string `json:"previous"`
+	// Hash is the SHA-256 of the entry's JSON with an empty hash. It stays the last field.
+	Hash string `json:"hash"`
+}
+
+// FileDecision is a decision of an entry's actor.
+type FileDecision struct {
+	Path     string       `json:"path"`
+	Decision api.Decision `json:"decision"`
+}
+
+// Event is what the feed says of the entry.
+func (e *Entry) Event() api.Event {
+	return api.Event{
+		Seq: e.Seq, Time: e.Time, Kind: e.Kind, Actor: api.Actor(e.Actor),
+		Proposal: e.Proposal, Project: e.Project, Title: e.Title, Head: e.Head, Commit: e.Commit,
+	}
+}
+
+// Line is an entry with its stored bytes, which last as long as the transaction.
+type Line struct {
+	*Entry
+	JSON []byte
+}
+
 // Append numbers an entry, chains it to the last and stores it.
-func Append(tx *gitstore.Tx, e api.AuditEntry) error {
+func Append(tx *gitstore.Tx, e Entry) error {
 	last, err := Last(tx)
 	if err != nil {
 		return err
 	}
-	e.Seq, e.Previous, e.Time = last.Seq+1, last.Hash, e.Time.UTC()
-	e.Hash = Hash(e)
+	e.Seq, e.Previous, e.Time, e.Hash = last.Seq+1, last.Hash, e.Time.UTC(), ""
+	data, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	e.Hash = hash(data)
 	tx.Dense(gitstore.Bucket(journal))
 	return tx.Apply(journal.Put(gitstore.SeqKey(e.Seq), &e))
 }
 
-// Last returns the newest entry; in an empty journal, what the first links to.
-func Last(tx *gitstore.Tx) (*api.AuditEntry, error) {
+// Last returns the newest entry; in an empty log, what the first links to.
+func Last(tx *gitstore.Tx) (*Entry, error) {
 	for _, value := range tx.ScanBack(gitstore.Bucket(journal), "", "") {
 		return journal.Decode(value)
 	}
-	return &api.AuditEntry{Hash: origin}, nil
+	return &Entry{Hash: origin}, nil
 }
 
-// Hash is the SHA-256 of the entry's JSON with an empty hash.
-func Hash(e api.AuditEntry) string {
-	e.Hash = ""
-	data, _ := json.Marshal(e) // strings, numbers and a time
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
-
-// Entries yields the journal from beyond a key, oldest or newest first.
-func Entries(tx *gitstore.Tx, beyond string, newestFirst bool) iter.Seq2[*api.AuditEntry, error] {
+// Lines yields the log from beyond a key, oldest or newest first.
+func Lines(tx *gitstore.Tx, beyond string, newestFirst bool) iter.Seq2[Line, error] {
 	scan := tx.Scan
 	if newestFirst {
 		scan = tx.ScanBack
 	}
-	return func(yield func(*api.AuditEntry, error) bool) {
+	return func(yield func(Line, error) bool) {
 		for _, value := range scan(gitstore.Bucket(journal), "", beyond) {
-			if !yield(journal.Decode(value)) {
+			e, err := journal.Decode(value)
+			data, _ := journal.Bytes(value) // Decode has the same error
+			if !yield(Line{e, data}, err) {
 				return
 			}
 		}
@@ -64,19 +108,29 @@ func Entries(tx *gitstore.Tx, beyond string, newestFirst bool) iter.Seq2[*api.Au
 }
 
 // Verify checks every link, and shows each entry to visit.
-func Verify(tx *gitstore.Tx, visit func(*api.AuditEntry) error) error {
-	last := &api.AuditEntry{Hash: origin}
-	for e, err := range Entries(tx, "", false) {
+func Verify(tx *gitstore.Tx, visit func(*Entry)) error {
+	last := &Entry{Hash: origin}
+	for e, err := range Lines(tx, "", false) {
 		if err != nil {
 			return err
 		}
-		if e.Seq != last.Seq+1 || e.Previous != last.Hash || e.Hash != Hash(*e) {
+		if e.Seq != last.Seq+1 || e.Previous != last.Hash || e.Hash != hash(emptyLastField(e.JSON, e.Hash)) {
 			return fmt.Errorf("%w: the audit chain breaks after entry %d", dataroot.ErrDamaged, last.Seq)
 		}
-		if err := visit(e); err != nil {
-			return err
-		}
-		last = e
+		visit(e.Entry)
+		last = e.Entry
 	}
 	return nil
+}
+
+func hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// emptyLastField gives the bytes that were hashed or signed: the record's, before
+// its last field was set to value.
+func emptyLastField(record []byte, value string) []byte {
+	const end = `"}`
+	return append(bytes.Clone(bytes.TrimSuffix(record, []byte(value+end))), end...)
 }

@@ -1,31 +1,109 @@
 package audit
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"encoding/base64"
 	"encoding/json"
+	"time"
 
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
 // Receipts holds each final decision's receipt under its proposal's id.
-const Receipts gitstore.Table[api.Receipt] = "audit.receipts"
+const Receipts gitstore.Table[Receipt] = "audit.receipts"
 
-// Sign fills in a receipt's key and signature.
-func Sign(key ed25519.PrivateKey, r *api.Receipt) {
-	r.PublicKey = base64.RawURLEncoding.EncodeToString(key.Public().(ed25519.PublicKey))
-	r.Signature = base64.RawURLEncoding.EncodeToString(ed25519.Sign(key, signed(*r)))
+// signedPrefix keeps a receipt's signature from being valid for anything else.
+const signedPrefix = "anteroom receipt 1\n"
+
+var encoding = base64.RawURLEncoding
+
+// Receipt records one final decision.
+type Receipt struct {
+	ID         string        `json:"id"`
+	Tenant     string        `json:"tenant"`
+	Repository string        `json:"repository"`
+	Proposal   string        `json:"proposal"`
+	Branch     string        `json:"branch"`
+	Review     string        `json:"review"`
+	Action     api.Decision  `json:"action"`
+	Head       string        `json:"head"`
+	Parent     string        `json:"parent"`
+	Commit     string        `json:"commit"`
+	Author     stored.Actor  `json:"author"`
+	DecidedBy  string        `json:"decided_by"`
+	Time       time.Time     `json:"time"`
+	Files      []ReceiptFile `json:"files"`
+	PublicKey  string        `json:"public_key"`
+	// Signature is Ed25519, over the receipt's JSON with an empty signature. It stays the last field.
+	Signature string `json:"signature"`
 }
 
-// Signed reports whether key signed exactly this receipt.
-func Signed(key ed25519.PublicKey, r *api.Receipt) bool {
-	signature, err := base64.RawURLEncoding.DecodeString(r.Signature)
-	return err == nil && r.PublicKey == base64.RawURLEncoding.EncodeToString(key) && ed25519.Verify(key, signed(*r), signature)
+// ReceiptFile binds decisions to a path and to both of its sides.
+type ReceiptFile struct {
+	Path      string            `json:"path"`
+	Before    gitstore.Version  `json:"before,omitzero"`
+	After     gitstore.Version  `json:"after,omitzero"`
+	Decision  api.Decision      `json:"decision"`
+	DecidedBy string            `json:"decided_by,omitempty"`
+	Decisions []stored.Decision `json:"decisions,omitempty"`
 }
 
-func signed(r api.Receipt) []byte {
-	r.Signature = ""
-	data, _ := json.Marshal(r) // strings and a time
-	return append([]byte("anteroom receipt 1\n"), data...)
+// SignedReceipt is a receipt with its stored bytes, which are also its answer.
+type SignedReceipt struct {
+	*Receipt
+	data []byte
+}
+
+// MarshalJSON gives the stored bytes.
+func (r SignedReceipt) MarshalJSON() ([]byte, error) { return r.data, nil }
+
+// View marks an answer.
+func (SignedReceipt) View() {}
+
+// Signer signs receipts, without giving its holder the key.
+type Signer func(*Receipt) SignedReceipt
+
+// NewSigner makes a Signer, which fills in a receipt's PublicKey and Signature.
+func NewSigner(key ed25519.PrivateKey) Signer {
+	return func(r *Receipt) SignedReceipt {
+		r.PublicKey, r.Signature = encoding.EncodeToString(key.Public().(ed25519.PublicKey)), ""
+		unsigned, _ := json.Marshal(r) // strings and a time
+		r.Signature = encoding.EncodeToString(ed25519.Sign(key, append([]byte(signedPrefix), unsigned...)))
+		data, _ := json.Marshal(r)
+		return SignedReceipt{r, data}
+	}
+}
+
+// SignedBy reports whether key signed exactly the stored bytes.
+func (r SignedReceipt) SignedBy(key ed25519.PublicKey) bool {
+	signature, err := encoding.DecodeString(r.Signature)
+	message := append([]byte(signedPrefix), emptyLastField(r.data, r.Signature)...)
+	return err == nil && r.PublicKey == encoding.EncodeToString(key) && ed25519.Verify(key, message, signature)
+}
+
+// ReceiptOf returns a proposal's receipt, or nil.
+func ReceiptOf(tx *gitstore.Tx, proposalID string) (*SignedReceipt, error) {
+	value := tx.Value(gitstore.Bucket(Receipts), proposalID)
+	if value == nil {
+		return nil, nil
+	}
+	r, err := Receipts.Decode(value)
+	if err != nil {
+		return nil, err
+	}
+	data, err := Receipts.Bytes(value)
+	return &SignedReceipt{r, bytes.Clone(data)}, err
+}
+
+// Objects names the Git objects that receipts refer to.
+func Objects(tx *gitstore.Tx, keep func(...gitstore.ID)) error {
+	return Receipts.Each(tx, func(r *Receipt) {
+		keep(gitstore.Stored(r.Head), gitstore.Stored(r.Parent), gitstore.Stored(r.Commit))
+		for _, f := range r.Files {
+			keep(f.Before.ID, f.After.ID)
+		}
+	})
 }

@@ -7,9 +7,10 @@ import (
 	"errors"
 
 	"anteroom/projection"
-	"anteroom/service/api"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -36,7 +37,7 @@ func isBound(r *repository.Repository) (bound bool, err error) {
 
 // bind adopts a remote that holds the accepted history, and hands it the
 // proposals that it lacks.
-func (f *follower) bind(ctx context.Context, local *repository.Snapshot, l *layout.Layout) error {
+func (f *follower) bind(ctx context.Context, local *history.Snapshot, l *layout.Layout) error {
 	r := f.repo
 	if holds, err := f.holds(f.remote.Refs[l.BranchRef()], local.Revision); err != nil {
 		return err
@@ -80,6 +81,6 @@ func (f *follower) bind(ctx context.Context, local *repository.Snapshot, l *layo
 		return errors.Join(
 			tx.Drop(gitstore.Bucket(intents)),
 			tx.Apply(gitstore.Write{Bucket: bindings, Key: bindingKey, Value: fingerprint(r)}),
-			r.Record(tx, api.AuditEntry{Event: api.Event{Kind: "remote_adopted"}}))
+			r.Record(tx, audit.Entry{Kind: "remote_adopted"}))
 	})
 }

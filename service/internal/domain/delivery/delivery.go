@@ -10,7 +10,6 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -18,7 +17,10 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitremote"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -37,18 +39,18 @@ type Plan struct {
 	Updates []Update `json:"-"`
 	// Writes and Entries are applied once the refs have moved.
 	Writes  []gitstore.Write `json:"writes"`
-	Entries []api.AuditEntry `json:"entries"`
+	Entries []audit.Entry    `json:"entries"`
 	// Prepare runs outside any transaction, before anything is written.
 	Prepare func() error `json:"-"`
 	// Refused gives what to record instead if the remote turns the plan down.
-	Refused func(*api.Fault) []gitstore.Write `json:"-"`
+	Refused func(*stored.Error) []gitstore.Write `json:"-"`
 
 	objects []gitstore.Object
 }
 
 // Planner makes a plan from what it sees. It may be called again after another
 // writer has come first. A nil plan means that there is nothing to do.
-type Planner func(*gitstore.Tx, *repository.Snapshot) (*Plan, error)
+type Planner func(*gitstore.Tx, *history.Snapshot) (*Plan, error)
 
 // Each lost race means that some other writer has made progress.
 const maxAttempts = 40
@@ -58,7 +60,7 @@ var errReplan = errors.New("plan again")
 // Run plans and delivers one change. When it returns nil, the change is durable
 // here and was seen on the remote.
 func Run(ctx context.Context, r *repository.Repository, planner Planner) error {
-	r.PaceWrite(ctx)
+	r.Quota.CountWrite(ctx)
 	if err := r.Lock(ctx); err != nil {
 		return err
 	}
@@ -79,7 +81,7 @@ func Run(ctx context.Context, r *repository.Repository, planner Planner) error {
 func try(ctx context.Context, r *repository.Repository, planner Planner) error {
 	var plan *Plan
 	var open *intent
-	err := r.View(func(tx *gitstore.Tx, s *repository.Snapshot) (err error) {
+	err := r.View(func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
 		if plan, err = planner(tx, s); err != nil || plan == nil {
 			return err
 		}
@@ -103,7 +105,10 @@ func try(ctx context.Context, r *repository.Repository, planner Planner) error {
 		if projection.CodeOf(err) == projection.DeliveryUnknown && open != nil && open.Subject != plan.Subject {
 			return projection.Fail(projection.RemoteUnavailable, "The remote has not confirmed an earlier change, so this one was not sent.").Because(err)
 		}
-		return cmp.Or(err, errReplan)
+		if err != nil {
+			return err
+		}
+		return errReplan
 	}
 	if plan.Prepare != nil {
 		if err := plan.Prepare(); err != nil {
@@ -131,7 +136,7 @@ func commit(r *repository.Repository, plan *Plan) error {
 		return apply(tx, r, plan)
 	})
 	if err == nil && len(plan.Updates) > 0 {
-		count(r, plan, "delivered")
+		r.Delivered(plan.Kind, "delivered")
 	}
 	return err
 }
@@ -155,12 +160,6 @@ func apply(tx *gitstore.Tx, r *repository.Repository, plan *Plan) error {
 		return err
 	}
 	return r.Record(tx, plan.Entries...)
-}
-
-func count(r *repository.Repository, plan *Plan, outcome string) {
-	if r.Set.Hooks.Delivered != nil {
-		r.Set.Hooks.Delivered(plan.Kind, outcome)
-	}
 }
 
 // Move describes taking a ref from wherever tx has it.

@@ -7,7 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -31,7 +32,7 @@ func fetch(ctx context.Context, r *repository.Repository, tips []gitstore.ID) er
 	if !errors.Is(err, gitstore.ErrMissing) {
 		return err
 	}
-	spool, err := r.Set.Root.Spool()
+	spool, err := r.Spool()
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func fetch(ctx context.Context, r *repository.Repository, tips []gitstore.ID) er
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := gitpack.Import(ctx, r.Store, spool, gitpack.Limits{InflatedBytes: r.Tenant.Limits.StorageBytes}); err != nil {
+	if err := gitpack.Import(ctx, r.Store, spool, gitpack.Limits{InflatedBytes: r.Tenant().Limits.StorageBytes}); err != nil {
 		return err
 	}
 	return r.Store.View(connected)
@@ -57,10 +58,10 @@ func fetch(ctx context.Context, r *repository.Repository, tips []gitstore.ID) er
 
 // haves names a few accepted commits, ever further apart, so that the remote
 // finds one even if it has lost the newest.
-func haves(tx *gitstore.Tx, s *repository.Snapshot) []gitstore.ID {
+func haves(tx *gitstore.Tx, s *history.Snapshot) []gitstore.ID {
 	var ids []gitstore.ID
 	for back := uint64(0); back < s.Position; back = max(1, back*4) {
-		ids = append(ids, repository.CommitAt(tx, s.Position-back))
+		ids = append(ids, history.CommitAt(tx, s.Position-back))
 	}
 	return ids
 }

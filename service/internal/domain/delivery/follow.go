@@ -5,10 +5,11 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -18,7 +19,7 @@ const firstRetry = 250 * time.Millisecond
 // again soon, and then ever less often.
 func Follow(ctx context.Context, r *repository.Repository) {
 	defer r.Remote.Close()
-	interval, retry := r.Set.Config.PollInterval, firstRetry
+	interval, retry := r.PollInterval, firstRetry
 	for {
 		wait := interval - rand.N(interval/10+1)
 		if Sync(ctx, r) != nil {
@@ -41,17 +42,26 @@ func Follow(ctx context.Context, r *repository.Repository) {
 
 // Refresh reads the remote now. A stopped repository is no failure of that:
 // its condition says what was found.
-func Refresh(ctx context.Context, a *repository.Access) error {
-	if err := Sync(ctx, a.Repo); projection.CodeOf(err) != projection.RepositoryStopped {
+func Refresh(ctx context.Context, h *repository.Handle) error {
+	if err := h.Check(access.See, access.Target{}); err != nil {
+		return err
+	}
+	ctx, release, err := h.Hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := Sync(ctx, repository.Of(h)); projection.CodeOf(err) != projection.RepositoryStopped {
 		return err
 	}
 	return nil
 }
 
 // ConfirmRewrite makes the remote's rewritten history the accepted one.
-func ConfirmRewrite(ctx context.Context, a *repository.Access, in api.ConfirmRewrite) error {
-	r := a.Repo
-	if err := a.NeedPerson(config.Admin); err != nil {
+func ConfirmRewrite(ctx context.Context, h *repository.Handle, in api.ConfirmRewrite) (err error) {
+	defer h.RecordRefusal(&err)
+	r := repository.Of(h)
+	if err := h.Check(access.ConfirmRewrite, access.Target{}); err != nil {
 		return err
 	}
 	if err := r.Lock(ctx); err != nil {
@@ -64,8 +74,8 @@ func ConfirmRewrite(ctx context.Context, a *repository.Access, in api.ConfirmRew
 	case to != in.Revision:
 		return projection.Fail(projection.InvalidRequest, "The remote's history was rewritten to %s; name that revision to confirm it.", to).In("revision")
 	}
-	err := r.Store.Update(func(tx *gitstore.Tx) error {
-		return r.Record(tx, api.AuditEntry{Event: api.Event{Kind: "rewrite_confirmed", Actor: a.Caller.Actor(), Commit: in.Revision}})
+	err = r.Store.Update(func(tx *gitstore.Tx) error {
+		return r.Record(tx, audit.Entry{Kind: "rewrite_confirmed", Actor: h.Actor(), Commit: in.Revision})
 	})
 	if err != nil {
 		return err

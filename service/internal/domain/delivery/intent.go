@@ -1,8 +1,8 @@
 package delivery
 
 import (
-	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -78,14 +78,14 @@ func closeIntent(r *repository.Repository, plan *Plan, outcome string, consequen
 	})
 	if err == nil {
 		r.Unsettled.Store(false)
-		count(r, plan, outcome)
+		r.Delivered(plan.Kind, outcome)
 	}
 	return err
 }
 
-// remark is an audit entry about a plan's delivery, in the name of whoever asked for it.
-func (p *Plan) remark(kind, detail string) api.AuditEntry {
-	e := api.AuditEntry{Event: api.Event{Kind: kind, Proposal: p.Subject}, Detail: p.Kind + ": " + detail}
+// entry is an audit entry about a plan's delivery, in the name of whoever asked for it.
+func (p *Plan) entry(kind, detail string) audit.Entry {
+	e := audit.Entry{Kind: kind, Proposal: p.Subject, Detail: p.Kind + ": " + detail}
 	if len(p.Entries) > 0 {
 		e.Actor, e.Project = p.Entries[0].Actor, p.Entries[0].Project
 	}
@@ -93,3 +93,15 @@ func (p *Plan) remark(kind, detail string) api.AuditEntry {
 }
 
 func (p *Plan) pack() ([]byte, error) { return gitpack.Encode(p.objects) }
+
+// Objects names the Git objects that an open push needs.
+func Objects(tx *gitstore.Tx, keep func(...gitstore.ID)) error {
+	return intents.Each(tx, func(in *intent) {
+		for _, u := range in.Refs {
+			keep(gitstore.Stored(u.Old), gitstore.Stored(u.New))
+		}
+		for _, id := range in.Objects {
+			keep(gitstore.Stored(id))
+		}
+	})
+}

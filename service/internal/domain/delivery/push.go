@@ -1,19 +1,21 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"anteroom/projection"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/classify"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitremote"
 	"anteroom/service/internal/git/gitstore"
 )
 
-// A push is one journalled plan on its way to a verdict.
+// A push is one journalled plan on its way to an outcome.
 type push struct {
 	*Plan
 	repo *repository.Repository
@@ -34,14 +36,16 @@ func deliver(ctx context.Context, r *repository.Repository, plan *Plan) error {
 		return err
 	}
 	p := &push{Plan: plan, repo: r}
-	err := p.drive(context.WithoutCancel(ctx), true)
-	if errors.Is(err, errLost) {
-		return cmp.Or(syncLocked(ctx, r, ""), errReplan)
+	if err := p.drive(context.WithoutCancel(ctx), true); !errors.Is(err, errLost) {
+		return err
 	}
-	return err
+	if err := syncLocked(ctx, r, ""); err != nil {
+		return err
+	}
+	return errReplan
 }
 
-// resume settles what an earlier request or process left open. A verdict of
+// resume settles what an earlier request or process left open. An outcome of
 // either kind is success.
 func resume(ctx context.Context, r *repository.Repository) error {
 	plan, err := unsettled(r)
@@ -54,7 +58,7 @@ func resume(ctx context.Context, r *repository.Repository) error {
 	return nil
 }
 
-// drive sends and looks, in turn, until there is a verdict or it has sent twice.
+// drive sends and looks, in turn, until there is an outcome or it has sent twice.
 func (p *push) drive(ctx context.Context, sendFirst bool) error {
 	var cause error
 	for turn := range 2 {
@@ -74,10 +78,10 @@ func (p *push) drive(ctx context.Context, sendFirst bool) error {
 			break
 		}
 	}
-	if p.answer != nil {
-		cause = cmp.Or(cause, error(p.answer))
+	if cause == nil && p.answer != nil {
+		cause = p.answer
 	}
-	count(p.repo, p.Plan, "unknown")
+	p.repo.Delivered(p.Kind, "unknown")
 	p.repo.Wake()
 	return projection.Fail(projection.DeliveryUnknown,
 		"The remote has not confirmed whether it took the change. The service keeps asking and will finish or drop it by itself; repeat this request to learn which.").
@@ -141,8 +145,8 @@ func (p *push) landed(ctx context.Context, now gitstore.ID) (found bool, err err
 		return false, err
 	}
 	err = p.repo.Store.View(func(tx *gitstore.Tx) error {
-		return repository.Ancestors(tx, now, func(id gitstore.ID) bool {
-			position, _ := repository.Position(tx, id)
+		return history.Ancestors(tx, now, func(id gitstore.ID) bool {
+			position, _ := history.Position(tx, id)
 			found = found || id == decisive.New
 			return !found && position == 0
 		})
@@ -157,11 +161,14 @@ func (p *push) finish(ctx context.Context, remote map[string]gitstore.ID) error 
 	if len(missing) > 0 && !p.confirmed {
 		detail := "the remote left refs out of an atomic push; they were pushed again"
 		pack, err := p.pack()
-		if err = cmp.Or(err, p.repo.Remote.Push(ctx, missing, pack)); err != nil {
+		if err == nil {
+			err = p.repo.Remote.Push(ctx, missing, pack)
+		}
+		if err != nil {
 			detail = "the remote left refs out of an atomic push, and refused them again"
 			p.repo.Log.Warn("a push was applied in part", "cause", err)
 		}
-		p.Entries = append(p.Entries, p.remark("partly_applied", detail))
+		p.Entries = append(p.Entries, p.entry("partly_applied", detail))
 	}
 	if slices.ContainsFunc(p.Updates, func(u Update) bool { return remote[u.Ref] != u.New }) {
 		p.repo.Wake()
@@ -195,18 +202,25 @@ func (p *push) undo(ctx context.Context, remote map[string]gitstore.ID) bool {
 // abandon closes a push that can never land, and returns why.
 func (p *push) abandon() error {
 	if p.answer.Kind == gitremote.LeaseLost {
-		return cmp.Or(closeIntent(p.repo, p.Plan, "lost", func(*gitstore.Tx) error { return nil }), errLost)
+		if err := closeIntent(p.repo, p.Plan, "lost", func(*gitstore.Tx) error { return nil }); err != nil {
+			return err
+		}
+		return errLost
 	}
-	refusal := repository.Classify(p.answer)
+	refusal := classify.Error(p.answer)
 	if p.answer.Kind == gitremote.Unreachable {
 		p.repo.Report(refusal, "")
 	}
-	return cmp.Or(closeIntent(p.repo, p.Plan, "refused", func(tx *gitstore.Tx) error {
+	err := closeIntent(p.repo, p.Plan, "refused", func(tx *gitstore.Tx) error {
 		if p.Refused != nil && refusal.Code == projection.RemoteRefused {
-			if err := tx.Apply(p.Refused(repository.FaultOf(refusal))...); err != nil {
+			if err := tx.Apply(p.Refused(stored.ErrorOf(refusal))...); err != nil {
 				return err
 			}
 		}
-		return p.repo.Record(tx, p.remark("delivery_failed", refusal.Detail))
-	}), error(refusal))
+		return p.repo.Record(tx, p.entry("delivery_failed", refusal.Detail))
+	})
+	if err != nil {
+		return err
+	}
+	return refusal
 }

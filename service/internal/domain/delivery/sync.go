@@ -10,8 +10,11 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/classify"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitremote"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -29,7 +32,7 @@ func Sync(ctx context.Context, r *repository.Repository) error {
 	}
 	if r.State() == api.RepositoryReady && !r.Unsettled.Load() {
 		var moved map[string]gitstore.ID
-		err := r.View(func(tx *gitstore.Tx, s *repository.Snapshot) error {
+		err := r.View(func(tx *gitstore.Tx, s *history.Snapshot) error {
 			moved = difference(tx, s.Layout, remote.Refs)
 			return nil
 		})
@@ -74,7 +77,7 @@ func report(ctx context.Context, r *repository.Repository, err error, rewrittenT
 	if ctx.Err() != nil {
 		return ctx.Err() // which says nothing about the remote
 	}
-	problem := cmp.Or(repository.Classify(err),
+	problem := cmp.Or(classify.Error(err),
 		projection.Fail(projection.RepositoryUnavailable, "What the remote sent could not be used. The service's log has the cause.").Because(err))
 	r.Report(problem, rewrittenTo)
 	return problem
@@ -93,7 +96,7 @@ func (f *follower) follow(ctx context.Context) (err error) {
 	if f.remote, err = f.repo.Remote.List(ctx); err != nil {
 		return err
 	}
-	var local *repository.Snapshot
+	var local *history.Snapshot
 	if err := f.repo.Store.View(func(tx *gitstore.Tx) (err error) { local, err = f.repo.Snapshot(tx); return err }); err != nil {
 		return err
 	}
@@ -114,7 +117,7 @@ func (f *follower) follow(ctx context.Context) (err error) {
 
 // findBranch fetches the accepted branch and returns its layout. A Shared
 // repository names its branch itself, starting from the remote's default one.
-func (f *follower) findBranch(ctx context.Context, local *repository.Snapshot) (l *layout.Layout, err error) {
+func (f *follower) findBranch(ctx context.Context, local *history.Snapshot) (l *layout.Layout, err error) {
 	ref := local.Layout.BranchRef()
 	if local.Layout.IsShared && local.Revision.IsZero() {
 		ref = cmp.Or(f.remote.Head, ref)
@@ -147,7 +150,7 @@ func (f *follower) findBranch(ctx context.Context, local *repository.Snapshot) (
 }
 
 // withoutBranch lets a remote pass that holds nothing but proposals.
-func (f *follower) withoutBranch(local *repository.Snapshot, ref string) error {
+func (f *follower) withoutBranch(local *history.Snapshot, ref string) error {
 	branch := strings.TrimPrefix(ref, "refs/heads/")
 	if !local.Revision.IsZero() {
 		return projection.Fail(projection.RepositoryStopped,
@@ -162,7 +165,7 @@ func (f *follower) withoutBranch(local *repository.Snapshot, ref string) error {
 }
 
 // advance follows the accepted branch, unless its history was rewritten.
-func (f *follower) advance(local *repository.Snapshot, ref string) error {
+func (f *follower) advance(local *history.Snapshot, ref string) error {
 	tip := f.remote.Refs[ref]
 	if tip == local.Revision {
 		return nil
@@ -187,7 +190,7 @@ func (f *follower) advance(local *repository.Snapshot, ref string) error {
 		if err := errors.Join(tx.SetRef(ref, tip), f.repo.Advance(tx, tip)); err != nil {
 			return err
 		}
-		return f.repo.Record(tx, api.AuditEntry{Event: api.Event{Kind: "external_change", Commit: tip.String()}})
+		return f.repo.Record(tx, audit.Entry{Kind: "external_change", Commit: tip.String()})
 	})
 }
 
@@ -197,7 +200,7 @@ func (f *follower) holds(tip, accepted gitstore.ID) (holds bool, err error) {
 		return true, nil
 	}
 	err = f.repo.Store.View(func(tx *gitstore.Tx) error {
-		frontier, err := repository.Frontier(tx, tip)
+		frontier, err := history.Frontier(tx, tip)
 		holds = slices.Contains(frontier, accepted)
 		return err
 	})
@@ -231,7 +234,7 @@ func (f *follower) followProposals(ctx context.Context, l *layout.Layout) error 
 		if err != nil {
 			return err
 		}
-		return r.Set.Hooks.Discover(tx, r, s, refs)
+		return r.Discover(tx, r, s, refs)
 	})
 }
 

@@ -2,15 +2,17 @@
 package install
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -19,14 +21,14 @@ const MaxFiles = 100_000
 
 // Plan places the accepted files of some projects or, if none is named, of all
 // that the caller can see. Where two want one place, the earlier id wins.
-func Plan(a *repository.Access, projects []string) (api.Install, error) {
-	if err := a.Need(config.Reader, api.OperationRead); err != nil {
+func Plan(h *repository.Handle, projects []string) (api.Install, error) {
+	if err := h.Check(access.Read, access.Target{}); err != nil {
 		return api.Install{}, err
 	}
 	p := plan{Install: api.Install{Files: []api.InstallFile{}, Skipped: []api.Skipped{}}, places: map[string]claim{}}
-	err := a.View(func(tx *gitstore.Tx, s *repository.Snapshot) (err error) {
-		p.Snapshot = a.Repo.Stamp(s.Revision)
-		if p.Projects, err = choose(a, s.Layout, projects); err != nil {
+	err := repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
+		p.Snapshot = repository.Of(h).Stamp(s.Revision)
+		if p.Projects, err = choose(h, s.Layout, projects); err != nil {
 			return err
 		}
 		for _, project := range p.Projects {
@@ -40,16 +42,16 @@ func Plan(a *repository.Access, projects []string) (api.Install, error) {
 	return p.Install, err
 }
 
-func choose(a *repository.Access, l *layout.Layout, named []string) ([]string, error) {
+func choose(h *repository.Handle, l *layout.Layout, named []string) ([]string, error) {
 	chosen := append([]string{}, named...)
 	for _, project := range named {
-		if !a.SeesProject(project) || !l.Has(project) {
+		if !h.SeesProject(project) || !l.Has(project) {
 			return nil, projection.Absent()
 		}
 	}
 	if len(named) == 0 {
 		for _, project := range l.Projects() {
-			if a.SeesProject(project.ID) {
+			if h.SeesProject(project.ID) {
 				chosen = append(chosen, project.ID)
 			}
 		}
@@ -67,7 +69,7 @@ type plan struct {
 
 type claim struct{ project, source string }
 
-func (p *plan) add(tx *gitstore.Tx, s *repository.Snapshot, project string) error {
+func (p *plan) add(tx *gitstore.Tx, s *history.Snapshot, project string) error {
 	var paths []string
 	readable, versions := s.Layout.Readable([]string{project}), map[string]gitstore.Version{}
 	err := tx.Walk(s.Tree, "", readable.Enters, func(path string, v gitstore.Version) error {
@@ -87,13 +89,15 @@ func (p *plan) add(tx *gitstore.Tx, s *repository.Snapshot, project string) erro
 	for _, skip := range skipped {
 		p.Skipped = append(p.Skipped, api.Skipped(skip))
 	}
+	// A file that reaches the project from a collection is changed through a scope.
+	itselfOrScope := func(id string) bool { return id == project || s.Layout.ScopeOf(id) != layout.ProjectScope }
 	for _, install := range installs {
 		if !p.take(project, install) {
 			continue
 		}
 		v := versions[install.Path]
 		p.Files = append(p.Files, api.InstallFile{
-			Target: install.Target, Kind: install.Kind, Project: owner(s.Layout, project, install),
+			Target: install.Target, Kind: install.Kind, Project: cmp.Or(s.Layout.Owner([]string{install.Path}, project, itselfOrScope), project),
 			File: api.File{Path: install.Path, Blob: v.ID.String(), Executable: v.Mode == gitstore.Executable},
 		})
 	}
@@ -120,14 +124,4 @@ func (p *plan) take(project string, install layout.Install) bool {
 		return false // the same file, which both projects get
 	}
 	return true
-}
-
-// owner is what a proposal that changes a file has to name.
-func owner(l *layout.Layout, project string, install layout.Install) string {
-	for _, id := range []string{project, layout.GlobalScope, layout.SkillsScope, layout.InstructionsScope} {
-		if l.Has(id) && l.Writable(id).Contains(install.Path) {
-			return id
-		}
-	}
-	return project
 }

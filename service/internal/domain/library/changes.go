@@ -7,29 +7,32 @@ import (
 	"reflect"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/internal/repository"
 )
 
 // Stamp is a short text that changes whenever something happens in one of the repositories.
-func Stamp(all []*repository.Access) string {
+func Stamp(all []*repository.Handle) string {
 	digest := sha256.New()
-	for _, a := range all {
-		end, _, _ := eventsAfter(a, api.Page{Cursor: Now}) // one that cannot be read has a stamp too
-		digest.Write([]byte(end.Next + string(a.Repo.State())))
+	for _, h := range all {
+		end, _, _ := eventsAfter(h, api.Page{Cursor: Now}) // one that cannot be read has a stamp too
+		digest.Write([]byte(end.Next + string(repository.Of(h).State())))
 	}
 	return hex.EncodeToString(digest.Sum(nil)[:8])
 }
 
 // AwaitChange returns a Stamp that differs from since, or since once ctx has ended.
-func AwaitChange(ctx context.Context, all []*repository.Access, since string) (string, error) {
-	cases := []reflect.SelectCase{{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(ctx.Done())}}
-	for _, a := range all {
-		release, err := a.Hold()
+func AwaitChange(ctx context.Context, all []*repository.Handle, since string) (string, error) {
+	receive := func(c <-chan struct{}) reflect.SelectCase {
+		return reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(c)}
+	}
+	cases := []reflect.SelectCase{receive(ctx.Done())}
+	for _, h := range all {
+		held, release, err := h.Hold(ctx)
 		if err != nil {
 			return since, err
 		}
 		defer release()
-		cases = append(cases, reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(a.Repo.Changed())})
+		cases = append(cases, receive(held.Done()), receive(repository.Of(h).Changed()))
 	}
 	if now := Stamp(all); now != since {
 		return now, nil

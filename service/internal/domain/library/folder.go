@@ -6,8 +6,9 @@ import (
 	"strings"
 
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -20,7 +21,7 @@ type Listing struct {
 
 // Folder lists an accepted folder, named with its final slash, or "" for the top.
 // It reads no folder below that one.
-func Folder(a *repository.Access, folder string, page api.Page) (list Listing, err error) {
+func Folder(h *repository.Handle, folder string, page api.Page) (list Listing, err error) {
 	limit, after, err := paging.Large.Read(page)
 	if err != nil {
 		return list, err
@@ -30,8 +31,8 @@ func Folder(a *repository.Access, folder string, page api.Page) (list Listing, e
 		return list, paging.BadCursor()
 	}
 	var files []string
-	err = read(a, "", func(tx *gitstore.Tx, s *repository.Snapshot) error {
-		readable := a.Readable(s)
+	err = read(h, "", func(tx *gitstore.Tx, s *history.Snapshot) error {
+		readable := h.Readable(s.Layout)
 		enter := func(other string) bool {
 			if name, below := strings.CutPrefix(other, folder); below && name != "" && readable.Enters(other) {
 				list.Names = append(list.Names, name)
@@ -53,8 +54,8 @@ func Folder(a *repository.Access, folder string, page api.Page) (list Listing, e
 }
 
 // DocumentsOf returns the folder in which a Shared repository keeps, or would keep, a project's documents.
-func DocumentsOf(a *repository.Access, project string) (folder string, err error) {
-	err = read(a, "", func(_ *gitstore.Tx, s *repository.Snapshot) error {
+func DocumentsOf(h *repository.Handle, project string) (folder string, err error) {
+	err = read(h, "", func(_ *gitstore.Tx, s *history.Snapshot) error {
 		folder = s.Layout.DocumentsOf(project)
 		return nil
 	})

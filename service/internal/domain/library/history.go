@@ -7,12 +7,13 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -22,52 +23,71 @@ const maxSkipped = 2000
 
 // History lists accepted changes, newest first: those to one path, or all that
 // touch anything the caller sees.
-func History(ctx context.Context, a *repository.Access, path string, page api.Page) (api.History, error) {
-	h := api.History{History: []api.Revision{}}
-	limit, before, err := paging.Small.ReadSeq(page)
+func History(ctx context.Context, h *repository.Handle, path string, page api.Page) (api.History, error) {
+	list := api.History{History: []api.Revision{}}
+	limit, cursor, err := paging.Small.Read(page)
 	if err == nil && path != "" {
-		err = a.Repo.IndexHistory(ctx)
+		err = history.IndexFiles(ctx, repository.Of(h).Store)
 	}
 	if err != nil {
-		return h, err
+		return list, err
 	}
-	err = read(a, "", func(tx *gitstore.Tx, s *repository.Snapshot) error {
-		h.Snapshot = a.Repo.Stamp(s.Revision)
-		readable, positions, skipped := a.Readable(s), everyPosition(s, before), 0
+	err = read(h, "", func(tx *gitstore.Tx, s *history.Snapshot) error {
+		list.Snapshot = repository.Of(h).Stamp(s.Revision)
+		before, err := positionBefore(tx, cursor)
+		if err != nil {
+			return err
+		}
+		readable, positions, skipped := h.Readable(s.Layout), everyPosition(s, before), 0
 		if path != "" {
-			if positions = repository.FileHistory(tx, path, before); !readable.Contains(path) {
-				return projection.Absent()
+			if err := h.Check(access.Read, access.Target{Path: path, Layout: s.Layout}); err != nil {
+				return err
 			}
+			positions = history.OfFile(tx, path, before)
 		}
 		for position, status := range positions {
-			if len(h.History) == limit || skipped == maxSkipped {
-				h.Next = paging.Cursor(gitstore.SeqKey(position + 1))
+			if len(list.History) == limit || skipped == maxSkipped {
+				list.Next = paging.Cursor(history.CommitAt(tx, position).String())
 				break
 			}
-			if path == "" && a.Caller.IsAgent() {
-				if seen, err := touches(tx, position, readable); err != nil {
+			if path == "" && !h.SeesAllProjects() {
+				if seen, err := history.Touches(tx, position, readable); err != nil {
 					return err
 				} else if !seen {
 					skipped++
 					continue
 				}
 			}
-			revision, err := describe(tx, a, position)
+			revision, err := describe(tx, h, position)
 			if err != nil {
 				return err
 			}
 			revision.Status = status
-			h.History = append(h.History, revision)
+			list.History = append(list.History, revision)
 		}
-		if path != "" && before == "" && len(h.History) == 0 {
+		if path != "" && before == "" && len(list.History) == 0 {
 			return projection.Absent()
 		}
 		return nil
 	})
-	return h, err
+	return list, err
 }
 
-func everyPosition(s *repository.Snapshot, before string) iter.Seq2[uint64, api.Status] {
+// positionBefore reads a cursor. It is a commit, as a position would count the
+// changes that the caller may not see.
+func positionBefore(tx *gitstore.Tx, cursor string) (key string, err error) {
+	if cursor == "" {
+		return "", nil
+	}
+	id, ok := gitstore.ParseID(cursor)
+	position, onChain := history.Position(tx, id)
+	if !ok || !onChain {
+		return "", paging.BadCursor()
+	}
+	return gitstore.SeqKey(position + 1), nil
+}
+
+func everyPosition(s *history.Snapshot, before string) iter.Seq2[uint64, api.Status] {
 	start := s.Position
 	if n, err := strconv.ParseUint(before, 16, 64); err == nil {
 		start = min(start, max(n, 1)-1)
@@ -79,34 +99,24 @@ func everyPosition(s *repository.Snapshot, before string) iter.Seq2[uint64, api.
 	}
 }
 
-func touches(tx *gitstore.Tx, position uint64, paths pathset.Set) (seen bool, err error) {
-	err = repository.DiffAt(tx, position, func(c gitstore.Change) error {
-		if seen = paths.Contains(c.Path); seen {
-			return gitstore.ErrStop
-		}
-		return nil
-	})
-	return seen, err
-}
-
-// describe believes a commit's own words only as far as it says so: anyone with
-// push access can write trailers, but not a receipt.
-func describe(tx *gitstore.Tx, a *repository.Access, position uint64) (api.Revision, error) {
-	c, err := tx.Commit(repository.CommitAt(tx, position))
+// describe marks a commit as external unless it has a receipt: anyone with push
+// access can write trailers.
+func describe(tx *gitstore.Tx, h *repository.Handle, position uint64) (api.Revision, error) {
+	c, err := tx.Commit(history.CommitAt(tx, position))
 	if err != nil {
 		return api.Revision{}, err
 	}
 	note, isAcceptance := layout.ParseAcceptanceNote(c.Message)
-	r := api.Revision{Commit: c.ID.String(), Title: note.Title, Time: repository.TimeOf(c.Committer), ProposedBy: proposal.ExternalActor(c.Author), External: true}
+	r := api.Revision{Commit: c.ID.String(), Title: note.Title, Time: history.TimeOf(c.Committer), ProposedBy: api.Actor(proposal.ExternalActor(c.Author)), External: true}
 	if !isAcceptance {
 		return r, nil
 	}
 	r.AcceptedBy = note.ReviewedBy
-	rec, err := proposal.Lookup(tx, proposal.ID(a.Repo, note.Proposal))
+	rec, err := proposal.Lookup(tx, proposal.ID(repository.Of(h), note.Proposal))
 	if rec == nil || rec.Commit != r.Commit {
 		return r, err
 	}
-	if r.ProposedBy = rec.Author; a.SeesProject(rec.Project) {
+	if r.ProposedBy = api.Actor(rec.Author); h.SeesProject(rec.Project) {
 		r.Proposal, r.Title = rec.ID, rec.Title
 	}
 	receipt, err := audit.Receipts.Get(tx, rec.ID)

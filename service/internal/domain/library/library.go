@@ -7,46 +7,52 @@ import (
 	"slices"
 	"strings"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/domain/classify"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
 // Repository gives a repository's condition. It answers even when nothing else can.
-func Repository(a *repository.Access) api.Repository {
-	r, revision := a.Repo, gitstore.ID{}
-	err := a.View(func(_ *gitstore.Tx, s *repository.Snapshot) error { revision = s.Revision; return nil })
+func Repository(h *repository.Handle) api.Repository {
+	r, revision := repository.Of(h), gitstore.ID{}
+	err := repository.Of(h).View(func(_ *gitstore.Tx, s *history.Snapshot) error { revision = s.Revision; return nil })
 	condition := r.Condition()
 	view := api.Repository{
-		Snapshot: r.Stamp(revision), Tenant: r.Tenant.ID, ID: r.ID, State: r.State(),
+		Snapshot: r.Stamp(revision), Tenant: r.TenantID, ID: r.ID, State: r.State(),
 		Layout: "plain", Embedded: r.Remote == nil, RewrittenTo: condition.RewrittenTo,
+		May: h.Allowed(access.Target{}, access.Propose, access.ReadAudit, access.ManageAllTokens, access.ConfirmRewrite),
 	}
 	if r.Config.Layout == nil {
 		view.Layout = "shared"
 	}
-	if known := repository.Classify(err); condition.Problem != nil && view.State != api.RepositoryDamaged {
-		view.Problem = repository.FaultOf(condition.Problem)
+	if known := classify.Error(err); condition.Problem != nil && view.State != api.RepositoryDamaged {
+		view.Problem = api.FaultOf(condition.Problem)
 	} else if known != nil {
-		view.Problem = repository.FaultOf(known)
+		view.Problem = api.FaultOf(known)
 	}
 	return view
 }
 
 // Projects lists what the caller's proposals can name.
-func Projects(a *repository.Access, page api.Page) (list api.ProjectList, err error) {
+func Projects(h *repository.Handle, page api.Page) (list api.ProjectList, err error) {
 	limit, after, err := paging.Large.Read(page)
 	if err != nil {
 		return list, err
 	}
-	err = a.View(func(_ *gitstore.Tx, s *repository.Snapshot) error {
+	if err := h.Check(access.See, access.Target{}); err != nil {
+		return list, err
+	}
+	err = repository.Of(h).View(func(_ *gitstore.Tx, s *history.Snapshot) error {
 		seen := func(all []api.Project) []api.Project {
-			return slices.DeleteFunc(append([]api.Project{}, all...), func(p api.Project) bool { return !a.SeesProject(p.ID) })
+			return slices.DeleteFunc(append([]api.Project{}, all...), func(p api.Project) bool { return !h.SeesProject(p.ID) })
 		}
-		list = api.ProjectList{Snapshot: a.Repo.Stamp(s.Revision), Projects: seen(s.Layout.Projects()), Scopes: seen(s.Layout.Scopes())}
+		list = api.ProjectList{Snapshot: repository.Of(h).Stamp(s.Revision), Projects: seen(s.Layout.Projects()), Scopes: seen(s.Layout.Scopes())}
 		start := slices.IndexFunc(list.Projects, func(p api.Project) bool { return p.ID == after }) + 1
 		if after != "" && start == 0 {
 			return paging.BadCursor()
@@ -60,20 +66,27 @@ func Projects(a *repository.Access, page api.Page) (list api.ProjectList, err er
 }
 
 // ProjectOf picks the first of the caller's projects that may change every file.
-func ProjectOf(a *repository.Access, files []api.FileEdit) (id string, err error) {
-	err = a.View(func(_ *gitstore.Tx, s *repository.Snapshot) error {
+func ProjectOf(h *repository.Handle, files []api.FileEdit) (id string, err error) {
+	defer h.RecordRefusal(&err)
+	err = repository.Of(h).View(func(_ *gitstore.Tx, s *history.Snapshot) error {
+		paths := make([]string, len(files))
+		for i, f := range files {
+			paths[i] = f.Path
+		}
+		if id = s.Layout.Owner(paths, "", h.SeesProject); id != "" {
+			return nil
+		}
 		var choices []string
 		for _, p := range slices.Concat(s.Layout.Projects(), s.Layout.Scopes()) {
-			if !a.SeesProject(p.ID) {
-				continue
+			if h.SeesProject(p.ID) {
+				choices = append(choices, p.Paths...)
 			}
-			if !slices.ContainsFunc(files, func(f api.FileEdit) bool { return !s.Layout.Writable(p.ID).Contains(f.Path) }) {
-				id = p.ID
-				return nil
-			}
-			choices = append(choices, p.Paths...)
 		}
-		return projection.Fail(projection.OutOfScope, "No one project holds these files. The projects have %.500s.", strings.Join(choices, ", ")).At(files[0].Path)
+		outside := projection.Fail(projection.OutOfScope, "No one project holds these files. The projects have %.500s.", strings.Join(choices, ", "))
+		if len(paths) > 0 {
+			outside.Path = paths[0]
+		}
+		return access.Refuse(access.Propose, access.Target{}, outside)
 	})
 	return id, err
 }
@@ -82,11 +95,11 @@ func ProjectOf(a *repository.Access, files []api.FileEdit) (id string, err error
 type Filter struct{ Project, Revision string }
 
 // Scope returns the accepted paths that the caller sees in one project, or in all for "".
-func Scope(a *repository.Access, s *repository.Snapshot, project string) (pathset.Set, error) {
+func Scope(h *repository.Handle, s *history.Snapshot, project string) (pathset.Set, error) {
 	switch {
 	case project == "":
-		return a.Readable(s), nil
-	case !a.SeesProject(project) || !s.Layout.Has(project):
+		return h.Readable(s.Layout), nil
+	case !h.SeesProject(project) || !s.Layout.Has(project):
 		return nil, projection.Absent()
 	}
 	return s.Layout.Readable([]string{project}), nil
@@ -94,7 +107,7 @@ func Scope(a *repository.Access, s *repository.Snapshot, project string) (pathse
 
 // Files lists accepted files in path order. A cursor stays on the revision of
 // the first page, so that the pages together are one snapshot.
-func Files(a *repository.Access, f Filter, page api.Page) (api.FileList, error) {
+func Files(h *repository.Handle, f Filter, page api.Page) (api.FileList, error) {
 	list := api.FileList{Files: []api.File{}}
 	limit, after, err := paging.Large.Read(page)
 	if err != nil {
@@ -107,12 +120,12 @@ func Files(a *repository.Access, f Filter, page api.Page) (api.FileList, error) 
 		}
 		f.Revision, after = after[:digits], after[digits:]
 	}
-	err = read(a, f.Revision, func(tx *gitstore.Tx, s *repository.Snapshot) error {
-		scope, err := Scope(a, s, f.Project)
+	err = read(h, f.Revision, func(tx *gitstore.Tx, s *history.Snapshot) error {
+		scope, err := Scope(h, s, f.Project)
 		if err != nil {
 			return err
 		}
-		list.Snapshot = a.Repo.Stamp(s.Revision)
+		list.Snapshot = repository.Of(h).Stamp(s.Revision)
 		return tx.Walk(s.Tree, after, scope.Enters, func(path string, v gitstore.Version) error {
 			switch {
 			case !v.IsFile() || !scope.Contains(path):
@@ -130,32 +143,32 @@ func Files(a *repository.Access, f Filter, page api.Page) (api.FileList, error) 
 
 // Document is an accepted file, and the revision that it was read from.
 type Document struct {
-	repository.Document
+	history.Document
 	api.Snapshot
 }
 
 // File reads an accepted file, at an accepted revision or by default the newest.
-func File(a *repository.Access, path, revision string) (d Document, err error) {
-	err = read(a, revision, func(tx *gitstore.Tx, s *repository.Snapshot) error {
-		if !a.Readable(s).Contains(path) {
-			return projection.Absent()
+func File(h *repository.Handle, path, revision string) (d Document, err error) {
+	err = read(h, revision, func(tx *gitstore.Tx, s *history.Snapshot) error {
+		if err := h.Check(access.Read, access.Target{Path: path, Layout: s.Layout}); err != nil {
+			return err
 		}
 		v, err := tx.Lookup(s.Tree, path)
 		if err != nil {
 			return err
 		}
-		d.Snapshot = a.Repo.Stamp(s.Revision)
-		d.Document, err = repository.ReadDocument(tx, path, v)
+		d.Snapshot = repository.Of(h).Stamp(s.Revision)
+		d.Document, err = history.ReadDocument(tx, path, v)
 		return err
 	})
 	return d, err
 }
 
-func read(a *repository.Access, revision string, fn func(*gitstore.Tx, *repository.Snapshot) error) error {
-	if err := a.Need(config.Reader, api.OperationRead); err != nil {
+func read(h *repository.Handle, revision string, fn func(*gitstore.Tx, *history.Snapshot) error) error {
+	if err := h.Check(access.Read, access.Target{}); err != nil {
 		return err
 	}
-	return a.View(func(tx *gitstore.Tx, s *repository.Snapshot) error {
+	return repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
 		at, err := s.At(tx, revision, "revision")
 		if err != nil {
 			return err

@@ -4,120 +4,122 @@
 package maintenance
 
 import (
-	"bufio"
 	"context"
+	"crypto/ed25519"
 	"io"
-	"net/http"
+	"log/slog"
 	"slices"
+	"strings"
 
+	"anteroom/dataroot"
 	"anteroom/projection"
-	"anteroom/routeallow"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/identity"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/classify"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/registry"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 )
 
-type operator struct{ set *repository.Set }
-
-// Handlers serves the maintenance routes.
-func Handlers(set *repository.Set) map[routeallow.Operation]routeallow.Handler[*identity.Caller] {
-	o := operator{set}
-	return map[routeallow.Operation]routeallow.Handler[*identity.Caller]{
-		"maintenance.backup":  o.only(o.backup),
-		"maintenance.export":  o.only(o.export),
-		"maintenance.verify":  o.only(o.verify),
-		"maintenance.reclaim": o.only(o.reclaim),
-	}
+// Service does maintenance. Each call refuses everyone but the operator.
+type Service struct {
+	root     *dataroot.Root
+	registry *registry.Registry
+	log      *slog.Logger
 }
 
-// only holds even if a row of the route table is widened by mistake.
-func (operator) only(serve func(*routeallow.Request) (projection.Response, error)) routeallow.Handler[*identity.Caller] {
-	return func(q *routeallow.Request, caller *identity.Caller) (projection.Response, error) {
-		if caller.Kind != routeallow.Operator {
-			return projection.Response{}, projection.Fail(projection.Forbidden, "Only the operator may do this.")
-		}
-		return serve(q)
-	}
+// New makes a Service.
+func New(root *dataroot.Root, repositories *registry.Registry, log *slog.Logger) *Service {
+	return &Service{root, repositories, log}
 }
 
-func (o operator) backup(*routeallow.Request) (projection.Response, error) {
-	return download("application/gzip", func(w io.Writer) error {
-		manifest, err := o.set.Root.Backup(w)
-		if err == nil {
-			o.set.Log.Info("a backup was taken", "repositories", len(manifest.Repositories))
-		}
+// Backup writes a backup of every tenant. Each repository that it holds notes that first.
+func (s *Service) Backup(caller *identity.Caller, w io.Writer) error {
+	if err := access.CheckOperator(caller); err != nil {
 		return err
-	}), nil
+	}
+	for _, name := range s.root.Repositories() {
+		tenant, id, _ := strings.Cut(name, "/")
+		if r := s.registry.Find(tenant, id); r != nil {
+			r.Note(audit.Entry{Kind: "backup", Actor: stored.Operator})
+		}
+	}
+	manifest, err := s.root.Backup(w)
+	if err == nil {
+		s.log.Info("a backup was taken", "repositories", len(manifest.Repositories))
+	}
+	return err
 }
 
-func (o operator) export(q *routeallow.Request) (projection.Response, error) {
-	r := o.set.Find(q.Param("tenant"), q.Param("repository"))
+// Export writes one repository as a Git bundle.
+func (s *Service) Export(ctx context.Context, caller *identity.Caller, tenant, id string, w io.Writer) error {
+	if err := access.CheckOperator(caller); err != nil {
+		return err
+	}
+	r := s.registry.Find(tenant, id)
 	if r == nil {
-		return projection.Response{}, projection.Absent()
+		return projection.Absent()
 	}
 	var refs map[string]gitstore.ID
 	var head string
-	err := r.View(func(tx *gitstore.Tx, s *repository.Snapshot) error {
+	err := r.View(func(tx *gitstore.Tx, s *history.Snapshot) error {
 		if refs, head = tx.Refs(), s.Layout.BranchRef(); refs[head].IsZero() {
 			return projection.Fail(projection.InvalidRequest, "Nothing has been accepted in this repository, so there is no history to export.")
 		}
 		return nil
 	})
-	return download("application/x-git-bundle", func(w io.Writer) error {
-		r.Log.Info("the repository is being exported")
-		return gitpack.WriteBundle(q.Context(), w, r.Store, refs, head)
-	}), err
+	if err != nil {
+		return err
+	}
+	r.Note(audit.Entry{Kind: "export", Actor: stored.Operator, Commit: refs[head].String()})
+	return gitpack.WriteBundle(ctx, w, r.Store, refs, head)
 }
 
-// download gathers small writes, because a stream flushes each.
-func download(contentType string, write func(io.Writer) error) projection.Response {
-	return projection.Stream(contentType, func(w io.Writer) error {
-		buffered := bufio.NewWriterSize(w, 256<<10)
-		if err := write(buffered); err != nil {
-			return err
-		}
-		return buffered.Flush()
-	})
-}
-
-func (o operator) verify(q *routeallow.Request) (projection.Response, error) {
-	all := api.Verification{OK: true, Repositories: []api.Verified{}}
-	err := o.each(q, func(ctx context.Context, r *repository.Repository) {
-		v := api.Verified{Tenant: r.Tenant.ID, Repository: r.ID}
-		v.Problem = problem(r, verify(ctx, r, &v))
+// Verify checks one repository, one tenant's or, with neither named, all.
+func (s *Service) Verify(ctx context.Context, caller *identity.Caller, tenant, id string) (api.Verification, error) {
+	all, key := api.Verification{OK: true, Repositories: []api.Verified{}}, s.root.SigningKey().Public().(ed25519.PublicKey)
+	err := s.each(ctx, caller, tenant, id, func(r *repository.Repository) {
+		v := api.Verified{Tenant: r.TenantID, Repository: r.ID}
+		v.Problem = problem(r, verify(ctx, r, key, &v))
 		all.OK, all.Repositories = all.OK && v.Problem == nil, append(all.Repositories, v)
 	})
-	return projection.JSON(http.StatusOK, all), err
+	return all, err
 }
 
-func (o operator) reclaim(q *routeallow.Request) (projection.Response, error) {
+// Reclaim frees unused space in the same choice of repositories as Verify takes.
+func (s *Service) Reclaim(ctx context.Context, caller *identity.Caller, tenant, id string) (api.Reclamation, error) {
 	all := api.Reclamation{OK: true, Repositories: []api.Reclaimed{}}
-	err := o.each(q, func(ctx context.Context, r *repository.Repository) {
-		v := api.Reclaimed{Tenant: r.Tenant.ID, Repository: r.ID, BytesBefore: r.Files.Size()}
+	err := s.each(ctx, caller, tenant, id, func(r *repository.Repository) {
+		v := api.Reclaimed{Tenant: r.TenantID, Repository: r.ID, BytesBefore: r.Files.Size()}
 		v.Problem = problem(r, reclaim(ctx, r, &v))
 		v.BytesAfter = r.Files.Size()
 		all.OK, all.Repositories = all.OK && v.Problem == nil, append(all.Repositories, v)
 	})
-	return projection.JSON(http.StatusOK, all), err
+	return all, err
 }
 
-// each visits the repositories that the query chooses, one at a time.
-func (o operator) each(q *routeallow.Request, visit func(context.Context, *repository.Repository)) error {
-	tenant, id := q.Query.Get("tenant"), q.Query.Get("repository")
+// each visits the chosen repositories, one at a time.
+func (s *Service) each(ctx context.Context, caller *identity.Caller, tenant, id string, visit func(*repository.Repository)) error {
+	if err := access.CheckOperator(caller); err != nil {
+		return err
+	}
 	if tenant == "" && id != "" {
 		return projection.Fail(projection.InvalidRequest, "A repository is named together with its tenant.").In("tenant")
 	}
-	chosen := slices.DeleteFunc(slices.Clone(o.set.All()), func(r *repository.Repository) bool {
-		return tenant != "" && r.Tenant.ID != tenant || id != "" && r.ID != id
+	chosen := slices.DeleteFunc(slices.Clone(s.registry.All()), func(r *repository.Repository) bool {
+		return tenant != "" && r.TenantID != tenant || id != "" && r.ID != id
 	})
 	if tenant != "" && len(chosen) == 0 {
 		return projection.Absent()
 	}
 	for _, r := range chosen {
-		if visit(q.Context(), r); q.Context().Err() != nil {
-			return q.Context().Err()
+		if visit(r); ctx.Err() != nil {
+			return ctx.Err()
 		}
 	}
 	return nil
@@ -129,9 +131,9 @@ func problem(r *repository.Repository, err error) *api.Fault {
 		return nil
 	}
 	r.Log.Error("maintenance found a problem", "cause", err)
-	known := repository.Classify(err)
+	known := classify.Error(err)
 	if known == nil {
 		known = projection.Fail(projection.Internal, "The service's log has the cause.")
 	}
-	return repository.FaultOf(known)
+	return api.FaultOf(known)
 }

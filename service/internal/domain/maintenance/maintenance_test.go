@@ -21,6 +21,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/client"
 	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/testkit/gittest"
 	st "anteroom/service/internal/testkit/servicetest"
@@ -61,9 +62,9 @@ func TestOnlyTheOperatorMaintains(t *testing.T) {
 }
 
 func TestVerifyFindsEachKindOfDamage(t *testing.T) {
-	const journal = gitstore.Table[api.AuditEntry]("audit.journal")
-	flip := func(bucket gitstore.Bucket) func(*dataroot.Root, *gitstore.Tx, api.Receipt) error {
-		return func(_ *dataroot.Root, tx *gitstore.Tx, _ api.Receipt) error {
+	const journal = gitstore.Table[audit.Entry]("audit.journal")
+	flip := func(bucket gitstore.Bucket) func(*dataroot.Root, *gitstore.Tx, audit.Receipt) error {
+		return func(_ *dataroot.Root, tx *gitstore.Tx, _ audit.Receipt) error {
 			for key, value := range tx.Scan(bucket, "", "") {
 				value = bytes.Clone(value)
 				value[len(value)-8] ^= 1
@@ -72,32 +73,32 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 			return errors.New("there is nothing to change")
 		}
 	}
-	for want, change := range map[string]func(*dataroot.Root, *gitstore.Tx, api.Receipt) error{
+	for want, change := range map[string]func(*dataroot.Root, *gitstore.Tx, audit.Receipt) error{
 		"does not match its id":      flip("object.data"),
 		"record of review.records":   flip("review.records"),
 		"record of proposal.records": flip("proposal.records"),
-		"missing or malformed": func(_ *dataroot.Root, tx *gitstore.Tx, _ api.Receipt) error {
+		"missing or malformed": func(_ *dataroot.Root, tx *gitstore.Tx, _ audit.Receipt) error {
 			return tx.Remove(plumbing.ComputeHash(plumbing.BlobObject, []byte("dropped\n")))
 		},
-		"chain breaks after entry 1": func(_ *dataroot.Root, tx *gitstore.Tx, _ api.Receipt) error {
+		"chain breaks after entry 1": func(_ *dataroot.Root, tx *gitstore.Tx, _ audit.Receipt) error {
 			entry := st.Must(journal.Get(tx, gitstore.SeqKey(2)))(t)
 			entry.Actor.Subject = st.OtherAdmin
 			return tx.Apply(journal.Put(gitstore.SeqKey(2), entry))
 		},
-		"no entry for receipt": func(_ *dataroot.Root, tx *gitstore.Tx, _ api.Receipt) error {
+		"no entry for receipt": func(_ *dataroot.Root, tx *gitstore.Tx, _ audit.Receipt) error {
 			return tx.Apply(journal.Delete(gitstore.SeqKey(st.Must(audit.Last(tx))(t).Seq)))
 		},
-		"receipt of audit entry": func(_ *dataroot.Root, tx *gitstore.Tx, r api.Receipt) error {
+		"receipt of audit entry": func(_ *dataroot.Root, tx *gitstore.Tx, r audit.Receipt) error {
 			return tx.Apply(audit.Receipts.Delete(r.Proposal))
 		},
-		"signature": func(_ *dataroot.Root, tx *gitstore.Tx, r api.Receipt) error {
+		"signature": func(_ *dataroot.Root, tx *gitstore.Tx, r audit.Receipt) error {
 			r.DecidedBy = st.OtherAdmin
 			return tx.Apply(audit.Receipts.Put(r.Proposal, &r))
 		},
-		"says was accepted": func(root *dataroot.Root, tx *gitstore.Tx, r api.Receipt) error {
+		"says was accepted": func(root *dataroot.Root, tx *gitstore.Tx, r audit.Receipt) error {
 			r.Files[0].Decision = api.Reject
-			audit.Sign(root.SigningKey(), &r)
-			return errors.Join(tx.Apply(audit.Receipts.Put(r.Proposal, &r)), audit.Append(tx, api.AuditEntry{Receipt: r.Signature}))
+			audit.NewSigner(root.SigningKey())(&r)
+			return errors.Join(tx.Apply(audit.Receipts.Put(r.Proposal, &r)), audit.Append(tx, audit.Entry{Receipt: r.Signature}))
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -108,7 +109,9 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 			require.Nil(t, sound.Problem)
 			require.Equal(t, 1, sound.Receipts)
 
-			tamper(t, s, func(root *dataroot.Root, tx *gitstore.Tx) error { return change(root, tx, receipt) })
+			tamper(t, s, func(root *dataroot.Root, tx *gitstore.Tx) error {
+				return change(root, tx, *st.Must(audit.Receipts.Get(tx, receipt.Proposal))(t))
+			})
 			problem := verified(t, s).Problem
 			require.NotNil(t, problem)
 			require.Equal(t, projection.StorageDamaged, problem.Code)
@@ -153,16 +156,19 @@ func TestReclaimRemovesWhatARefusedPushLeftAndNothingElse(t *testing.T) {
 func TestReclaimKeepsWhatARecordNamesEvenInPart(t *testing.T) {
 	s := st.Start(t, st.Options{})
 	p := s.As(st.Admin).Publish("docs", "A", st.Files{"docs/a.md": "a\n"})
-	var stump, whole gitstore.ID
+	var mentioned gitstore.ID
 	tamper(t, s, func(_ *dataroot.Root, tx *gitstore.Tx) error {
-		by := gitstore.Sign(st.Admin, p.CreatedAt)
-		stump = st.Must(tx.PutCommit(gitstore.ID{1}, gitstore.ID{}, by, by, "Its tree never arrived\n"))(t)
+		by := gitstore.NewIdent(st.Admin, p.CreatedAt)
 		file := gitstore.Version{Mode: gitstore.Regular, ID: st.Must(tx.PutBlob([]byte("named\n")))(t)}
-		whole = st.Must(tx.Edit(gitstore.ID{}, map[string]gitstore.Version{"f": file}))(t)
-		_, err := tx.PutBlob([]byte("garbage\n"))
-		return err
+		tree := st.Must(tx.Edit(gitstore.ID{}, map[string]gitstore.Version{"f": file}))(t)
+		mentioned = st.Must(tx.PutBlob([]byte("garbage\n")))(t)
+		rec := st.Must(proposal.Lookup(tx, p.ID))(t)
+		next := rec.Next()
+		next.Commit = st.Must(tx.PutCommit(gitstore.ID{1}, gitstore.ID{}, by, by, "Its tree never arrived\n"))(t).String()
+		next.Base = st.Must(tx.PutCommit(tree, gitstore.ID{}, by, by, "Whole\n"))(t).String()
+		return tx.Apply(proposal.Save(rec, next)...)
 	})
-	st.Must(s.As(st.Admin).Comment(t.Context(), p.ID, api.CreateComment{Body: fmt.Sprint("See ", stump, " and ", whole)}))(t)
+	st.Must(s.As(st.Admin).Comment(t.Context(), p.ID, api.CreateComment{Body: fmt.Sprint("Text keeps nothing: ", mentioned)}))(t)
 	freed := st.Must(operator(t, s).Reclaim(t.Context(), st.Tenant, ""))(t).Repositories[0]
 	require.Nil(t, freed.Problem)
 	require.Equal(t, 1, freed.ObjectsRemoved)

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/review"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -32,7 +36,7 @@ func reclaim(ctx context.Context, r *repository.Repository, result *api.Reclaime
 			for _, id := range garbage {
 				err = errors.Join(err, tx.Remove(id))
 			}
-			return errors.Join(err, r.Record(tx, api.AuditEntry{Event: api.Event{Kind: "reclaimed"}}))
+			return errors.Join(err, r.Record(tx, audit.Entry{Kind: "reclaimed", Actor: stored.Operator}))
 		})
 	}
 	if err != nil {
@@ -51,9 +55,13 @@ func unneeded(ctx context.Context, tx *gitstore.Tx) (garbage []gitstore.ID, err 
 			return ctx.Err()
 		})
 	}
-	refs, named := slices.Collect(maps.Values(tx.Refs())), namedByRecords(tx)
+	refs := slices.Collect(maps.Values(tx.Refs()))
+	named, err := namedByRecords(tx)
+	if err != nil {
+		return nil, err
+	}
 	if mark(slices.Concat(refs, named)...) != nil {
-		// A record may name the stump of a fetch that failed. A ref never does.
+		// A record may name a commit of which a failed fetch brought only part. A ref never does.
 		clear(needed)
 		if err := mark(refs...); err != nil {
 			return nil, err
@@ -73,20 +81,16 @@ func unneeded(ctx context.Context, tx *gitstore.Tx) (garbage []gitstore.ID, err 
 	return garbage, nil
 }
 
-var objectID = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
-
-// namedByRecords finds object ids by their spelling rather than by each record's
-// shape, so that a field added later cannot lose what it names.
-func namedByRecords(tx *gitstore.Tx) []gitstore.ID {
+// namedByRecords lists the objects that records need, whether or not a ref leads to them.
+func namedByRecords(tx *gitstore.Tx) ([]gitstore.ID, error) {
 	named := map[gitstore.ID]bool{}
-	for _, bucket := range tx.RecordBuckets() {
-		for _, value := range tx.Scan(bucket, "", "") {
-			for _, text := range objectID.FindAll(value, -1) {
-				if id := gitstore.Stored(string(text)); tx.Has(id) {
-					named[id] = true
-				}
+	keep := func(ids ...gitstore.ID) {
+		for _, id := range ids {
+			if tx.Has(id) {
+				named[id] = true
 			}
 		}
 	}
-	return slices.Collect(maps.Keys(named))
+	err := errors.Join(proposal.Objects(tx, keep), review.Objects(tx, keep), delivery.Objects(tx, keep), audit.Objects(tx, keep))
+	return slices.Collect(maps.Keys(named)), err
 }

@@ -15,7 +15,7 @@ import (
 func TestVerifyKnowsEveryTable(t *testing.T) {
 	declaration := regexp.MustCompile(`gitstore\.Table\[[^\]]+\]\s*=\s*"([^"]+)"`)
 	var declared []gitstore.Table[any]
-	source := os.DirFS("..")
+	source := os.DirFS("../..")
 	require.NoError(t, fs.WalkDir(source, ".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err

@@ -11,19 +11,19 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/audit"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 )
 
 // verify reads everything that a repository has stored. What it finds
 // quarantines the repository, as it would if a request had met it.
-func verify(ctx context.Context, r *repository.Repository, result *api.Verified) error {
+func verify(ctx context.Context, r *repository.Repository, key ed25519.PublicKey, result *api.Verified) error {
 	if err := r.Files.CheckPages(); err != nil {
 		return err
 	}
 	return r.Store.View(func(tx *gitstore.Tx) error {
-		v := &verifier{ctx: ctx, tx: tx, key: r.Set.Root.SigningKey().Public().(ed25519.PublicKey), result: result}
+		v := &verifier{ctx: ctx, tx: tx, key: key, result: result}
 		for _, check := range []func() error{v.objects, v.records, v.journal} {
 			if err := check(); err != nil {
 				return err
@@ -71,43 +71,42 @@ func (v *verifier) records() error {
 	return nil
 }
 
-// journal wants an unbroken chain, and one receipt for each entry that vouches for one.
+// journal wants an unbroken chain, and one receipt for each entry that names one.
 func (v *verifier) journal() error {
-	vouched := map[string]uint64{}
-	err := audit.Verify(v.tx, func(e *api.AuditEntry) error {
+	entries := map[string]uint64{}
+	err := audit.Verify(v.tx, func(e *audit.Entry) {
 		v.result.AuditEntries, v.result.AuditHead = v.result.AuditEntries+1, e.Hash
 		if e.Receipt != "" {
-			vouched[e.Receipt] = e.Seq
+			entries[e.Receipt] = e.Seq
 		}
-		return nil
 	})
 	if err != nil {
 		return damage(err, "The audit chain breaks after entry %d.", v.result.AuditEntries)
 	}
-	for _, value := range v.tx.Scan(gitstore.Bucket(audit.Receipts), "", "") {
-		receipt, err := audit.Receipts.Decode(value)
+	for id := range v.tx.Scan(gitstore.Bucket(audit.Receipts), "", "") {
+		receipt, err := audit.ReceiptOf(v.tx, id)
 		switch {
 		case err != nil:
 			return err
-		case !audit.Signed(v.key, receipt):
+		case !receipt.SignedBy(v.key):
 			return damage(nil, "Receipt %s does not bear this service's signature.", receipt.ID)
-		case vouched[receipt.Signature] == 0:
+		case entries[receipt.Signature] == 0:
 			return damage(nil, "The audit chain has no entry for receipt %s.", receipt.ID)
 		}
-		if err := v.acceptance(receipt); err != nil {
+		if err := v.acceptance(receipt.Receipt); err != nil {
 			return damage(err, "Commit %s is not what receipt %s says was accepted.", receipt.Commit, receipt.ID)
 		}
-		delete(vouched, receipt.Signature)
+		delete(entries, receipt.Signature)
 		v.result.Receipts++
 	}
-	if len(vouched) > 0 {
-		return damage(nil, "The receipt of audit entry %d is missing.", slices.Min(slices.Collect(maps.Values(vouched))))
+	if len(entries) > 0 {
+		return damage(nil, "The receipt of audit entry %d is missing.", slices.Min(slices.Collect(maps.Values(entries))))
 	}
 	return nil
 }
 
 // acceptance wants the commit to make exactly the changes that were accepted.
-func (v *verifier) acceptance(receipt *api.Receipt) error {
+func (v *verifier) acceptance(receipt *audit.Receipt) error {
 	if receipt.Action != api.Accept {
 		return nil
 	}
@@ -119,16 +118,14 @@ func (v *verifier) acceptance(receipt *api.Receipt) error {
 	if err != nil {
 		return err
 	}
-	accepted, landed := map[string][2]string{}, map[string][2]string{}
+	accepted, landed := map[string][2]gitstore.Version{}, map[string][2]gitstore.Version{}
 	for _, f := range receipt.Files {
 		if f.Decision == api.Accept && f.Before != f.After {
-			accepted[f.Path] = [2]string{f.Before, f.After}
+			accepted[f.Path] = [2]gitstore.Version{f.Before, f.After}
 		}
 	}
 	err = v.tx.Diff(parent.Tree, commit.Tree, func(c gitstore.Change) error {
-		before, _ := c.Before.MarshalText() // cannot fail
-		after, _ := c.After.MarshalText()
-		landed[c.Path] = [2]string{string(before), string(after)}
+		landed[c.Path] = [2]gitstore.Version{c.Before, c.After}
 		return nil
 	})
 	if err == nil && (commit.FirstParent() != parent.ID || !maps.Equal(accepted, landed)) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"anteroom/projection"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -48,7 +48,7 @@ func CheckFiles(tx *gitstore.Tx, l *layout.Layout, changes []gitstore.Change) er
 }
 
 // checkScope refuses a head that its project may not have, as the accepted manifest stands.
-func (rec *Record) checkScope(tx *gitstore.Tx, s *repository.Snapshot) (createsProject bool, err error) {
+func (rec *Record) checkScope(tx *gitstore.Tx, s *history.Snapshot) (createsProject bool, err error) {
 	base, err := tx.Commit(gitstore.Stored(rec.Base))
 	if err != nil {
 		return false, err
@@ -57,22 +57,23 @@ func (rec *Record) checkScope(tx *gitstore.Tx, s *repository.Snapshot) (createsP
 }
 
 // Check refuses landing some or all of a proposal's changes on the accepted revision.
-func (rec *Record) Check(tx *gitstore.Tx, s *repository.Snapshot, landing []gitstore.Change) error {
-	if rec.Flaw != nil {
-		return repository.Refusal(rec.Flaw)
+func (v View) Check(tx *gitstore.Tx, landing []gitstore.Change) error {
+	if v.rec.Invalid != nil {
+		return v.rec.Invalid.Err()
 	}
-	if _, err := rec.checkScope(tx, s); err != nil {
+	if _, err := v.rec.checkScope(tx, v.accepted); err != nil {
 		return err
 	}
-	if err := checkNames(tx, s.Tree, landing); err != nil {
+	if err := v.checkNames(tx, landing); err != nil {
 		return err
 	}
-	return s.Layout.CheckResult(paths(landing), Overlay(tx, s.Tree, landing))
+	return v.accepted.Layout.CheckResult(paths(landing), Overlay(tx, v.accepted.Tree, landing))
 }
 
 // checkNames refuses a new name that some checkout would take for one of its
 // neighbours. It reads only the folders that gain a name.
-func checkNames(tx *gitstore.Tx, root gitstore.ID, changes []gitstore.Change) error {
+func (v View) checkNames(tx *gitstore.Tx, changes []gitstore.Change) error {
+	root := v.accepted.Tree
 	isNew := func(c gitstore.Change) bool { return !c.Before.Exists() }
 	if !slices.ContainsFunc(changes, isNew) {
 		return nil
@@ -96,13 +97,29 @@ func checkNames(tx *gitstore.Tx, root gitstore.ID, changes []gitstore.Change) er
 				return err
 			}
 			for _, twin := range folded[folder][layout.Fold(name)] {
-				if twin != name && !old.Exists() {
-					return projection.Fail(projection.UnsafePath, "%q and %q differ only by case or Unicode form, so some checkouts would hold only one.",
-						folder+name, folder+twin).At(c.Path)
+				if twin == name || old.Exists() {
+					continue
+				}
+				if err := v.collision(folder+name, folder+twin, changes); err != nil {
+					return err.At(c.Path)
 				}
 			}
 			folder += name + "/"
 		}
+	}
+	return nil
+}
+
+// collision never names a neighbour that the caller may not know of. An agent is
+// not even refused for one: the people who review its proposal are.
+func (v View) collision(name, twin string, changes []gitstore.Change) *projection.Error {
+	const why = "only by case or Unicode form, so some checkouts would hold only one."
+	known := slices.Concat(v.known, slices.DeleteFunc(paths(changes), func(path string) bool { return !v.Lists(path) }))
+	switch {
+	case known.Contains(twin) || known.Enters(twin+"/"):
+		return projection.Fail(projection.UnsafePath, "%q and %q differ "+why, name, twin)
+	case v.handle.SeesAllProjects():
+		return projection.Fail(projection.UnsafePath, "%q differs from a name outside every project "+why, name)
 	}
 	return nil
 }

@@ -6,12 +6,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/quota"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -22,18 +26,38 @@ const (
 )
 
 // A comment's id is its proposal's and its number there.
-const comments gitstore.Table[api.Comment] = "proposal.comments"
+const comments gitstore.Table[comment] = "proposal.comments"
+
+type comment struct {
+	ID        string       `json:"id"`
+	Author    stored.Actor `json:"author"`
+	Body      string       `json:"body"`
+	Path      string       `json:"path,omitempty"`
+	Line      int          `json:"line,omitempty"`
+	Head      string       `json:"head"`
+	ReplyTo   string       `json:"reply_to,omitempty"`
+	CreatedAt time.Time    `json:"created_at"`
+}
+
+func (c *comment) wire() api.Comment {
+	return api.Comment{ID: c.ID, Author: api.Actor(c.Author), Body: c.Body, Path: c.Path, Line: c.Line, Head: c.Head, ReplyTo: c.ReplyTo, CreatedAt: c.CreatedAt}
+}
 
 // Comment adds to a proposal's conversation. The text is stored as it came.
-func Comment(a *repository.Access, id string, in api.CreateComment) (c api.Comment, err error) {
-	r := a.Repo
-	elsewhere := usageElsewhere(r)
+func Comment(h *repository.Handle, id string, in api.CreateComment) (_ api.Comment, err error) {
+	defer h.RecordRefusal(&err)
+	var c comment
+	r := repository.Of(h)
+	elsewhere := r.UsageElsewhere(r)
 	err = r.Store.Update(func(tx *gitstore.Tx) error {
-		rec, err := Load(tx, a, id)
+		rec, err := LoadFor(tx, h, id, access.Comment)
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(a.Need(config.Contributor, api.OperationPropose), rec.NeedHead(cmp.Or(in.Head, rec.Head)), elsewhere.admit(tx, r, 0, nil)); err != nil {
+		if err := rec.NeedHead(cmp.Or(in.Head, rec.Head)); err != nil {
+			return err
+		}
+		if err := CheckLimits(tx, r, elsewhere, quota.Usage{}); err != nil {
 			return err
 		}
 		var n uint64
@@ -41,22 +65,22 @@ func Comment(a *repository.Access, id string, in api.CreateComment) (c api.Comme
 			n, _ = strconv.ParseUint(key, 16, 64) // our own key
 			break
 		}
-		if err := checkComment(tx, a, rec, in, n); err != nil {
+		if err := checkComment(tx, h, rec, in, n); err != nil {
 			return err
 		}
-		c = api.Comment{
-			ID: id + "-" + strconv.FormatUint(n+1, 10), Author: a.Caller.Actor(), Body: in.Body, Path: in.Path, Line: in.Line,
-			Head: rec.Head, ReplyTo: in.ReplyTo, CreatedAt: r.Set.Now().UTC(),
+		c = comment{
+			ID: id + "-" + strconv.FormatUint(n+1, 10), Author: h.Actor(), Body: in.Body, Path: in.Path, Line: in.Line,
+			Head: rec.Head, ReplyTo: in.ReplyTo, CreatedAt: r.Now().UTC(),
 		}
 		if err := tx.Apply(comments.Put(gitstore.Key(id, gitstore.SeqKey(n+1)), &c)); err != nil {
 			return err
 		}
 		return r.Record(tx, rec.Event(api.EventCommented, c.Author))
 	})
-	return c, err
+	return c.wire(), err
 }
 
-func checkComment(tx *gitstore.Tx, a *repository.Access, rec *Record, in api.CreateComment, existing uint64) error {
+func checkComment(tx *gitstore.Tx, h *repository.Handle, rec *Record, in api.CreateComment, existing uint64) error {
 	number, ours := strings.CutPrefix(in.ReplyTo, rec.ID+"-")
 	replyTo, _ := strconv.ParseUint(number, 10, 64) // 0 is no comment's
 	switch {
@@ -73,29 +97,30 @@ func checkComment(tx *gitstore.Tx, a *repository.Access, rec *Record, in api.Cre
 	case in.Path == "":
 		return nil
 	}
-	return checkPlace(tx, a, rec, in)
+	return checkPlace(tx, h, rec, in)
 }
 
 // checkPlace admits a changed file, and an accepted one such as a dependent.
-func checkPlace(tx *gitstore.Tx, a *repository.Access, rec *Record, in api.CreateComment) error {
-	s, err := a.Repo.Snapshot(tx)
+func checkPlace(tx *gitstore.Tx, h *repository.Handle, rec *Record, in api.CreateComment) error {
+	s, err := repository.Of(h).Snapshot(tx)
 	if err != nil {
 		return err
 	}
 	var sides []gitstore.Version
-	if at, found := slices.BinarySearchFunc(rec.Changes, gitstore.Change{Path: in.Path}, byPath); found {
+	view := rec.ViewFor(h, s)
+	if at, found := slices.BinarySearchFunc(rec.Changes, gitstore.Change{Path: in.Path}, byPath); found && view.Lists(in.Path) {
 		sides = append(sides, rec.Changes[at].Before, rec.Changes[at].After)
 	}
 	if accepted, err := tx.Leaf(s.Tree, in.Path); err != nil {
 		return err
-	} else if accepted.IsFile() && a.Readable(s).Contains(in.Path) {
+	} else if accepted.IsFile() && h.May(access.Read, access.Target{Path: in.Path, Layout: s.Layout}) {
 		sides = append(sides, accepted)
 	}
 	if len(sides) == 0 {
 		return invalid("path", "The proposal has no file %.200q.", in.Path)
 	}
-	if in.Line == 0 || rec.Generation == 0 {
-		return nil // a draft's files are not at hand
+	if in.Line == 0 || rec.Generation == 0 || !view.readsAccepted {
+		return nil // a draft's files are not at hand, and a count of lines is part of reading
 	}
 	// A merged file has at most the lines of its sides together.
 	lines := 0
@@ -113,14 +138,14 @@ func checkPlace(tx *gitstore.Tx, a *repository.Access, rec *Record, in api.Creat
 }
 
 // Comments returns a page of a proposal's conversation, oldest first.
-func Comments(a *repository.Access, id string, page api.Page) (api.CommentList, error) {
+func Comments(h *repository.Handle, id string, page api.Page) (api.CommentList, error) {
 	list := api.CommentList{Comments: []api.Comment{}}
 	limit, after, err := paging.Small.ReadSeq(page)
 	if err != nil {
 		return list, err
 	}
-	err = a.View(func(tx *gitstore.Tx, _ *repository.Snapshot) error {
-		if _, err := Load(tx, a, id); err != nil {
+	err = repository.Of(h).View(func(tx *gitstore.Tx, _ *history.Snapshot) error {
+		if _, err := Load(tx, h, id); err != nil {
 			return err
 		}
 		for key, value := range tx.Scan(gitstore.Bucket(comments), gitstore.Key(id, ""), after) {
@@ -132,7 +157,7 @@ func Comments(a *repository.Access, id string, page api.Page) (api.CommentList, 
 			if err != nil {
 				return err
 			}
-			list.Comments, after = append(list.Comments, *c), key
+			list.Comments, after = append(list.Comments, c.wire()), key
 		}
 		return nil
 	})

@@ -1,19 +1,21 @@
 package proposal
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"strconv"
 
-	"anteroom/config"
+	"anteroom/config/names"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/quota"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -32,12 +34,12 @@ type replay struct {
 // A creation is one request for a new proposal.
 type creation struct {
 	api.CreateProposal
-	access      *repository.Access
+	handle      *repository.Handle
 	edits       []edit
 	key, digest string
-	elsewhere   usage
+	elsewhere   quota.Usage
 	// extra makes edits that depend on the repository.
-	extra func(*gitstore.Tx, *repository.Snapshot) error
+	extra func(*gitstore.Tx, *history.Snapshot) error
 
 	result  *Record
 	resumed bool
@@ -46,11 +48,12 @@ type creation struct {
 // Create starts a proposal. With a task key that the author has open in that
 // project, it updates that one instead, and reports that it resumed. With an
 // idempotency key, the same request again gets the same proposal.
-func Create(ctx context.Context, a *repository.Access, in api.CreateProposal, idempotencyKey string) (p api.Proposal, resumed bool, err error) {
-	if err := a.Need(config.Contributor, api.OperationPropose); err != nil {
+func Create(ctx context.Context, h *repository.Handle, in api.CreateProposal, idempotencyKey string) (p api.Proposal, resumed bool, err error) {
+	defer h.RecordRefusal(&err)
+	if err := h.Check(access.Propose, access.Target{}); err != nil {
 		return p, false, err
 	}
-	c := &creation{CreateProposal: in, access: a}
+	c := &creation{CreateProposal: in, handle: h}
 	if err := c.read(idempotencyKey); err != nil {
 		return p, false, err
 	}
@@ -62,56 +65,62 @@ func (c *creation) read(key string) (err error) {
 	switch {
 	case c.Project == "":
 		return invalid("project", "Name the project that the proposal belongs to.")
-	case !c.access.SeesProject(c.Project):
-		return projection.Absent()
+	case !c.handle.SeesProject(c.Project):
+		return access.Refuse(access.Propose, access.Target{}, projection.Absent())
 	case len(key) > maxKeyBytes:
 		return invalid("Idempotency-Key", "An idempotency key is at most %d bytes.", maxKeyBytes)
 	case key != "":
 		request, _ := json.Marshal(c.CreateProposal) // strings and booleans
 		sum := sha256.Sum256(request)
-		c.key, c.digest = gitstore.Key(c.access.Caller.Subject, strconv.FormatBool(c.access.Caller.IsAgent()), strconv.Quote(key)), hex.EncodeToString(sum[:])
+		c.key, c.digest = gitstore.Key(c.handle.Caller.Subject, strconv.FormatBool(c.handle.Caller.IsAgent()), strconv.Quote(key)), hex.EncodeToString(sum[:])
 	}
-	var errTitle, errDescription, errFiles error
-	c.Title, errTitle = layout.CheckTitle(c.Title)
-	c.Description, errDescription = layout.CheckDescription(c.Description)
-	c.edits, errFiles = readEdits(c.Files)
-	return cmp.Or(errTitle, errDescription, layout.CheckTask(c.Task), errFiles)
+	if c.Title, err = layout.CheckTitle(c.Title); err != nil {
+		return err
+	}
+	if c.Description, err = layout.CheckDescription(c.Description); err != nil {
+		return err
+	}
+	if err := layout.CheckTask(c.Task); err != nil {
+		return err
+	}
+	c.edits, err = readEdits(c.Files)
+	return err
 }
 
 func (c *creation) run(ctx context.Context) (api.Proposal, error) {
-	r := c.access.Repo
-	if err := prepare(ctx, c.access, c.Base); err != nil {
+	r := repository.Of(c.handle)
+	if err := prepare(ctx, c.handle, c.Base); err != nil {
 		return api.Proposal{}, err
 	}
-	c.elsewhere = usageElsewhere(r)
+	c.elsewhere = r.UsageElsewhere(r)
 	if err := delivery.Run(ctx, r, c.plan); err != nil {
 		return api.Proposal{}, err
 	}
 	if c.resumed && c.result.State != api.Draft {
 		dropWorktree(r, c.result.ID)
 	}
-	return answer(c.access, c.result)
+	return answer(c.handle, c.result)
 }
 
 // prepare starts an empty Shared repository, and looks at the remote if the
 // author has seen a revision that we have not.
-func prepare(ctx context.Context, a *repository.Access, base string) error {
+func prepare(ctx context.Context, h *repository.Handle, base string) error {
 	var empty, behind bool
-	err := a.View(func(tx *gitstore.Tx, s *repository.Snapshot) error {
+	err := repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
 		_, err := s.At(tx, base, "base")
 		empty, behind = s.Layout.IsShared && s.Revision.IsZero(), projection.CodeOf(err) == projection.NotFound
 		return nil
 	})
 	if err == nil && behind {
-		err = delivery.Sync(ctx, a.Repo)
+		err = delivery.Sync(ctx, repository.Of(h))
 	}
 	if err == nil && empty {
-		err = delivery.Run(ctx, a.Repo, seed(a))
+		err = delivery.Run(ctx, repository.Of(h), seed(h))
 	}
 	return err
 }
 
-func (c *creation) plan(tx *gitstore.Tx, s *repository.Snapshot) (plan *delivery.Plan, err error) {
+func (c *creation) plan(tx *gitstore.Tx, s *history.Snapshot) (plan *delivery.Plan, err error) {
 	if done, err := c.replay(tx); done || err != nil {
 		return nil, err
 	}
@@ -122,11 +131,11 @@ func (c *creation) plan(tx *gitstore.Tx, s *repository.Snapshot) (plan *delivery
 	}
 	base := c.Base
 	if s.Layout.IsShared && base == (gitstore.ID{}).String() {
-		base = repository.CommitAt(tx, 1).String() // what the author saw as empty has been seeded since
+		base = history.CommitAt(tx, 1).String() // what the author saw as empty has been seeded since
 	}
-	open := tx.Value(tasks, gitstore.Key(c.access.Caller.Subject, c.Project, c.Task))
+	open := tx.Value(tasks, gitstore.Key(c.handle.Caller.Subject, c.Project, c.Task))
 	if c.resumed = open != nil; c.resumed {
-		u := &update{access: c.access, id: string(open), edits: c.edits, elsewhere: c.elsewhere, resuming: true,
+		u := &update{handle: c.handle, id: string(open), edits: c.edits, elsewhere: c.elsewhere, resuming: true,
 			UpdateProposal: api.UpdateProposal{Title: &c.Title, Base: base, ProjectTitle: c.ProjectTitle}}
 		if c.Description != "" {
 			u.Description = &c.Description
@@ -157,30 +166,33 @@ func (c *creation) replay(tx *gitstore.Tx) (done bool, err error) {
 		return false, projection.Fail(projection.KeyReused, "This Idempotency-Key was used with a different request.")
 	}
 	c.resumed = false
-	c.result, err = Load(tx, c.access, earlier.Proposal)
+	c.result, err = Load(tx, c.handle, earlier.Proposal)
 	return true, err
 }
 
-func (c *creation) planNew(tx *gitstore.Tx, s *repository.Snapshot, base string) (*delivery.Plan, error) {
-	a := c.access
-	if !layout.IsID(c.Project) {
+func (c *creation) planNew(tx *gitstore.Tx, s *history.Snapshot, base string) (*delivery.Plan, error) {
+	h := c.handle
+	if !names.IsID(c.Project) {
 		return nil, projection.Fail(projection.OutOfScope, "There is no project %.80q.", c.Project).In("project")
 	}
-	if err := c.elsewhere.admit(tx, a.Repo, 1, c.edits); err != nil {
+	if err := h.Check(access.Propose, access.Target{Project: c.Project}); err != nil {
+		return nil, err // the wait for the lock can outlast a token or a role
+	}
+	if err := CheckLimits(tx, repository.Of(h), c.elsewhere, quota.Usage{OpenProposals: 1, Bytes: sizeOf(c.edits)}); err != nil {
 		return nil, err
 	}
-	now := a.Repo.Set.Now().UTC()
+	now := repository.Of(h).Now().UTC()
 	branch := s.Layout.NewBranch(c.Project, c.Title, now)
 	c.result = &Record{
-		ID: ID(a.Repo, branch), Branch: branch, State: api.Draft, Project: c.Project, Title: c.Title, Description: c.Description, Task: c.Task,
-		Author: a.Caller.Actor(), ByAgent: a.Caller.IsAgent(), Base: s.Revision.String(), CreatedAt: now,
+		ID: ID(repository.Of(h), branch), Branch: branch, State: api.Draft, Project: c.Project, Title: c.Title, Description: c.Description, Task: c.Task,
+		Author: h.Actor(), ByAgent: h.Caller.IsAgent(), Base: s.Revision.String(), CreatedAt: now,
 	}
 	if c.Publish {
 		c.result.State = api.Published
 	}
-	v := &revision{tx: tx, accepted: s, rec: c.result}
+	v := &revision{tx: tx, handle: h, accepted: s, rec: c.result}
 	if err := v.edit(c.edits, base, c.ProjectTitle); err != nil {
 		return nil, err
 	}
-	return v.plan(a)
+	return v.plan()
 }

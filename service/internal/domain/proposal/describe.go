@@ -2,24 +2,25 @@ package proposal
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/text/findings"
-	"anteroom/service/internal/text/frontmatter"
 	"anteroom/service/internal/text/merge"
 )
 
 // Past this many pairs of a deleted and an added file, only an unchanged file counts as renamed.
 const maxRenamePairs = 100
 
-// Describe presents changes to a tree as a reviewer sees them: with renames,
-// sizes and findings.
-func Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID, changes []gitstore.Change) ([]api.ChangedFile, error) {
+// Describe presents a proposal's changes to a tree as a reviewer sees them: with
+// renames, sizes and findings.
+func (rec *Record) Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID, changes []gitstore.Change) ([]stored.ChangedFile, error) {
 	sources, err := findRenames(tx, changes)
 	if err != nil {
 		return nil, err
@@ -28,13 +29,22 @@ func Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID, changes []git
 	for _, source := range sources {
 		moved[source.Path] = true
 	}
-	env := &surroundings{tx: tx, root: root, changes: changes, after: versions(changes)}
-	files := make([]api.ChangedFile, 0, len(changes))
+	own := l.Writable(rec.Project)
+	check := &checker{
+		tx: tx, root: root, changes: changes, after: versions(changes),
+		everyone: slices.Concat(l.All(), own), project: slices.Concat(l.Readable([]string{rec.Project}), own),
+	}
+	for _, c := range changes {
+		if folder, _ := path.Split(c.Path); l.CanWiden(rec.Project) && folder != "" && !check.everyone.Contains(c.Path) {
+			check.everyone = append(check.everyone, folder) // the proposal declares it
+		}
+	}
+	files := make([]stored.ChangedFile, 0, len(changes))
 	for _, c := range changes {
 		if moved[c.Path] {
 			continue
 		}
-		f := api.ChangedFile{Path: c.Path, Status: repository.StatusOf(c)}
+		f := stored.ChangedFile{Path: c.Path, Status: history.StatusOf(c)}
 		if source, ok := sources[c.Path]; ok {
 			f.Status, f.OldPath, c.Before = api.Renamed, source.Path, source.Before
 		}
@@ -46,12 +56,10 @@ func Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID, changes []git
 		before, after = l.Shown(c.Path, before), l.Shown(c.Path, after)
 		f.Executable, f.WasExecutable = c.After.Mode == gitstore.Executable, c.Before.Mode == gitstore.Executable
 		f.LinesAdded, f.LinesRemoved = merge.Stat(before, after)
-		f.Findings = findings.Check(
-			findings.File{Path: c.Path, Before: before, After: after, Executable: f.Executable, WasExecutable: f.WasExecutable},
-			findings.Env{Exists: env.exists, HasDocument: env.hasDocument})
+		f.Findings, f.ProjectFindings = check.file(findings.File{Path: c.Path, Before: before, After: after, Executable: f.Executable, WasExecutable: f.WasExecutable})
 		files = append(files, f)
 	}
-	return files, env.err
+	return files, check.err
 }
 
 // findRenames maps an added path to the deletion that it most resembles.
@@ -101,37 +109,3 @@ func findRenames(tx *gitstore.Tx, changes []gitstore.Change) (map[string]gitstor
 }
 
 func byPath(a, b gitstore.Change) int { return strings.Compare(a.Path, b.Path) }
-
-// surroundings answer the findings' questions about the repository as changed.
-type surroundings struct {
-	tx      *gitstore.Tx
-	root    gitstore.ID
-	changes []gitstore.Change
-	after   map[string]gitstore.Version
-	ids     map[string]bool
-	err     error
-}
-
-func (s *surroundings) exists(path string) bool {
-	if v, changed := s.after[path]; changed {
-		return v.Exists()
-	}
-	v, err := s.tx.Lookup(s.root, path)
-	s.err = errors.Join(s.err, err)
-	next, _ := slices.BinarySearchFunc(s.changes, gitstore.Change{Path: path + "/"}, byPath)
-	return v.Exists() || next < len(s.changes) && strings.HasPrefix(s.changes[next].Path, path+"/")
-}
-
-func (s *surroundings) hasDocument(id string) bool {
-	if s.ids == nil {
-		s.ids = map[string]bool{}
-		for _, c := range s.changes {
-			declared, _, err := repository.Declaration(s.tx, c.Path, c.After)
-			s.ids[declared], s.err = true, errors.Join(s.err, err)
-		}
-	}
-	return frontmatter.ValidID(id) && s.ids[id] || slices.ContainsFunc(repository.Documents(s.tx, id), func(path string) bool {
-		_, changed := s.after[path]
-		return !changed
-	})
-}

@@ -9,10 +9,13 @@ import (
 	"strings"
 	"unicode"
 
+	"anteroom/config/names"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -20,11 +23,11 @@ import (
 type reader struct {
 	tx       *gitstore.Tx
 	repo     *repository.Repository
-	accepted *repository.Snapshot
+	accepted *history.Snapshot
 }
 
-// Discover is the repositories' hook of that name.
-func Discover(tx *gitstore.Tx, r *repository.Repository, s *repository.Snapshot, moved []string) error {
+// Discover reads proposals out of the refs that a fetch has just moved.
+func Discover(tx *gitstore.Tx, r *repository.Repository, s *history.Snapshot, moved []string) error {
 	rd := &reader{tx, r, s}
 	branches := map[string]bool{}
 	for _, ref := range moved {
@@ -63,7 +66,7 @@ func (rd *reader) commit(ref string) *gitstore.Commit {
 }
 
 func (rd *reader) merged(head gitstore.ID) bool {
-	position, _ := repository.Position(rd.tx, head)
+	position, _ := history.Position(rd.tx, head)
 	return position > 0
 }
 
@@ -79,13 +82,13 @@ func (rd *reader) reconcile(branch string) error {
 		rec = before.Next()
 	}
 	head, state := rd.commit(l.ProposalRef(branch)), rd.commit(l.StateRef(branch))
-	marker, verdict := rd.marker(branch, state)
+	marker, status := rd.marker(branch, state)
 	switch {
-	case verdict == sound:
+	case status == markerValid:
 		err = rd.decided(rec, marker, state)
 	case before != nil && rd.merged(gitstore.Stored(rec.Head)) && (head == nil || rd.merged(head.ID)):
-		position, _ := repository.Position(rd.tx, gitstore.Stored(rec.Head))
-		rec.Commit = repository.CommitAt(rd.tx, position).String()
+		position, _ := history.Position(rd.tx, gitstore.Stored(rec.Head))
+		rec.Commit = history.CommitAt(rd.tx, position).String()
 		rd.close(rec, api.Accepted, "Its branch was merged outside Anteroom.")
 	case head == nil && before != nil && before.State == api.Published:
 		rd.close(rec, api.Withdrawn, "Its branch was deleted on the remote.")
@@ -96,7 +99,7 @@ func (rd *reader) reconcile(branch string) error {
 	case head == nil || rd.merged(head.ID):
 		return nil
 	default:
-		err = rd.reopen(rec, head, verdict == unsound)
+		err = rd.reopen(rec, head, status == markerFalse)
 	}
 	if err != nil {
 		return err
@@ -104,46 +107,46 @@ func (rd *reader) reconcile(branch string) error {
 	if err := rd.tx.Apply(Save(before, rec)...); err != nil || before != nil && before.State == rec.State && before.Head == rec.Head {
 		return err
 	}
-	actor := api.Actor{Subject: rec.HeadBy, External: true}
+	actor := stored.Actor{Subject: rec.HeadBy, External: true}
 	if !rec.State.Open() {
-		actor = *cmp.Or(rec.ClosedBy, &api.Actor{})
+		actor = *cmp.Or(rec.ClosedBy, &stored.Actor{})
 	}
 	return rd.repo.Record(rd.tx, rec.Event(string(rec.State), actor))
 }
 
-type soundness int
+type markerStatus int
 
 const (
-	none soundness = iota
-	sound
-	unsound
+	markerAbsent markerStatus = iota
+	markerValid
+	markerFalse
 )
 
 // marker reads the decision that a state ref holds, and checks it as the format asks.
-func (rd *reader) marker(branch string, state *gitstore.Commit) (layout.Marker, soundness) {
+func (rd *reader) marker(branch string, state *gitstore.Commit) (layout.Marker, markerStatus) {
 	if state == nil {
-		return layout.Marker{}, none
+		return layout.Marker{}, markerAbsent
 	}
 	m, ok := layout.ParseMarker(state.Message)
 	if !ok {
-		return m, none
+		return m, markerAbsent
 	}
 	head, err := rd.tx.Commit(state.FirstParent())
 	if err != nil || m.Proposal != branch || len(state.Parents) != 1 || head.ID.String() != m.Head || head.Tree != state.Tree {
-		return m, unsound
+		return m, markerFalse
 	}
 	if m.Decision == api.Rejected {
-		return m, sound
+		return m, markerValid
 	}
 	id := gitstore.Stored(m.AcceptedCommit)
-	if _, onChain := repository.Position(rd.tx, id); onChain {
+	if _, onChain := history.Position(rd.tx, id); onChain {
 		if c, err := rd.tx.Commit(id); err == nil {
 			if note, ok := layout.ParseAcceptanceNote(c.Message); ok && note.Proposal == branch && note.Head == m.Head {
-				return m, sound
+				return m, markerValid
 			}
 		}
 	}
-	return m, unsound
+	return m, markerFalse
 }
 
 func (rd *reader) decided(rec *Record, m layout.Marker, state *gitstore.Commit) error {
@@ -157,28 +160,28 @@ func (rd *reader) decided(rec *Record, m layout.Marker, state *gitstore.Commit) 
 		m.Decision = api.Withdrawn
 	}
 	rd.close(rec, m.Decision, "It was "+string(m.Decision)+" by another writer.")
-	rec.UpdatedAt = repository.TimeOf(state.Committer)
+	rec.UpdatedAt = history.TimeOf(state.Committer)
 	return err
 }
 
 func (rd *reader) close(rec *Record, state api.State, reason string) {
-	rec.State, rec.ClosedReason, rec.Vanished, rec.UpdatedAt = state, reason, false, rd.repo.Set.Now().UTC()
+	rec.State, rec.ClosedReason, rec.Vanished, rec.UpdatedAt = state, reason, false, rd.repo.Now().UTC()
 }
 
-var falseDecision = api.Fault{
+var falseDecision = stored.Error{
 	Code:   projection.ProposalConflict,
 	Detail: "The proposal's state ref holds a decision that the repository does not bear out. Reject it, or mend that ref.",
 }
 
 func (rd *reader) reopen(rec *Record, head *gitstore.Commit, falselyDecided bool) error {
 	rec.State, rec.Vanished, rec.ClosedReason = api.Published, false, ""
-	if rec.Head != head.ID.String() || rec.Flaw != nil && *rec.Flaw == falseDecision {
+	if rec.Head != head.ID.String() || rec.Invalid != nil && *rec.Invalid == falseDecision {
 		if err := rd.adopt(rec, head); err != nil {
 			return err
 		}
 	}
 	if falselyDecided {
-		rec.Flaw = &falseDecision
+		rec.Invalid = &falseDecision
 	}
 	return nil
 }
@@ -193,15 +196,15 @@ func (rd *reader) adopt(rec *Record, head *gitstore.Commit) error {
 		rec.Title, rec.Description, rec.Rebased = note.Title, note.Description, note.SemanticReview
 	}
 	if rec.Head == "" {
-		rec.Author, rec.Task, rec.CreatedAt = author, note.Session, repository.TimeOf(head.Author)
+		rec.Author, rec.Task, rec.CreatedAt = author, note.Session, history.TimeOf(head.Author)
 	}
 	base, err := rd.walk(rec, head)
 	if err != nil {
 		return err
 	}
-	rec.Head, rec.HeadBy, rec.Base, rec.UpdatedAt = head.ID.String(), author.Subject, base.ID.String(), repository.TimeOf(head.Committer)
+	rec.Head, rec.HeadBy, rec.Base, rec.UpdatedAt = head.ID.String(), author.Subject, base.ID.String(), history.TimeOf(head.Committer)
 	rec.Generation, rec.NeedsChanges, rec.Resolved, rec.ByAgent = rec.Generation+1, false, nil, false
-	rec.Changes, rec.Files, rec.Flaw = nil, nil, nil
+	rec.Changes, rec.Files, rec.Invalid = nil, nil, nil
 
 	err = tx.Diff(base.Tree, head.Tree, func(c gitstore.Change) error {
 		if rec.Changes = append(rec.Changes, c); len(rec.Changes) > MaxFiles {
@@ -216,14 +219,14 @@ func (rd *reader) adopt(rec *Record, head *gitstore.Commit) error {
 		rec.Changes = nil
 	} else if err = CheckFiles(tx, s.Layout, rec.Changes); err == nil {
 		rec.CreatesProject = slices.ContainsFunc(rec.Changes, func(c gitstore.Change) bool { return s.Layout.IsCatalog(c.Path) })
-		rec.Files, err = Describe(tx, s.Layout, base.Tree, rec.Changes)
+		rec.Files, err = rec.Describe(tx, s.Layout, base.Tree, rec.Changes)
 		return err
 	}
-	if rec.Flaw = repository.FaultOf(err); rec.Flaw == nil {
+	if rec.Invalid = stored.ErrorOf(err); rec.Invalid == nil {
 		return err
 	}
 	for _, c := range rec.Changes {
-		rec.Files = append(rec.Files, api.ChangedFile{Path: c.Path, Status: repository.StatusOf(c), Findings: []api.Finding{}})
+		rec.Files = append(rec.Files, stored.ChangedFile{Path: c.Path, Status: history.StatusOf(c)})
 	}
 	return nil
 }
@@ -234,8 +237,8 @@ func (rd *reader) walk(rec *Record, head *gitstore.Commit) (*gitstore.Commit, er
 	const maxCoAuthors = 100
 	var base gitstore.ID
 	var newest uint64
-	err := repository.Ancestors(rd.tx, head.ID, func(id gitstore.ID) bool {
-		position, onChain := repository.Position(rd.tx, id)
+	err := history.Ancestors(rd.tx, head.ID, func(id gitstore.ID) bool {
+		position, onChain := history.Position(rd.tx, id)
 		if position > newest || position == newest && onChain {
 			base, newest = id, position
 		}
@@ -251,9 +254,9 @@ func (rd *reader) walk(rec *Record, head *gitstore.Commit) (*gitstore.Commit, er
 }
 
 // ExternalActor names the writer of a commit, who can claim to be anyone.
-func ExternalActor(s gitstore.Signature) api.Actor {
+func ExternalActor(s gitstore.Ident) stored.Actor {
 	name := s.Email
-	if name == "" || gitstore.Sign(s.Name, s.When).Email == name {
+	if name == "" || gitstore.NewIdent(s.Name, s.When).Email == name {
 		name = s.Name
 	}
 	name = strings.Map(func(r rune) rune {
@@ -262,5 +265,5 @@ func ExternalActor(s gitstore.Signature) api.Actor {
 		}
 		return r
 	}, name)
-	return api.Actor{Subject: fmt.Sprintf("%.240s", name), External: true}
+	return stored.Actor{Subject: fmt.Sprintf("%.*s", names.MaxSubjectBytes, name), External: true}
 }

@@ -8,8 +8,11 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/delivery"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -91,15 +94,15 @@ func Tidy(ctx context.Context, r *repository.Repository) error {
 }
 
 func expire(r *repository.Repository, id string) delivery.Planner {
-	return func(tx *gitstore.Tx, _ *repository.Snapshot) (*delivery.Plan, error) {
+	return func(tx *gitstore.Tx, _ *history.Snapshot) (*delivery.Plan, error) {
 		rec, err := Lookup(tx, id)
-		ttl, now := r.Set.Config.DraftTTL, r.Set.Now().UTC()
+		ttl, now := r.DraftTTL, r.Now().UTC()
 		if err != nil || rec.State != api.Draft || now.Before(rec.UpdatedAt.Add(ttl)) {
 			return nil, err
 		}
 		next := rec.Next()
 		next.State, next.UpdatedAt, next.ClosedReason = api.Withdrawn, now, fmt.Sprintf("The draft expired after %s without a change.", ttl)
-		return &delivery.Plan{Kind: "expire", Subject: id, Writes: Save(rec, next), Entries: []api.AuditEntry{next.Event("expired", api.Actor{})}}, nil
+		return &delivery.Plan{Kind: "expire", Subject: id, Writes: Save(rec, next), Entries: []audit.Entry{next.Event("expired", stored.Actor{})}}, nil
 	}
 }
 

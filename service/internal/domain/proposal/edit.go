@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -104,18 +103,10 @@ func (e edit) on(tx *gitstore.Tx, c gitstore.Change) (v gitstore.Version, err er
 	return v, err
 }
 
-// checkEditScope refuses a path outside the project even where the edit would
-// change nothing, so that no answer tells an agent what lies there.
-func checkEditScope(l *layout.Layout, project string, agent bool, edits []edit) error {
-	if scope := l.ScopeOf(project); !agent && (scope == layout.SkillsScope || scope == layout.InstructionsScope) {
-		return nil // the proposal's own manifest may widen these
+func pathsOf(edits []edit) []string {
+	names := make([]string, len(edits))
+	for i, e := range edits {
+		names[i] = e.path
 	}
-	allowed := l.Writable(project)
-	for _, e := range edits {
-		if !allowed.Contains(e.path) {
-			return projection.Fail(projection.OutOfScope, "%q is outside %s, which covers %s.",
-				e.path, project, strings.Join(allowed[:min(10, len(allowed))], ", ")).At(e.path)
-		}
-	}
-	return nil
+	return names
 }

@@ -2,15 +2,18 @@ package proposal
 
 import (
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
 // plan turns a finished revision into a head and the delivery of it. It returns
 // nil if the proposal is already so.
-func (v *revision) plan(a *repository.Access) (*delivery.Plan, error) {
+func (v *revision) plan() (*delivery.Plan, error) {
+	h := v.handle
 	tx, before, rec, l := v.tx, v.before, v.rec, v.accepted.Layout
 	if v.unchanged() && before.State == rec.State {
 		*rec = *before
@@ -22,7 +25,7 @@ func (v *revision) plan(a *repository.Access) (*delivery.Plan, error) {
 	}
 	// Publishing a draft as it is gives the head that its author has seen.
 	if !v.unchanged() {
-		rec.UpdatedAt, rec.HeadBy = a.Repo.Set.Now().UTC(), a.Caller.Subject
+		rec.UpdatedAt, rec.HeadBy = repository.Of(h).Now().UTC(), h.Caller.Subject
 	}
 	parent := gitstore.Stored(rec.Base)
 	if before != nil && before.State == api.Published && before.Base == rec.Base {
@@ -32,7 +35,7 @@ func (v *revision) plan(a *repository.Access) (*delivery.Plan, error) {
 	if !gitstore.Stored(rec.Base).IsZero() {
 		note.Base = rec.Base
 	}
-	author := gitstore.Sign(rec.HeadBy, rec.UpdatedAt)
+	author := gitstore.NewIdent(rec.HeadBy, rec.UpdatedAt)
 	head, err := tx.PutCommit(tree, parent, author, author, note.Message())
 	if err != nil {
 		return nil, err
@@ -41,11 +44,11 @@ func (v *revision) plan(a *repository.Access) (*delivery.Plan, error) {
 
 	plan := &delivery.Plan{Kind: "draft", Subject: rec.ID}
 	if rec.State == api.Draft {
-		plan.Entries = []api.AuditEntry{rec.Event("drafted", a.Caller.Actor())}
-		plan.Prepare, err = v.keepDraft(a.Repo)
+		plan.Entries = []audit.Entry{rec.Event("drafted", h.Actor())}
+		plan.Prepare, err = v.keepDraft(repository.Of(h))
 	} else {
 		rec.Generation, rec.NeedsChanges, rec.DraftBytes = rec.Generation+1, false, 0
-		plan.Kind, plan.Entries = "publish", []api.AuditEntry{rec.Event(api.EventPublished, a.Caller.Actor())}
+		plan.Kind, plan.Entries = "publish", []audit.Entry{rec.Event(api.EventPublished, h.Actor())}
 		plan.Updates = []delivery.Update{delivery.Move(tx, l.StateRef(rec.Branch), head), delivery.Move(tx, l.ProposalRef(rec.Branch), head)}
 	}
 	plan.Writes = Save(before, rec)
@@ -55,7 +58,7 @@ func (v *revision) plan(a *repository.Access) (*delivery.Plan, error) {
 // Closing returns the ref updates that end a published proposal: its state ref
 // goes to a marker, and its branch is deleted on acceptance or archived otherwise.
 // The first of them is the state ref's.
-func (rec *Record) Closing(tx *gitstore.Tx, l *layout.Layout, marker layout.Marker, by gitstore.Signature) ([]delivery.Update, error) {
+func (rec *Record) Closing(tx *gitstore.Tx, l *layout.Layout, marker layout.Marker, by gitstore.Ident) ([]delivery.Update, error) {
 	head, err := tx.Commit(gitstore.Stored(rec.Head))
 	if err != nil {
 		return nil, err
@@ -74,8 +77,8 @@ func (rec *Record) Closing(tx *gitstore.Tx, l *layout.Layout, marker layout.Mark
 }
 
 // seed gives an empty Shared repository its configuration and catalog.
-func seed(a *repository.Access) delivery.Planner {
-	return func(tx *gitstore.Tx, s *repository.Snapshot) (*delivery.Plan, error) {
+func seed(h *repository.Handle) delivery.Planner {
+	return func(tx *gitstore.Tx, s *history.Snapshot) (*delivery.Plan, error) {
 		if !s.Revision.IsZero() {
 			return nil, nil
 		}
@@ -91,11 +94,11 @@ func seed(a *repository.Access) delivery.Planner {
 		if err != nil {
 			return nil, err
 		}
-		by := gitstore.Sign("Anteroom", a.Repo.Set.Now())
+		by := gitstore.NewIdent("Anteroom", repository.Of(h).Now())
 		commit, err := tx.PutCommit(tree, gitstore.ID{}, by, by, "Start a Shared repository\n")
 		return &delivery.Plan{
 			Kind: "seed", Updates: []delivery.Update{{Ref: s.Layout.BranchRef(), New: commit}},
-			Entries: []api.AuditEntry{{Event: api.Event{Kind: "started", Actor: a.Caller.Actor(), Commit: commit.String()}}},
+			Entries: []audit.Entry{{Kind: "started", Actor: h.Actor(), Commit: commit.String()}},
 		}, err
 	}
 }

@@ -5,7 +5,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/text/merge"
 )
@@ -19,8 +19,8 @@ type Landing struct {
 }
 
 // Land merges a proposal three ways. Merged files are staged in tx.
-func Land(tx *gitstore.Tx, onto *repository.Snapshot, rec *Record) (Landing, error) {
-	if rec.Flaw != nil || rec.Base == onto.Revision.String() {
+func Land(tx *gitstore.Tx, onto *history.Snapshot, rec *Record) (Landing, error) {
+	if rec.Invalid != nil || rec.Base == onto.Revision.String() {
 		return Landing{Changes: rec.Changes}, nil
 	}
 	var l Landing
@@ -89,8 +89,8 @@ func mergeFile(tx *gitstore.Tx, c gitstore.Change, accepted gitstore.Version) (g
 	return result, &api.Conflict{Path: c.Path, Reason: "the same lines were changed on both sides", Hunks: merged.Conflicts}, err
 }
 
-// Refusal is the error of a landing with conflicts, or nil.
-func (l Landing) Refusal() error {
+// Err is the error of a landing with conflicts, or nil.
+func (l Landing) Err() error {
 	if len(l.Conflicts) == 0 {
 		return nil
 	}

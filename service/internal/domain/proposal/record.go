@@ -4,7 +4,7 @@
 //
 // A [Record] holds a proposal as the difference between its base and its head.
 // Whether that conflicts, or is still allowed, depends on the accepted revision,
-// so it is worked out when asked ([Land], [Record.Check]) and never stored: an
+// so it is worked out when asked ([Land], [View.Check]) and never stored: an
 // acceptance costs nothing for the proposals that stay open.
 package proposal
 
@@ -17,37 +17,29 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
 // IDLength is the length of a proposal's id.
 const IDLength = 20
 
-const (
-	records  gitstore.Table[Record] = "proposal.records"
-	lists    gitstore.Bucket        = "proposal.lists"    // list, creation time and id → entry
-	tasks    gitstore.Bucket        = "proposal.tasks"    // author, project, task key → id
-	counters gitstore.Bucket        = "proposal.counters" // one of the two below
-
-	openCount  = "open"
-	draftBytes = "draft_bytes"
-
-	listAll  = "all"
-	listOpen = "open"
-)
+const records gitstore.Table[Record] = "proposal.records"
 
 // Record is a stored proposal.
 type Record struct {
 	ID     string `json:"id"`
 	Branch string `json:"branch"`
 	// State is never api.Conflicted.
-	State       api.State `json:"state"`
-	Project     string    `json:"project"`
-	Title       string    `json:"title"`
-	Description string    `json:"description,omitempty"`
-	Task        string    `json:"task,omitempty"`
-	Author      api.Actor `json:"author"`
+	State       api.State    `json:"state"`
+	Project     string       `json:"project"`
+	Title       string       `json:"title"`
+	Description string       `json:"description,omitempty"`
+	Task        string       `json:"task,omitempty"`
+	Author      stored.Actor `json:"author"`
 	// CoAuthors are the others who made one of its heads.
 	CoAuthors []string `json:"co_authors,omitempty"`
 	// ByAgent holds the head to an agent's narrower scope.
@@ -58,15 +50,17 @@ type Record struct {
 	// HeadBy made the head, at UpdatedAt.
 	HeadBy string `json:"head_by"`
 	// Changes lead from Base to Head, in path order. Files present them.
-	Changes        []gitstore.Change `json:"changes"`
-	Files          []api.ChangedFile `json:"files"`
-	CreatesProject bool              `json:"creates_project,omitempty"`
-	Rebased        bool              `json:"rebased,omitempty"`
+	Changes        []gitstore.Change    `json:"changes"`
+	Files          []stored.ChangedFile `json:"files"`
+	CreatesProject bool                 `json:"creates_project,omitempty"`
+	Rebased        bool                 `json:"rebased,omitempty"`
 	// Resolved has, for a conflict that the author has settled, the accepted
 	// version that they settled it against.
 	Resolved map[string]gitstore.Version `json:"resolved,omitempty"`
-	// Flaw is what is wrong with another writer's head, whatever is accepted.
-	Flaw *api.Fault `json:"flaw,omitempty"`
+	// Invalid says what is wrong with another writer's head, whatever is accepted.
+	Invalid *stored.Error `json:"invalid,omitempty"`
+	// Sent lists the blobs that tokens without the operation read have sent, and so may get back.
+	Sent []string `json:"sent,omitempty"`
 
 	// Generation numbers its reviews.
 	Generation   uint64 `json:"generation,omitempty"`
@@ -74,11 +68,11 @@ type Record struct {
 	// DraftBytes is the size of its worktree.
 	DraftBytes int64 `json:"draft_bytes,omitempty"`
 
-	CreatedAt    time.Time  `json:"created_at"`
-	UpdatedAt    time.Time  `json:"updated_at"`
-	Commit       string     `json:"commit,omitempty"`
-	ClosedBy     *api.Actor `json:"closed_by,omitempty"`
-	ClosedReason string     `json:"closed_reason,omitempty"`
+	CreatedAt    time.Time     `json:"created_at"`
+	UpdatedAt    time.Time     `json:"updated_at"`
+	Commit       string        `json:"commit,omitempty"`
+	ClosedBy     *stored.Actor `json:"closed_by,omitempty"`
+	ClosedReason string        `json:"closed_reason,omitempty"`
 	// Vanished marks a proposal that closed only because its branch is gone.
 	Vanished bool `json:"vanished,omitempty"`
 }
@@ -90,12 +84,33 @@ func ID(r *repository.Repository, branch string) string {
 }
 
 // Load returns a proposal that the caller may know of.
-func Load(tx *gitstore.Tx, a *repository.Access, id string) (*Record, error) {
+func Load(tx *gitstore.Tx, h *repository.Handle, id string) (*Record, error) {
 	rec, err := Lookup(tx, id)
-	if err == nil && (rec == nil || !a.SeesProject(rec.Project)) {
+	switch {
+	case err != nil:
+		return nil, err
+	case rec == nil:
 		return nil, projection.Absent()
 	}
-	return rec, err
+	return rec, h.Check(access.See, rec.Target())
+}
+
+// LoadFor is Load for a caller who is about to do an action.
+func LoadFor(tx *gitstore.Tx, h *repository.Handle, id string, action access.Action) (*Record, error) {
+	rec, err := Load(tx, h, id)
+	if err != nil {
+		return nil, err
+	}
+	return rec, h.Check(action, rec.Target())
+}
+
+// Target is what access needs to know of the proposal.
+func (rec *Record) Target() access.Target {
+	t := access.Target{Project: rec.Project, Proposal: rec.ID, Authors: append([]string{rec.Author.Subject}, rec.CoAuthors...)}
+	if !rec.Author.External {
+		t.Owner = rec.Author.Subject
+	}
+	return t
 }
 
 // Lookup returns a proposal, or nil, for the service's own work.
@@ -107,94 +122,17 @@ func (rec *Record) Next() *Record {
 	return &next
 }
 
-// Save describes replacing a record, which may be nil, and its index entries.
-func Save(before, after *Record) []gitstore.Write {
-	writes := []gitstore.Write{records.Put(after.ID, after)}
-	was, now := before.entries(), after.entries()
-	for key := range was {
-		if _, kept := now[key]; !kept {
-			writes = append(writes, gitstore.Write{Bucket: key.bucket, Key: key.key})
-		}
-	}
-	for key, value := range now {
-		if was[key] != value {
-			writes = append(writes, gitstore.Write{Bucket: key.bucket, Key: key.key, Value: []byte(value)})
-		}
-	}
-	wasOpen, wasBytes := before.usage()
-	open, bytes := after.usage()
-	if open != wasOpen {
-		writes = append(writes, gitstore.Write{Bucket: counters, Key: openCount, Add: open - wasOpen})
-	}
-	if bytes != wasBytes {
-		writes = append(writes, gitstore.Write{Bucket: counters, Key: draftBytes, Add: bytes - wasBytes})
-	}
-	return writes
-}
-
-type indexKey struct {
-	bucket gitstore.Bucket
-	key    string
-}
-
-func (rec *Record) entries() map[indexKey]string {
-	if rec == nil {
-		return nil
-	}
-	order := gitstore.SeqKey(uint64(rec.CreatedAt.UnixNano())) + rec.ID
-	entries := map[indexKey]string{{lists, gitstore.Key(listAll, order)}: rec.Project}
-	if !rec.State.Open() {
-		entries[indexKey{lists, gitstore.Key(string(rec.State), order)}] = rec.Project
-		return entries
-	}
-	entries[indexKey{lists, gitstore.Key(listOpen, order)}] = gitstore.Key(rec.Project, string(rec.State), rec.Head)
-	if rec.Task != "" && !rec.Author.External {
-		entries[indexKey{tasks, gitstore.Key(rec.Author.Subject, rec.Project, rec.Task)}] = rec.ID
-	}
-	return entries
-}
-
-// An entry lets a list skip a proposal without reading it. Only the open list
-// has state and head.
-type entry struct {
-	id, project, head string
-	state             api.State
-}
-
-func readEntry(key string, value []byte) entry {
-	project, rest, _ := strings.Cut(string(value), "\x00")
-	state, head, _ := strings.Cut(rest, "\x00")
-	return entry{key[len(key)-IDLength:], project, head, api.State(state)}
-}
-
-func (rec *Record) usage() (open, bytes int64) {
-	if rec == nil || !rec.State.Open() {
-		return 0, 0
-	}
-	return 1, rec.DraftBytes
-}
-
-// WrittenBy reports whether a member, or their agent, made any of its heads.
-func (rec *Record) WrittenBy(subject string) bool {
-	return strings.EqualFold(rec.Author.Subject, subject) ||
-		slices.ContainsFunc(rec.CoAuthors, func(other string) bool { return strings.EqualFold(other, subject) })
-}
-
 func (rec *Record) addAuthor(subject string) {
-	if !rec.WrittenBy(subject) {
+	if !slices.ContainsFunc(rec.Target().Authors, func(other string) bool { return strings.EqualFold(other, subject) }) {
 		rec.CoAuthors = append(slices.Clone(rec.CoAuthors), subject)
 	}
 }
 
-func (rec *Record) ownedBy(a *repository.Access) bool {
-	return !rec.Author.External && rec.Author.Subject == a.Caller.Subject
-}
-
 // Event is an audit entry about the proposal as it stands.
-func (rec *Record) Event(kind string, actor api.Actor) api.AuditEntry {
-	return api.AuditEntry{Event: api.Event{
+func (rec *Record) Event(kind string, actor stored.Actor) audit.Entry {
+	return audit.Entry{
 		Kind: kind, Actor: actor, Proposal: rec.ID, Project: rec.Project, Title: rec.Title, Head: rec.Head, Commit: rec.Commit,
-	}}
+	}
 }
 
 // NeedOpen refuses a proposal that has had its decision.
@@ -203,6 +141,14 @@ func (rec *Record) NeedOpen() error {
 		return projection.Fail(projection.ProposalClosed, "The proposal is already %s.", rec.State)
 	}
 	return nil
+}
+
+// NeedOpenAt refuses a proposal that is closed, or has another head.
+func (rec *Record) NeedOpenAt(head string) error {
+	if err := rec.NeedOpen(); err != nil {
+		return err
+	}
+	return rec.NeedHead(head)
 }
 
 // NeedHead refuses a head that is not the current one.
@@ -214,4 +160,14 @@ func (rec *Record) NeedHead(head string) error {
 		return projection.Fail(projection.ProposalStale, "The proposal's head is now %s. Read it again first.", rec.Head).In("head")
 	}
 	return nil
+}
+
+// Objects names the Git objects that proposals refer to.
+func Objects(tx *gitstore.Tx, keep func(...gitstore.ID)) error {
+	return records.Each(tx, func(rec *Record) {
+		keep(gitstore.Stored(rec.Head), gitstore.Stored(rec.Base), gitstore.Stored(rec.Commit))
+		for _, c := range rec.Changes {
+			keep(c.Before.ID, c.After.ID)
+		}
+	})
 }

@@ -1,20 +1,22 @@
 package proposal
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
 // A revision works out a proposal's next content.
 type revision struct {
 	tx       *gitstore.Tx
-	accepted *repository.Snapshot
+	handle   *repository.Handle
+	accepted *history.Snapshot
 	// before is nil for a new proposal. rec starts as a copy of it.
 	before, rec *Record
 }
@@ -25,8 +27,8 @@ func (v *revision) edit(edits []edit, base, projectTitle string) error {
 	if !l.Has(rec.Project) && !l.IsShared {
 		return projection.Fail(projection.OutOfScope, "There is no project %.80q.", rec.Project).In("project")
 	}
-	if err := checkEditScope(l, rec.Project, rec.ByAgent, edits); err != nil {
-		return err
+	if err := l.CheckEdits(rec.Project, pathsOf(edits), rec.ByAgent); err != nil {
+		return access.Refuse(access.Propose, access.Target{Project: rec.Project}, err)
 	}
 	if projectTitle != "" {
 		// A new project's catalog must extend the newest one.
@@ -54,10 +56,28 @@ func (v *revision) edit(edits []edit, base, projectTitle string) error {
 	if rec.Changes, err = applyEdits(tx, from.Tree, rec.Changes, edits); err != nil {
 		return err
 	}
+	v.noteSent(edits)
 	if v.before == nil || rec.Base != v.before.Base {
 		return nil
 	}
 	return v.resolve(edits)
+}
+
+// noteSent brings Record.Sent up to date, before anything is merged into the edits.
+func (v *revision) noteSent(edits []edit) {
+	fresh := map[string]bool{}
+	if !v.handle.May(access.Read, access.Target{}) {
+		for _, e := range edits {
+			fresh[e.path] = e.content != nil
+		}
+	}
+	var sent []string
+	for _, c := range v.rec.Changes {
+		if id := c.After.ID.String(); fresh[c.Path] || slices.Contains(v.rec.Sent, id) {
+			sent = append(sent, id)
+		}
+	}
+	v.rec.Sent = sent
 }
 
 // rebase moves the proposal onto a newer accepted revision. A file that edits
@@ -68,10 +88,10 @@ func (v *revision) rebase(base string, edits []edit) error {
 	if err != nil {
 		return err
 	}
-	if position, _ := repository.Position(v.tx, gitstore.Stored(rec.Base)); v.before != nil && onto.Position < position {
+	if position, _ := history.Position(v.tx, gitstore.Stored(rec.Base)); v.before != nil && onto.Position < position {
 		return invalid("base", "The proposal already builds on the newer revision %s. Read the files there, or leave base out.", rec.Base)
 	}
-	rec.Flaw = nil
+	rec.Invalid = nil
 	landing, err := Land(v.tx, onto, rec)
 	if err != nil {
 		return err
@@ -82,7 +102,7 @@ func (v *revision) rebase(base string, edits []edit) error {
 	}
 	landing.Conflicts = slices.DeleteFunc(landing.Conflicts, func(c api.Conflict) bool { return replaced[c.Path] })
 	rec.Base, rec.Changes, rec.Resolved, rec.Rebased = base, landing.Changes, nil, v.before != nil
-	return landing.Refusal()
+	return landing.Err()
 }
 
 // resolve takes an edit of every conflicting hunk of a file as the author's
@@ -126,7 +146,7 @@ func (v *revision) resolve(edits []edit) error {
 // finish checks the result and describes it. It returns the head's tree.
 func (v *revision) finish() (tree gitstore.ID, err error) {
 	tx, rec := v.tx, v.rec
-	rec.Flaw = nil
+	rec.Invalid = nil
 	base, err := tx.Commit(gitstore.Stored(rec.Base))
 	if err != nil {
 		return tree, err
@@ -144,10 +164,13 @@ func (v *revision) finish() (tree gitstore.ID, err error) {
 	if rec.State == api.Published && len(landing.Changes) == 0 && len(landing.Conflicts) == 0 {
 		return tree, projection.Fail(projection.NoChange, "These files are already as accepted, so there is nothing to review.").In("files")
 	}
-	if err := cmp.Or(checkNames(tx, v.accepted.Tree, landing.Changes), v.checkManifests(landing)); err != nil {
+	if err := rec.ViewFor(v.handle, v.accepted).checkNames(tx, landing.Changes); err != nil {
 		return tree, err
 	}
-	if rec.Files, err = Describe(tx, v.accepted.Layout, base.Tree, rec.Changes); err != nil {
+	if err := v.checkManifests(landing); err != nil {
+		return tree, err
+	}
+	if rec.Files, err = rec.Describe(tx, v.accepted.Layout, base.Tree, rec.Changes); err != nil {
 		return tree, err
 	}
 	return Apply(tx, base.Tree, rec.Changes)

@@ -7,14 +7,15 @@ import (
 	"slices"
 
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
 // build works out the review of the proposal as it stands, and stores the
 // merged files, so that what lands is what was shown.
-func (st *sitting) build() error {
+func (st *state) build() error {
 	tx, s, rec := st.tx, st.accepted, st.proposal
 	rv := &record{Proposal: rec.ID, Generation: st.generation, Head: rec.Head, Revision: rec.Base, Seen: map[string]gitstore.Version{}}
 	changes, described := rec.Changes, rec.Files
@@ -22,7 +23,7 @@ func (st *sitting) build() error {
 		landing, err := proposal.Land(tx, s, rec)
 		if err == nil && !slices.Equal(landing.Changes, changes) {
 			changes = landing.Changes
-			described, err = proposal.Describe(tx, s.Layout, s.Tree, changes)
+			described, err = rec.Describe(tx, s.Layout, s.Tree, changes)
 		}
 		if err != nil {
 			return err
@@ -40,7 +41,7 @@ func (st *sitting) build() error {
 			return err
 		}
 	}
-	if rec.Flaw == nil {
+	if rec.Invalid == nil {
 		if err := st.addDependents(changes); err != nil {
 			return err
 		}
@@ -48,7 +49,7 @@ func (st *sitting) build() error {
 	return st.carryOver()
 }
 
-func bind(described []api.ChangedFile, changes []gitstore.Change) []file {
+func bind(described []stored.ChangedFile, changes []gitstore.Change) []file {
 	byPath := make(map[string]gitstore.Change, len(changes))
 	for _, c := range changes {
 		byPath[c.Path] = c
@@ -59,28 +60,15 @@ func bind(described []api.ChangedFile, changes []gitstore.Change) []file {
 		if d.Status == api.Renamed {
 			bound = append(bound, byPath[d.OldPath])
 		}
-		files[i] = newFile(d, bound)
+		d.ProjectFindings = nil // no agent reads a review
+		files[i] = file{ChangedFile: d, Changes: bound}
 	}
 	return files
 }
 
-func newFile(d api.ChangedFile, changes []gitstore.Change) file {
-	f := file{api.ReviewFile{ChangedFile: d, Decision: api.Pending}, changes}
-	if before := f.before(); before.Exists() {
-		f.Before = before.ID.String()
-	}
-	if after := f.after(); after.Exists() {
-		f.After = after.ID.String()
-	}
-	return f
-}
-
-func (f *file) before() gitstore.Version { return f.Changes[len(f.Changes)-1].Before }
-func (f *file) after() gitstore.Version  { return f.Changes[0].After }
-
 // addDependents brings in the project's unchanged documents that depend
 // directly on a changed one.
-func (st *sitting) addDependents(changes []gitstore.Change) error {
+func (st *state) addDependents(changes []gitstore.Change) error {
 	tx, rv := st.tx, st.review
 	project := st.accepted.Layout.Writable(st.proposal.Project)
 	reasons := map[string][]string{}
@@ -88,13 +76,13 @@ func (st *sitting) addDependents(changes []gitstore.Change) error {
 		if c.Before.ID == c.After.ID {
 			continue
 		}
-		was, _, errBefore := repository.Declaration(tx, c.Path, c.Before)
-		now, _, errAfter := repository.Declaration(tx, c.Path, c.After)
+		was, _, errBefore := history.Declaration(tx, c.Path, c.Before)
+		now, _, errAfter := history.Declaration(tx, c.Path, c.After)
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			return err
 		}
 		for _, id := range slices.Compact([]string{was, now}) {
-			for _, path := range repository.Dependents(tx, id) {
+			for _, path := range history.Dependents(tx, id) {
 				if _, changed := rv.Seen[path]; !changed && project.Contains(path) {
 					reasons[path] = append(reasons[path], c.Path)
 				}
@@ -107,9 +95,10 @@ func (st *sitting) addDependents(changes []gitstore.Change) error {
 			return err
 		}
 		executable := v.Mode == gitstore.Executable
-		f := newFile(api.ChangedFile{Path: path, Status: api.Dependent, Executable: executable, WasExecutable: executable, Findings: []api.Finding{}},
-			[]gitstore.Change{{Path: path, Before: v, After: v}})
-		f.DependsOn = slices.Compact(reasons[path])
+		f := file{
+			ChangedFile: stored.ChangedFile{Path: path, Status: api.Dependent, Executable: executable, WasExecutable: executable},
+			Changes:     []gitstore.Change{{Path: path, Before: v, After: v}}, DependsOn: slices.Compact(reasons[path]),
+		}
 		rv.Files, rv.Seen[path] = append(rv.Files, f), v
 	}
 	return nil
@@ -117,7 +106,7 @@ func (st *sitting) addDependents(changes []gitstore.Change) error {
 
 // carryOver keeps each earlier decision whose file is exactly as it was: both
 // sides, both modes and, for a dependent, the documents that it depends on.
-func (st *sitting) carryOver() error {
+func (st *state) carryOver() error {
 	earlier, err := latest(st.tx, st.proposal.ID, st.generation)
 	if earlier == nil {
 		return err
@@ -131,7 +120,7 @@ func (st *sitting) carryOver() error {
 			slices.ContainsFunc(f.DependsOn, func(path string) bool { return !same[path] }) {
 			continue
 		}
-		f.Decision, f.DecidedBy = old.Decision, old.DecidedBy
+		f.Decisions = old.Decisions
 		same[f.Path], same[cmp.Or(f.OldPath, f.Path)] = true, true
 	}
 	return nil

@@ -1,40 +1,100 @@
 package review
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
-// Decide records a reviewer's decisions on files, all or none. Pending takes one back.
-func Decide(ctx context.Context, a *repository.Access, id string, in api.Decide) (rv api.Review, err error) {
-	err = delivery.Run(ctx, a.Repo, func(tx *gitstore.Tx, s *repository.Snapshot) (*delivery.Plan, error) {
-		st, err := sit(tx, a, s, id)
+// MaxReason bounds the characters of a dismissal's reason.
+const MaxReason = 500
+
+// Decide records the caller's own decisions on files, all or none. Pending takes one back.
+func Decide(ctx context.Context, h *repository.Handle, id string, in api.Decide) (api.Review, error) {
+	return change(ctx, h, id, access.Decide, func(rv *record, entry *audit.Entry) error {
+		if len(in.Decisions) == 0 {
+			return invalid("decisions", "Give at least one decision.")
+		}
+		entry.Kind = "decided"
+		files, seen := rv.byPath(), map[string]bool{}
+		for _, d := range in.Decisions {
+			switch {
+			case files[d.Path] == nil:
+				return invalid("decisions", "This review has no file %.200q.", d.Path)
+			case seen[d.Path]:
+				return invalid("decisions", "%q is decided twice.", d.Path).At(d.Path)
+			case d.Decision == api.NeedsChanges:
+				entry.Kind = api.EventChangesRequested
+			case d.Decision != api.Accept && d.Decision != api.Reject && d.Decision != api.Pending:
+				return invalid("decisions", "A decision is accept, reject or needs_changes, not %.40q.", d.Decision).At(d.Path)
+			}
+			f := files[d.Path]
+			f.Decisions, seen[d.Path] = f.Decisions.with(h.Caller.Subject, d.Decision), true
+			entry.Decisions = append(entry.Decisions, audit.FileDecision(d))
+		}
+		return nil
+	})
+}
+
+// Dismiss sets another person's objection to a file aside. The objection and the
+// reason stay in the review, and so reach the receipt.
+func Dismiss(ctx context.Context, h *repository.Handle, id string, in api.Dismiss) (api.Review, error) {
+	return change(ctx, h, id, access.Dismiss, func(rv *record, entry *audit.Entry) error {
+		f, reason := rv.byPath()[in.Path], strings.TrimSpace(in.Reason)
+		if f == nil {
+			return invalid("path", "This review has no file %.200q.", in.Path)
+		}
+		at := f.Decisions.indexOf(in.By)
+		switch {
+		case at < 0 || !objects(f.Decisions[at]):
+			return invalid("by", "%.300q has no objection to %q that stands.", in.By, in.Path).At(in.Path)
+		case in.By == h.Caller.Subject:
+			return invalid("by", "That objection is your own. Change your decision instead.").At(in.Path)
+		case reason == "" || utf8.RuneCountInString(reason) > MaxReason || strings.ContainsFunc(reason, unicode.IsControl):
+			return invalid("reason", "Give the reason in one line of 1 to %d characters.", MaxReason)
+		}
+		d := &f.Decisions[at]
+		d.DismissedBy, d.Reason = h.Caller.Subject, reason
+		entry.Kind, entry.Detail = "objection_dismissed", fmt.Sprintf("%s of %s by %s: %s", d.Decision, f.Path, d.By, reason)
+		return nil
+	})
+}
+
+func invalid(field, format string, args ...any) *projection.Error {
+	return projection.Fail(projection.InvalidRequest, format, args...).In(field)
+}
+
+// change lets edit alter the decisions of a current review, and fill in its audit entry.
+func change(ctx context.Context, h *repository.Handle, id string, action access.Action, edit func(*record, *audit.Entry) error) (rv api.Review, err error) {
+	defer h.RecordRefusal(&err)
+	err = delivery.Run(ctx, repository.Of(h), func(tx *gitstore.Tx, s *history.Snapshot) (*delivery.Plan, error) {
+		st, err := load(tx, h, s, id, action)
 		if err != nil {
 			return nil, err
 		}
-		if err := cmp.Or(a.NeedPerson(config.Reviewer), st.needCurrent()); err != nil {
-			return nil, err
-		}
-		if err := st.review.decide(in.Decisions, a.Caller.Subject); err != nil {
+		if err := st.needCurrent(); err != nil {
 			return nil, err
 		}
 		before := st.proposal
-		entry := before.Event("decided", a.Caller.Actor())
-		entry.Decisions = in.Decisions
-		if slices.ContainsFunc(in.Decisions, func(d api.FileDecision) bool { return d.Decision == api.NeedsChanges }) {
-			entry.Kind = api.EventChangesRequested
+		entry := before.Event("", h.Actor())
+		if err := edit(st.review, &entry); err != nil {
+			return nil, err
 		}
-		plan := &delivery.Plan{Kind: "decide", Subject: before.ID, Writes: []gitstore.Write{st.review.save()}, Entries: []api.AuditEntry{entry}}
-		if waits := slices.ContainsFunc(st.review.Files, func(f file) bool { return f.Decision == api.NeedsChanges }); waits != before.NeedsChanges {
+		plan := &delivery.Plan{Kind: string(action), Subject: before.ID, Writes: []gitstore.Write{st.review.save()}, Entries: []audit.Entry{entry}}
+		if waits := slices.ContainsFunc(st.review.Files, func(f file) bool { return f.decision() == api.NeedsChanges }); waits != before.NeedsChanges {
 			st.proposal = before.Next()
 			st.proposal.NeedsChanges = waits
 			plan.Writes = append(plan.Writes, proposal.Save(before, st.proposal)...)
@@ -45,55 +105,42 @@ func Decide(ctx context.Context, a *repository.Access, id string, in api.Decide)
 	return rv, err
 }
 
-func (rv *record) decide(decisions []api.FileDecision, by string) error {
-	invalid := func(format string, args ...any) *projection.Error {
-		return projection.Fail(projection.InvalidRequest, format, args...).In("decisions")
-	}
-	if len(decisions) == 0 {
-		return invalid("Give at least one decision.")
-	}
-	files, seen := rv.byPath(), map[string]bool{}
-	for _, d := range decisions {
-		f := files[d.Path]
-		switch {
-		case f == nil:
-			return invalid("This review has no file %.200q.", d.Path)
-		case seen[d.Path]:
-			return invalid("%q is decided twice.", d.Path).At(d.Path)
-		case d.Decision == api.Pending:
-			f.Decision, f.DecidedBy = api.Pending, ""
-		case d.Decision == api.Accept || d.Decision == api.Reject || d.Decision == api.NeedsChanges:
-			f.Decision, f.DecidedBy = d.Decision, by
-		default:
-			return invalid("A decision is accept, reject or needs_changes, not %.40q.", d.Decision).At(d.Path)
-		}
-		seen[d.Path] = true
-	}
-	return nil
-}
-
 // acceptable returns what the caller's acceptance would land, or why there can be none.
-func (st *sitting) acceptable(landing proposal.Landing) (kept []gitstore.Change, err error) {
-	a, rec := st.access, st.proposal
-	if err := cmp.Or(st.needCurrent(), repository.Refusal(rec.Flaw), landing.Refusal(), a.NeedPerson(config.Admin)); err != nil {
+func (st *state) acceptable(landing proposal.Landing) (kept []gitstore.Change, err error) {
+	if err := st.needCurrent(); err != nil {
 		return nil, err
 	}
-	if a.Repo.Tenant.RequireSecondPerson && rec.WrittenBy(a.Caller.Subject) {
-		return nil, projection.Fail(projection.Forbidden, "This tenant requires a second person: you, or your agent, wrote this proposal.")
+	if err := st.proposal.Invalid.Err(); err != nil {
+		return nil, err
+	}
+	if err := landing.Err(); err != nil {
+		return nil, err
+	}
+	if err := st.handle.Check(access.Accept, st.proposal.Target()); err != nil {
+		return nil, err
 	}
 	if len(st.review.Files) == 0 {
 		return nil, projection.Fail(projection.NoChange, "Everything that this proposal changes is already accepted.")
 	}
 	for _, f := range st.review.Files {
-		switch {
-		case f.Decision == api.Pending || f.Decision == api.NeedsChanges:
-			return nil, projection.Fail(projection.ReviewIncomplete, "Accepting needs every file decided accept or reject, and %q is %s.", f.Path, f.Decision).At(f.Path)
-		case f.Decision == api.Accept && f.Status != api.Dependent:
+		switch decision := f.decision(); {
+		case decision == api.Pending || decision == api.NeedsChanges:
+			return nil, f.undecided()
+		case decision == api.Accept && f.Status != api.Dependent:
 			kept = append(kept, f.Changes...)
 		}
 	}
 	if len(kept) == 0 {
 		return nil, projection.Fail(projection.ReviewIncomplete, "Accepting needs at least one changed file accepted. To drop them all, reject the proposal.")
 	}
-	return kept, rec.Check(st.tx, st.accepted, kept)
+	return kept, st.view().Check(st.tx, kept)
+}
+
+func (f *file) undecided() error {
+	if at := slices.IndexFunc(f.Decisions, objects); at >= 0 {
+		return projection.Fail(projection.ReviewIncomplete,
+			"%s has decided %s on %q. That stands until everyone agrees, the file changes, or an admin dismisses it with a reason.",
+			f.Decisions[at].By, f.Decisions[at].Decision, f.Path).At(f.Path)
+	}
+	return projection.Fail(projection.ReviewIncomplete, "Accepting needs every file decided accept or reject, and %q is pending.", f.Path).At(f.Path)
 }

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"reflect"
 	"sync"
@@ -10,7 +9,9 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/text/terminal"
 )
 
@@ -33,7 +34,7 @@ type console struct {
 	once sync.Once
 	// killer may be read once killed is closed.
 	killed chan struct{}
-	killer api.Actor
+	killer stored.Actor
 }
 
 func (s *Service) attach(run ref) *console {
@@ -57,7 +58,7 @@ func (s *Service) detach(run ref) {
 	}
 }
 
-func (c *console) kill(by api.Actor) {
+func (c *console) kill(by stored.Actor) {
 	c.once.Do(func() {
 		c.killer = by
 		close(c.killed)
@@ -77,7 +78,7 @@ func (c *console) isKilled() bool {
 // difference between what it last got and what there is now.
 type viewer struct {
 	*Service
-	access *repository.Access
+	handle *repository.Handle
 	run    ref
 	*console
 	record  atomic.Pointer[record]
@@ -89,18 +90,23 @@ type viewer struct {
 }
 
 // Watch decides whether the caller may follow a run, and returns what does so on
-// a socket until the run ends.
-func (s *Service) Watch(a *repository.Access, id string) (func(Socket), error) {
-	r, err := s.find(a, id)
+// a socket until the run ends. It counts as a held request until ctx ends.
+func (s *Service) Watch(ctx context.Context, h *repository.Handle, id string) (func(Socket), error) {
+	r, err := s.find(h, id)
 	if err != nil {
 		return nil, err
 	}
+	_, release, err := h.Hold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, release)
 	return func(socket Socket) {
 		if !s.begin() {
 			return
 		}
 		defer s.working.Done()
-		v := &viewer{Service: s, access: a, run: ref{a.Repo, id}, refused: make(chan *api.Fault, 1)}
+		v := &viewer{Service: s, handle: h, run: ref{repository.Of(h), id}, refused: make(chan *api.Fault, 1)}
 		v.console = s.attach(v.run)
 		defer s.detach(v.run)
 		v.record.Store(r)
@@ -109,11 +115,11 @@ func (s *Service) Watch(a *repository.Access, id string) (func(Socket), error) {
 }
 
 func (v *viewer) serve(socket Socket) {
-	ctx, cancel := context.WithCancel(v.set.Life)
-	// Ending a Receive would cut the socket, and could lose the last frame. The door closes it.
+	ctx, cancel := context.WithCancel(v.life)
+	// Ending a Receive would cut the socket, and could lose the last frame. The transport closes it.
 	go func() {
 		defer cancel()
-		v.listen(v.set.Life, ctx.Done(), socket)
+		v.listen(v.life, ctx.Done(), socket)
 	}()
 	defer cancel()
 	send := func(frame api.Frame) error {
@@ -123,16 +129,16 @@ func (v *viewer) serve(socket Socket) {
 	}
 	defer v.viewers.Add(-1)
 	if v.viewers.Add(1) > maxViewers {
-		_ = send(api.Frame{Refused: repository.FaultOf(projection.Fail(projection.TooLarge, "A run has at most %d viewers.", maxViewers))}) // the socket closes anyway
+		_ = send(api.Frame{Refused: api.FaultOf(projection.Fail(projection.TooLarge, "A run has at most %d viewers.", maxViewers))}) // the socket closes anyway
 		return
 	}
 
 	var refused *api.Fault
 	for due := true; ; {
-		recorded, fleet, drawn := v.run.repo.Changed(), v.Service.changed.next(), v.console.changed.next()
+		recorded, runners, drawn := v.run.repo.Changed(), v.Service.changed.next(), v.console.changed.next()
 		frame, err := v.frame()
 		if frame.Refused = refused; err != nil {
-			frame = api.Frame{Refused: repository.FaultOf(err)}
+			frame = api.Frame{Refused: api.FaultOf(err)}
 		}
 		if (due || frame != api.Frame{}) && send(frame) != nil || err != nil || v.seenRun.State.Ended() {
 			return
@@ -143,7 +149,7 @@ func (v *viewer) serve(socket Socket) {
 		due, refused = false, nil
 		select {
 		case <-recorded:
-		case <-fleet:
+		case <-runners:
 		case <-drawn:
 		case refused = <-v.refused:
 		case <-time.After(heartbeat):
@@ -156,12 +162,12 @@ func (v *viewer) serve(socket Socket) {
 
 // frame reads the record first, so that a run that has ended comes with all of its output.
 func (v *viewer) frame() (frame api.Frame, err error) {
-	r, err := v.find(v.access, v.run.id)
-	if err := cmp.Or(v.set.Authority.Check(v.access.Caller), err); err != nil {
+	r, err := v.find(v.handle, v.run.id)
+	if err != nil {
 		return frame, err
 	}
 	v.record.Store(r)
-	if run := v.view(v.access, r); !reflect.DeepEqual(run, v.seenRun) {
+	if run := v.view(v.handle, r); !reflect.DeepEqual(run, v.seenRun) {
 		frame.Run, v.seenRun = &run, run
 	}
 	if t := v.terminal.Load(); t != nil {
@@ -181,7 +187,7 @@ func (v *viewer) listen(ctx context.Context, done <-chan struct{}, socket Socket
 		if err == nil {
 			err = v.admit(in)
 		}
-		if fault := repository.FaultOf(err); fault != nil {
+		if fault := api.FaultOf(err); fault != nil {
 			offer(v.refused, fault)
 			continue
 		} else if err != nil {
@@ -202,9 +208,12 @@ func (v *viewer) listen(ctx context.Context, done <-chan struct{}, socket Socket
 	}
 }
 
-func (v *viewer) admit(in api.TerminalInput) error {
+func (v *viewer) admit(in api.TerminalInput) (err error) {
+	if in.Text != "" { // a watcher's window is resized with no intent to change anything
+		defer v.handle.RecordRefusal(&err)
+	}
 	r := v.record.Load()
-	switch err := cmp.Or(v.set.Authority.Check(v.access.Caller), steers(v.access, r)); {
+	switch err := v.handle.Check(access.ControlRun, r.target()); {
 	case err != nil:
 		return err
 	case in.Size != nil && !in.Size.Valid():

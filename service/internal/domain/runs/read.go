@@ -4,29 +4,29 @@ import (
 	"context"
 	"time"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
 // MaxWait bounds how long Get waits.
 const MaxWait = time.Minute
 
-// enter comes first in every call.
-func (s *Service) enter(a *repository.Access) error {
+// ready comes first in every call.
+func (s *Service) ready(h *repository.Handle) error {
 	if !s.Enabled() {
 		return unavailable(api.ReasonExecutionOff)
 	}
-	return s.recover(a.Repo)
+	return s.recover(repository.Of(h))
 }
 
 // find returns a run to those who may see its proposal.
-func (s *Service) find(a *repository.Access, id string) (r *record, err error) {
-	if err := s.enter(a); err != nil {
+func (s *Service) find(h *repository.Handle, id string) (r *record, err error) {
+	if err := s.ready(h); err != nil {
 		return nil, err
 	}
 	var overtaken bool
@@ -34,61 +34,50 @@ func (s *Service) find(a *repository.Access, id string) (r *record, err error) {
 		if r, err = load(tx, id); err != nil {
 			return err
 		}
-		p, err := proposal.LoadWhole(tx, a, r.Proposal)
+		p, err := proposal.LoadWhole(tx, h, r.Proposal)
 		overtaken = err == nil && !r.State.Ended() && !r.begun() && runnable(p, r.Head) != nil
 		return err
 	}
 	// A draft moves without an event, and the answer to an event may still be on its way.
-	if err = a.Repo.Store.View(read); err != nil || !overtaken {
+	if err = repository.Of(h).Store.View(read); err != nil || !overtaken {
 		return r, err
 	}
-	if err := s.reconcile(a.Repo, r.Proposal); err != nil {
+	if err := s.reconcile(repository.Of(h), r.Proposal); err != nil {
 		return nil, err
 	}
-	err = a.Repo.Store.View(read)
+	err = repository.Of(h).Store.View(read)
 	return r, err
 }
 
-// steers refuses all but the run's owner, the owner of the agent that is, and an
-// admin. Whoever can type into a run can read its environment.
-func steers(a *repository.Access, r *record) error {
-	if err := a.Need(config.Contributor, operation); err != nil {
-		return err
+// findFor is find for a caller who is about to do an action.
+func (s *Service) findFor(h *repository.Handle, id string, action access.Action) (*record, error) {
+	r, err := s.find(h, id)
+	if err != nil {
+		return nil, err
 	}
-	owns := r.Check == "" && r.Owner.Subject == a.Caller.Subject && (r.Owner.Agent || a.Caller.IsPerson())
-	if !owns && a.NeedPerson(config.Admin) != nil {
-		return projection.Fail(projection.Forbidden, "Only the run's owner or an admin may do this.")
-	}
-	return nil
-}
-
-// stops is steers, and any reviewer too.
-func stops(a *repository.Access, r *record) error {
-	if a.NeedPerson(config.Reviewer) == nil {
-		return nil
-	}
-	return steers(a, r)
+	return r, h.Check(action, r.target())
 }
 
 // view is a run as the caller sees it, without its output.
-func (s *Service) view(a *repository.Access, r *record) api.Run {
-	run := r.Run
+func (s *Service) view(h *repository.Handle, r *record) api.Run {
+	run := r.wire()
 	if !r.State.Ended() && !r.begun() {
-		run.Image, run.Reason = s.imageOf(a.Repo, r), s.waitingFor(a.Repo, r)
+		run.Image, run.Reason = s.imageOf(repository.Of(h), r), s.waitingFor(repository.Of(h), r)
 	}
 	run.May = []string{}
-	for _, deed := range []struct {
+	on := r.target()
+	for _, action := range []struct {
 		name    string
 		allowed bool
 	}{
-		{"approve", r.State == api.RunRequested && a.NeedPerson(config.Admin) == nil},
-		{"type", r.State == api.RunRunning && r.Kind != api.Session && steers(a, r) == nil},
-		{"kill", !r.State.Ended() && stops(a, r) == nil},
-		{"restart", r.State != api.RunVoid && (r.begun() || r.State.Ended()) && steers(a, r) == nil},
-		{"step", r.Kind == api.Session && r.State != api.RunRunning && r.begun() && !r.State.Ended() && steers(a, r) == nil},
+		{"approve", r.State == api.RunRequested && h.May(access.ApproveRun, on)},
+		{"type", r.State == api.RunRunning && r.Kind != api.Session && h.May(access.ControlRun, on)},
+		{"kill", !r.State.Ended() && h.May(access.KillRun, on)},
+		{"restart", r.State != api.RunVoid && (r.begun() || r.State.Ended()) && h.May(access.ControlRun, on)},
+		{"step", r.Kind == api.Session && r.State != api.RunRunning && r.begun() && !r.State.Ended() && h.May(access.ControlRun, on)},
 	} {
-		if deed.allowed {
-			run.May = append(run.May, deed.name)
+		if action.allowed {
+			run.May = append(run.May, action.name)
 		}
 	}
 	return run
@@ -96,36 +85,40 @@ func (s *Service) view(a *repository.Access, r *record) api.Run {
 
 // Get returns a run with its output so far. It first waits, up to a limit, for the
 // run to end or the session to be provisioned.
-func (s *Service) Get(ctx context.Context, a *repository.Access, id string, wait time.Duration) (api.Run, error) {
+func (s *Service) Get(ctx context.Context, h *repository.Handle, id string, wait time.Duration) (api.Run, error) {
 	if wait < 0 || wait > MaxWait {
 		return api.Run{}, projection.Fail(projection.InvalidRequest, "wait is from 0 to %g seconds.", MaxWait.Seconds()).In("wait")
 	}
-	return s.await(ctx, a, id, wait, func(r *record) bool { return r.State.Ended() || r.begun() && r.State != api.RunRunning })
+	return s.await(ctx, h, id, wait, func(r *record) bool { return r.State.Ended() || r.begun() && r.State != api.RunRunning })
 }
 
-func (s *Service) await(ctx context.Context, a *repository.Access, id string, wait time.Duration, settled func(*record) bool) (api.Run, error) {
+func (s *Service) await(ctx context.Context, h *repository.Handle, id string, wait time.Duration, settled func(*record) bool) (api.Run, error) {
+	repo := repository.Of(h)
+	var held context.Context
 	for timeout := time.After(wait); ; {
-		changed := a.Repo.Changed()
-		r, err := s.find(a, id)
+		changed := repo.Changed()
+		r, err := s.find(h, id)
 		if err != nil {
 			return api.Run{}, err
 		}
 		if wait == 0 || settled(r) {
-			run := s.view(a, r)
-			run.Output, err = s.output(ref{a.Repo, id})
+			run := s.view(h, r)
+			run.Output, err = s.output(ref{repo, id})
 			return run, err
+		}
+		if held == nil {
+			var release func()
+			if held, release, err = h.Hold(ctx); err != nil {
+				return api.Run{}, err
+			}
+			defer release()
 		}
 		select {
 		case <-changed:
 		case <-timeout:
 			wait = 0
-		case <-s.set.Life.Done():
+		case <-held.Done():
 			wait = 0
-		case <-ctx.Done():
-			return api.Run{}, ctx.Err()
-		}
-		if err := s.set.Authority.Check(a.Caller); err != nil {
-			return api.Run{}, err
 		}
 	}
 }
@@ -149,8 +142,8 @@ func (s *Service) output(run ref) (text string, err error) {
 }
 
 // List returns a proposal's runs, newest first: all, or those of one head.
-func (s *Service) List(a *repository.Access, proposalID, head string, page api.Page) (list api.RunList, err error) {
-	if err := s.enter(a); err != nil {
+func (s *Service) List(h *repository.Handle, proposalID, head string, page api.Page) (list api.RunList, err error) {
+	if err := s.ready(h); err != nil {
 		return list, err
 	}
 	limit, before, err := paging.Small.Read(page)
@@ -160,17 +153,17 @@ func (s *Service) List(a *repository.Access, proposalID, head string, page api.P
 	if err := checkHead(head); head != "" && err != nil {
 		return list, err
 	}
-	err = a.Repo.Store.View(func(tx *gitstore.Tx) error {
-		_, err := proposal.LoadWhole(tx, a, proposalID)
+	err = repository.Of(h).Store.View(func(tx *gitstore.Tx) error {
+		_, err := proposal.LoadWhole(tx, h, proposalID)
 		return err
 	})
 	if err != nil {
 		return list, err
 	}
-	if err := s.reconcile(a.Repo, proposalID); err != nil {
+	if err := s.reconcile(repository.Of(h), proposalID); err != nil {
 		return list, err
 	}
-	err = a.Repo.Store.View(func(tx *gitstore.Tx) error {
+	err = repository.Of(h).Store.View(func(tx *gitstore.Tx) error {
 		list, err = summaries(tx, proposalID, head, before, limit)
 		return err
 	})
@@ -198,7 +191,7 @@ func summaries(tx *gitstore.Tx, proposalID, head, before string, limit int) (api
 		if err != nil {
 			return list, err
 		}
-		list.Runs = append(list.Runs, r.RunSummary)
+		list.Runs = append(list.Runs, r.summary())
 	}
 	return list, nil
 }

@@ -10,7 +10,10 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -22,10 +25,28 @@ const (
 	unended    gitstore.Bucket = "runs.unended"
 )
 
-// record is a run as it is stored. Its Output and May are always empty.
+// record is a run as it is stored.
 type record struct {
-	api.Run
-	Project string `json:"project"`
+	ID         string       `json:"id"`
+	Kind       api.RunKind  `json:"kind"`
+	Head       string       `json:"head"`
+	Check      string       `json:"check,omitempty"`
+	State      api.RunState `json:"state"`
+	ExitCode   *int         `json:"exit_code,omitempty"`
+	DurationMS int64        `json:"duration_ms"`
+	Owner      stored.Actor `json:"owner"`
+	CreatedAt  time.Time    `json:"created_at"`
+	Proposal   string       `json:"proposal"`
+	Session    string       `json:"session,omitempty"`
+	Command    []string     `json:"command"`
+	Backend    api.Backend  `json:"backend"`
+	Image      string       `json:"image,omitempty"`
+	Policy     enforced     `json:"policy"`
+	ApprovedBy string       `json:"approved_by,omitempty"`
+	Runner     string       `json:"runner,omitempty"`
+	Limit      api.Limit    `json:"limit,omitempty"`
+	Reason     string       `json:"reason,omitempty"`
+	Project    string       `json:"project"`
 	// Written is the policy as it was given, with the environment's values. Only a runner gets it.
 	Written json.RawMessage `json:"written,omitempty"`
 	// Challenge is the id of the one that approved the run.
@@ -33,6 +54,45 @@ type record struct {
 	Instance  string    `json:"instance,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	Cleaned   bool      `json:"cleaned,omitempty"`
+}
+
+// enforced is api.Enforced as it is stored.
+type enforced struct {
+	Filesystem struct {
+		Worktree  string   `json:"worktree"`
+		Mounts    []string `json:"mounts"`
+		DiskBytes int64    `json:"disk_bytes"`
+	} `json:"filesystem"`
+	Network struct {
+		Egress string `json:"egress"`
+	} `json:"network"`
+	Process struct {
+		Cwd            string   `json:"cwd"`
+		EnvNames       []string `json:"env_names"`
+		TimeoutSeconds int64    `json:"timeout_seconds"`
+		OutputBytes    int64    `json:"output_bytes"`
+		MemoryBytes    int64    `json:"memory_bytes"`
+		PIDs           int64    `json:"pids"`
+	} `json:"process"`
+}
+
+func (r *record) summary() api.RunSummary {
+	return api.RunSummary{
+		ID: r.ID, Kind: r.Kind, Head: r.Head, Check: r.Check, State: r.State, ExitCode: r.ExitCode, DurationMS: r.DurationMS,
+		Owner: api.Actor(r.Owner), CreatedAt: r.CreatedAt,
+	}
+}
+
+func (r *record) wire() api.Run {
+	return api.Run{
+		RunSummary: r.summary(), Proposal: r.Proposal, Session: r.Session, Command: r.Command, Backend: r.Backend, Image: r.Image,
+		Policy: api.Enforced(r.Policy), ApprovedBy: r.ApprovedBy, Runner: r.Runner, Limit: r.Limit, Reason: r.Reason,
+	}
+}
+
+// target keeps agents from a run that was requested in person. A check has no member for an owner.
+func (r *record) target() access.Target {
+	return access.Target{Project: r.Project, Proposal: r.Proposal, Owner: r.Owner.Subject, Private: !r.Owner.Agent}
 }
 
 // newID sorts by time.
@@ -72,7 +132,7 @@ func unendedOf(tx *gitstore.Tx, proposalID string) (all []*record, err error) {
 
 // save stores a record with its audit entry, which holds neither command nor
 // output. Once that is durable, the queue follows.
-func (s *Service) save(tx *gitstore.Tx, repo *repository.Repository, r *record, kind string, by api.Actor) error {
+func (s *Service) save(tx *gitstore.Tx, repo *repository.Repository, r *record, kind string, by stored.Actor) error {
 	key := gitstore.Key(r.Proposal, r.ID)
 	open := gitstore.Write{Bucket: unended, Key: key}
 	if !r.State.Ended() {
@@ -86,17 +146,17 @@ func (s *Service) save(tx *gitstore.Tx, repo *repository.Repository, r *record, 
 	if r.ExitCode != nil {
 		detail += fmt.Sprintf(", exit code %d", *r.ExitCode)
 	}
-	return repo.Record(tx, api.AuditEntry{
-		Event:  api.Event{Kind: kind, Actor: by, Proposal: r.Proposal, Project: r.Project, Head: r.Head},
+	return repo.Record(tx, audit.Entry{
+		Kind: kind, Actor: by, Proposal: r.Proposal, Project: r.Project, Head: r.Head,
 		Detail: detail,
 	})
 }
 
 // end gives a run its final state. A session takes the execs that still wait with it.
-func (s *Service) end(tx *gitstore.Tx, repo *repository.Repository, r *record, state api.RunState, reason string, by api.Actor) error {
+func (s *Service) end(tx *gitstore.Tx, repo *repository.Repository, r *record, state api.RunState, reason string, by stored.Actor) error {
 	r.State, r.Reason = state, reason
 	if r.begun() && r.DurationMS == 0 {
-		r.DurationMS = s.set.Now().Sub(r.StartedAt).Milliseconds()
+		r.DurationMS = s.now().Sub(r.StartedAt).Milliseconds()
 	}
 	if err := s.save(tx, repo, r, api.EventRunEnded, by); err != nil || r.Kind != api.Session {
 		return err
@@ -104,7 +164,7 @@ func (s *Service) end(tx *gitstore.Tx, repo *repository.Repository, r *record, s
 	others, err := unendedOf(tx, r.Proposal)
 	for _, exec := range others {
 		if err == nil && exec.Session == r.ID && !exec.begun() {
-			err = s.end(tx, repo, exec, api.RunVoid, "Its session ended first.", api.Actor{})
+			err = s.end(tx, repo, exec, api.RunVoid, "Its session ended first.", stored.Actor{})
 		}
 	}
 	return err

@@ -10,26 +10,46 @@ package runs
 
 import (
 	"context"
+	"log/slog"
 	"sync"
+	"time"
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/registry"
 )
+
+// Options are what runs need from the service.
+type Options struct {
+	// Enabled is set if the operator has turned execution on.
+	Enabled  bool
+	Registry *registry.Registry
+	// Authority checks runners' tokens, and supplies the clock.
+	Authority *identity.Authority
+	Log       *slog.Logger
+}
 
 // Service holds what is not in the records: the runners, the queue and the terminals.
 type Service struct {
-	set *repository.Set
+	enabled    bool
+	life       context.Context
+	registry   *registry.Registry
+	checkToken func(*identity.Caller) error
+	now        func() time.Time
+	log        *slog.Logger
+
 	// changed fires when the slots or the queue have.
 	changed signal
-	// recovered holds a *recovery for each *repository.Repository.
+	// recovered holds a *recovery under each repository's Tag.
 	recovered sync.Map
 	working   sync.WaitGroup
 
 	mu       sync.Mutex
 	closed   bool
 	slots    []*slot
-	queue    []*ticket
+	queue    []*queued
 	consoles map[ref]*console
 	sessions map[ref]*session
 }
@@ -48,18 +68,21 @@ type Socket interface {
 }
 
 // New hooks runs into the repositories' events. Call it before serving.
-func New(set *repository.Set) *Service {
-	s := &Service{set: set, consoles: map[ref]*console{}, sessions: map[ref]*session{}}
-	if s.Enabled() {
-		set.Hooks.Events = append(set.Hooks.Events, s.hear)
+func New(life context.Context, o Options) *Service {
+	s := &Service{
+		enabled: o.Enabled, life: life, registry: o.Registry, checkToken: o.Authority.Check, now: o.Authority.Now, log: o.Log,
+		consoles: map[ref]*console{}, sessions: map[ref]*session{},
+	}
+	if s.enabled {
+		o.Registry.Listen(s.onEntry)
 	}
 	return s
 }
 
 // Enabled reports whether the operator has turned execution on.
-func (s *Service) Enabled() bool { return s.set.Config.RunnerSecret.IsSet() }
+func (s *Service) Enabled() bool { return s.enabled }
 
-// Close waits, once the set's life has ended, until what was running is recorded as lost.
+// Close waits, once life has ended, until what was running is recorded as lost.
 func (s *Service) Close() {
 	s.mu.Lock()
 	s.closed = true

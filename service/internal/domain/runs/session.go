@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -12,8 +11,10 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/runner/policy"
 )
@@ -29,7 +30,7 @@ type session struct {
 
 type step struct {
 	order  api.Order
-	by     api.Actor
+	by     stored.Actor
 	answer chan stepped
 }
 
@@ -54,26 +55,26 @@ func (l *slot) hold(ctx context.Context, run ref, r *record, c *console) outcome
 		l.mu.Unlock()
 		close(held.gone)
 	}()
-	if err := l.move(run, r, api.RunProvisioned, api.Actor{}); err != nil {
+	if err := l.move(run, r, api.RunProvisioned, stored.Actor{}); err != nil {
 		return failed(run.repo, err, api.RunLost)
 	}
 
 	idle, old := time.NewTimer(sessionIdle), time.After(sessionLife)
 	for {
-		recorded, queued := run.repo.Changed(), l.changed.next()
+		recorded, requeued := run.repo.Changed(), l.changed.next()
 		if err := current(run.repo, r); err != nil {
 			return failed(run.repo, err, api.RunDeprovisioned)
 		}
 		if ctx.Err() == nil && !c.isKilled() && r.State == api.RunStarted {
-			if t := l.take(func(t *ticket) bool { return t.repo == run.repo && t.record.Session == run.id }); t != nil {
-				l.carryExec(ctx, t, c, held)
+			if t := l.take(func(t *queued) bool { return t.repo == run.repo && t.record.Session == run.id }); t != nil {
+				l.executeInSession(ctx, t, c, held)
 				idle.Reset(sessionIdle)
 				continue
 			}
 		}
 		select {
 		case <-recorded:
-		case <-queued:
+		case <-requeued:
 		case <-l.reports: // left over from a command that has ended
 		case st := <-held.steps:
 			files, broken, err := l.step(ctx, run, r, st)
@@ -93,7 +94,7 @@ func (l *slot) hold(ctx context.Context, run ref, r *record, c *console) outcome
 	}
 }
 
-func (l *slot) carryExec(ctx context.Context, t *ticket, session *console, held *session) {
+func (l *slot) executeInSession(ctx context.Context, t *queued, session *console, held *session) {
 	c := l.attach(t.ref)
 	defer l.detach(t.ref)
 	r := l.claim(t)
@@ -130,7 +131,7 @@ func (l *slot) step(ctx context.Context, run ref, r *record, st step) (files []a
 	return report.Files, err != nil && report.Fault == nil, err
 }
 
-func (l *slot) move(run ref, held *record, state api.RunState, by api.Actor) error {
+func (l *slot) move(run ref, held *record, state api.RunState, by stored.Actor) error {
 	held.State = state
 	return change(run, func(tx *gitstore.Tx, r *record) error {
 		r.State = state
@@ -149,17 +150,14 @@ func sessionStarted(tx *gitstore.Tx, id string) error {
 	return conflict("The session is %s. Start it first.", r.State)
 }
 
-// findSession returns a session that has not ended, to someone who may steer it. The
+// findSession returns a session that has not ended, to someone who may control it. The
 // step's policy is judged first, so that its refusal needs no sandbox.
-func (s *Service) findSession(a *repository.Access, id string, written []byte, phase policy.Phase) (*record, error) {
+func (s *Service) findSession(h *repository.Handle, id string, written []byte, phase policy.Phase) (*record, error) {
 	if _, err := policy.Closed().With(written, phase, api.Grants{}); err != nil {
 		return nil, err
 	}
-	r, err := s.find(a, id)
-	if err != nil {
-		return nil, err
-	}
-	switch err := steers(a, r); {
+	r, err := s.findFor(h, id, access.ControlRun)
+	switch {
 	case err != nil:
 		return nil, err
 	case r.Kind != api.Session:
@@ -170,17 +168,22 @@ func (s *Service) findSession(a *repository.Access, id string, written []byte, p
 	return r, nil
 }
 
-func (s *Service) order(ctx context.Context, a *repository.Access, r *record, order api.Order) ([]api.SandboxFile, error) {
+func (s *Service) order(ctx context.Context, h *repository.Handle, r *record, order api.Order) ([]api.SandboxFile, error) {
 	if !r.begun() || r.State == api.RunRunning {
 		return nil, conflict("The session is %s, and not provisioned yet.", r.State)
 	}
 	s.mu.Lock()
-	held := s.sessions[ref{a.Repo, r.ID}]
+	held := s.sessions[ref{repository.Of(h), r.ID}]
 	s.mu.Unlock()
 	if held == nil {
 		return nil, staleID()
 	}
-	st := step{order: order, by: a.Caller.Actor(), answer: make(chan stepped, 1)}
+	ctx, release, err := h.Hold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	st := step{order: order, by: h.Actor(), answer: make(chan stepped, 1)}
 	select {
 	case held.steps <- st:
 		answer := <-st.answer
@@ -193,24 +196,26 @@ func (s *Service) order(ctx context.Context, a *repository.Access, r *record, or
 }
 
 // Step starts, stops or, with api.VerbRelease, deprovisions a session.
-func (s *Service) Step(ctx context.Context, a *repository.Access, id string, verb api.Verb, in api.SessionStep) (api.Run, error) {
-	r, err := s.findSession(a, id, in.Policy, policy.Step)
+func (s *Service) Step(ctx context.Context, h *repository.Handle, id string, verb api.Verb, in api.SessionStep) (_ api.Run, err error) {
+	defer h.RecordRefusal(&err)
+	r, err := s.findSession(h, id, in.Policy, policy.Step)
 	if err != nil {
 		return api.Run{}, err
 	}
 	if verb == api.VerbRelease {
-		return s.Kill(ctx, a, id)
+		return s.Kill(ctx, h, id)
 	}
-	if _, err := s.order(ctx, a, r, api.Order{Verb: verb}); err != nil {
+	if _, err := s.order(ctx, h, r, api.Order{Verb: verb}); err != nil {
 		return api.Run{}, err
 	}
-	return s.Get(ctx, a, id, 0)
+	return s.Get(ctx, h, id, 0)
 }
 
 // Exec asks for a command in a session. The session's approval covers its own
 // command under its own policy; anything else waits for another.
-func (s *Service) Exec(a *repository.Access, id string, in api.CreateExec) (api.Run, error) {
-	held, err := s.findSession(a, id, in.Policy, policy.Exec)
+func (s *Service) Exec(h *repository.Handle, id string, in api.CreateExec) (_ api.Run, err error) {
+	defer h.RecordRefusal(&err)
+	held, err := s.findSession(h, id, in.Policy, policy.Exec)
 	if err != nil {
 		return api.Run{}, err
 	}
@@ -223,18 +228,22 @@ func (s *Service) Exec(a *repository.Access, id string, in api.CreateExec) (api.
 	if slices.Equal(r.Command, held.Command) && len(in.Policy) == 0 {
 		r.State, r.ApprovedBy = api.RunApproved, held.ApprovedBy
 	}
-	plan, err := policy.Plan{Enforced: held.Policy}.With(in.Policy, policy.Exec, api.Grants{})
-	if err := cmp.Or(err, policy.CheckCommand(r.Command)); err != nil {
+	plan, err := policy.Plan{Enforced: api.Enforced(held.Policy)}.With(in.Policy, policy.Exec, api.Grants{})
+	if err == nil {
+		err = policy.CheckCommand(r.Command)
+	}
+	if err != nil {
 		return api.Run{}, err
 	}
-	r.Policy = plan.Enforced
-	return s.insert(a, r)
+	r.Policy = enforced(plan.Enforced)
+	return s.insert(h, r)
 }
 
 // Collect updates the proposal with what a session changed, as the caller and under
 // every rule of an update. The new head then ends the session; after a refusal it lives on.
-func (s *Service) Collect(ctx context.Context, a *repository.Access, id string, in api.CollectFiles) (api.Proposal, error) {
-	r, err := s.findSession(a, id, nil, policy.Step)
+func (s *Service) Collect(ctx context.Context, h *repository.Handle, id string, in api.CollectFiles) (_ api.Proposal, err error) {
+	defer h.RecordRefusal(&err)
+	r, err := s.findSession(h, id, nil, policy.Step)
 	if err != nil {
 		return api.Proposal{}, err
 	}
@@ -243,7 +252,7 @@ func (s *Service) Collect(ctx context.Context, a *repository.Access, id string, 
 			return api.Proposal{}, projection.Fail(projection.UnsafePath, "Name a file or a folder from the top of the repository.").At(path)
 		}
 	}
-	files, err := s.order(ctx, a, r, api.Order{Verb: api.VerbCollect, Paths: in.Paths})
+	files, err := s.order(ctx, h, r, api.Order{Verb: api.VerbCollect, Paths: in.Paths})
 	if err != nil {
 		return api.Proposal{}, err
 	}
@@ -258,5 +267,5 @@ func (s *Service) Collect(ctx context.Context, a *repository.Access, id string, 
 		}
 		update.Files = append(update.Files, edit)
 	}
-	return proposal.Update(ctx, a, r.Proposal, update)
+	return proposal.Update(ctx, h, r.Proposal, update)
 }

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +40,7 @@ func (s *Service) Serve(runner *identity.Caller, socket Socket) {
 		return
 	}
 	defer s.working.Done()
-	ctx, drop := context.WithCancelCause(s.set.Life)
+	ctx, drop := context.WithCancelCause(s.life)
 	l := &slot{Service: s, caller: runner, socket: socket, reports: make(chan api.Report), drop: drop}
 	var helpers sync.WaitGroup
 	helpers.Go(func() { drop(l.receive(ctx)) })
@@ -50,18 +49,18 @@ func (s *Service) Serve(runner *identity.Caller, socket Socket) {
 		l.next(ctx)
 	}
 	helpers.Wait()
-	s.set.Log.Info("a runner's slot has gone", "runner", runner.Subject, "cause", context.Cause(ctx))
+	s.log.Info("a runner's slot has gone", "runner", runner.Subject, "cause", context.Cause(ctx))
 }
 
 func (l *slot) next(ctx context.Context) {
 	changed := l.changed.next()
 	if l.hello.Load() != nil {
-		if err := l.set.Authority.Check(l.caller); err != nil {
+		if err := l.checkToken(l.caller); err != nil {
 			l.drop(err)
 			return
 		}
 		if t := l.take(l.fits); t != nil {
-			l.carry(ctx, t)
+			l.execute(ctx, t)
 			return
 		}
 	}
@@ -72,9 +71,9 @@ func (l *slot) next(ctx context.Context) {
 	}
 }
 
-func (l *slot) fits(t *ticket) bool {
-	tenant := t.repo.Tenant.ID
-	return t.record.Kind != api.Exec && l.serves(tenant) && l.obstacle(tenant, &t.record) == ""
+func (l *slot) fits(t *queued) bool {
+	tenant := t.repo.TenantID
+	return t.record.Kind != api.Exec && l.serves(tenant) && l.whyUnavailable(tenant, &t.record) == ""
 }
 
 func (l *slot) receive(ctx context.Context) error {
@@ -103,14 +102,14 @@ func (l *slot) greet(ctx context.Context, hello *api.RunnerHello) error {
 		return err
 	}
 	// What was approved before a restart joins the queue now.
-	for _, repo := range l.set.All() {
-		if l.serves(repo.Tenant.ID) {
-			complain(repo, l.recover(repo))
+	for _, repo := range l.registry.All() {
+		if l.serves(repo.TenantID) {
+			logFailure(repo, l.recover(repo))
 		}
 	}
 	for _, cleaned := range hello.Cleaned {
-		if repo := l.set.Find(cleaned.Tenant, cleaned.Repository); repo != nil && l.serves(cleaned.Tenant) {
-			complain(repo, l.noteCleaned(ref{repo, cleaned.Run}, hello.Instance))
+		if repo := l.registry.Find(cleaned.Tenant, cleaned.Repository); repo != nil && l.serves(cleaned.Tenant) {
+			logFailure(repo, l.noteCleaned(ref{repo, cleaned.Run}, hello.Instance))
 		}
 	}
 	l.hello.Store(hello)
@@ -138,7 +137,7 @@ func (l *slot) ping(ctx context.Context) error {
 		case <-time.After(pingInterval):
 		}
 		limited, cancel := context.WithTimeout(ctx, patience)
-		err := cmp.Or(l.set.Authority.Check(l.caller), l.socket.Ping(limited))
+		err := errors.Join(l.checkToken(l.caller), l.socket.Ping(limited))
 		cancel()
 		if err != nil {
 			return err

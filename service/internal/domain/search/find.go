@@ -3,19 +3,20 @@ package search
 import (
 	"strconv"
 
-	"anteroom/config"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/paging"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
 var pageSize = paging.Size{Usual: 10, Most: 100}
 
 // Find searches the accepted files that the caller can read: all, or one project's.
-func (ix *Indexes) Find(a *repository.Access, text, project string, page api.Page) (found api.SearchResults, err error) {
-	if err := a.Need(config.Reader, api.OperationRead); err != nil {
+func (ix *Indexes) Find(h *repository.Handle, text, project string, page api.Page) (found api.SearchResults, err error) {
+	if err := h.Check(access.Read, access.Target{}); err != nil {
 		return found, err
 	}
 	q, err := parseQuery(text)
@@ -30,13 +31,13 @@ func (ix *Indexes) Find(a *repository.Access, text, project string, page api.Pag
 	if err != nil && after != "" {
 		return found, paging.BadCursor()
 	}
-	err = a.View(func(tx *gitstore.Tx, s *repository.Snapshot) (err error) {
-		c := corpus{name: a.Repo.Tag, tree: s.Tree, covered: s.Layout.All()}
-		if c.visible, err = library.Scope(a, s, project); err != nil {
+	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
+		c := corpus{name: repository.Of(h).Tag, tree: s.Tree, covered: s.Layout.All()}
+		if c.visible, err = library.Scope(h, s, project); err != nil {
 			return err
 		}
 		found, err = ix.find(tx, c, q, int(skip), limit)
-		found.Snapshot = a.Repo.Stamp(s.Revision)
+		found.Snapshot = repository.Of(h).Stamp(s.Revision)
 		return err
 	})
 	if end := int(skip) + limit; end < found.Total {

@@ -10,14 +10,14 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// Signature says who wrote or made a commit, and when.
-type Signature = object.Signature
+// Ident says who wrote or made a commit, and when.
+type Ident = object.Signature
 
 // Commit is a decoded commit.
 type Commit struct {
 	ID, Tree          ID
 	Parents           []ID
-	Author, Committer Signature
+	Author, Committer Ident
 	Message           string
 }
 
@@ -50,7 +50,7 @@ func (tx *Tx) Commit(id ID) (*Commit, error) {
 }
 
 // PutCommit stores a commit of tree. A zero parent makes a root commit.
-func (tx *Tx) PutCommit(tree, parent ID, author, committer Signature, message string) (ID, error) {
+func (tx *Tx) PutCommit(tree, parent ID, author, committer Ident, message string) (ID, error) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "tree %s\n", tree)
 	if !parent.IsZero() {
@@ -60,16 +60,16 @@ func (tx *Tx) PutCommit(tree, parent ID, author, committer Signature, message st
 	return tx.Put(plumbing.CommitObject, []byte(text.String()))
 }
 
-// Sign makes a signature for a subject, which may or may not be an address.
-func Sign(subject string, when time.Time) Signature {
+// NewIdent names a subject, which may or may not be an address.
+func NewIdent(subject string, when time.Time) Ident {
 	if strings.Count(subject, "@") == 1 {
-		return Signature{Name: subject, Email: subject, When: when}
+		return Ident{Name: subject, Email: subject, When: when}
 	}
-	return Signature{Name: subject, Email: "noreply@anteroom.invalid", When: when}
+	return Ident{Name: subject, Email: "noreply@anteroom.invalid", When: when}
 }
 
 // identLine drops the characters with which a name could end its own field.
-func identLine(s Signature) string {
+func identLine(s Ident) string {
 	clean := func(text string) string {
 		return strings.TrimSpace(strings.Map(func(r rune) rune {
 			if r == '<' || r == '>' || unicode.IsControl(r) {

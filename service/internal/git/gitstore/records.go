@@ -182,15 +182,25 @@ func (t Table[T]) Get(tx *Tx, key string) (*T, error) {
 	return t.Decode(value)
 }
 
-// Decode reads a value that Scan found in the table.
-func (t Table[T]) Decode(value []byte) (*T, error) {
+// Bytes returns the JSON of a value that Scan found in the table, exactly as it
+// was stored. They last as long as the transaction.
+func (t Table[T]) Bytes(value []byte) ([]byte, error) {
 	n := len(value) - crc32.Size
 	if n < 0 || crc32.Checksum(value[:n], castagnoli) != binary.BigEndian.Uint32(value[n:]) {
 		return nil, damaged("a record of %s fails its checksum", string(t))
 	}
+	return value[:n], nil
+}
+
+// Decode reads a value that Scan found in the table.
+func (t Table[T]) Decode(value []byte) (*T, error) {
+	data, err := t.Bytes(value)
+	if err != nil {
+		return nil, err
+	}
 	record := new(T)
 	// This decoder reads what encoding/json wrote, at three times the speed.
-	if err := jsonv2.Unmarshal(value[:n], record); err != nil {
+	if err := jsonv2.Unmarshal(data, record); err != nil {
 		return nil, damaged("a record of %s: %v", string(t), err)
 	}
 	return record, nil
@@ -207,6 +217,18 @@ func (t Table[T]) All(tx *Tx, prefix string) ([]*T, error) {
 		records = append(records, record)
 	}
 	return records, nil
+}
+
+// Each visits every record, in key order, without holding them all.
+func (t Table[T]) Each(tx *Tx, visit func(*T)) error {
+	for _, value := range tx.Scan(Bucket(t), "", "") {
+		record, err := t.Decode(value)
+		if err != nil {
+			return err
+		}
+		visit(record)
+	}
+	return nil
 }
 
 // Dense says that a bucket's keys only grow, so that its pages can be filled.

@@ -52,9 +52,9 @@ func TestStockGitAgreesWithEveryObject(t *testing.T) {
 			"a.md": file(tx, "one\n"), "a/b/c.md": file(tx, ""), "a0": file(tx, "\x00\xff"), "a-b": file(tx, "two\r\n"),
 			"café ☕.md": file(tx, strings.Repeat("long\n", 50_000)), "run.sh": {Executable, file(tx, "#!/bin/sh\n").ID},
 		}))
-		first := must(tx.PutCommit(tree, ID{}, Sign("ada@example.test", when), Sign("anteroom", when), "First\n"))
+		first := must(tx.PutCommit(tree, ID{}, NewIdent("ada@example.test", when), NewIdent("anteroom", when), "First\n"))
 		emptied := must(tx.Edit(tree, map[string]Version{"a/b/c.md": {}}))
-		awkward := Sign("Eve <x>\ncommitter y\x00", time.Unix(-5, 0))
+		awkward := NewIdent("Eve <x>\ncommitter y\x00", time.Unix(-5, 0))
 		second := must(tx.PutCommit(emptied, first, awkward, awkward, "Second\n\nBody\n"))
 
 		for id := range tx.Objects(ID{}) {
@@ -98,7 +98,7 @@ func TestFailedUpdateLeavesNothing(t *testing.T) {
 }
 
 func TestStagedIsExactlyWhatIsNew(t *testing.T) {
-	store, who := newStore(t), Sign("ada", time.Unix(1, 0))
+	store, who := newStore(t), NewIdent("ada", time.Unix(1, 0))
 	var base, tree, commit ID
 	within(t, store.Update, func(tx *Tx) {
 		base = must(tx.Edit(ID{}, map[string]Version{"docs/a.md": file(tx, "a"), "skills/b.md": file(tx, "b")}))

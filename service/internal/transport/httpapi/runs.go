@@ -12,7 +12,7 @@ import (
 	"anteroom/routeallow"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/runs"
 	"anteroom/service/internal/transport/request"
 )
@@ -21,10 +21,10 @@ import (
 const maxViewerMessage = 16 * api.MaxTerminalInput
 
 // RunHandlers answers the rows of runs, sessions and runners.
-func RunHandlers(set *repository.Set, s *runs.Service) request.Handlers {
+func RunHandlers(repositories registry.Opener, s *runs.Service) request.Handlers {
 	step := func(verb api.Verb) request.Within {
-		return withBody(func(r req, a access, in api.SessionStep) (answer, error) {
-			return request.OK(s.Step(r.Context(), a, r.Param("run"), verb, in))
+		return withBody(func(r req, h handle, in api.SessionStep) (answer, error) {
+			return request.OK(s.Step(r.Context(), h, r.Param("run"), verb, in))
 		})
 	}
 	handlers := request.Handlers{
@@ -33,47 +33,47 @@ func RunHandlers(set *repository.Set, s *runs.Service) request.Handlers {
 		},
 	}
 	for operation, fn := range map[routeallow.Operation]request.Within{
-		"runners.list": func(_ req, a access) (answer, error) { return request.OK(s.Runners(a)) },
-		"runs.create": withBody(func(r req, a access, in api.CreateRun) (answer, error) {
-			return request.Created(s.Request(a, r.Param("proposal"), in))
+		"runners.list": func(_ req, h handle) (answer, error) { return request.OK(s.Runners(h)) },
+		"runs.create": withBody(func(r req, h handle, in api.CreateRun) (answer, error) {
+			return request.Created(s.Request(h, r.Param("proposal"), in))
 		}),
-		"runs.list": paged(func(r req, a access, page api.Page) (answer, error) {
-			return request.OK(s.List(a, r.Param("proposal"), r.Query.Get("head"), page))
+		"runs.list": paged(func(r req, h handle, page api.Page) (answer, error) {
+			return request.OK(s.List(h, r.Param("proposal"), r.Query.Get("head"), page))
 		}),
-		"runs.get": func(r req, a access) (answer, error) {
+		"runs.get": func(r req, h handle) (answer, error) {
 			wait, err := request.Number(r, "wait")
 			if err != nil {
 				return answer{}, err
 			}
-			return request.OK(s.Get(r.Context(), a, r.Param("run"), time.Duration(wait)*time.Second))
+			return request.OK(s.Get(r.Context(), h, r.Param("run"), time.Duration(wait)*time.Second))
 		},
-		"runs.terminal": func(r req, a access) (answer, error) {
-			watch, err := s.Watch(a, r.Param("run"))
+		"runs.terminal": func(r req, h handle) (answer, error) {
+			watch, err := s.Watch(r.Context(), h, r.Param("run"))
 			return upgrade(maxViewerMessage, watch), err
 		},
-		"runs.challenge": withBody(func(r req, a access, _ struct{}) (answer, error) {
-			return request.Created(s.Challenge(a, r.Param("run")))
+		"runs.challenge": withBody(func(r req, h handle, _ struct{}) (answer, error) {
+			return request.Created(s.Challenge(h, r.Param("run")))
 		}),
-		"runs.approve": withBody(func(r req, a access, in api.ApproveRun) (answer, error) {
-			return request.OK(s.Approve(a, r.Param("run"), in))
+		"runs.approve": withBody(func(r req, h handle, in api.ApproveRun) (answer, error) {
+			return request.OK(s.Approve(h, r.Param("run"), in))
 		}),
-		"runs.kill": withBody(func(r req, a access, _ struct{}) (answer, error) {
-			return request.OK(s.Kill(r.Context(), a, r.Param("run")))
+		"runs.kill": withBody(func(r req, h handle, _ struct{}) (answer, error) {
+			return request.OK(s.Kill(r.Context(), h, r.Param("run")))
 		}),
-		"runs.restart": withBody(func(r req, a access, _ struct{}) (answer, error) {
-			return request.Created(s.Restart(r.Context(), a, r.Param("run")))
+		"runs.restart": withBody(func(r req, h handle, _ struct{}) (answer, error) {
+			return request.Created(s.Restart(r.Context(), h, r.Param("run")))
 		}),
 		"sessions.start":       step(api.VerbStart),
 		"sessions.stop":        step(api.VerbStop),
 		"sessions.deprovision": step(api.VerbRelease),
-		"sessions.exec": withBody(func(r req, a access, in api.CreateExec) (answer, error) {
-			return request.Created(s.Exec(a, r.Param("run"), in))
+		"sessions.exec": withBody(func(r req, h handle, in api.CreateExec) (answer, error) {
+			return request.Created(s.Exec(h, r.Param("run"), in))
 		}),
-		"sessions.collect": withBody(func(r req, a access, in api.CollectFiles) (answer, error) {
-			return request.OK(s.Collect(r.Context(), a, r.Param("run"), in))
+		"sessions.collect": withBody(func(r req, h handle, in api.CollectFiles) (answer, error) {
+			return request.OK(s.Collect(r.Context(), h, r.Param("run"), in))
 		}),
 	} {
-		handlers[operation] = request.InRepository(set, fn)
+		handlers[operation] = request.InRepository(repositories, fn)
 	}
 	return handlers
 }

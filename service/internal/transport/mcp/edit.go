@@ -6,8 +6,8 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
-	"anteroom/service/internal/domain/repository"
 )
 
 // The limits of one call's replacements: how many, and the size of the files that they are in.
@@ -31,7 +31,7 @@ type replacement struct {
 }
 
 // resolve turns replacements into whole files. read gives the text that they apply to.
-func resolve(edits []fileEdit, read func(path string) (repository.Document, error)) ([]api.FileEdit, error) {
+func resolve(edits []fileEdit, read func(path string) (history.Document, error)) ([]api.FileEdit, error) {
 	var (
 		files       []api.FileEdit
 		count, size int

@@ -8,7 +8,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"anteroom/projection"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/history"
 )
 
 func TestReplacements(t *testing.T) {
@@ -27,8 +27,8 @@ func TestReplacements(t *testing.T) {
 		{"abc", []replacement{{"a", strings.Repeat("x", 4<<20)}}, "too_large"},
 		{"abc", make([]replacement, MaxReplacements+1), "at most 200 replacements"},
 	} {
-		files, err := resolve([]fileEdit{{Path: "a.md", Replacements: c.replacements}}, func(string) (repository.Document, error) {
-			return repository.Document{Content: []byte(c.text)}, nil
+		files, err := resolve([]fileEdit{{Path: "a.md", Replacements: c.replacements}}, func(string) (history.Document, error) {
+			return history.Document{Content: []byte(c.text)}, nil
 		})
 		if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && *files[0].Content != c.want {
 			t.Errorf("%q: got %v, %v; want %q", c.text, files, err, c.want)
@@ -38,7 +38,7 @@ func TestReplacements(t *testing.T) {
 
 func TestAPanicGoesToTheLogAlone(t *testing.T) {
 	var log strings.Builder
-	c := &call{Door: &Door{Projector: projection.New(projection.Options{Log: &log})}, requestID: "r1"}
+	c := &call{Transport: &Transport{Projector: projection.New(projection.Options{Log: &log})}, requestID: "r1"}
 	_, err := recovering(func(context.Context, string, sdk.Request) (sdk.Result, error) {
 		panic("a secret")
 	})(context.WithValue(t.Context(), callKey{}, c), "tools/call", nil)

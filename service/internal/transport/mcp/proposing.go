@@ -5,9 +5,9 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/domain/review"
 )
 
@@ -29,6 +29,7 @@ func addProposingTools(server *sdk.Server) {
 type progress struct {
 	api.Proposal
 	Decisions    []api.FileDecision `json:"decisions,omitempty"`
+	Objections   []api.Objection    `json:"objections,omitempty"`
 	ReviewedHead string             `json:"reviewed_head,omitempty"`
 	Comments     []api.Comment      `json:"comments,omitempty"`
 	NextStep     string             `json:"next_step"`
@@ -64,17 +65,17 @@ func (c *call) propose(in proposeInput) (projection.View, error) {
 	if in.Base == "" {
 		return nil, projection.Fail(projection.InvalidRequest, "base is the revision that you read, which list_documents gives too.")
 	}
-	files, err := resolve(in.Files, func(path string) (repository.Document, error) {
-		file, err := library.File(c.Access, path, in.Base)
+	files, err := resolve(in.Files, func(path string) (history.Document, error) {
+		file, err := library.File(c.Handle, path, in.Base)
 		return file.Document, err
 	})
 	if err == nil && in.Project == "" {
-		in.Project, err = library.ProjectOf(c.Access, files)
+		in.Project, err = library.ProjectOf(c.Handle, files)
 	}
 	if err != nil {
 		return nil, err
 	}
-	p, _, err := proposal.Create(c.ctx, c.Access, api.CreateProposal{
+	p, _, err := proposal.Create(c.ctx, c.Handle, api.CreateProposal{
 		Project: in.Project, Title: in.Title, Description: in.Description, Base: in.Base, Files: files, Publish: !in.Draft,
 	}, "")
 	return progressOf(p), err
@@ -91,17 +92,17 @@ type updateInput struct {
 }
 
 func (c *call) update(in updateInput) (projection.View, error) {
-	files, err := resolve(in.Files, func(path string) (repository.Document, error) {
+	files, err := resolve(in.Files, func(path string) (history.Document, error) {
 		if in.Base != "" {
 			// The proposal's text lacks what was accepted since, which this would undo.
-			return repository.Document{}, projection.Fail(projection.InvalidRequest, "With base, give each file's whole content.").At(path)
+			return history.Document{}, projection.Fail(projection.InvalidRequest, "With base, give each file's whole content.").At(path)
 		}
-		return proposal.File(c.Access, in.Proposal, path)
+		return proposal.File(c.Handle, in.Proposal, path)
 	})
 	if err != nil {
 		return nil, err
 	}
-	p, err := proposal.Update(c.ctx, c.Access, in.Proposal, api.UpdateProposal{
+	p, err := proposal.Update(c.ctx, c.Handle, in.Proposal, api.UpdateProposal{
 		Head: in.Head, Files: files, Title: in.Title, Description: in.Description, Base: in.Base, Publish: new(!in.Draft),
 	})
 	return progressOf(p), err
@@ -112,18 +113,19 @@ type proposalInput struct {
 }
 
 func (c *call) withdraw(in proposalInput) (projection.View, error) {
-	p, err := proposal.Withdraw(c.ctx, c.Access, in.Proposal, api.Withdraw{})
+	p, err := proposal.Withdraw(c.ctx, c.Handle, in.Proposal, api.Withdraw{})
 	return progressOf(p), err
 }
 
 func (c *call) feedback(in proposalInput) (projection.View, error) {
-	p, err := proposal.Get(c.Access, in.Proposal)
+	p, err := proposal.Get(c.Handle, in.Proposal)
 	if err != nil {
 		return nil, err
 	}
-	feedback, err := review.Feedback(c.Access, in.Proposal)
+	feedback, err := review.Feedback(c.Handle, in.Proposal)
 	answer := progressOf(p)
 	answer.Decisions, answer.ReviewedHead, answer.Comments = feedback.Decisions, feedback.ReviewedHead, feedback.Comments
+	answer.Objections = feedback.Objections
 	return answer, err
 }
 
@@ -149,7 +151,7 @@ type summaries struct {
 func (summaries) View() {}
 
 func (c *call) listProposals(in listProposalsInput) (projection.View, error) {
-	page, err := proposal.List(c.Access, proposal.Filter{State: string(in.State)}, api.Page{Limit: 30, Cursor: in.Cursor})
+	page, err := proposal.List(c.Handle, proposal.Filter{State: string(in.State)}, api.Page{Limit: 30, Cursor: in.Cursor})
 	list := summaries{Proposals: []summary{}, Next: page.Next}
 	for _, p := range page.Proposals {
 		list.Proposals = append(list.Proposals, summary{p.ID, p.Title, p.State, p.NeedsChanges, p.Project, p.Author})
@@ -166,5 +168,5 @@ type commentInput struct {
 }
 
 func (c *call) comment(in commentInput) (projection.View, error) {
-	return proposal.Comment(c.Access, in.Proposal, api.CreateComment{Body: in.Body, ReplyTo: in.ReplyTo, Path: in.Path, Line: in.Line})
+	return proposal.Comment(c.Handle, in.Proposal, api.CreateComment{Body: in.Body, ReplyTo: in.ReplyTo, Path: in.Path, Line: in.Line})
 }

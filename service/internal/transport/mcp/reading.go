@@ -8,9 +8,9 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/repository"
 )
 
 // listedAtOnce keeps a list to a few thousand of a model's tokens.
@@ -42,7 +42,7 @@ type listing struct {
 func (listing) View() {}
 
 func (c *call) listDocuments(in listInput) (projection.View, error) {
-	files, err := library.Files(c.Access, library.Filter{Project: in.Project}, api.Page{Limit: listedAtOnce, Cursor: in.Cursor})
+	files, err := library.Files(c.Handle, library.Filter{Project: in.Project}, api.Page{Limit: listedAtOnce, Cursor: in.Cursor})
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (c *call) listDocuments(in listInput) (projection.View, error) {
 
 // projects lists the token's projects and scopes. A token names fewer than a page holds.
 func (c *call) projects() ([]api.Project, error) {
-	list, err := library.Projects(c.Access, api.Page{})
+	list, err := library.Projects(c.Handle, api.Page{})
 	return append(list.Projects, list.Scopes...), err
 }
 
@@ -69,7 +69,7 @@ type searchInput struct {
 }
 
 func (c *call) searchDocuments(in searchInput) (projection.View, error) {
-	return c.Search.Find(c.Access, in.Query, in.Project, api.Page{Cursor: in.Cursor})
+	return c.Search.Find(c.Handle, in.Query, in.Project, api.Page{Cursor: in.Cursor})
 }
 
 type readInput struct {
@@ -91,19 +91,19 @@ func (*document) View() {}
 
 func (c *call) readDocument(in readInput) (projection.View, error) {
 	var (
-		file repository.Document
+		file history.Document
 		err  error
 	)
 	d := &document{Path: in.Path, Accepted: in.Proposal == ""}
 	switch {
 	case d.Accepted:
 		var accepted library.Document
-		accepted, err = library.File(c.Access, in.Path, in.Revision)
+		accepted, err = library.File(c.Handle, in.Path, in.Revision)
 		file, d.Snapshot = accepted.Document, &accepted.Snapshot
 	case in.Revision != "":
 		err = projection.Fail(projection.InvalidRequest, "Give a revision or a proposal, not both.")
 	default:
-		file, err = proposal.File(c.Access, in.Proposal, in.Path)
+		file, err = proposal.File(c.Handle, in.Proposal, in.Path)
 	}
 	switch {
 	case err != nil:

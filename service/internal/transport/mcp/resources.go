@@ -11,8 +11,8 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/library"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/text/markdown"
 )
 
@@ -42,7 +42,7 @@ func addResources(server *sdk.Server) {
 }
 
 func (c *call) listResources(page api.Page) (sdk.Result, error) {
-	files, err := library.Files(c.Access, library.Filter{}, page)
+	files, err := library.Files(c.Handle, library.Filter{}, page)
 	if err != nil {
 		return nil, c.protocolError(err)
 	}
@@ -63,7 +63,7 @@ func readResource(ctx context.Context, request *sdk.ReadResourceRequest) (*sdk.R
 	if err != nil {
 		return nil, sdk.ResourceNotFoundError(request.Params.URI)
 	}
-	file, err := library.File(c.Access, path, "")
+	file, err := library.File(c.Handle, path, "")
 	if projection.CodeOf(err) == projection.NotFound {
 		return nil, sdk.ResourceNotFoundError(request.Params.URI)
 	} else if err != nil {
@@ -72,7 +72,7 @@ func readResource(ctx context.Context, request *sdk.ReadResourceRequest) (*sdk.R
 	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{contentsOf(path, file.Document)}}, nil
 }
 
-func contentsOf(path string, file repository.Document) *sdk.ResourceContents {
+func contentsOf(path string, file history.Document) *sdk.ResourceContents {
 	contents := &sdk.ResourceContents{URI: uriOf(path), MIMEType: "text/plain", Blob: file.Content}
 	switch {
 	case strings.HasPrefix(file.ContentType, "image/"):

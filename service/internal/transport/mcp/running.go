@@ -33,7 +33,7 @@ func (c *call) requestRun(in runInput) (projection.View, error) {
 	if in.Policy != nil {
 		run.Policy, _ = json.Marshal(in.Policy) // it came from JSON
 	}
-	return c.Runs.Request(c.Access, in.Proposal, run)
+	return c.Runs.Request(c.Handle, in.Proposal, run)
 }
 
 type getRunInput struct {
@@ -41,9 +41,9 @@ type getRunInput struct {
 }
 
 func (c *call) getRun(in getRunInput) (projection.View, error) {
-	run, err := c.Runs.Get(c.ctx, c.Access, in.Run, 0)
+	run, err := c.Runs.Get(c.ctx, c.Handle, in.Run, 0)
 	if err != nil || run.State == api.RunRequested {
 		return run, err
 	}
-	return c.Runs.Get(c.ctx, c.Access, in.Run, runWait)
+	return c.Runs.Get(c.ctx, c.Handle, in.Run, runWait)
 }

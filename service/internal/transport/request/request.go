@@ -10,26 +10,41 @@ import (
 	"anteroom/routeallow"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/registry"
 )
 
 // Handler answers one row of the route table.
 type Handler = routeallow.Handler[*identity.Caller]
 
-// Handlers are one door's or one feature's part of the table.
+// Handlers are one transport's part of the table.
 type Handlers = map[routeallow.Operation]Handler
 
 // Within answers a caller who has been admitted to a repository.
-type Within func(*routeallow.Request, *repository.Access) (projection.Response, error)
+type Within func(*routeallow.Request, *registry.Handle) (projection.Response, error)
 
 // InRepository admits the caller to the route's {tenant} and {repository}.
-func InRepository(set *repository.Set, fn Within) Handler {
+func InRepository(repositories registry.Opener, fn Within) Handler {
 	return func(r *routeallow.Request, caller *identity.Caller) (projection.Response, error) {
-		a, err := set.Open(r.Context(), caller, r.Param("tenant"), r.Param("repository"))
+		h, err := repositories.Open(r.Context(), caller, r.Param("tenant"), r.Param("repository"))
 		if err != nil {
 			return projection.Response{}, err
 		}
-		return fn(r, a)
+		return fn(r, h)
+	}
+}
+
+// Authenticate is authenticate, and also records a write that an agent tries on a
+// route for people, which no domain call gets to see.
+func Authenticate(authenticate func(*routeallow.Request) (*identity.Caller, error), repositories registry.Opener) func(*routeallow.Request) (*identity.Caller, error) {
+	return func(r *routeallow.Request) (*identity.Caller, error) {
+		caller, err := authenticate(r)
+		if err == nil {
+			return caller, nil
+		}
+		if caller != nil && r.Route.Method != http.MethodGet {
+			repositories.RecordRefusal(caller, string(r.Route.Operation), err)
+		}
+		return nil, err
 	}
 }
 

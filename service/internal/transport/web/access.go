@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/grant"
 	"anteroom/service/internal/domain/library"
 )
 
@@ -31,10 +29,10 @@ func (f tokenForm) Has(project string) bool { return slices.Contains(f.Projects,
 
 type snippet struct{ Label, Text string }
 
-type keyring struct {
+type accessView struct {
 	Name, Next   string
 	Repositories []string
-	Admin        bool
+	May          api.Actions
 	Problem      *projection.Problem
 	Issued       *api.IssuedToken
 	Snippets     []snippet
@@ -44,43 +42,43 @@ type keyring struct {
 	Tokens       []api.Token
 }
 
-func (v *visit) access() (answer, error) {
-	all, wanted := v.Set.Reachable(v.caller), v.Query.Get("repository")
-	at := slices.IndexFunc(all, func(a access) bool { return wanted == "" || wanted == nameOf(a) })
+func (v *pageRequest) access() (answer, error) {
+	all, wanted := v.Repositories.Reachable(v.caller), v.Query.Get("repository")
+	at := slices.IndexFunc(all, func(h handle) bool { return wanted == "" || wanted == nameOf(h) })
 	switch {
 	case at < 0 && wanted != "":
 		return toHub()
 	case at < 0:
-		return v.show(accessPage, "Access", &keyring{})
+		return v.show(accessPage, "Access", &accessView{})
 	}
-	if err := all[at].Spend(v.Context()); err != nil {
+	if err := all[at].CountRequest(v.Context()); err != nil {
 		return answer{}, err
 	}
-	return v.showKeyring(all[at], &keyring{}, http.StatusOK)
+	return v.showAccess(all[at], &accessView{}, http.StatusOK)
 }
 
-func (v *visit) showKeyring(a access, k *keyring, status int) (answer, error) {
-	k.Name, k.Admin, k.Lifetimes = nameOf(a), a.Role == config.Admin, []int{1, 7, 30, 90, 365}
-	for _, other := range v.Set.Reachable(v.caller) {
+func (v *pageRequest) showAccess(h handle, k *accessView, status int) (answer, error) {
+	k.Name, k.May, k.Lifetimes = nameOf(h), library.Repository(h).May, []int{1, 7, 30, 90, 365}
+	for _, other := range v.Repositories.Reachable(v.caller) {
 		k.Repositories = append(k.Repositories, nameOf(other))
 	}
 	// Tokens can be revoked even while the projects cannot be read.
-	projects, err := library.Projects(a, api.Page{})
+	projects, err := library.Projects(h, api.Page{})
 	if k.Projects = slices.Concat(projects.Projects, projects.Scopes); err != nil {
 		k.Problem = v.problem(err)
 	}
 	if k.Form.Days == 0 && len(k.Projects) > 0 {
 		k.Form = tokenForm{Days: 30, Projects: []string{k.Projects[0].ID}}
 	}
-	tokens, err := grant.List(a, api.Page{Cursor: v.Query.Get("cursor")})
+	list, err := v.Tokens.List(h, api.Page{Cursor: v.Query.Get("cursor")})
 	if err != nil {
 		return answer{}, err
 	}
-	k.Tokens, k.Next = tokens.Tokens, more("/access", tokens.Next, "repository", k.Name)
+	k.Tokens, k.Next = list.Tokens, more("/access", list.Next, "repository", k.Name)
 	return v.showAs(status, accessPage, "Access", k)
 }
 
-func (v *visit) createToken(a access) (answer, error) {
+func (v *pageRequest) createToken(h handle) (answer, error) {
 	form := tokenForm{Name: v.field("name"), ReadOnly: v.field("may") == "read", Projects: v.HTTP.PostForm["project"]}
 	days, err := strconv.ParseUint(v.field("days"), 10, 16)
 	if form.Days = int(days); err != nil || days == 0 {
@@ -90,12 +88,12 @@ func (v *visit) createToken(a access) (answer, error) {
 	if form.ReadOnly {
 		in.Operations = []string{api.OperationRead}
 	}
-	issued, err := grant.Create(a, in)
+	issued, err := v.Tokens.Create(h, in)
 	if err != nil {
 		problem := v.problem(err)
-		return v.showKeyring(a, &keyring{Form: form, Problem: problem}, problem.Status)
+		return v.showAccess(h, &accessView{Form: form, Problem: problem}, problem.Status)
 	}
-	return v.showKeyring(a, &keyring{Issued: &issued, Snippets: snippets(v.Set.Config.PublicURL(), issued.Bearer)}, http.StatusCreated)
+	return v.showAccess(h, &accessView{Issued: &issued, Snippets: snippets(v.PublicURL, issued.Bearer)}, http.StatusCreated)
 }
 
 // snippets need no quoting: neither an origin nor a token holds a character that a shell or JSON reads.
@@ -110,17 +108,17 @@ func snippets(origin, token string) []snippet {
 	}
 }
 
-func (v *visit) revokeToken(a access) (answer, error) {
-	return projection.Redirect(with("/access", "repository", nameOf(a))), grant.Revoke(a, v.field("token"))
+func (v *pageRequest) revokeToken(h handle) (answer, error) {
+	return projection.Redirect(with("/access", "repository", nameOf(h))), v.Tokens.Revoke(h, v.field("token"))
 }
 
-func (v *visit) audit(a access) (answer, error) {
-	log, err := library.Audit(a, "newest", api.Page{Cursor: v.Query.Get("cursor")})
+func (v *pageRequest) audit(h handle) (answer, error) {
+	log, err := library.Audit(h, "newest", api.Page{Cursor: v.Query.Get("cursor")})
 	if err != nil {
 		return answer{}, err
 	}
 	return v.show(auditPage, "Audit log", struct {
 		Name, Export, Next string
 		Entries            []api.AuditEntry
-	}{nameOf(a), placeOf(a).API() + "/audit/export", more("/access/"+nameOf(a)+"/audit", log.Next), log.Entries})
+	}{nameOf(h), placeOf(h).API() + "/audit/export", more("/access/"+nameOf(h)+"/audit", log.Next), log.Entries})
 }

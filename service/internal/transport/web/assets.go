@@ -52,34 +52,34 @@ func Assets() []Asset { return append([]Asset(nil), assets...) }
 func single(name, contentType string) Asset { return join(name, contentType, name) }
 
 func join(name, contentType string, sources ...string) Asset {
-	a := Asset{name: name, ContentType: contentType}
+	h := Asset{name: name, ContentType: contentType}
 	for _, source := range sources {
 		content, err := embedded.ReadFile("assets/" + source)
 		if err != nil {
 			panic(err)
 		}
-		a.content = append(a.content, content...)
+		h.content = append(h.content, content...)
 	}
-	sum := sha256.Sum256(a.content)
-	a.SHA256 = hex.EncodeToString(sum[:])
+	sum := sha256.Sum256(h.content)
+	h.SHA256 = hex.EncodeToString(sum[:])
 	extension := path.Ext(name)
-	a.Path = "/assets/" + name[:len(name)-len(extension)] + "-" + a.SHA256[:16] + extension
-	return a
+	h.Path = "/assets/" + name[:len(name)-len(extension)] + "-" + h.SHA256[:16] + extension
+	return h
 }
 
 func assetPath(name string) string {
-	for _, a := range assets {
-		if a.name == name {
-			return a.Path
+	for _, h := range assets {
+		if h.name == name {
+			return h.Path
 		}
 	}
 	panic("no asset " + name)
 }
 
 func serveAsset(r *routeallow.Request, _ *identity.Caller) (projection.Response, error) {
-	for _, a := range assets {
-		if a.Path == r.HTTP.URL.Path {
-			return projection.Asset(a.ContentType, a.content).With("Cache-Control", "public, max-age=31536000, immutable"), nil
+	for _, h := range assets {
+		if h.Path == r.HTTP.URL.Path {
+			return projection.Asset(h.ContentType, h.content).With("Cache-Control", "public, max-age=31536000, immutable"), nil
 		}
 	}
 	return projection.Response{}, &projection.Error{Code: projection.RouteUnavailable}

@@ -13,8 +13,8 @@ var (
 	rejectionsPage   = newPage("queue", "rejections")
 )
 
-// verdict is a final decision that is about to be made, or why it cannot be.
-type verdict struct {
+// confirmation is a final decision that is about to be made, or why it cannot be.
+type confirmation struct {
 	api.Review
 	Challenge string
 	Problem   *projection.Problem
@@ -22,9 +22,9 @@ type verdict struct {
 
 // announce takes the challenge first: if the review changes after that, the
 // challenge is refused, so nothing can land that the page did not show.
-func (v *visit) announce(a access, id string, action api.Decision) (d verdict, err error) {
-	challenge, refusal := review.Challenge(a, id, api.CreateChallenge{Action: action})
-	if d.Review, err = review.Get(a, id); err == nil && refusal != nil {
+func (v *pageRequest) announce(h handle, id string, action api.Decision) (d confirmation, err error) {
+	challenge, refusal := review.Challenge(h, id, api.CreateChallenge{Action: action})
+	if d.Review, err = review.Get(h, id); err == nil && refusal != nil {
 		d.Problem = v.problem(refusal)
 	}
 	d.Challenge = challenge.Challenge
@@ -36,9 +36,9 @@ type fileGroup struct {
 	Files     []*fileView
 }
 
-func (v *visit) confirmation(a access, id string) (answer, error) {
+func (v *pageRequest) confirmation(h handle, id string) (answer, error) {
 	action := api.Decision(v.Query.Get("action"))
-	d, err := v.announce(a, id, action)
+	d, err := v.announce(h, id, action)
 	if err != nil {
 		return answer{}, err
 	} else if action != api.Accept && action != api.Reject {
@@ -64,7 +64,7 @@ func (v *visit) confirmation(a access, id string) (answer, error) {
 		status = d.Problem.Status
 	}
 	return v.showAs(status, confirmationPage, "Confirm: "+d.Proposal.Title, struct {
-		verdict
+		confirmation
 		URL       string
 		Action    api.Decision
 		Accepting bool
@@ -73,28 +73,28 @@ func (v *visit) confirmation(a access, id string) (answer, error) {
 	}{d, reviewURL(id), action, action == api.Accept, len(landing.Files), []*fileGroup{open, landing, dropped, dependents}})
 }
 
-func (v *visit) conclude(a access, id string) (answer, error) {
-	_, err := review.Conclude(v.Context(), a, id, api.Decision(v.field("action")), api.Confirm{Challenge: v.field("challenge")})
+func (v *pageRequest) conclude(h handle, id string) (answer, error) {
+	_, err := review.Conclude(v.Context(), h, id, api.Decision(v.field("action")), api.Confirm{Challenge: v.field("challenge")})
 	return projection.Redirect(reviewURL(id)), err
 }
 
 type rejections struct {
-	Items, Failed []verdict
+	Items, Failed []confirmation
 	Ready         int
 	Done          bool
 }
 
-func (v *visit) rejectionsPage() (answer, error) {
+func (v *pageRequest) rejectionsPage() (answer, error) {
 	var page rejections
 	ids := v.Query["review"]
 	if len(ids) == 0 || len(ids) > 2*listed {
 		return toHub()
 	}
 	for _, id := range ids {
-		a, err := review.Locate(v.Context(), v.Set, v.caller, id)
-		var d verdict
+		h, err := v.Repositories.OpenReview(v.Context(), v.caller, id)
+		var d confirmation
 		if err == nil {
-			d, err = v.announce(a, id, api.Reject)
+			d, err = v.announce(h, id, api.Reject)
 		}
 		switch {
 		case projection.CodeOf(err) == projection.NotFound:
@@ -111,21 +111,21 @@ func (v *visit) rejectionsPage() (answer, error) {
 }
 
 // rejectAll spends one challenge a proposal. One that fails holds up no other.
-func (v *visit) rejectAll() (answer, error) {
+func (v *pageRequest) rejectAll() (answer, error) {
 	page := rejections{Done: true}
 	ids, challenges := v.HTTP.PostForm["review"], v.HTTP.PostForm["challenge"]
 	if len(ids) != len(challenges) {
 		return answer{}, projection.Fail(projection.InvalidRequest, "Each review needs its own challenge.")
 	}
 	for i, id := range ids {
-		d := verdict{Review: api.Review{ID: id, Proposal: api.Proposal{Title: id}}}
-		a, err := review.Locate(v.Context(), v.Set, v.caller, id)
+		d := confirmation{Review: api.Review{ID: id, Proposal: api.Proposal{Title: id}}}
+		h, err := v.Repositories.OpenReview(v.Context(), v.caller, id)
 		if err == nil {
-			if _, err = review.Conclude(v.Context(), a, id, api.Reject, api.Confirm{Challenge: challenges[i]}); err == nil {
+			if _, err = review.Conclude(v.Context(), h, id, api.Reject, api.Confirm{Challenge: challenges[i]}); err == nil {
 				page.Ready++
 				continue
 			}
-			if rv, err := review.Get(a, id); err == nil {
+			if rv, err := review.Get(h, id); err == nil {
 				d.Review = rv
 			}
 		}

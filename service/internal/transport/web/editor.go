@@ -9,22 +9,22 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/repository"
 	"anteroom/service/internal/text/findings"
 	"anteroom/service/internal/text/prose"
 )
 
 var editorPage = newPage("library", "editor")
 
-// A desk is the editor's form. Original is the file being changed, and Proposal
+// An editorForm is what the editor sends. Original is the file being changed, and Proposal
 // the open proposal that it is changed in; either may be empty.
-type desk struct {
+type editorForm struct {
 	Place                          place
 	Base, Original, Proposal, Head string
 	Path, Content                  string
@@ -37,11 +37,11 @@ type desk struct {
 }
 
 // Keep names what the browser stores while it is typed.
-func (d *desk) Keep() string {
+func (d *editorForm) Keep() string {
 	return strings.Join([]string{d.Place.Home(), d.Proposal, d.Original, map[bool]string{true: "project"}[d.NewProject]}, " ")
 }
 
-func (d *desk) DefaultTitle() string {
+func (d *editorForm) DefaultTitle() string {
 	switch {
 	case d.NewProject:
 		return "Add a project"
@@ -52,19 +52,19 @@ func (d *desk) DefaultTitle() string {
 	return "Edit " + path.Base(d.Original)
 }
 
-func (d *desk) original(a access) (repository.Document, error) {
+func (d *editorForm) original(h handle) (history.Document, error) {
 	if d.Proposal != "" {
-		return proposal.File(a, d.Proposal, d.Original)
+		return proposal.File(h, d.Proposal, d.Original)
 	}
-	file, err := library.File(a, d.Original, d.Base)
+	file, err := library.File(h, d.Original, d.Base)
 	return file.Document, err
 }
 
-func (v *visit) editor(a access) (answer, error) {
-	if err := a.NeedPerson(config.Contributor); err != nil {
+func (v *pageRequest) editor(h handle) (answer, error) {
+	if err := h.Check(access.Propose, access.Target{}); err != nil {
 		return answer{}, err
 	}
-	d := &desk{Original: v.Query.Get("path"), Proposal: v.Query.Get("proposal"), NewProject: v.Query.Has("new"), Base: library.Repository(a).Revision}
+	d := &editorForm{Original: v.Query.Get("path"), Proposal: v.Query.Get("proposal"), NewProject: v.Query.Has("new"), Base: library.Repository(h).Revision}
 	if d.Path = cmp.Or(d.Original, v.Query.Get("folder")); d.NewProject {
 		d.Path = "README.md"
 	}
@@ -72,14 +72,14 @@ func (v *visit) editor(a access) (answer, error) {
 		return toHub()
 	}
 	if d.Proposal != "" {
-		p, err := proposal.Get(a, d.Proposal)
+		p, err := proposal.Get(h, d.Proposal)
 		if err != nil {
 			return answer{}, err
 		}
 		d.Head, d.Title, d.Description = p.Head, p.Title, p.Description
 	}
 	if d.Original != "" {
-		file, err := d.original(a)
+		file, err := d.original(h)
 		if err != nil {
 			return answer{}, err
 		} else if !utf8.Valid(file.Content) {
@@ -87,11 +87,11 @@ func (v *visit) editor(a access) (answer, error) {
 		}
 		d.Content = string(file.Content)
 	}
-	return v.showDesk(a, d, http.StatusOK)
+	return v.showEditor(h, d, http.StatusOK)
 }
 
-func (v *visit) showDesk(a access, d *desk, status int) (answer, error) {
-	d.Place = placeOf(a).At(d.Original)
+func (v *pageRequest) showEditor(h handle, d *editorForm, status int) (answer, error) {
+	d.Place = placeOf(h).At(d.Original)
 	name := d.Path
 	if name == "" || strings.HasSuffix(name, "/") {
 		name += "new.md"
@@ -104,61 +104,62 @@ func (v *visit) showDesk(a access, d *desk, status int) (answer, error) {
 }
 
 // edit answers every failure with the form as it was typed.
-func (v *visit) edit(a access) (answer, error) {
-	if err := a.NeedPerson(config.Contributor); err != nil {
+func (v *pageRequest) edit(h handle) (_ answer, err error) {
+	defer h.RecordRefusal(&err)
+	if err := h.Check(access.Propose, access.Target{}); err != nil {
 		return answer{}, err
 	}
-	d := &desk{
+	d := &editorForm{
 		Base: v.field("base"), Original: v.field("original"), Proposal: v.field("proposal"), Head: v.field("head"),
 		Path: strings.TrimSpace(v.field("path")), Content: v.field("content"), Title: v.field("title"), Description: v.field("description"),
 		Project: strings.TrimSpace(v.field("project")), ProjectTitle: v.field("project_title"), NewProject: v.field("new") != "", Returned: true,
 	}
 	if v.field("do") == "preview" {
-		return v.showDesk(a, d, http.StatusOK)
+		return v.showEditor(h, d, http.StatusOK)
 	}
-	p, err := v.propose(a, d, v.field("do") == "delete")
+	p, err := v.propose(h, d, v.field("do") == "delete")
 	if err != nil {
 		d.Problem = v.problem(err)
-		return v.showDesk(a, d, d.Problem.Status)
+		return v.showEditor(h, d, d.Problem.Status)
 	}
 	return toReviewOf(p), nil
 }
 
-func (v *visit) propose(a access, d *desk, deleting bool) (p api.Proposal, err error) {
+func (v *pageRequest) propose(h handle, d *editorForm, deleting bool) (p api.Proposal, err error) {
 	in := api.CreateProposal{Title: cmp.Or(strings.TrimSpace(d.Title), d.DefaultTitle()), Description: d.Description, Base: d.Base, Publish: true}
 	if deleting {
 		in.Files, in.Title = []api.FileEdit{{Path: d.Original, Delete: true}}, cmp.Or(strings.TrimSpace(d.Title), "Delete "+path.Base(d.Original))
-	} else if in.Files, err = d.edits(a); err != nil {
+	} else if in.Files, err = d.edits(h); err != nil {
 		return p, err
 	}
 	switch {
 	case d.Proposal != "":
-		return proposal.Update(v.Context(), a, d.Proposal, api.UpdateProposal{Head: d.Head, Files: in.Files, Title: &in.Title, Description: &in.Description})
+		return proposal.Update(v.Context(), h, d.Proposal, api.UpdateProposal{Head: d.Head, Files: in.Files, Title: &in.Title, Description: &in.Description})
 	case d.NewProject:
 		in.Project, in.ProjectTitle = d.Project, d.ProjectTitle
 	default:
-		if in.Project, err = library.ProjectOf(a, in.Files); err != nil {
+		if in.Project, err = library.ProjectOf(h, in.Files); err != nil {
 			return p, err
 		}
 	}
-	p, _, err = proposal.Create(v.Context(), a, in, "")
+	p, _, err = proposal.Create(v.Context(), h, in, "")
 	return p, err
 }
 
-func (d *desk) edits(a access) ([]api.FileEdit, error) {
+func (d *editorForm) edits(h handle) ([]api.FileEdit, error) {
 	edits := []api.FileEdit{{Path: d.Path, Content: new(d.Content)}}
 	if d.NewProject {
-		folder, err := library.DocumentsOf(a, d.Project)
+		folder, err := library.DocumentsOf(h, d.Project)
 		edits[0].Path = folder + d.Path
 		return edits, err
 	}
-	if _, err := library.File(a, d.Path, ""); err == nil && d.Path != d.Original {
+	if _, err := library.File(h, d.Path, ""); err == nil && d.Path != d.Original {
 		return nil, projection.Fail(projection.InvalidRequest, "That file exists already. Choose another path, or edit it.").At(d.Path)
 	}
 	if d.Original == "" {
 		return edits, nil
 	}
-	file, err := d.original(a)
+	file, err := d.original(h)
 	// A browser forgets which line ends a file had.
 	if crlf := bytes.Count(file.Content, []byte("\r\n")); 2*crlf > bytes.Count(file.Content, []byte("\n")) {
 		edits[0].Content = new(strings.ReplaceAll(d.Content, "\n", "\r\n"))

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/library"
@@ -43,10 +42,10 @@ type menu struct {
 	Options             []option
 }
 
-func (f hubFilter) menus(all []access) []menu {
+func (f hubFilter) menus(all []handle) []menu {
 	repositories := []option{{"", "All repositories"}}
-	for _, a := range all {
-		repositories = append(repositories, option{nameOf(a), nameOf(a)})
+	for _, h := range all {
+		repositories = append(repositories, option{nameOf(h), nameOf(h)})
 	}
 	menus := []menu{
 		{"show", "State", f.Show, []option{{"", "Open"}, {"decided", "Decided"}}},
@@ -72,22 +71,22 @@ type group struct {
 	Entries []entry
 }
 
-type trouble struct{ Name, URL, Detail string }
+type repositoryProblem struct{ Name, URL, Detail string }
 
 type queue struct {
-	Live          string
-	Filter        hubFilter
-	Menus         []menu
-	Troubles      []trouble
-	Groups        []group
-	Cut, Outsider bool
+	Live                string
+	Filter              hubFilter
+	Menus               []menu
+	Problems            []repositoryProblem
+	Groups              []group
+	Truncated, Outsider bool
 
 	mine, others []entry
 }
 
-func (v *visit) hub() (answer, error) {
+func (v *pageRequest) hub() (answer, error) {
 	f := hubFilter{strings.TrimSpace(v.Query.Get("q")), v.Query.Get("show"), v.Query.Get("repository"), v.Query.Get("author")}
-	all := v.Set.Reachable(v.caller)
+	all := v.Repositories.Reachable(v.caller)
 	q := &queue{Live: with("/live", "since", library.Stamp(all)), Filter: f, Menus: f.menus(all), Outsider: len(all) == 0}
 	for _, m := range q.Menus {
 		if !slices.ContainsFunc(m.Options, func(o option) bool { return o.Value == m.Chosen }) {
@@ -108,36 +107,36 @@ func (v *visit) hub() (answer, error) {
 }
 
 // next goes to the first proposal whose turn it is.
-func (v *visit) next() (answer, error) {
+func (v *pageRequest) next() (answer, error) {
 	q := &queue{}
-	if v.fill(q, v.Set.Reachable(v.caller)); len(q.mine) == 0 {
+	if v.fill(q, v.Repositories.Reachable(v.caller)); len(q.mine) == 0 {
 		return toHub()
 	}
 	return projection.Redirect(q.mine[0].URL), nil
 }
 
-// fill shows a repository that fails as a trouble, so that it hides no other.
-func (v *visit) fill(q *queue, all []access) {
-	for _, a := range all {
-		if q.Filter.Repository != "" && q.Filter.Repository != nameOf(a) {
+// fill shows a repository that fails as a problem, so that it hides no other.
+func (v *pageRequest) fill(q *queue, all []handle) {
+	for _, h := range all {
+		if q.Filter.Repository != "" && q.Filter.Repository != nameOf(h) {
 			continue
 		}
-		if err := q.add(v.Context(), a); err != nil {
+		if err := q.add(v.Context(), h); err != nil {
 			problem := v.problem(err)
-			q.Troubles = append(q.Troubles, trouble{nameOf(a), placeOf(a).Home(), problem.Title + ". " + problem.Detail})
-		} else if fault := library.Repository(a).Problem; fault != nil {
-			q.Troubles = append(q.Troubles, trouble{nameOf(a), placeOf(a).Home(), fault.Detail})
+			q.Problems = append(q.Problems, repositoryProblem{nameOf(h), placeOf(h).Home(), problem.Title + ". " + problem.Detail})
+		} else if problem := library.Repository(h).Problem; problem != nil {
+			q.Problems = append(q.Problems, repositoryProblem{nameOf(h), placeOf(h).Home(), problem.Detail})
 		}
 	}
 	for _, entries := range []*[]entry{&q.mine, &q.others} {
 		slices.SortStableFunc(*entries, func(a, b entry) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
 		if len(*entries) > listed {
-			*entries, q.Cut = (*entries)[:listed], true
+			*entries, q.Truncated = (*entries)[:listed], true
 		}
 	}
 }
 
-func (q *queue) add(ctx context.Context, a access) error {
+func (q *queue) add(ctx context.Context, h handle) error {
 	states, page := []string{"open"}, api.Page{Limit: listed}
 	if q.Filter.Closed() {
 		states = []string{string(api.Accepted), string(api.Rejected), string(api.Withdrawn)}
@@ -145,43 +144,30 @@ func (q *queue) add(ctx context.Context, a access) error {
 	if q.Filter.Text != "" || q.Filter.Author != "" {
 		page.Limit = filtered
 	}
-	if err := a.Spend(ctx); err != nil {
+	if err := h.CountRequest(ctx); err != nil {
 		return err
 	}
 	for _, state := range states {
-		list, err := proposal.List(a, proposal.Filter{State: state}, page)
+		list, err := proposal.List(h, proposal.Filter{State: state}, page)
 		if err != nil {
 			return err
 		}
-		q.Cut = q.Cut || list.Next != ""
+		q.Truncated = q.Truncated || list.Next != ""
 		for _, p := range list.Proposals {
 			switch {
-			case p.ReviewURL == "" || !q.Filter.admits(p, a.Caller.Subject): // a draft is nobody's to judge
-			case turnOf(a, p):
-				q.mine = append(q.mine, entryOf(a, p))
+			case p.ReviewURL == "" || !q.Filter.admits(p, h.Caller.Subject): // a draft is nobody's to judge
+			case p.YourTurn:
+				q.mine = append(q.mine, entryOf(h, p))
 			default:
-				q.others = append(q.others, entryOf(a, p))
+				q.others = append(q.others, entryOf(h, p))
 			}
 		}
 	}
 	return nil
 }
 
-// turnOf reports whether a proposal waits for this person: its author after a
-// setback, and otherwise those who can review it.
-func turnOf(a access, p api.Proposal) bool {
-	own := p.Author.Subject == a.Caller.Subject
-	switch {
-	case !p.State.Open():
-		return false
-	case p.NeedsChanges || p.State == api.Conflicted:
-		return own
-	}
-	return a.Role >= config.Reviewer && (!own || !a.Repo.Tenant.RequireSecondPerson)
-}
-
-func entryOf(a access, p api.Proposal) entry {
-	e := entry{Proposal: p, Key: path.Base(p.ReviewURL), Repository: nameOf(a), Rejectable: p.State.Open() && a.Role == config.Admin}
+func entryOf(h handle, p api.Proposal) entry {
+	e := entry{Proposal: p, Key: path.Base(p.ReviewURL), Repository: nameOf(h), Rejectable: p.May.Has(api.MayReject)}
 	e.URL, e.MorePaths = reviewURL(e.Key), max(len(p.Files)-pathsShown, 0)
 	for i, f := range p.Files {
 		if e.Totals.add(f); i < pathsShown {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/delivery"
@@ -23,10 +22,10 @@ var (
 	historyPage      = newPage("library", "history")
 )
 
-func (v *visit) repositories() (answer, error) {
+func (v *pageRequest) repositories() (answer, error) {
 	var places []place
-	for _, a := range v.Set.Reachable(v.caller) {
-		places = append(places, placeOf(a))
+	for _, h := range v.Repositories.Reachable(v.caller) {
+		places = append(places, placeOf(h))
 	}
 	if len(places) == 1 {
 		return projection.Redirect(places[0].Home()), nil
@@ -34,7 +33,7 @@ func (v *visit) repositories() (answer, error) {
 	return v.show(repositoriesPage, "Library", places)
 }
 
-type shelf struct {
+type libraryView struct {
 	Place                                 place
 	Heading, History, Edit, Add, Next     string
 	CanAddProject, CanConfirm, WantSource bool
@@ -60,18 +59,18 @@ func (p place) options(name, revision string) prose.Options {
 	}
 }
 
-func (v *visit) library(a access) (answer, error) {
-	here := placeOf(a).At(v.Param("path"))
-	s := &shelf{Place: here, Heading: here.Name(), History: here.Home() + "/history", Condition: library.Repository(a), WantSource: v.Query.Has("view")}
+func (v *pageRequest) library(h handle) (answer, error) {
+	here := placeOf(h).At(v.Param("path"))
+	s := &libraryView{Place: here, Heading: here.Name(), History: here.Home() + "/history", Condition: library.Repository(h), WantSource: v.Query.Has("view")}
 	if s.WantSource && v.Query.Get("view") != "source" {
 		return toHub()
 	}
-	s.CanConfirm = s.Condition.RewrittenTo != "" && a.Role == config.Admin
-	d, err := library.File(a, here.Path, "")
+	s.CanConfirm = s.Condition.RewrittenTo != "" && s.Condition.May.Has(api.MayConfirmRewrite)
+	d, err := library.File(h, here.Path, "")
 	if projection.CodeOf(err) == projection.NotFound {
-		err = s.showFolder(a, v.Query.Get("cursor"))
+		err = s.showFolder(h, v.Query.Get("cursor"))
 	} else if err == nil {
-		err = v.showFile(a, s, d)
+		err = v.showFile(h, s, d)
 	}
 	if err != nil {
 		return answer{}, err
@@ -79,20 +78,20 @@ func (v *visit) library(a access) (answer, error) {
 	return v.show(libraryPage, s.Heading, s)
 }
 
-func (v *visit) showFile(a access, s *shelf, d library.Document) error {
+func (v *pageRequest) showFile(h handle, s *libraryView, d library.Document) error {
 	name := s.Place.Path
 	s.showDocument(name, d)
-	if s.History = with(s.History, "path", name); a.Role >= config.Contributor && utf8.Valid(d.Content) {
+	if s.History = with(s.History, "path", name); s.Condition.May.Has(api.MayPropose) && utf8.Valid(d.Content) {
 		s.Edit = with(s.Place.Home()+"/edit", "path", name)
 	}
-	history, err := library.History(v.Context(), a, name, api.Page{Limit: 1})
-	if len(history.History) > 0 {
-		s.Last = &history.History[0]
+	changes, err := library.History(v.Context(), h, name, api.Page{Limit: 1})
+	if len(changes.History) > 0 {
+		s.Last = &changes.History[0]
 	}
 	return err
 }
 
-func (s *shelf) showDocument(name string, d library.Document) {
+func (s *libraryView) showDocument(name string, d library.Document) {
 	s.Document = &documentView{Executable: d.Executable, Markdown: markdown.Is(name), Source: s.WantSource, Raw: s.Place.raw(name, d.Revision)}
 	if o := s.Place.options(name, d.Revision); isPicture(d.Document) {
 		s.Document.Image = s.Document.Raw
@@ -101,29 +100,29 @@ func (s *shelf) showDocument(name string, d library.Document) {
 	}
 }
 
-func (s *shelf) showFolder(a access, cursor string) error {
+func (s *libraryView) showFolder(h handle, cursor string) error {
 	folder := strings.TrimPrefix(s.Place.Path+"/", "/")
-	list, err := library.Folder(a, folder, api.Page{Cursor: cursor})
+	list, err := library.Folder(h, folder, api.Page{Cursor: cursor})
 	if err != nil {
 		return err
 	}
-	projects, err := library.Projects(a, api.Page{})
+	projects, err := library.Projects(h, api.Page{})
 	if err != nil {
 		return err
 	}
 	all := slices.Concat(projects.Projects, projects.Scopes)
 	if folder == "" {
-		s.Projects, s.CanAddProject = all, s.Condition.Layout == "shared" && a.Role >= config.Contributor
+		s.Projects, s.CanAddProject = all, s.Condition.Layout == "shared" && s.Condition.May.Has(api.MayPropose)
 	} else if len(list.Names) == 0 && !slices.ContainsFunc(all, func(p api.Project) bool { return slices.Contains(p.Paths, folder) }) {
 		return projection.Absent()
 	}
-	if s.Next = more(s.Place.URL(), list.Next); a.Role >= config.Contributor {
+	if s.Next = more(s.Place.URL(), list.Next); s.Condition.May.Has(api.MayPropose) {
 		s.Add = with(s.Place.Home()+"/edit", "folder", folder)
 	}
 	for _, name := range list.Names {
 		s.Entries = append(s.Entries, link{name, s.Place.At(folder + name).URL()})
 		if name == "README.md" || name == "SKILL.md" {
-			d, err := library.File(a, folder+name, "")
+			d, err := library.File(h, folder+name, "")
 			if err != nil {
 				return err
 			}
@@ -136,12 +135,12 @@ func (s *shelf) showFolder(a access, cursor string) error {
 // IsFolder reports whether a link of a listing leads to more of one.
 func (l link) IsFolder() bool { return strings.HasSuffix(l.Name, "/") }
 
-func (v *visit) search(a access) (answer, error) {
-	here := placeOf(a)
+func (v *pageRequest) search(h handle) (answer, error) {
+	here := placeOf(h)
 	if here.Query = strings.TrimSpace(v.Query.Get("q")); here.Query == "" {
 		return projection.Redirect(here.Home()), nil
 	}
-	found, err := v.Search.Find(a, here.Query, "", api.Page{Limit: 20, Cursor: v.Query.Get("cursor")})
+	found, err := v.Search.Find(h, here.Query, "", api.Page{Limit: 20, Cursor: v.Query.Get("cursor")})
 	if err != nil {
 		return answer{}, err
 	}
@@ -152,9 +151,9 @@ func (v *visit) search(a access) (answer, error) {
 	}{found, here, more(here.Home()+"/search", found.Next, "q", here.Query)})
 }
 
-func (v *visit) history(a access) (answer, error) {
-	here := placeOf(a).At(v.Query.Get("path"))
-	h, err := library.History(v.Context(), a, here.Path, api.Page{Limit: 50, Cursor: v.Query.Get("cursor")})
+func (v *pageRequest) history(h handle) (answer, error) {
+	here := placeOf(h).At(v.Query.Get("path"))
+	list, err := library.History(v.Context(), h, here.Path, api.Page{Limit: 50, Cursor: v.Query.Get("cursor")})
 	if err != nil {
 		return answer{}, err
 	}
@@ -163,22 +162,22 @@ func (v *visit) history(a access) (answer, error) {
 		History    []api.Revision
 		CanPropose bool
 		Next       string
-	}{here, h.History, a.Role >= config.Contributor, more(here.Home()+"/history", h.Next, "path", here.Path)})
+	}{here, list.History, library.Repository(h).May.Has(api.MayPropose), more(here.Home()+"/history", list.Next, "path", here.Path)})
 }
 
-func (v *visit) toReview(a access) (answer, error) {
-	p, err := proposal.Get(a, v.Param("proposal"))
+func (v *pageRequest) toReview(h handle) (answer, error) {
+	p, err := proposal.Get(h, v.Param("proposal"))
 	if err == nil && p.ReviewURL == "" {
 		err = projection.Fail(projection.NotFound, "That proposal has not been published, so it has no review.")
 	}
 	return toReviewOf(p), err
 }
 
-func (v *visit) revert(a access) (answer, error) {
-	p, err := proposal.Revert(v.Context(), a, api.Revert{Commit: v.field("commit")})
+func (v *pageRequest) revert(h handle) (answer, error) {
+	p, err := proposal.Revert(v.Context(), h, api.Revert{Commit: v.field("commit")})
 	return toReviewOf(p), err
 }
 
-func (v *visit) confirmRewrite(a access) (answer, error) {
-	return projection.Redirect(placeOf(a).Home()), delivery.ConfirmRewrite(v.Context(), a, api.ConfirmRewrite{Revision: v.field("revision")})
+func (v *pageRequest) confirmRewrite(h handle) (answer, error) {
+	return projection.Redirect(placeOf(h).Home()), delivery.ConfirmRewrite(v.Context(), h, api.ConfirmRewrite{Revision: v.field("revision")})
 }

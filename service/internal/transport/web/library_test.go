@@ -33,7 +33,7 @@ func TestBrowseSearchAndRevert(t *testing.T) {
 	tab.WaitText(".list", "Write plainly")
 	tab.Inspect("search")
 
-	tab.Go(s.URL + shelf + "/files/docs/releasing.md")
+	tab.Go(s.URL + libraryHome + "/files/docs/releasing.md")
 	tab.Press("h")
 	tab.WaitText("h1", "History of releasing.md")
 	tab.Inspect("history")
@@ -43,7 +43,7 @@ func TestBrowseSearchAndRevert(t *testing.T) {
 	ada.Accept(newest(t, ada))
 	require.Equal(t, guide, ada.Text("docs/releasing.md"))
 
-	require.Equal(t, http.StatusNotFound, tab.Go(s.URL+shelf+"/files/docs/absent.md"))
+	require.Equal(t, http.StatusNotFound, tab.Go(s.URL+libraryHome+"/files/docs/absent.md"))
 	tab.Inspect("problem")
 }
 
@@ -52,7 +52,7 @@ func TestEditingLosesNoText(t *testing.T) {
 	ada := s.As(st.Admin)
 	ada.Land("docs", st.Files{"docs/windows.md": "\ufeff# Windows\r\n\r\nSaved there.\r\n"})
 	tab := signedIn(t, s, st.Contributor)
-	tab.Go(s.URL + shelf + "/files/docs")
+	tab.Go(s.URL + libraryHome + "/files/docs")
 	tab.Press("n")
 	tab.Fill("[name=content]", "\n# Typed\n\nWith **care**.\n")
 	tab.WaitText("#preview strong", "care")
@@ -72,7 +72,7 @@ func TestEditingLosesNoText(t *testing.T) {
 	ada.Accept(newest(t, ada))
 	require.Equal(t, "\n# Typed\n\nWith **care**.\n", ada.Text("docs/typed.md"))
 
-	tab.Go(s.URL + shelf + "/files/docs/windows.md")
+	tab.Go(s.URL + libraryHome + "/files/docs/windows.md")
 	tab.Press("e")
 	tab.Fill("[name=path]", "docs/renamed.md")
 	tab.Click("button[value=propose]")
@@ -80,7 +80,7 @@ func TestEditingLosesNoText(t *testing.T) {
 	ada.Accept(newest(t, ada))
 	require.Equal(t, "\ufeff# Windows\r\n\r\nSaved there.\r\n", ada.Text("docs/renamed.md"))
 
-	expired := post(s, "", shelf+"/edit", "content", "An hour's <work>")
+	expired := post(s, "", libraryHome+"/edit", "content", "An hour's <work>")
 	require.Equal(t, http.StatusUnauthorized, expired.Status)
 	require.Contains(t, expired.Body, "An hour&#39;s &lt;work&gt;")
 }
@@ -88,8 +88,8 @@ func TestEditingLosesNoText(t *testing.T) {
 func TestANewProjectFromTheBrowser(t *testing.T) {
 	s := st.Start(t, st.Options{Shared: true})
 	ada := s.As(st.Admin)
-	require.Contains(t, s.Do(ada.Token, http.MethodGet, shelf, "").Body, "New project")
-	answer := post(s, ada.Token, shelf+"/edit", "new", "project", "project", "atlas", "project_title", "Atlas", "path", "README.md", "content", "# Atlas\r\n")
+	require.Contains(t, s.Do(ada.Token, http.MethodGet, libraryHome, "").Body, "New project")
+	answer := post(s, ada.Token, libraryHome+"/edit", "new", "project", "project", "atlas", "project_title", "Atlas", "path", "README.md", "content", "# Atlas\r\n")
 	require.Equal(t, http.StatusSeeOther, answer.Status, answer.Body)
 	ada.Accept(newest(t, ada))
 	require.Equal(t, "# Atlas\n", ada.Text("projects/atlas/docs/README.md"))

@@ -21,36 +21,36 @@ type news struct {
 
 func (news) View() {}
 
-func (v *visit) waiting() (context.Context, func()) {
+func (v *pageRequest) waiting() (context.Context, func()) {
 	ctx, cancel := context.WithTimeout(v.Context(), liveWait)
-	unhook := context.AfterFunc(v.Set.Life, cancel)
+	unhook := context.AfterFunc(v.Life, cancel)
 	return ctx, func() { unhook(); cancel() }
 }
 
-func (v *visit) liveHub() (answer, error) {
+func (v *pageRequest) liveHub() (answer, error) {
 	ctx, done := v.waiting()
 	defer done()
 	since := v.Query.Get("since")
-	now, err := library.AwaitChange(ctx, v.Set.Reachable(v.caller), since)
+	now, err := library.AwaitChange(ctx, v.Repositories.Reachable(v.caller), since)
 	if now == since {
 		return projection.Empty(), err
 	}
 	return projection.JSON(http.StatusOK, news{with("/live", "since", now)}), err
 }
 
-func (v *visit) liveReview(a access, id string) (answer, error) {
+func (v *pageRequest) liveReview(h handle, id string) (answer, error) {
 	ctx, done := v.waiting()
 	defer done()
-	seen, err := review.Get(a, id)
+	seen, err := review.Get(h, id)
 	if !v.Query.Has("cursor") && err == nil {
 		err = projection.Fail(projection.InvalidRequest, "Give the cursor that the review's page has.").In("cursor")
 	}
 	for cursor := v.Query.Get("cursor"); err == nil && ctx.Err() == nil; {
 		var list api.EventList
-		list, err = library.Events(ctx, a, api.Page{Cursor: cursor}, liveWait)
+		list, err = library.Events(ctx, h, api.Page{Cursor: cursor}, liveWait)
 		cursor = list.Next
 		for _, e := range list.Events {
-			if e.Proposal == seen.Proposal.ID && e.Actor != v.caller.Actor() || e.Kind == api.EventAccepted && isStale(a, id) {
+			if e.Proposal == seen.Proposal.ID && e.Actor != v.caller.Actor() || e.Kind == api.EventAccepted && isStale(h, id) {
 				return projection.JSON(http.StatusOK, news{with(reviewURL(id)+"/live", "cursor", cursor)}), nil
 			}
 		}
@@ -58,7 +58,7 @@ func (v *visit) liveReview(a access, id string) (answer, error) {
 	return projection.Empty(), err
 }
 
-func isStale(a access, id string) bool {
-	rv, err := review.Get(a, id)
+func isStale(h handle, id string) bool {
+	rv, err := review.Get(h, id)
 	return err == nil && rv.Stale
 }

@@ -20,7 +20,7 @@ import (
 
 func TestMain(m *testing.M) { st.Main(m) }
 
-const shelf = "/library/acme/handbook"
+const libraryHome = "/library/acme/handbook"
 
 // signedIn is a browser in which a person has followed a sign-in link.
 func signedIn(t *testing.T, s *st.Service, subject string) *browsertest.Tab {

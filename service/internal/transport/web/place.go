@@ -18,9 +18,15 @@ type place struct {
 	Query string
 }
 
-func placeOf(a access) place { return place{Tenant: a.Repo.Tenant.ID, Repository: a.Repo.ID} }
+func placeOf(h handle) (p place) {
+	p.Tenant, p.Repository = h.Names()
+	return p
+}
 
-func nameOf(a access) string { return a.Repo.Tenant.ID + "/" + a.Repo.ID }
+func nameOf(h handle) string {
+	tenant, repository := h.Names()
+	return tenant + "/" + repository
+}
 
 func escapePath(name string) string {
 	segments := strings.Split(name, "/")

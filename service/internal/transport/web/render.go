@@ -46,11 +46,11 @@ var functions = template.FuncMap{
 	},
 }
 
-func (v *visit) show(p page, title string, data any) (answer, error) {
+func (v *pageRequest) show(p page, title string, data any) (answer, error) {
 	return v.showAs(http.StatusOK, p, title, data)
 }
 
-func (v *visit) showAs(status int, p page, title string, data any) (answer, error) {
+func (v *pageRequest) showAs(status int, p page, title string, data any) (answer, error) {
 	frame := struct {
 		Title, Subject, Section string
 		Page                    any
@@ -63,7 +63,7 @@ func (v *visit) showAs(status int, p page, title string, data any) (answer, erro
 	return projection.Page(status, html.Bytes(), contentSecurityPolicy), err
 }
 
-func (v *visit) problem(err error) *projection.Problem { return v.Projector.Problem(v.ID, err) }
+func (v *pageRequest) problem(err error) *projection.Problem { return v.Projector.Problem(v.ID, err) }
 
 var problemPage = newPage("", "problem")
 
@@ -71,10 +71,12 @@ var problemPage = newPage("", "problem")
 const maxEchoed = 1 << 20
 
 // ErrorPage shows a failure to a browser, with whatever was typed into the form that met it.
-func (d *Door) ErrorPage(r *routeallow.Request, problem *projection.Problem) projection.Response {
-	v, typed := &visit{Door: d, Request: r}, ""
-	v.caller, _ = d.Set.Authority.Authenticate(r) // without one, the frame has no menu
-	ours := r.HTTP.Header.Get("Origin") == d.Set.Config.PublicURL()
+func (t *Transport) ErrorPage(r *routeallow.Request, problem *projection.Problem) projection.Response {
+	v, typed := &pageRequest{Transport: t, Request: r}, ""
+	if caller, err := t.SignIns.Authenticate(r); err == nil {
+		v.caller = caller // without one, the frame has no menu
+	}
+	ours := r.HTTP.Header.Get("Origin") == t.PublicURL
 	if ours && (v.caller != nil || r.HTTP.ContentLength > 0 && r.HTTP.ContentLength <= maxEchoed) && v.readForm() == nil {
 		typed = v.field("body") + v.field("content")
 	}

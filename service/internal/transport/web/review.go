@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/library"
@@ -20,17 +19,17 @@ func reviewURL(id string) string { return "/reviews/" + url.PathEscape(id) }
 
 func toReviewOf(p api.Proposal) answer { return projection.Redirect(reviewURL(path.Base(p.ReviewURL))) }
 
-type room struct {
+type reviewView struct {
 	api.Review
 	URL, Live, Receipt, Successor string
 	Library                       place
 	Files                         []*fileView
-	Talk                          talk
+	Thread                        thread
 	Totals                        totals
 	Decided                       int
 	CanDecide, CanConclude        bool
-	// Obstacle is what no decision on a file can remove.
-	Obstacle *api.Fault
+	// Problem is what no decision on a file can remove.
+	Problem *api.Fault
 	// Earlier is the head that this person last reviewed, and Since compares with it.
 	Earlier string
 	Since   bool
@@ -45,17 +44,17 @@ type drawer struct {
 	Runs                     []api.RunSummary
 }
 
-func (v *visit) review(a access, id string) (answer, error) {
+func (v *pageRequest) review(h handle, id string) (answer, error) {
 	// The cursor comes first, so that nothing falls between the page and its watch.
-	events, err := library.Events(v.Context(), a, api.Page{Cursor: library.Now}, 0)
+	events, err := library.Events(v.Context(), h, api.Page{Cursor: library.Now}, 0)
 	if err != nil {
 		return answer{}, err
 	}
-	rv, err := review.Get(a, id)
+	rv, err := review.Get(h, id)
 	if err != nil {
 		return answer{}, err
 	}
-	r := newRoom(a, rv)
+	r := newReviewView(h, rv)
 	r.Only, r.Since = v.Query.Get("file"), v.Query.Has("since")
 	if !slices.Contains([]string{"", "source"}, v.Query.Get("view")) || r.Since && v.Query.Get("since") != "mine" ||
 		r.Only != "" && !slices.ContainsFunc(rv.Files, func(f api.ReviewFile) bool { return f.Path == r.Only }) {
@@ -67,30 +66,29 @@ func (v *visit) review(a access, id string) (answer, error) {
 	if !v.Runs.Enabled() {
 		r.Drawer.Off = api.ReasonExecutionOff.Explain()
 	}
-	if err := r.showFiles(a, v.Query.Get("view") == "source"); err != nil {
+	if err := r.showFiles(h, v.Query.Get("view") == "source"); err != nil {
 		return answer{}, err
 	}
-	comments, err := proposal.Comments(a, rv.Proposal.ID, api.Page{Limit: proposal.MaxComments})
+	comments, err := proposal.Comments(h, rv.Proposal.ID, api.Page{Limit: proposal.MaxComments})
 	if err != nil {
 		return answer{}, err
 	}
-	r.showComments(a, comments.Comments)
+	r.showComments(comments.Comments)
 	return v.show(reviewPage, rv.Proposal.Title, r)
 }
 
-func newRoom(a access, rv api.Review) *room {
+func newReviewView(h handle, rv api.Review) *reviewView {
 	p := rv.Proposal
-	current := p.State.Open() && !rv.Stale
-	r := &room{Review: rv, URL: reviewURL(rv.ID), Library: placeOf(a), CanDecide: current && a.Role >= config.Reviewer, CanConclude: a.Role == config.Admin}
-	r.Drawer = drawer{API: r.Library.API(), Proposal: p.ID, Head: rv.Head, CanRequest: current && a.Role >= config.Contributor, Runs: rv.Runs}
+	r := &reviewView{Review: rv, URL: reviewURL(rv.ID), Library: placeOf(h), CanDecide: !rv.Stale && p.May.Has(api.MayDecide), CanConclude: p.May.Has(api.MayReject)}
+	r.Drawer = drawer{API: r.Library.API(), Proposal: p.ID, Head: rv.Head, CanRequest: !rv.Stale && p.May.Has(api.MayRequestRun), Runs: rv.Runs}
 	if last := path.Base(p.ReviewURL); last != rv.ID {
 		r.Successor = reviewURL(last)
 	}
-	if _, err := review.Receipt(a, p.ID); err == nil {
+	if _, err := review.Receipt(h, p.ID); err == nil {
 		r.Receipt = r.Library.API() + "/proposals/" + p.ID + "/receipt"
 	}
-	if r.Obstacle = p.Problem; r.Obstacle == nil && r.CanConclude && rv.Blocked != nil && rv.Blocked.Code == projection.Forbidden {
-		r.Obstacle = rv.Blocked
+	if r.Problem = p.Problem; r.Problem == nil && r.CanConclude && rv.Blocked != nil && rv.Blocked.Code == projection.Forbidden {
+		r.Problem = rv.Blocked
 	}
 	for _, f := range rv.Files {
 		if r.Totals.add(f.ChangedFile); f.Decision != api.Pending {
@@ -100,7 +98,7 @@ func newRoom(a access, rv api.Review) *room {
 	return r
 }
 
-type talk struct {
+type thread struct {
 	Comments           []commentView
 	Action, Path, Keep string
 }
@@ -113,13 +111,13 @@ type commentView struct {
 }
 
 // showComments puts each reply after what it answers, and each thread with its file.
-func (r *room) showComments(a access, comments []api.Comment) {
-	talks := map[string]*talk{"": &r.Talk}
+func (r *reviewView) showComments(comments []api.Comment) {
+	threadOf := map[string]*thread{"": &r.Thread}
 	for _, f := range r.Files {
-		talks[f.Path] = &f.Talk
+		threadOf[f.Path] = &f.Thread
 	}
-	for name, t := range talks {
-		if t.Path, t.Keep = name, r.Proposal.ID+" "+name; a.Role >= config.Contributor && !r.Stale {
+	for name, t := range threadOf {
+		if t.Path, t.Keep = name, r.Proposal.ID+" "+name; r.Proposal.May.Has(api.MayComment) && !r.Stale {
 			t.Action = r.URL + "/comments"
 		}
 	}
@@ -131,10 +129,10 @@ func (r *room) showComments(a access, comments []api.Comment) {
 		threads[first[c.ID]] = append(threads[first[c.ID]], c)
 	}
 	for _, opening := range comments {
-		t, view := talks[opening.Path], commentView{}
+		t, view := threadOf[opening.Path], commentView{}
 		switch line := "line " + strconv.Itoa(opening.Line); {
 		case t == nil:
-			t, view.Where = &r.Talk, "on "+opening.Path
+			t, view.Where = &r.Thread, "on "+opening.Path
 		case opening.Line > 0 && opening.Head == r.Head:
 			view.At, view.Where = opening.Line, line
 		case opening.Line > 0:
@@ -146,15 +144,24 @@ func (r *room) showComments(a access, comments []api.Comment) {
 	}
 }
 
-func (v *visit) decide(a access, id string) (answer, error) {
+func (v *pageRequest) decide(h handle, id string) (answer, error) {
 	decision := api.FileDecision{Path: v.field("path"), Decision: api.Decision(v.field("decision"))}
-	rv, err := review.Decide(v.Context(), a, id, api.Decide{Decisions: []api.FileDecision{decision}})
-	at := slices.IndexFunc(rv.Files, func(f api.ReviewFile) bool { return f.Path == decision.Path })
-	return projection.Redirect(reviewURL(id) + "#" + anchor(at)), err
+	rv, err := review.Decide(v.Context(), h, id, api.Decide{Decisions: []api.FileDecision{decision}})
+	return toFile(id, rv, decision.Path), err
 }
 
-func (v *visit) comment(a access, id string) (answer, error) {
-	rv, err := review.Get(a, id)
+func (v *pageRequest) dismiss(h handle, id string) (answer, error) {
+	rv, err := review.Dismiss(v.Context(), h, id, api.Dismiss{Path: v.field("path"), By: v.field("by"), Reason: v.field("reason")})
+	return toFile(id, rv, v.field("path")), err
+}
+
+func toFile(id string, rv api.Review, name string) answer {
+	at := slices.IndexFunc(rv.Files, func(f api.ReviewFile) bool { return f.Path == name })
+	return projection.Redirect(reviewURL(id) + "#" + anchor(at))
+}
+
+func (v *pageRequest) comment(h handle, id string) (answer, error) {
+	rv, err := review.Get(h, id)
 	if err != nil {
 		return answer{}, err
 	}
@@ -164,15 +171,15 @@ func (v *visit) comment(a access, id string) (answer, error) {
 			return answer{}, projection.Fail(projection.InvalidRequest, "A line is a whole number.").In("line")
 		}
 	}
-	c, err := proposal.Comment(a, rv.Proposal.ID, in)
+	c, err := proposal.Comment(h, rv.Proposal.ID, in)
 	return projection.Redirect(reviewURL(id) + "#c-" + c.ID), err
 }
 
 // successor leaves a stale review for the current one, which keeps the decisions that still hold.
-func (v *visit) successor(a access, id string) (answer, error) {
-	rv, err := review.Get(a, id)
-	if err == nil && a.Role >= config.Reviewer && rv.Proposal.State.Open() {
-		rv, _, err = review.Open(v.Context(), a, rv.Proposal.ID, api.OpenReview{Head: rv.Proposal.Head})
+func (v *pageRequest) successor(h handle, id string) (answer, error) {
+	rv, err := review.Get(h, id)
+	if err == nil && rv.Proposal.May.Has(api.MayDecide) {
+		rv, _, err = review.Open(v.Context(), h, rv.Proposal.ID, api.OpenReview{Head: rv.Proposal.Head})
 	}
 	return toReviewOf(rv.Proposal), err
 }

@@ -13,10 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/repository"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/text/markdown"
 	"anteroom/service/internal/text/prose"
@@ -40,7 +39,11 @@ type fileView struct {
 	OtherView                    *link
 	Pictures                     []link
 	Diff                         template.HTML
-	Talk                         talk
+	// Mine is this person's decision, and Others those that are listed below the buttons.
+	Mine       api.PersonDecision
+	Others     []api.PersonDecision
+	CanDismiss bool
+	Thread     thread
 }
 
 func anchor(index int) string { return "f-" + strconv.Itoa(index+1) }
@@ -61,35 +64,49 @@ func fileViewOf(f api.ReviewFile) *fileView {
 	return view
 }
 
-func isPicture(d repository.Document) bool { return strings.HasPrefix(d.ContentType, "image/") }
+func (view *fileView) sortDecisions(me string, canDismiss bool) {
+	view.CanDismiss = canDismiss
+	for _, d := range view.Decisions {
+		if d.By == me {
+			view.Mine = d
+		}
+		// A button shows this person's own, unless there is no button or it was dismissed.
+		if d.By != me || !view.Decidable || d.DismissedBy != "" {
+			view.Others = append(view.Others, d)
+		}
+	}
+}
 
-func (r *room) showFiles(a access, source bool) error {
-	sides, err := review.Contents(a, r.ID)
+func isPicture(d history.Document) bool { return strings.HasPrefix(d.ContentType, "image/") }
+
+func (r *reviewView) showFiles(h handle, source bool) error {
+	sides, err := review.Contents(h, r.ID)
 	if err != nil {
 		return err
 	}
-	earlier, err := r.earlier(a)
+	earlier, err := r.earlier(h)
 	if err != nil {
 		return err
 	}
-	room, comparisons := pageBytes, make(chan func(colour *time.Duration), len(r.Review.Files))
+	left, comparisons := pageBytes, make(chan func(colour *time.Duration), len(r.Review.Files))
 	for i, f := range r.Review.Files {
 		view := fileViewOf(f)
 		view.Review, view.Anchor, view.Shown = r.URL, anchor(i), r.Only == "" || r.Only == f.Path
 		view.Decidable, view.Moved = r.CanDecide, slices.Contains(r.Moved, f.Path)
+		view.sortDecisions(h.Caller.Subject, !r.Stale && r.Proposal.May.Has(api.MayDismiss))
 		r.Files = append(r.Files, view)
 		both, readable := sides[f.Path]
 		if !view.Shown || !readable {
 			continue
 		}
-		if r.CanDecide && f.After != "" && f.Status != api.Dependent && !isPicture(both.After) && a.Role >= config.Contributor {
+		if r.CanDecide && f.After != "" && f.Status != api.Dependent && !isPicture(both.After) && r.Proposal.May.Has(api.MayUpdate) {
 			view.Edit = with(r.Library.Home()+"/edit", "path", f.Path, "proposal", r.Proposal.ID)
 		}
 		beforeURL := r.sideURL(r.ID, f.Path, "before")
 		if then, seen := earlier.sides[f.Path]; seen {
 			both.Before, beforeURL = then.After, r.sideURL(earlier.id, f.Path, "after")
 		}
-		if room -= len(both.Before.Content) + len(both.After.Content); room < 0 && r.Only == "" {
+		if left -= len(both.Before.Content) + len(both.After.Content); left < 0 && r.Only == "" {
 			view.Deferred = r.fileURL(f.Path, source)
 			continue
 		}
@@ -113,10 +130,10 @@ func (r *room) showFiles(a access, source bool) error {
 	return workers.Wait()
 }
 
-func (view *fileView) compare(r *room, both review.Sides, beforeURL string, o prose.Options) {
+func (view *fileView) compare(r *reviewView, both review.Sides, beforeURL string, o prose.Options) {
 	for _, side := range []struct {
 		link
-		content *repository.Document
+		content *history.Document
 	}{{link{"Before", beforeURL}, &both.Before}, {link{"After", r.sideURL(r.ID, view.Path, "after")}, &both.After}} {
 		switch d := side.content; {
 		case d.Blob == "":
@@ -152,38 +169,38 @@ type earlierReview struct {
 }
 
 // earlier finds the person's last review, and reads its files if the page compares with them.
-func (r *room) earlier(a access) (e earlierReview, err error) {
-	if e.id, err = review.LastDecided(a, r.ID); err != nil || e.id == "" {
+func (r *reviewView) earlier(h handle) (e earlierReview, err error) {
+	if e.id, err = review.LastDecided(h, r.ID); err != nil || e.id == "" {
 		r.Since = false
 		return e, err
 	}
-	rv, err := review.Get(a, e.id)
+	rv, err := review.Get(h, e.id)
 	if r.Earlier = rv.Head; err == nil && r.Since {
-		e.sides, err = review.Contents(a, e.id)
+		e.sides, err = review.Contents(h, e.id)
 	}
 	return e, err
 }
 
-func (r *room) fileURL(name string, source bool) string {
+func (r *reviewView) fileURL(name string, source bool) string {
 	return with(r.URL, "file", name, "view", map[bool]string{true: "source"}[source], "since", map[bool]string{true: "mine"}[r.Since])
 }
 
-func (r *room) sideURL(id, name, side string) string {
+func (r *reviewView) sideURL(id, name, side string) string {
 	return with("/api/v1/reviews/"+id+"/files/"+escapePath(name), "side", side)
 }
 
-func (r *room) indexOf(name string) int {
+func (r *reviewView) indexOf(name string) int {
 	return slices.IndexFunc(r.Review.Files, func(f api.ReviewFile) bool { return f.Path == name })
 }
 
-func (r *room) pageURL(name string) string {
+func (r *reviewView) pageURL(name string) string {
 	if r.indexOf(name) >= 0 {
 		return r.fileURL(name, false)
 	}
 	return r.Library.At(name).URL()
 }
 
-func (r *room) imageURL(name string, before bool) string {
+func (r *reviewView) imageURL(name string, before bool) string {
 	switch {
 	case r.indexOf(name) < 0:
 		return r.Library.picture(name, r.Revision)

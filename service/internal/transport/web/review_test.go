@@ -192,13 +192,13 @@ func TestHostileContentStaysText(t *testing.T) {
 	harmless(p.ReviewURL, attack)
 	require.Equal(t, 1, tab.Count("#finish"))
 	s.As(st.Admin).Accept(p)
-	for _, page := range []string{shelf + "/files/docs/page.html", shelf + "/history", shelf + "/search?q=onerror", "/access/acme/handbook/audit"} {
+	for _, page := range []string{libraryHome + "/files/docs/page.html", libraryHome + "/history", libraryHome + "/search?q=onerror", "/access/acme/handbook/audit"} {
 		harmless(s.URL+page, "<img src=x")
 	}
 	harmless(s.URL+st.Base+"/files/docs/page.html", attack)
 	harmless(s.URL+st.Base+"/files/docs/shape.svg", "<svg")
-	tab.Go(s.URL + shelf + "/files/docs")
-	tab.Click(".shelf a")
+	tab.Go(s.URL + libraryHome + "/files/docs")
+	tab.Click(".entries a")
 	tab.WaitText("article", attack)
 }
 

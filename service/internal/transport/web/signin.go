@@ -28,9 +28,9 @@ func destination(next string) string {
 	return "/"
 }
 
-func (v *visit) showSignIn(status int, form signInForm) (answer, error) {
+func (v *pageRequest) showSignIn(status int, form signInForm) (answer, error) {
 	if form.Next = destination(form.Next); v.provider != nil {
-		form.Provider = v.Set.Config.OIDC.Name
+		form.Provider = v.OIDC.Name
 	}
 	v.caller = nil // the page has no menu, whoever is signed in
 	response, err := v.showAs(status, signInPage, "Sign in", form)
@@ -41,7 +41,7 @@ func (v *visit) showSignIn(status int, form signInForm) (answer, error) {
 }
 
 // askToSignIn answers in place of the page that was asked for, and returns there afterwards.
-func (v *visit) askToSignIn(problem *projection.Problem, typed string) (answer, error) {
+func (v *pageRequest) askToSignIn(problem *projection.Problem, typed string) (answer, error) {
 	form := signInForm{Next: v.HTTP.URL.RequestURI(), Typed: typed}
 	switch {
 	case v.Route.Audience.Has(routeallow.Anyone):
@@ -52,13 +52,13 @@ func (v *visit) askToSignIn(problem *projection.Problem, typed string) (answer, 
 	return v.showSignIn(http.StatusUnauthorized, form)
 }
 
-// signInPage spends nothing, since chat programs fetch a link to preview it.
-func (v *visit) signInPage() (answer, error) {
+// signInPage does not use the link up, since chat programs fetch a link to preview it.
+func (v *pageRequest) signInPage() (answer, error) {
 	form := signInForm{Token: v.Query.Get("token"), Next: v.Query.Get("next")}
 	if form.Token == "" {
 		return v.showSignIn(http.StatusOK, form)
 	}
-	person, err := v.Set.Authority.Peek(form.Token)
+	person, err := v.SignIns.CheckLink(form.Token)
 	if err != nil && v.caller.IsPerson() {
 		return toHub() // they have opened their own link again
 	} else if err != nil {
@@ -68,41 +68,40 @@ func (v *visit) signInPage() (answer, error) {
 	return v.showSignIn(http.StatusOK, form)
 }
 
-func (v *visit) signIn() (answer, error) {
+func (v *pageRequest) signIn() (answer, error) {
 	token := strings.TrimSpace(v.field("token"))
 	if link, err := url.Parse(token); err == nil && link.Query().Has("token") {
 		token = link.Query().Get("token")
 	}
-	subject, err := v.Set.Authority.Spend(token)
+	subject, err := v.SignIns.UseLink(token)
 	if err != nil {
 		return answer{}, err
 	}
 	return v.admit(subject, v.field("next"))
 }
 
-func (v *visit) admit(subject, next string) (answer, error) {
-	cookie, err := v.Set.Authority.SignIn(subject)
+func (v *pageRequest) admit(subject, next string) (answer, error) {
+	cookie, err := v.SignIns.SignIn(subject)
 	return projection.Redirect(destination(next)).WithCookie(cookie), err
 }
 
-func (v *visit) signOut() (answer, error) {
-	cookie, err := v.Set.Authority.SignOut(v.caller)
-	return projection.Redirect("/sign-in").WithCookie(cookie).With("Clear-Site-Data", `"storage"`), err
+func (v *pageRequest) signOut() (answer, error) {
+	return projection.Redirect("/sign-in").WithCookie(v.SignIns.SignedOut()).With("Clear-Site-Data", `"storage"`), v.Tokens.RevokeOwn(v.caller)
 }
 
-func (v *visit) toProvider() (answer, error) {
+func (v *pageRequest) toProvider() (answer, error) {
 	if v.provider == nil {
 		return answer{}, projection.Absent()
 	}
 	address, attempt, err := v.provider.Begin(v.Context(), destination(v.Query.Get("next")))
-	return projection.Redirect(address).WithCookie(v.Set.Authority.Cookie(attemptCookie, attempt, int(signin.AttemptTTL.Seconds()))), err
+	return projection.Redirect(address).WithCookie(v.SignIns.Cookie(attemptCookie, attempt, int(signin.AttemptTTL.Seconds()))), err
 }
 
-func (v *visit) fromProvider() (answer, error) {
+func (v *pageRequest) fromProvider() (answer, error) {
 	if v.provider == nil {
 		return answer{}, projection.Absent()
 	}
-	ended, attempt := v.Set.Authority.Cookie(attemptCookie, "", -1), ""
+	ended, attempt := v.SignIns.Cookie(attemptCookie, "", -1), ""
 	if cookie, err := v.HTTP.Cookie(ended.Name); err == nil {
 		attempt = cookie.Value
 	}
@@ -110,7 +109,7 @@ func (v *visit) fromProvider() (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	if len(v.Set.Reachable(&identity.Caller{Kind: routeallow.Human, Subject: subject})) == 0 {
+	if len(v.Repositories.Reachable(&identity.Caller{Kind: routeallow.Human, Subject: subject})) == 0 {
 		return answer{}, projection.Fail(projection.Forbidden, "%s is a member of no team here. An administrator can add you to the tenants file.", subject)
 	}
 	response, err := v.admit(subject, next)

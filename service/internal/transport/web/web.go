@@ -1,11 +1,12 @@
-// Package web is the door for people: pages that the server renders, with a
+// Package web is the transport for people: pages that the server renders, with a
 // little script on top. Every control also works as a plain link or form.
 //
-// Like every door it holds no rule. It hides a button that would be refused, but
-// only the domain call behind it decides.
+// Like every transport it holds no rule. The domain's answers say what the caller
+// may do, and so which buttons a page has.
 package web
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"net/http"
@@ -14,70 +15,87 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/routeallow"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/auth/signin"
-	"anteroom/service/internal/domain/repository"
-	"anteroom/service/internal/domain/review"
+	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/runs"
 	"anteroom/service/internal/domain/search"
+	"anteroom/service/internal/domain/tokens"
 	"anteroom/service/internal/transport/request"
 )
 
 type (
 	answer = projection.Response
-	access = *repository.Access
+	handle = *registry.Handle
 )
 
-// Door is what the pages work with.
-type Door struct {
-	Set       *repository.Set
-	Search    *search.Indexes
-	Runs      *runs.Service
-	Projector *projection.Projector
+// Transport is what the pages work with.
+type Transport struct {
+	// Life ends when the service stops taking requests.
+	Life         context.Context
+	PublicURL    string
+	OIDC         *config.OIDC
+	SignIns      SignIns
+	Repositories registry.Opener
+	Tokens       *tokens.Service
+	Search       *search.Indexes
+	Runs         *runs.Service
+	Projector    *projection.Projector
 
 	provider *signin.Provider
 }
 
-// A visit is one request of one browser.
-type visit struct {
-	*Door
+// SignIns is the part of an identity.Authority that signing in needs.
+type SignIns interface {
+	Authenticate(*routeallow.Request) (*identity.Caller, error)
+	CheckLink(token string) (*identity.Caller, error)
+	UseLink(token string) (subject string, err error)
+	SignIn(subject string) (*http.Cookie, error)
+	SignedOut() *http.Cookie
+	Cookie(name, value string, maxAge int) *http.Cookie
+}
+
+// A pageRequest is one request of one browser.
+type pageRequest struct {
+	*Transport
 	*routeallow.Request
 	caller *identity.Caller
 }
 
 // Handlers answers the rows of the pages.
-func (d *Door) Handlers() request.Handlers {
-	if settings := d.Set.Config.OIDC; settings != nil {
-		d.provider = signin.New(settings, d.Set.Config.PublicURL()+"/sign-in/callback")
+func (t *Transport) Handlers() request.Handlers {
+	if settings := t.OIDC; settings != nil {
+		t.provider = signin.New(settings, t.PublicURL+"/sign-in/callback")
 	}
 	handlers := request.Handlers{"assets": serveAsset}
-	for operation, fn := range map[routeallow.Operation]func(*visit) (answer, error){
-		"page.sign_in": (*visit).signInPage, "form.sign_in": (*visit).signIn, "form.sign_out": (*visit).signOut,
-		"page.provider": (*visit).toProvider, "page.callback": (*visit).fromProvider,
+	for operation, fn := range map[routeallow.Operation]func(*pageRequest) (answer, error){
+		"page.sign_in": (*pageRequest).signInPage, "form.sign_in": (*pageRequest).signIn, "form.sign_out": (*pageRequest).signOut,
+		"page.provider": (*pageRequest).toProvider, "page.callback": (*pageRequest).fromProvider,
 
-		"page.hub": (*visit).hub, "page.next": (*visit).next, "live.hub": (*visit).liveHub,
-		"page.rejections": (*visit).rejectionsPage, "form.rejections": (*visit).rejectAll,
+		"page.hub": (*pageRequest).hub, "page.next": (*pageRequest).next, "live.hub": (*pageRequest).liveHub,
+		"page.rejections": (*pageRequest).rejectionsPage, "form.rejections": (*pageRequest).rejectAll,
 
-		"page.review": inReview((*visit).review), "live.review": inReview((*visit).liveReview),
-		"form.decision": inReview((*visit).decide), "form.comment": inReview((*visit).comment),
-		"form.successor":    inReview((*visit).successor),
-		"page.confirmation": inReview((*visit).confirmation), "form.conclusion": inReview((*visit).conclude),
+		"page.review": inReview((*pageRequest).review), "live.review": inReview((*pageRequest).liveReview),
+		"form.decision": inReview((*pageRequest).decide), "form.comment": inReview((*pageRequest).comment),
+		"form.dismissal": inReview((*pageRequest).dismiss), "form.successor": inReview((*pageRequest).successor),
+		"page.confirmation": inReview((*pageRequest).confirmation), "form.conclusion": inReview((*pageRequest).conclude),
 
-		"page.repositories": (*visit).repositories,
-		"page.top":          inRepository((*visit).library), "page.library": inRepository((*visit).library),
-		"page.search": inRepository((*visit).search), "page.history": inRepository((*visit).history),
-		"page.proposal": inRepository((*visit).toReview), "form.revert": inRepository((*visit).revert),
-		"form.rewrite": inRepository((*visit).confirmRewrite),
-		"page.editor":  inRepository((*visit).editor), "form.editor": inRepository((*visit).edit),
+		"page.repositories": (*pageRequest).repositories,
+		"page.top":          inRepository((*pageRequest).library), "page.library": inRepository((*pageRequest).library),
+		"page.search": inRepository((*pageRequest).search), "page.history": inRepository((*pageRequest).history),
+		"page.proposal": inRepository((*pageRequest).toReview), "form.revert": inRepository((*pageRequest).revert),
+		"form.rewrite": inRepository((*pageRequest).confirmRewrite),
+		"page.editor":  inRepository((*pageRequest).editor), "form.editor": inRepository((*pageRequest).edit),
 
-		"page.access": (*visit).access, "page.audit": inRepository((*visit).audit),
-		"form.token": inRepository((*visit).createToken), "form.revocation": inRepository((*visit).revokeToken),
+		"page.access": (*pageRequest).access, "page.audit": inRepository((*pageRequest).audit),
+		"form.token": inRepository((*pageRequest).createToken), "form.revocation": inRepository((*pageRequest).revokeToken),
 	} {
 		handlers[operation] = func(r *routeallow.Request, caller *identity.Caller) (answer, error) {
-			v := &visit{d, r, caller}
-			if address, stray := v.strays(); stray && operation != "page.callback" { // a provider adds what it likes
+			v := &pageRequest{t, r, caller}
+			if address, stray := v.canonical(); stray && operation != "page.callback" { // a provider adds what it likes
 				return projection.Redirect(address), nil
 			}
 			if err := v.readForm(); err != nil {
@@ -89,31 +107,31 @@ func (d *Door) Handlers() request.Handlers {
 	return handlers
 }
 
-func inRepository(fn func(*visit, access) (answer, error)) func(*visit) (answer, error) {
-	return func(v *visit) (answer, error) {
-		a, err := v.Set.Open(v.Context(), v.caller, v.Param("tenant"), v.Param("repository"))
+func inRepository(fn func(*pageRequest, handle) (answer, error)) func(*pageRequest) (answer, error) {
+	return func(v *pageRequest) (answer, error) {
+		h, err := v.Repositories.Open(v.Context(), v.caller, v.Param("tenant"), v.Param("repository"))
 		if err != nil {
 			return answer{}, err
 		}
-		return fn(v, a)
+		return fn(v, h)
 	}
 }
 
-func inReview(fn func(*visit, access, string) (answer, error)) func(*visit) (answer, error) {
-	return func(v *visit) (answer, error) {
-		a, err := review.Locate(v.Context(), v.Set, v.caller, v.Param("review"))
+func inReview(fn func(*pageRequest, handle, string) (answer, error)) func(*pageRequest) (answer, error) {
+	return func(v *pageRequest) (answer, error) {
+		h, err := v.Repositories.OpenReview(v.Context(), v.caller, v.Param("review"))
 		if err != nil {
 			return answer{}, err
 		}
-		return fn(v, a, v.Param("review"))
+		return fn(v, h, v.Param("review"))
 	}
 }
 
-// toHub answers navigation state that none of our pages made.
+// toHub answers a query that none of our pages would make.
 func toHub() (answer, error) { return projection.Redirect("/"), nil }
 
-// strays returns the canonical address of a page that was given a parameter that it does not have.
-func (v *visit) strays() (address string, stray bool) {
+// canonical returns the canonical address of a page that was given a parameter that it does not have.
+func (v *pageRequest) canonical() (address string, stray bool) {
 	known := maps.Clone(v.Query)
 	maps.DeleteFunc(known, func(name string, _ []string) bool { return !slices.Contains(v.Route.Query, name) })
 	if v.Route.Pattern == "/" || len(known) == 0 {
@@ -124,7 +142,7 @@ func (v *visit) strays() (address string, stray bool) {
 	return address, v.HTTP.Method == http.MethodGet && len(known) < len(v.Query)
 }
 
-func (v *visit) readForm() error {
+func (v *pageRequest) readForm() error {
 	if v.HTTP.Method != http.MethodPost {
 		return nil
 	}
@@ -144,7 +162,7 @@ func (v *visit) readForm() error {
 }
 
 // field is a form's value, with the line ends that were typed: browsers send CRLF.
-func (v *visit) field(name string) string {
+func (v *pageRequest) field(name string) string {
 	return strings.ReplaceAll(v.HTTP.PostForm.Get(name), "\r\n", "\n")
 }
 

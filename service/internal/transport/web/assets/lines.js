@@ -1,7 +1,7 @@
 // Ties comments and findings to their lines. The server lists them around each
 // file; here they move to, or point at, the block that holds the line.
 
-const room = /** @type {HTMLElement} */ (document.getElementById("review"));
+const page = /** @type {HTMLElement} */ (document.getElementById("review"));
 
 /**
  * Finds the block that shows a line, and unfolds it.
@@ -29,7 +29,7 @@ function attach(note, block) {
 
 /** @param {Element} file */
 function spread(file) {
-  for (const comment of file.querySelectorAll(".talk > .comment[data-at]")) {
+  for (const comment of file.querySelectorAll(".thread > .comment[data-at]")) {
     const block = blockAt(file, Number(comment.getAttribute("data-at")));
     if (block) attach(comment, block);
   }
@@ -37,9 +37,9 @@ function spread(file) {
 
 /** @param {Element} file */
 function gather(file) {
-  const talk = file.querySelector(":scope > .talk");
-  talk?.prepend(...file.querySelectorAll(".changes .comment"));
-  talk?.append(...file.querySelectorAll(".composer"));
+  const thread = file.querySelector(":scope > .thread");
+  thread?.prepend(...file.querySelectorAll(".changes .comment"));
+  thread?.append(...file.querySelectorAll(".composer"));
 }
 
 /**
@@ -60,7 +60,7 @@ function compose(section, fields, place) {
 /** @param {Element} block */
 function composeAt(block) {
   const fields = { line: block.getAttribute("data-line") ?? "", reply_to: "" };
-  compose(block.closest("section") ?? room, fields, (composer) => attach(composer, block));
+  compose(block.closest("section") ?? page, fields, (composer) => attach(composer, block));
 }
 
 // One button follows the pointer from block to block.
@@ -69,7 +69,7 @@ const spot = Object.assign(document.createElement("button"), { className: "spot 
 let pointedAt;
 spot.addEventListener("click", () => composeAt(pointedAt));
 
-room.addEventListener("pointerover", ({ target }) => {
+page.addEventListener("pointerover", ({ target }) => {
   const block = target instanceof Element ? target.closest(".changes [data-line]") : null;
   const changes = block?.closest(".file:has(.composer) .changes");
   if (!block || !changes) return;
@@ -79,7 +79,7 @@ room.addEventListener("pointerover", ({ target }) => {
   if (spot.parentElement !== changes) changes.append(spot);
 });
 
-room.addEventListener("click", (event) => {
+page.addEventListener("click", (event) => {
   const target = /** @type {Element} */ (event.target);
   const section = target.closest("section");
   if (!section) return;
@@ -94,7 +94,7 @@ room.addEventListener("click", (event) => {
     const fields = { line: comment?.getAttribute("data-at") ?? "", reply_to: target.getAttribute("data-reply") ?? "" };
     compose(section, fields, (composer) => comment?.after(composer));
   } else if (target.matches("[data-finding]")) {
-    room.querySelector(".pointed")?.classList.remove("pointed");
+    page.querySelector(".pointed")?.classList.remove("pointed");
     const block = blockAt(section, Number(target.getAttribute("data-finding")));
     block?.classList.add("pointed");
     block?.scrollIntoView({ block: "center" });
@@ -104,15 +104,15 @@ room.addEventListener("click", (event) => {
   }
 });
 
-room.addEventListener("reset", ({ target }) => {
+page.addEventListener("reset", ({ target }) => {
   const form = /** @type {HTMLFormElement} */ (target);
   form.reply_to.value = "";
   const section = form.closest("section");
-  section?.querySelector(":scope > .talk")?.append(...section.querySelectorAll(".composer"));
+  section?.querySelector(":scope > .thread")?.append(...section.querySelectorAll(".composer"));
   section?.focus({ preventScroll: true });
 });
 
-room.addEventListener("emptying", ({ target }) => gather(/** @type {Element} */ (target)));
-room.addEventListener("filled", ({ target }) => spread(/** @type {Element} */ (target)));
-for (const file of room.querySelectorAll(".file")) spread(file);
+page.addEventListener("emptying", ({ target }) => gather(/** @type {Element} */ (target)));
+page.addEventListener("filled", ({ target }) => spread(/** @type {Element} */ (target)));
+for (const file of page.querySelectorAll(".file")) spread(file);
 document.querySelector(".comment:target")?.scrollIntoView();

@@ -1,9 +1,9 @@
 // Decides files and switches views without leaving the page. Each control also
 // works as the plain form or link that it is.
 
-const room = /** @type {HTMLElement} */ (document.getElementById("review"));
-const files = /** @type {HTMLElement[]} */ ([...room.querySelectorAll(".file")]);
-const trouble = document.getElementById("trouble");
+const page = /** @type {HTMLElement} */ (document.getElementById("review"));
+const files = /** @type {HTMLElement[]} */ ([...page.querySelectorAll(".file")]);
+const problem = document.getElementById("problem");
 
 /** @param {Element} file */
 const entryOf = (file) => document.querySelector(`.index a[href$="#${file.id}"]`);
@@ -11,29 +11,33 @@ const entryOf = (file) => document.querySelector(`.index a[href$="#${file.id}"]`
 /** @param {Element} file */
 const decisionOf = (file) => file.querySelector(".decide [aria-pressed=true]")?.getAttribute("value") ?? "pending";
 
+/** @param {Element} file */
+const resultOf = (file) => entryOf(file)?.querySelector(".mark")?.classList[1] ?? "pending";
+
 /**
  * @param {Element} file
- * @param {string} decision
+ * @param {string} decision This person's.
+ * @param {string} result What everybody's decisions come to.
  */
-function show(file, decision) {
+function show(file, decision, result) {
   for (const button of file.querySelectorAll(".decide button")) {
     button.ariaPressed = String(button.getAttribute("value") === decision);
   }
-  const verdict = entryOf(file)?.querySelector(".verdict");
-  verdict?.setAttribute("class", `verdict ${decision}`);
-  verdict?.setAttribute("aria-label", decision.replace("_", " "));
+  const mark = entryOf(file)?.querySelector(".mark");
+  mark?.setAttribute("class", `mark ${result}`);
+  mark?.setAttribute("aria-label", result.replace("_", " "));
 }
 
 function showProgress() {
-  const decided = String(document.querySelectorAll(".index .verdict:not(.pending)").length);
-  room.querySelector("progress")?.setAttribute("value", decided);
+  const decided = String(document.querySelectorAll(".index .mark:not(.pending)").length);
+  page.querySelector("progress")?.setAttribute("value", decided);
   document.getElementById("decided")?.replaceChildren(decided);
 }
 
 // Decisions show at once and are sent in order. One that fails is taken back.
 let sending = Promise.resolve();
 let unsent = 0;
-const confirmed = new Map(files.map((file) => [file, decisionOf(file)]));
+const confirmed = new Map(files.map((file) => [file, { decision: decisionOf(file), result: resultOf(file) }]));
 
 /**
  * @param {HTMLElement} file
@@ -42,7 +46,7 @@ const confirmed = new Map(files.map((file) => [file, decisionOf(file)]));
 async function send(file, decision) {
   const { path } = file.dataset;
   try {
-    const answer = await fetch(`/api/v1/reviews/${room.dataset.review}/decisions`, {
+    const answer = await fetch(`/api/v1/reviews/${page.dataset.review}/decisions`, {
       method: "PUT",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ decisions: [{ path, decision }] }),
@@ -54,14 +58,18 @@ async function send(file, decision) {
       location.reload();
     }
     if (!answer.ok) throw new Error(body.detail ?? body.title);
-    confirmed.set(file, decision);
-    trouble?.setAttribute("hidden", "");
+    const result = body.files.find((/** @type {{path: string}} */ other) => other.path === path).decision;
+    confirmed.set(file, { decision, result });
+    // Somebody else may disagree. A later decision of ours will bring its own answer.
+    if (decisionOf(file) === decision) show(file, decision, result);
+    problem?.setAttribute("hidden", "");
   } catch (error) {
-    show(file, confirmed.get(file) ?? "pending");
-    showProgress();
-    trouble?.replaceChildren(`Your decision on ${path} was not saved. ${error instanceof Error ? error.message : ""}`);
-    trouble?.removeAttribute("hidden");
+    const last = confirmed.get(file);
+    show(file, last?.decision ?? "pending", last?.result ?? "pending");
+    problem?.replaceChildren(`Your decision on ${path} was not saved. ${error instanceof Error ? error.message : ""}`);
+    problem?.removeAttribute("hidden");
   }
+  showProgress();
   unsent--;
 }
 
@@ -71,13 +79,13 @@ function visit(file) {
   file.scrollIntoView();
 }
 
-room.addEventListener("submit", (event) => {
+page.addEventListener("submit", (event) => {
   const { submitter } = event;
   if (!(submitter instanceof HTMLButtonElement)) return;
   const file = submitter.closest(".decide")?.closest(".file");
   if (!(file instanceof HTMLElement)) return;
   event.preventDefault();
-  show(file, submitter.value);
+  show(file, submitter.value, submitter.value);
   showProgress();
   unsent++;
   sending = sending.then(() => send(file, submitter.value));
@@ -95,7 +103,7 @@ room.addEventListener("submit", (event) => {
 });
 
 // Any other form leaves the page, so it waits for the decisions before it.
-room.addEventListener("submit", (event) => {
+page.addEventListener("submit", (event) => {
   if (unsent === 0 || event.defaultPrevented) return;
   event.preventDefault();
   event.stopPropagation();
@@ -125,7 +133,7 @@ async function switchView(file, link) {
   file.dispatchEvent(new Event("filled", { bubbles: true }));
 }
 
-room.addEventListener("click", (event) => {
+page.addEventListener("click", (event) => {
   const link = event.target instanceof Element ? event.target.closest("a[data-view]") : null;
   const file = link?.closest(".file");
   if (!file || !(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey) return;
@@ -133,7 +141,7 @@ room.addEventListener("click", (event) => {
   switchView(file, link).catch(() => location.assign(link.href));
 });
 
-room.addEventListener("current", ({ target }) => {
+page.addEventListener("current", ({ target }) => {
   document.querySelector(".index [aria-current]")?.removeAttribute("aria-current");
   const entry = entryOf(/** @type {Element} */ (target));
   entry?.setAttribute("aria-current", "true");
@@ -145,7 +153,7 @@ const inSight = new Set();
 const watcher = new IntersectionObserver(
   (entries) => {
     for (const { target, isIntersecting } of entries) inSight[isIntersecting ? "add" : "delete"](target);
-    if (inSight.has(room.querySelector(".file.current"))) return;
+    if (inSight.has(page.querySelector(".file.current"))) return;
     files.find((file) => inSight.has(file))?.dispatchEvent(new Event("sighted", { bubbles: true }));
   },
   { rootMargin: "-64px 0px -80px" },

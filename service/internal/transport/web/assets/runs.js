@@ -42,7 +42,7 @@ const badge = (state) => make("span", `badge run-${state}`, state);
 
 /** @param {string} text */
 function complain(text) {
-  Object.assign(byId("run-trouble"), { textContent: text, hidden: !text });
+  Object.assign(byId("run-problem"), { textContent: text, hidden: !text });
 }
 
 /**

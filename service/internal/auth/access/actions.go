@@ -1,0 +1,87 @@
+package access
+
+import (
+	"anteroom/config"
+	"anteroom/service/api"
+)
+
+// Action is something that a member can ask to do in a repository. Its value is
+// the name that answers and the audit log use.
+type Action string
+
+// The actions.
+const (
+	// See is knowing of something: projects, proposals, comments and events.
+	See Action = "see"
+	// Read is reading accepted content.
+	Read Action = "read"
+	// ReadProposed is reading content that nobody has accepted.
+	ReadProposed Action = "read_proposed"
+	Propose      Action = api.MayPropose
+	Comment      Action = api.MayComment
+	// Update is changing or withdrawing a proposal.
+	Update Action = api.MayUpdate
+
+	ReadReview Action = "read_review"
+	// Decide is opening a review and deciding its files.
+	Decide Action = api.MayDecide
+	// Review is being somebody whose decision a proposal waits for.
+	Review Action = "review"
+	// Dismiss is setting another person's objection aside.
+	Dismiss Action = api.MayDismiss
+	Accept  Action = api.MayAccept
+	Reject  Action = api.MayReject
+
+	RequestRun Action = api.MayRequestRun
+	ApproveRun Action = "approve_run"
+	// ControlRun is typing into a run, restarting it, and all that a session takes.
+	// Whoever can type into a run can read its environment.
+	ControlRun Action = "control_run"
+	KillRun    Action = "kill_run"
+
+	ManageOwnTokens Action = "manage_own_tokens"
+	ManageAllTokens Action = api.MayManageAllTokens
+	ReadAudit       Action = api.MayReadAudit
+	ConfirmRewrite  Action = api.MayConfirmRewrite
+)
+
+// A rule says who may do an action. Every field that is set must hold.
+type rule struct {
+	// role is the least one. An agent has its owner's.
+	role config.Role
+	// person refuses every agent.
+	person bool
+	// operation must be in an agent's token.
+	operation string
+	// others is the least role with which a person may do it to what somebody else
+	// owns. An agent then never may.
+	others config.Role
+	// secondPerson refuses whoever wrote the proposal, if the tenant asks for that.
+	secondPerson bool
+}
+
+var rules = map[Action]rule{
+	See:          {role: config.Reader},
+	Read:         {role: config.Reader, operation: api.OperationRead},
+	ReadProposed: {role: config.Reader, others: config.Reader},
+	Propose:      {role: config.Contributor, operation: api.OperationPropose},
+	Comment:      {role: config.Contributor, operation: api.OperationPropose},
+	Update:       {role: config.Contributor, operation: api.OperationPropose, others: config.Reviewer},
+
+	ReadReview: {role: config.Reader, person: true},
+	Decide:     {role: config.Reviewer, person: true},
+	Review:     {role: config.Reviewer, person: true, secondPerson: true},
+	Dismiss:    {role: config.Admin, person: true, secondPerson: true},
+	Accept:     {role: config.Admin, person: true, secondPerson: true},
+	Reject:     {role: config.Admin, person: true},
+
+	RequestRun: {role: config.Contributor, operation: api.OperationPropose},
+	ApproveRun: {role: config.Admin, person: true},
+	ControlRun: {role: config.Contributor, operation: api.OperationPropose, others: config.Admin},
+	KillRun:    {role: config.Contributor, operation: api.OperationPropose, others: config.Reviewer},
+
+	ManageOwnTokens: {role: config.Reader, person: true},
+	ManageAllTokens: {role: config.Admin, person: true},
+	ReadAudit:       {role: config.Admin, person: true},
+	ConfirmRewrite:  {role: config.Admin, person: true},
+}

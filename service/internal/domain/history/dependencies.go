@@ -1,0 +1,73 @@
+package history
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/text/frontmatter"
+)
+
+// Both map a document id and a path to nothing.
+const (
+	documents  gitstore.Bucket = "accepted.documents"
+	dependents gitstore.Bucket = "accepted.dependents"
+)
+
+// Documents lists the accepted files that have a document id.
+func Documents(tx *gitstore.Tx, id string) []string { return pathsOf(tx, documents, id) }
+
+// Dependents lists the accepted files that depend directly on a document id.
+func Dependents(tx *gitstore.Tx, id string) []string { return pathsOf(tx, dependents, id) }
+
+func pathsOf(tx *gitstore.Tx, bucket gitstore.Bucket, id string) (paths []string) {
+	for path := range tx.Scan(bucket, gitstore.Key(id, ""), "") {
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// Declaration reads the id and the dependencies of one version of a file.
+func Declaration(tx *gitstore.Tx, path string, v gitstore.Version) (id string, dependsOn []string, err error) {
+	if !v.IsFile() || !frontmatter.MayDeclare(path) {
+		return "", nil, nil
+	}
+	content, err := tx.Blob(v.ID)
+	id, dependsOn = frontmatter.Dependencies(path, content)
+	return id, dependsOn, err
+}
+
+func indexDocuments(tx *gitstore.Tx, before, after gitstore.ID) error {
+	var writes []gitstore.Write
+	note := func(path string, v gitstore.Version, value []byte) error {
+		id, dependsOn, err := Declaration(tx, path, v)
+		for i, name := range append([]string{id}, dependsOn...) {
+			w := gitstore.Write{Bucket: dependents, Key: gitstore.Key(name, path), Value: value}
+			if i == 0 {
+				w.Bucket = documents
+			}
+			if name != "" && indexable(name) && indexable(path) {
+				writes = append(writes, w)
+			}
+		}
+		return err
+	}
+	err := tx.Diff(before, after, func(c gitstore.Change) error {
+		return errors.Join(note(c.Path, c.Before, nil), note(c.Path, c.After, []byte{1}))
+	})
+	if err != nil {
+		return err
+	}
+	return applyInOrder(tx, writes)
+}
+
+// indexable keeps out names so long that no key could hold them. Only another
+// writer can commit one.
+func indexable(name string) bool { return len(name) <= 4*layout.MaxPathBytes }
+
+func applyInOrder(tx *gitstore.Tx, writes []gitstore.Write) error {
+	slices.SortStableFunc(writes, func(a, b gitstore.Write) int { return cmp.Compare(a.Key, b.Key) })
+	return tx.Apply(writes...)
+}

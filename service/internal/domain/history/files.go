@@ -1,0 +1,108 @@
+package history
+
+import (
+	"context"
+	"iter"
+	"strconv"
+
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// The index of who changed which file trails the chain, so that neither an
+// acceptance nor a first import pays for it.
+const (
+	fileHistory     gitstore.Bucket = "accepted.history"      // path, position → status
+	fileHistoryMark gitstore.Bucket = "accepted.history.mark" // how many positions it covers
+	markKey                         = "position"
+
+	historyBatch = 20_000 // keys in one transaction
+)
+
+// OfFile yields the positions at which a path changed, newest first, from
+// before a key. Call IndexFiles first.
+func OfFile(tx *gitstore.Tx, path, before string) iter.Seq2[uint64, api.Status] {
+	return func(yield func(uint64, api.Status) bool) {
+		for key, status := range tx.ScanBack(fileHistory, gitstore.Key(path, ""), before) {
+			if position, err := strconv.ParseUint(key, 16, 64); err == nil && !yield(position, api.Status(status)) {
+				return
+			}
+		}
+	}
+}
+
+// IndexFiles brings the index up to the newest accepted revision.
+func IndexFiles(ctx context.Context, store *gitstore.Store) error {
+	for ctx.Err() == nil {
+		behind := false
+		err := store.View(func(tx *gitstore.Tx) error {
+			behind = !CommitAt(tx, uint64(tx.Counter(fileHistoryMark, markKey))+1).IsZero()
+			return nil
+		})
+		if err == nil && behind {
+			err = store.Update(indexSomeHistory)
+		}
+		if err != nil || !behind {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func indexSomeHistory(tx *gitstore.Tx) error {
+	var writes []gitstore.Write
+	start := uint64(tx.Counter(fileHistoryMark, markKey))
+	position := start
+	for len(writes) < historyBatch && !CommitAt(tx, position+1).IsZero() {
+		position++
+		err := DiffAt(tx, position, func(c gitstore.Change) error {
+			if indexable(c.Path) {
+				writes = append(writes, gitstore.Write{Bucket: fileHistory, Key: gitstore.Key(c.Path, gitstore.SeqKey(position)), Value: []byte(StatusOf(c))})
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if position > start {
+		writes = append(writes, gitstore.Write{Bucket: fileHistoryMark, Key: markKey, Add: int64(position - start)})
+	}
+	return applyInOrder(tx, writes)
+}
+
+// DiffAt calls fn for what the accepted revision at a position changed.
+func DiffAt(tx *gitstore.Tx, position uint64, fn func(gitstore.Change) error) error {
+	parent, err := tx.Commit(CommitAt(tx, position-1))
+	if err != nil {
+		return err
+	}
+	c, err := tx.Commit(CommitAt(tx, position))
+	if err != nil {
+		return err
+	}
+	return tx.Diff(parent.Tree, c.Tree, fn)
+}
+
+// Touches reports whether the accepted revision at a position changed any of some paths.
+func Touches(tx *gitstore.Tx, position uint64, paths pathset.Set) (seen bool, err error) {
+	err = DiffAt(tx, position, func(c gitstore.Change) error {
+		if seen = paths.Contains(c.Path); seen {
+			return gitstore.ErrStop
+		}
+		return nil
+	})
+	return seen, err
+}
+
+// StatusOf names a change to one path.
+func StatusOf(c gitstore.Change) api.Status {
+	switch {
+	case !c.Before.Exists():
+		return api.Added
+	case !c.After.Exists():
+		return api.Deleted
+	}
+	return api.Modified
+}

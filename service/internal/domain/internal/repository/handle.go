@@ -1,0 +1,49 @@
+package repository
+
+import (
+	"context"
+
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/stored"
+)
+
+// Handle is one caller in one repository. Every domain call takes one, and asks
+// its Member what the caller may do.
+type Handle struct {
+	*access.Member
+	repo *Repository
+}
+
+// Of returns a handle's repository. It is no method, so that a transport, which
+// holds handles but cannot import this package, has no way to the store.
+func Of(h *Handle) *Repository { return h.repo }
+
+// Admit returns nil for a caller who cannot reach the repository.
+func (r *Repository) Admit(caller *identity.Caller) *Handle {
+	if m := r.guard.Admit(caller, r.TenantID, r.ID, &r.refusals); m != nil {
+		return &Handle{m, r}
+	}
+	return nil
+}
+
+// Names returns the ids of the tenant and of the repository.
+func (h *Handle) Names() (tenant, repository string) { return h.repo.TenantID, h.repo.ID }
+
+// Actor is the caller as records name them.
+func (h *Handle) Actor() stored.Actor { return stored.Actor(h.Caller.Actor()) }
+
+// CountRequest counts a request against the tenant's rate and share.
+func (h *Handle) CountRequest(ctx context.Context) error { return h.repo.Quota.CountRequest(ctx) }
+
+// Hold comes before every wait and stream, and counts it against the tenant's
+// limit. The context that it returns also ends when the repository stops.
+func (h *Handle) Hold(ctx context.Context) (held context.Context, release func(), err error) {
+	giveBack, err := h.repo.Quota.Hold()
+	if err != nil {
+		return nil, nil, err
+	}
+	held, cancel := context.WithCancel(ctx)
+	unhook := context.AfterFunc(h.repo.life, cancel)
+	return held, func() { unhook(); cancel(); giveBack() }, nil
+}

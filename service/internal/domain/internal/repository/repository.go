@@ -1,0 +1,175 @@
+// Package repository is one running repository: its store, its lock, its audit
+// log, and what is known of its remote. It has no way to any other repository.
+package repository
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"anteroom/config"
+	"anteroom/dataroot"
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/quota"
+	"anteroom/service/internal/git/gitremote"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// TagLength is the length of a repository's Tag.
+const TagLength = 16
+
+// Env is what a repository needs from the service. It holds no key and no secret.
+type Env struct {
+	PublicURL                             string
+	DraftTTL, PollInterval, RemoteTimeout time.Duration
+
+	Now        func() time.Time
+	Sign       audit.Signer
+	Challenges Challenges
+	Spool      func() (*dataroot.Spool, error)
+
+	// Discover reads proposals out of the refs that a fetch has just moved.
+	Discover func(tx *gitstore.Tx, r *Repository, s *history.Snapshot, moved []string) error
+	// Recorded is called for each audit entry once it is durable. It must not block
+	// or open a transaction.
+	Recorded func(*Repository, audit.Entry)
+	// Delivered counts the outcomes of changes that move refs.
+	Delivered func(kind, outcome string)
+	// UsageElsewhere sums the tenant's other repositories. Call it outside any transaction.
+	UsageElsewhere func(*Repository) quota.Usage
+}
+
+// Challenges is the part of an identity.Issuer that final decisions need.
+type Challenges interface {
+	Challenge(person *identity.Caller, purpose string, shown [32]byte) api.Challenge
+	ReadChallenge(person *identity.Caller, purpose, text string) (identity.Challenge, error)
+}
+
+// Options describe one repository.
+type Options struct {
+	*Env
+	TenantID string
+	Config   *config.Repository
+	Files    *dataroot.DB
+	Quota    *quota.Tenant
+	Log      *slog.Logger
+}
+
+// Repository is one tenant's repository. It is safe for concurrent use.
+type Repository struct {
+	Options
+	*history.Branch
+	ID string
+	// Tag leads from an id that stands alone in a URL back to this repository.
+	Tag   string
+	Store *gitstore.Store
+	// Remote is nil if the repository is embedded.
+	Remote *gitremote.Remote
+	// Unsettled is set while the journal holds a push that the remote has not confirmed.
+	Unsettled atomic.Bool
+
+	guard    *access.Guard
+	tenant   *config.Tenant
+	refusals access.RefusalLog
+
+	life    context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	started time.Time
+	closed  chan struct{}
+
+	lock      chan struct{}
+	condition atomic.Pointer[Condition]
+	tried     chan struct{}
+	wake      chan struct{}
+	changed   atomic.Pointer[chan struct{}]
+}
+
+// New touches no file and dials nothing, so start-up does not grow with the data.
+// The repository's workers, and the requests that wait on it, end with life.
+func New(life context.Context, guard *access.Guard, tenant *config.Tenant, o Options) (r *Repository, err error) {
+	sum := sha256.Sum256([]byte(o.TenantID + "/" + o.Config.ID))
+	r = &Repository{
+		Options: o, Branch: history.NewBranch(o.Config.Layout), ID: o.Config.ID, Tag: hex.EncodeToString(sum[:TagLength/2]),
+		Store: gitstore.New(o.Files), guard: guard, tenant: tenant, started: time.Now(),
+		closed: make(chan struct{}), lock: make(chan struct{}, 1), tried: make(chan struct{}), wake: make(chan struct{}, 1),
+	}
+	if o.Config.Remote != nil {
+		if r.Remote, err = gitremote.New(o.Config.Remote, o.RemoteTimeout); err != nil {
+			return nil, err
+		}
+	}
+	r.refusals.Now, r.refusals.Write = o.Now, r.recordRefusal
+	r.life, r.stop = context.WithCancel(life)
+	return r, nil
+}
+
+// Tenant returns the tenant's settings as they are now. Work that outlasts the
+// tenant's removal gets those that the repository started with.
+func (r *Repository) Tenant() *config.Tenant {
+	if t := r.guard.Directory.Load().Tenant(r.TenantID); t != nil {
+		return t
+	}
+	return r.tenant
+}
+
+// Go starts a worker, which must return once its context ends.
+func (r *Repository) Go(work func(context.Context, *Repository)) {
+	r.workers.Go(func() { work(r.life, r) })
+}
+
+// Stop ends the repository's workers and waits, and returns when the workers have.
+func (r *Repository) Stop() {
+	r.stop()
+	r.workers.Wait()
+}
+
+// Close is Stop, and then waits for the change under way and refuses any other, so
+// that another Repository can take over the same file.
+func (r *Repository) Close() {
+	r.Stop()
+	r.lock <- struct{}{}
+	close(r.closed)
+}
+
+// Lock makes the caller the only one who moves refs or changes proposals.
+// Readers never wait for it.
+func (r *Repository) Lock(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case r.lock <- struct{}{}:
+		return nil
+	case <-r.closed:
+		return projection.Fail(projection.Interrupted, "The repository's settings changed meanwhile. Nothing was changed; send the request again.")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Unlock ends Lock.
+func (r *Repository) Unlock() { <-r.lock }
+
+// View runs fn on the accepted revision. Objects that fn puts stay in memory.
+func (r *Repository) View(fn func(*gitstore.Tx, *history.Snapshot) error) error {
+	return r.Store.Stage(func(tx *gitstore.Tx) error {
+		s, err := r.Snapshot(tx)
+		if err != nil {
+			return err
+		}
+		if err := r.everRead(s); err != nil {
+			return err
+		}
+		return fn(tx, s)
+	})
+}

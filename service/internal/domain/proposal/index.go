@@ -1,0 +1,98 @@
+package proposal
+
+import (
+	"strings"
+
+	"anteroom/service/api"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// The indexes that follow the records.
+const (
+	lists    gitstore.Bucket = "proposal.lists"    // list, creation time and id → entry
+	tasks    gitstore.Bucket = "proposal.tasks"    // author, project, task key → id
+	counters gitstore.Bucket = "proposal.counters" // one of the two below
+
+	openCount  = "open"
+	draftBytes = "draft_bytes"
+
+	listAll  = "all"
+	listOpen = "open"
+)
+
+// Save describes replacing a record, which may be nil, and its index entries.
+func Save(before, after *Record) []gitstore.Write {
+	writes := []gitstore.Write{records.Put(after.ID, after)}
+	was, now := before.entries(), after.entries()
+	for key := range was {
+		if _, kept := now[key]; !kept {
+			writes = append(writes, gitstore.Write{Bucket: key.bucket, Key: key.key})
+		}
+	}
+	for key, value := range now {
+		if was[key] != value {
+			writes = append(writes, gitstore.Write{Bucket: key.bucket, Key: key.key, Value: []byte(value)})
+		}
+	}
+	wasOpen, wasBytes := before.usage()
+	open, bytes := after.usage()
+	if open != wasOpen {
+		writes = append(writes, gitstore.Write{Bucket: counters, Key: openCount, Add: open - wasOpen})
+	}
+	if bytes != wasBytes {
+		writes = append(writes, gitstore.Write{Bucket: counters, Key: draftBytes, Add: bytes - wasBytes})
+	}
+	return writes
+}
+
+type indexKey struct {
+	bucket gitstore.Bucket
+	key    string
+}
+
+func (rec *Record) entries() map[indexKey]string {
+	if rec == nil {
+		return nil
+	}
+	order := gitstore.SeqKey(uint64(rec.CreatedAt.UnixNano())) + rec.ID
+	entries := map[indexKey]string{{lists, gitstore.Key(listAll, order)}: rec.Project}
+	if !rec.State.Open() {
+		entries[indexKey{lists, gitstore.Key(string(rec.State), order)}] = rec.Project
+		return entries
+	}
+	entries[indexKey{lists, gitstore.Key(listOpen, order)}] = gitstore.Key(rec.Project, string(rec.State), rec.Head)
+	if rec.Task != "" && !rec.Author.External {
+		entries[indexKey{tasks, gitstore.Key(rec.Author.Subject, rec.Project, rec.Task)}] = rec.ID
+	}
+	return entries
+}
+
+// An entry lets a list skip a proposal without reading it. Only the open list
+// has state and head.
+type entry struct {
+	id, project, head string
+	state             api.State
+}
+
+func readEntry(key string, value []byte) entry {
+	project, rest, _ := strings.Cut(string(value), "\x00")
+	state, head, _ := strings.Cut(rest, "\x00")
+	return entry{key[len(key)-IDLength:], project, head, api.State(state)}
+}
+
+func (rec *Record) usage() (open, bytes int64) {
+	if rec == nil || !rec.State.Open() {
+		return 0, 0
+	}
+	return 1, rec.DraftBytes
+}
+
+// Published lists the ids of the published proposals.
+func Published(tx *gitstore.Tx) (ids []string) {
+	for key, value := range tx.Scan(lists, gitstore.Key(listOpen, ""), "") {
+		if e := readEntry(key, value); e.state == api.Published {
+			ids = append(ids, e.id)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,153 @@
+package proposal
+
+import (
+	"fmt"
+	"slices"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// View is a proposal as one caller sees it at one accepted revision. It leaves out
+// what that caller may not know of.
+type View struct {
+	rec      *Record
+	handle   *repository.Handle
+	accepted *history.Snapshot
+	// known is the paths that exist for the caller, with those that the proposal may create.
+	known pathset.Set
+	// A proposed file can hold accepted text, so reading one takes both of these.
+	readsProposed, readsAccepted bool
+}
+
+// ViewFor gives the proposal to a caller who got it from Load.
+func (rec *Record) ViewFor(h *repository.Handle, s *history.Snapshot) View {
+	return View{
+		rec: rec, handle: h, accepted: s, known: slices.Concat(h.Readable(s.Layout), s.Layout.Writable(rec.Project)),
+		readsProposed: h.May(access.ReadProposed, rec.Target()), readsAccepted: h.May(access.Read, access.Target{}),
+	}
+}
+
+// Lists reports whether the caller is told that the proposal touches a path. A
+// branch that was pushed with Git can touch any.
+func (v View) Lists(path string) bool { return v.handle.SeesAllProjects() || v.known.Contains(path) }
+
+// shows reports whether the caller may read the proposed side of a file. A token
+// without the operation read gets back only what such a token has sent.
+func (v View) shows(path string, after gitstore.Version) bool {
+	l := v.accepted.Layout
+	return v.readsProposed && v.Lists(path) && !l.Hides(path) &&
+		(v.handle.SeesAllProjects() || !l.IsCatalog(path)) && // it names every project
+		(v.readsAccepted || slices.Contains(v.rec.Sent, after.ID.String()))
+}
+
+// ReviewID names the review of the proposal as it stands. It exists from the
+// moment of publishing, so that the author can pass its link on.
+func (rec *Record) ReviewID(r *repository.Repository) string {
+	return fmt.Sprintf("%s%s%x", r.Tag, rec.ID, rec.Generation)
+}
+
+// Assess gives the proposal, and what it would land. A list passes thorough as
+// false, and so skips the checks that read whole folders.
+func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing Landing, err error) {
+	p, landing = v.describe(), Landing{Changes: v.rec.Changes}
+	if v.rec.State != api.Published {
+		return p, landing, nil
+	}
+	if landing, err = Land(tx, v.accepted, v.rec); err != nil {
+		return p, landing, err
+	}
+	for _, c := range landing.Conflicts {
+		if p.State = api.Conflicted; !v.shows(c.Path, gitstore.Version{}) || v.accepted.Layout.IsCatalog(c.Path) {
+			c.Hunks = []api.Hunk{}
+		}
+		if v.Lists(c.Path) {
+			p.Conflicts = append(p.Conflicts, c)
+		}
+	}
+	p.YourTurn = v.isTurn(p)
+	if thorough || v.rec.Invalid != nil || v.rec.Author.External {
+		err = v.Check(tx, landing.Changes)
+	} else {
+		_, err = v.rec.checkScope(tx, v.accepted)
+	}
+	if err == nil && len(landing.Changes)+len(landing.Conflicts) == 0 {
+		err = projection.Fail(projection.NoChange, "Everything that this proposal changes is already accepted.")
+	}
+	if p.Problem = api.FaultOf(v.Redact(err)); p.Problem != nil {
+		err = nil
+	}
+	return p, landing, err
+}
+
+// Redact replaces an error about a changed path that the caller may not know of.
+func (v View) Redact(err error) error {
+	if f := api.FaultOf(err); f != nil && !v.Lists(f.Path) && slices.Contains(paths(v.rec.Changes), f.Path) {
+		return projection.Fail(projection.OutOfScope, "The proposal changes a path outside its project.")
+	}
+	return err
+}
+
+// isTurn reports whether a published proposal waits for the caller: its author
+// after a setback, and otherwise those whose review it needs.
+func (v View) isTurn(p api.Proposal) bool {
+	if p.NeedsChanges || p.State == api.Conflicted {
+		return p.Author.Subject == v.handle.Caller.Subject && v.handle.May(access.Propose, v.rec.Target())
+	}
+	return v.handle.May(access.Review, v.rec.Target())
+}
+
+func (v View) describe() api.Proposal {
+	rec, r, l := v.rec, repository.Of(v.handle), v.accepted.Layout
+	p := api.Proposal{
+		ID: rec.ID, State: rec.State, Branch: rec.Branch, Head: rec.Head, Base: rec.Base, Title: rec.Title, Description: rec.Description,
+		Project: rec.Project, Scope: l.ScopeOf(rec.Project), Task: rec.Task, CreatesProject: rec.CreatesProject, Author: api.Actor(rec.Author),
+		Files: v.files(), NeedsChanges: rec.NeedsChanges && rec.State.Open(),
+		CreatedAt: rec.CreatedAt, UpdatedAt: rec.UpdatedAt, Commit: rec.Commit, ClosedBy: (*api.Actor)(rec.ClosedBy), ClosedReason: rec.ClosedReason,
+	}
+	actions := []access.Action{access.Comment}
+	if rec.State.Open() {
+		if actions = append(actions, access.Update); v.readsProposed && v.readsAccepted {
+			actions = append(actions, access.RequestRun)
+		}
+	}
+	switch rec.State {
+	case api.Draft:
+		p.ExpiresAt = rec.UpdatedAt.Add(r.DraftTTL)
+	case api.Published:
+		actions = append(actions, access.Decide, access.Dismiss, access.Accept, access.Reject)
+	}
+	if p.May = v.handle.Allowed(rec.Target(), actions...); rec.Generation > 0 {
+		p.ReviewURL = r.PublicURL + "/reviews/" + rec.ReviewID(r)
+	}
+	return p
+}
+
+func (v View) files() []api.ChangedFile {
+	files, after := make([]api.ChangedFile, 0, len(v.rec.Files)), versions(v.rec.Changes)
+	for _, f := range v.rec.Files {
+		if !v.Lists(f.Path) {
+			continue
+		}
+		if f.OldPath != "" && !v.Lists(f.OldPath) {
+			f = stored.ChangedFile{Path: f.Path, Status: api.Added, Executable: f.Executable}
+		}
+		if !v.handle.SeesAllProjects() && f.ProjectFindings != nil {
+			f.Findings = f.ProjectFindings
+		}
+		if !v.shows(f.Path, after[f.Path]) {
+			f.Findings = nil // they quote the file
+		}
+		if !v.readsAccepted && f.Status != api.Added {
+			f.Findings, f.LinesAdded, f.LinesRemoved = nil, 0, 0 // they compare with the accepted side
+		}
+		files = append(files, f.Wire())
+	}
+	return files
+}

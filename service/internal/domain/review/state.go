@@ -1,0 +1,86 @@
+package review
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"anteroom/projection"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// A state is a review with everything that it is judged against.
+type state struct {
+	tx       *gitstore.Tx
+	handle   *repository.Handle
+	accepted *history.Snapshot
+	id       string
+	proposal *proposal.Record
+	// generation is the id's. review is nil until somebody has opened it.
+	generation uint64
+	review     *record
+}
+
+// load returns a review to a caller who may do an action on its proposal.
+func load(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, id string, action access.Action) (*state, error) {
+	const prefix = repository.TagLength + proposal.IDLength
+	if len(id) <= prefix || id[:repository.TagLength] != repository.Of(h).Tag {
+		return nil, projection.Absent()
+	}
+	rec, err := proposal.Load(tx, h, id[repository.TagLength:prefix])
+	if err != nil {
+		return nil, err
+	}
+	generation, _ := strconv.ParseUint(id[prefix:], 16, 64) // a failure is caught by spelling it again
+	if generation == 0 || generation > rec.Generation || strconv.FormatUint(generation, 16) != id[prefix:] {
+		return nil, projection.Absent()
+	}
+	if err := h.Check(action, rec.Target()); err != nil {
+		return nil, err
+	}
+	review, err := records.Get(tx, key(rec.ID, generation))
+	return &state{tx, h, s, id, rec, generation, review}, err
+}
+
+func (st *state) view() proposal.View { return st.proposal.ViewFor(st.handle, st.accepted) }
+
+// moved lists the paths that the accepted branch has changed under the review.
+func (st *state) moved() (paths []string, err error) {
+	if st.review == nil || st.review.Revision == st.accepted.Revision.String() || !st.proposal.State.Open() {
+		return nil, nil
+	}
+	for _, path := range slices.Sorted(maps.Keys(st.review.Seen)) {
+		now, err := st.tx.Leaf(st.accepted.Tree, path)
+		if err != nil {
+			return nil, err
+		}
+		if now != st.review.Seen[path] {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+// needCurrent refuses a review on which nothing can be decided any more.
+func (st *state) needCurrent() error {
+	if err := st.proposal.NeedOpen(); err != nil {
+		return err
+	}
+	switch {
+	case st.review != nil && st.review.Head != st.proposal.Head:
+		return projection.Fail(projection.ReviewStale, "The proposal has a new head, %s. Open its review; unchanged files keep their decisions.", st.proposal.Head)
+	case st.generation != st.proposal.Generation:
+		return projection.Fail(projection.ReviewStale, "A newer review has replaced this one.")
+	case st.review == nil:
+		return projection.Fail(projection.ReviewIncomplete, "Nobody has opened this review yet. Read it first.")
+	}
+	moved, err := st.moved()
+	if len(moved) > 0 {
+		return projection.Fail(projection.ReviewStale, "%q has changed on the accepted branch. Open a new review; unchanged files keep their decisions.", moved[0]).At(moved[0])
+	}
+	return err
+}

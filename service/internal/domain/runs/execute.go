@@ -1,0 +1,257 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"anteroom/config"
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
+	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/text/terminal"
+	"anteroom/service/runner/policy"
+)
+
+// storeRetry is the pause before a record that could not be written is tried again.
+const storeRetry = 5 * time.Second
+
+// outcome is how a run ended.
+type outcome struct {
+	state    api.RunState
+	reason   string
+	by       stored.Actor
+	exitCode *int
+	limit    api.Limit
+	took     time.Duration
+	output   string
+}
+
+func logFailure(repo *repository.Repository, err error) {
+	if err != nil {
+		repo.Log.Error("runs could not be brought up to date", "cause", err)
+	}
+}
+
+// execute sees one run or session through, from its claim to its record.
+func (l *slot) execute(ctx context.Context, t *queued) {
+	c := l.attach(t.ref)
+	defer l.detach(t.ref)
+	r := l.claim(t)
+	if r == nil {
+		return
+	}
+	var result outcome
+	job := &api.Job{
+		RunRef: api.RunRef{Tenant: t.repo.TenantID, Repository: t.repo.ID, Run: r.ID},
+		Kind:   r.Kind, Backend: r.Backend, Image: r.Image, Policy: r.Written,
+	}
+	var err error
+	if job.Files, err = filesOf(t.repo, r); err == nil {
+		_, err = l.ask(ctx, api.Order{Verb: api.VerbProvision, Job: job})
+	}
+	if err == nil && r.Kind == api.OneShot {
+		_, err = l.ask(ctx, api.Order{Verb: api.VerbStart})
+	}
+	switch {
+	case err != nil:
+		result = failed(t.repo, err, api.RunUnavailable)
+	case r.Kind == api.Session:
+		result = l.hold(ctx, t.ref, r, c)
+	default:
+		result = l.exec(ctx, t.repo, r, c, nil)
+	}
+	// The sandbox goes first, so that a run that has ended has left nothing.
+	if _, err := l.ask(ctx, api.Order{Verb: api.VerbRelease}); err != nil && !errors.Is(err, errLost) {
+		result.reason += " " + api.ReasonCleanupFailed.Explain()
+	}
+	l.finish(t.ref, result)
+}
+
+// claim records that a run has begun, and returns it; or nil, if it must not.
+func (l *slot) claim(t *queued) (claimed *record) {
+	err := change(t.ref, func(tx *gitstore.Tx, r *record) error {
+		if r.State != api.RunApproved {
+			return nil
+		}
+		if reason, err := whyApprovalLapsed(tx, t.repo, r); err != nil {
+			return err
+		} else if reason != "" {
+			return l.end(tx, t.repo, r, api.RunVoid, reason, stored.Actor{})
+		}
+		r.State, r.Runner, r.Instance, r.StartedAt = api.RunRunning, l.caller.Subject, l.hello.Load().Instance, l.now()
+		claimed = r
+		return l.save(tx, t.repo, r, api.EventRunStarted, stored.Actor{})
+	})
+	if err == nil {
+		return claimed
+	}
+	logFailure(t.repo, err)
+	time.AfterFunc(storeRetry, func() { l.requeue(t.repo, &t.record) })
+	return nil
+}
+
+// whyApprovalLapsed says why an approval no longer holds, or "". The configuration may have
+// changed since it was given.
+func whyApprovalLapsed(tx *gitstore.Tx, repo *repository.Repository, r *record) (string, error) {
+	p, err := proposalOf(tx, r.Proposal)
+	if err != nil {
+		return "", err
+	}
+	if why := api.FaultOf(runnable(p, r.Head)); why != nil {
+		return why.Detail, nil
+	}
+	tenant := repo.Tenant()
+	if r.Check != "" {
+		if !slices.ContainsFunc(tenant.Runs.Checks, func(c config.Check) bool { return describes(c, r) }) {
+			return "The configuration no longer has this check.", nil
+		}
+	} else if !access.MayApproveRuns(tenant, r.ApprovedBy) {
+		return "Whoever approved it is no longer an admin.", nil
+	}
+	if _, err := policy.Closed().With(r.Written, policy.PhaseOf(r.Kind), grantsOf(tenant)); err != nil {
+		return "The configuration no longer allows its policy.", nil
+	}
+	return "", nil
+}
+
+// failed is the outcome of an error, in words that members may see.
+func failed(repo *repository.Repository, err error, state api.RunState) outcome {
+	if errors.Is(err, errLost) {
+		return outcome{state: api.RunLost, reason: "The connection to its runner ended. It may have run in part, and will not run again."}
+	}
+	if known, ok := errors.AsType[*projection.Error](err); ok {
+		return outcome{state: state, reason: known.Detail}
+	}
+	logFailure(repo, err)
+	return outcome{state: state, reason: "The service failed. Its log has the cause."}
+}
+
+func killedBy(c *console) outcome {
+	return outcome{state: api.RunKilled, by: c.killer, reason: "Killed by " + c.killer.Subject + "."}
+}
+
+// exec runs a command in the slot's sandbox, with its console attached. In a
+// session, killing the session's console kills it too.
+func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record, c, session *console) (result outcome) {
+	killed, sessionKilled := c.killed, (chan struct{})(nil)
+	order := api.Order{Verb: api.VerbExec, Command: r.Command, Size: *c.size.Load()}
+	if session != nil {
+		order.Policy, sessionKilled = r.Written, session.killed
+	}
+	if c.isKilled() {
+		return killedBy(c)
+	}
+	replies := make(chan []byte, api.InputWindow)
+	screen := terminal.New(order.Size, func(reply []byte) { offer(replies, reply) }, c.changed.fire)
+	c.terminal.Store(screen)
+	defer func(began time.Time) {
+		result.took = time.Since(began)
+		screen.Close()
+		result.output = screen.Text(0)
+	}(time.Now())
+
+	l.send(ctx, order)
+	limits := r.Policy.Process
+	overdue := time.After(time.Duration(limits.TimeoutSeconds)*time.Second + stepTimeout)
+	for untaken, room := 0, limits.OutputBytes; ; {
+		typed, answered := c.input, replies
+		if untaken >= api.InputWindow {
+			typed, answered = nil, nil
+		}
+		var input []byte
+		select {
+		case input = <-typed:
+		case input = <-answered:
+		case <-c.resized:
+			size := *c.size.Load()
+			screen.Resize(size)
+			l.send(ctx, api.Order{Verb: api.VerbResize, Size: size})
+		case <-sessionKilled:
+			sessionKilled = nil
+			c.kill(session.killer)
+		case <-killed:
+			killed = nil
+			l.send(ctx, api.Order{Verb: api.VerbKill})
+		case <-overdue:
+			l.drop(errors.New("the runner let a command pass its time limit"))
+		case <-ctx.Done():
+			return failed(repo, errLost, api.RunLost)
+		case report := <-l.reports:
+			switch room -= int64(len(report.Output)); {
+			case room < 0:
+				l.drop(errors.New("the runner let a command pass its output limit"))
+			case report.Verb == api.VerbOutput:
+				_, _ = screen.Write(report.Output) // never fails
+			case report.Verb == api.VerbInput:
+				untaken = max(untaken-1, 0)
+			case report.Verb == api.VerbDone && killed == nil && report.Killed && report.Limit == "":
+				return killedBy(c)
+			case report.Verb == api.VerbDone:
+				return outcomeOf(repo, r, report)
+			}
+		}
+		if input != nil {
+			untaken++
+			l.send(ctx, api.Order{Verb: api.VerbInput, Input: input})
+		}
+	}
+}
+
+func outcomeOf(repo *repository.Repository, r *record, report api.Report) outcome {
+	if err := failureOf(report); err != nil && report.Began {
+		return failed(repo, err, api.RunLost)
+	} else if err != nil {
+		return failed(repo, err, api.RunUnavailable)
+	}
+	limits := r.Policy.Process
+	limit, known := map[api.Limit]string{
+		api.TimeLimit:   fmt.Sprintf("%d s (process.timeout_seconds)", limits.TimeoutSeconds),
+		api.OutputLimit: fmt.Sprintf("%d bytes of output (process.output_bytes)", limits.OutputBytes),
+		api.MemoryLimit: fmt.Sprintf("%d bytes of memory (process.memory_bytes)", limits.MemoryBytes),
+	}[report.Limit]
+	switch {
+	case known:
+		return outcome{state: api.RunKilled, limit: report.Limit, reason: "It passed its limit of " + limit + "."}
+	case report.Killed:
+		return outcome{state: api.RunKilled, reason: "Its runner ended it."}
+	case report.ExitCode != 0:
+		return outcome{state: api.RunFailed, exitCode: &report.ExitCode}
+	}
+	return outcome{state: api.RunSucceeded, exitCode: &report.ExitCode}
+}
+
+// finish records an outcome, and keeps trying while the service lives. After that,
+// the next start finds the run lost.
+func (s *Service) finish(run ref, result outcome) {
+	for {
+		err := change(run, func(tx *gitstore.Tx, r *record) error {
+			r.ExitCode, r.Limit, r.DurationMS = result.exitCode, result.limit, result.took.Milliseconds()
+			if result.output != "" {
+				if err := tx.Apply(outputs.Put(r.ID, &result.output)); err != nil {
+					return err
+				}
+			}
+			return s.end(tx, run.repo, r, result.state, strings.TrimSpace(result.reason), result.by)
+		})
+		if err == nil {
+			return
+		}
+		logFailure(run.repo, err)
+		if result.output != "" {
+			result.output, result.reason = "", result.reason+" Its output could not be stored."
+			continue
+		}
+		select {
+		case <-time.After(storeRetry):
+		case <-s.life.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package tokens
+
+import (
+	"slices"
+	"time"
+
+	"anteroom/projection"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
+)
+
+// A revocation takes effect before its audit entry is written, so that a full or
+// damaged repository cannot keep a token alive.
+const revoked = "token_revoked"
+
+// Revoke ends an agent token that was made in this repository.
+func (s *Service) Revoke(h *repository.Handle, id string) (err error) {
+	defer h.RecordRefusal(&err)
+	all, err := visible(h)
+	if err != nil {
+		return err
+	}
+	t := find(all, id)
+	if t == nil {
+		return projection.Absent()
+	}
+	if err := s.authority.Revoke(id, t.ExpiresAt); err != nil {
+		return err
+	}
+	repository.Of(h).Note(t.entry(revoked, h.Actor()))
+	return nil
+}
+
+// RevokeOwn ends the caller's own token or sign-in.
+func (s *Service) RevokeOwn(caller *identity.Caller) error {
+	if err := s.authority.Revoke(caller.TokenID, caller.ExpiresAt); err != nil {
+		return err
+	}
+	s.noteWhereItWorked(caller, stored.Actor(caller.Actor()))
+	return nil
+}
+
+// RevokeAny lets the operator end any token by its id. If nothing says whose it
+// is, it could be any tenant's, so every repository's log gets the id.
+func (s *Service) RevokeAny(operator *identity.Caller, id string) error {
+	if err := access.CheckOperator(operator); err != nil {
+		return err
+	}
+	if err := s.authority.Revoke(id, time.Time{}); err != nil {
+		return err
+	}
+	if caller := s.authority.Recent(id); caller != nil && (caller.IsPerson() || caller.IsAgent()) {
+		s.noteWhereItWorked(caller, stored.Operator)
+		return nil
+	}
+	for _, r := range s.registry.All() {
+		all, _ := recordsOf(r, "") // a repository that cannot be read is passed over
+		if t := find(all, id); t != nil {
+			r.Note(t.entry(revoked, stored.Operator))
+			return nil
+		}
+	}
+	for _, r := range s.registry.All() {
+		r.Note((&record{ID: id}).entry(revoked, stored.Operator))
+	}
+	return nil
+}
+
+func (s *Service) noteWhereItWorked(token *identity.Caller, by stored.Actor) {
+	for _, h := range s.registry.Opener().Reachable(token) {
+		repository.Of(h).Note(recordOf(token).entry(revoked, by))
+	}
+}
+
+func find(all []*record, id string) *record {
+	if at := slices.IndexFunc(all, func(t *record) bool { return t.ID == id }); at >= 0 {
+		return all[at]
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+// Package operator is the transport for the operator's commands: backup, export,
+// verify, reclaim, and revoking any token.
+package operator
+
+import (
+	"bufio"
+	"io"
+
+	"anteroom/projection"
+	"anteroom/routeallow"
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/maintenance"
+	"anteroom/service/internal/domain/tokens"
+	"anteroom/service/internal/transport/request"
+)
+
+type (
+	req    = *routeallow.Request
+	answer = projection.Response
+)
+
+// Handlers answers the rows that take the operator's token.
+func Handlers(m *maintenance.Service, t *tokens.Service) request.Handlers {
+	return request.Handlers{
+		"maintenance.backup": func(_ req, caller *identity.Caller) (answer, error) {
+			return download("application/gzip", func(w io.Writer) error { return m.Backup(caller, w) }), nil
+		},
+		"maintenance.export": func(r req, caller *identity.Caller) (answer, error) {
+			return download("application/x-git-bundle", func(w io.Writer) error {
+				return m.Export(r.Context(), caller, r.Param("tenant"), r.Param("repository"), w)
+			}), nil
+		},
+		"maintenance.verify": func(r req, caller *identity.Caller) (answer, error) {
+			return request.OK(m.Verify(r.Context(), caller, r.Query.Get("tenant"), r.Query.Get("repository")))
+		},
+		"maintenance.reclaim": func(r req, caller *identity.Caller) (answer, error) {
+			return request.OK(m.Reclaim(r.Context(), caller, r.Query.Get("tenant"), r.Query.Get("repository")))
+		},
+		"tokens.revoke_any": func(r req, caller *identity.Caller) (answer, error) {
+			in, err := request.JSON[api.Revoke](r)
+			if err == nil {
+				err = t.RevokeAny(caller, in.ID)
+			}
+			return projection.Empty(), err
+		},
+	}
+}
+
+// download gathers small writes, because a stream flushes each.
+func download(contentType string, write func(io.Writer) error) answer {
+	return projection.Stream(contentType, func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(w, 256<<10)
+		if err := write(buffered); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	})
+}

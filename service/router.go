@@ -1,0 +1,69 @@
+package service
+
+import (
+	"context"
+	"maps"
+	"net/http"
+
+	"anteroom/projection"
+	"anteroom/routeallow"
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/maintenance"
+	"anteroom/service/internal/domain/search"
+	"anteroom/service/internal/domain/tokens"
+	"anteroom/service/internal/host/posture"
+	"anteroom/service/internal/transport/httpapi"
+	"anteroom/service/internal/transport/mcp"
+	"anteroom/service/internal/transport/operator"
+	"anteroom/service/internal/transport/request"
+	"anteroom/service/internal/transport/web"
+)
+
+// router gives every row of the route table its handler.
+func (in *instance) router(life context.Context, authority *identity.Authority) (http.Handler, error) {
+	indexes, repositories, credentials := search.New(), in.registry.Opener(), tokens.New(authority, in.registry)
+	pages := &web.Transport{
+		Life: life, PublicURL: in.config.PublicURL(), OIDC: in.config.OIDC, SignIns: authority,
+		Repositories: repositories, Tokens: credentials, Search: indexes, Runs: in.runs, Projector: in.projector,
+	}
+	handlers := request.Handlers{"health": in.health, "metrics": in.metrics.serve, "diagnostics": in.diagnostics}
+	maps.Copy(handlers, httpapi.Handlers(repositories, credentials, indexes))
+	maps.Copy(handlers, httpapi.RunHandlers(repositories, in.runs))
+	maps.Copy(handlers, mcp.Handlers(mcp.Transport{
+		PublicURL: in.config.PublicURL(), Repositories: repositories, Search: indexes, Runs: in.runs, Projector: in.projector, Version: in.options.Version,
+	}))
+	maps.Copy(handlers, operator.Handlers(maintenance.New(in.root, in.registry, in.projector.Logger()), credentials))
+	maps.Copy(handlers, pages.Handlers())
+
+	return routeallow.New(routeallow.Options[*identity.Caller]{
+		Host: in.config.PublicHost, TrustedProxies: in.config.TrustedProxies, Projector: in.projector,
+		Authenticate: request.Authenticate(authority.Authenticate, repositories), Handlers: request.QueueUploads(handlers),
+		ExecutionReason: posture.Refusal(in.config), ErrorPage: pages.ErrorPage,
+	})
+}
+
+// health is about the instance. One dead remote or damaged repository must not
+// have an orchestrator restart it for all the others.
+func (in *instance) health(*routeallow.Request, *identity.Caller) (projection.Response, error) {
+	status, err := http.StatusOK, in.root.Check()
+	if err != nil {
+		status = http.StatusServiceUnavailable
+		in.projector.Logger().Error("the data root fails its check", "cause", err)
+	}
+	return projection.JSON(status, api.Health{OK: err == nil, Version: in.options.Version, Revision: in.options.Revision}), nil
+}
+
+func (in *instance) diagnostics(*routeallow.Request, *identity.Caller) (projection.Response, error) {
+	execution := posture.Execution(in.config, in.runs.Capabilities())
+	return request.OK(posture.Diagnose(in.config, in.confinement, in.registry.States(), execution), nil)
+}
+
+// Assets maps the path of every file that the pages load to its SHA-256 digest, in hex.
+func Assets() map[string]string {
+	digests := map[string]string{}
+	for _, asset := range web.Assets() {
+		digests[asset.Path] = asset.SHA256
+	}
+	return digests
+}
