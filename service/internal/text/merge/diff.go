@@ -4,6 +4,22 @@
 // on top of it and agrees with git merge-file, which means choosing the same
 // diff as Git where several are equally short. Nothing here looks at a clock:
 // the same input always gives the same answer, at a cost that grows with its size.
+//
+// The differ is our own because sergi/go-diff (v1.4.5) is quadratic, and its only
+// bound is a timeout, which makes the answer depend on load. In CPU time, with
+// no timeout:
+//
+//	Lines                            go-diff   Diff
+//	400 of prose, a few edits        27 µs     34 µs
+//	40,000 unrelated                 8.4 s     14 ms
+//	20,000 shuffled                  4.1 s     22 ms
+//	20,000 of one letter (40 KB)     1.1 s     51 ms
+//	40,000 of one letter (80 KB)     4.4 s     70 ms
+//	2,000,000 of one letter (4 MB)   not run   2.2 s
+//
+// Dropping the lines that one side lacks helps it with unrelated lines only. And
+// of 3,000 random merges, 21 differ from git merge-file with go-diff and the
+// same sliding, 9 of them by missing a conflict; with Diff, none does.
 package merge
 
 import (
@@ -104,7 +120,7 @@ func (s side) candidates(other side, kinds, head, tail int) sequence {
 		}
 		return unmatched, frequent
 	}
-	stranded := func(i int) bool {
+	isolated := func(i int) bool {
 		above, frequentAbove := around(i, -1)
 		if above == 0 {
 			return false
@@ -114,7 +130,7 @@ func (s side) candidates(other side, kinds, head, tail int) sequence {
 	}
 	kept := sequence{changed: s.changed}
 	for i, token := range middle {
-		if n := counts[token]; n == 0 || n >= common && stranded(i) {
+		if n := counts[token]; n == 0 || n >= common && isolated(i) {
 			s.changed[head+i] = true
 		} else {
 			kept.tokens, kept.places = append(kept.tokens, token), append(kept.places, int32(head+i))
@@ -141,8 +157,8 @@ func (s side) runBefore(i int) Span {
 	return Span{start, i}
 }
 
-// slide gives every run of changes that could sit in several places its one
-// place: opposite a change of the other side, or else as far down as it goes.
+// slide moves each run of changes that could sit in several places: next to a
+// change of the other side if it can, or else as far down as it goes.
 // Two people who made the same edit then get the same diff.
 func (s side) slide(other side) {
 	run, opposite := s.runAt(0), other.runAt(0)
@@ -166,7 +182,7 @@ func (s side) slide(other side) {
 	}
 	for {
 		aligned := false
-		// A run that meets another swallows it, and may then go further.
+		// Runs that meet become one, which may then slide further.
 		for size := 0; size != run.Len(); {
 			size = run.Len()
 			for moved := true; moved; {

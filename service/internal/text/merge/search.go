@@ -64,18 +64,18 @@ func (f *front) holds(diagonal int) bool {
 	return f.low <= diagonal && diagonal <= f.high && (diagonal-f.low)%2 == 0
 }
 
-// widen moves both ends by one diagonal: outwards, fenced by a value that never
-// wins, or inwards at the edge of the graph.
-func (f *front) widen(lowest, highest, fence int) {
+// widen moves both ends by one diagonal: outwards, or inwards at the edge of the
+// graph. Just outside it puts sentinel, a value that the walk never picks.
+func (f *front) widen(lowest, highest, sentinel int) {
 	if f.low > lowest {
 		f.low--
-		*f.at(f.low - 1) = fence
+		*f.at(f.low - 1) = sentinel
 	} else {
 		f.low++
 	}
 	if f.high < highest {
 		f.high++
-		*f.at(f.high + 1) = fence
+		*f.at(f.high + 1) = sentinel
 	} else {
 		f.high--
 	}
