@@ -2,12 +2,15 @@ package gitpack_test
 
 import (
 	"bytes"
+	"compress/flate"
 	"compress/zlib"
 	"context"
 	"crypto/sha1"
 	"encoding/binary"
+	"hash/adler32"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -125,6 +128,24 @@ func TestImportRefusesBeforeStoring(t *testing.T) {
 			assert.Empty(t, stored(t, store))
 		})
 	}
+}
+
+func TestImportRefusesAnEntryThatCopiesFromAnEarlierPack(t *testing.T) {
+	const text = "Another store."
+	earlier := text + strings.Repeat(" ", 16<<10-len(text)) // the size of go-git's pooled buffers
+	imported(t, pack(blob(earlier), blob(earlier), blob(earlier)))
+
+	// The zlib header declares no dictionary, but the data needs one.
+	entry := bytes.NewBuffer([]byte{byte(plumbing.BlobObject)<<4 | byte(len(text)), 0x78, 0x9c})
+	z, err := flate.NewWriterDict(entry, flate.BestCompression, []byte(earlier))
+	require.NoError(t, err)
+	_, _ = z.Write([]byte(text))
+	require.NoError(t, z.Close())
+	bad := pack(binary.BigEndian.AppendUint32(entry.Bytes(), adler32.Checksum([]byte(text))))
+
+	store := newStore(t)
+	require.ErrorIs(t, gitpack.Import(t.Context(), store, bytes.NewReader(bad), gitpack.Limits{}), gitstore.ErrMalformed)
+	assert.Empty(t, stored(t, store))
 }
 
 // watchedDB calls committed after each write.

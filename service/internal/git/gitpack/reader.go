@@ -30,13 +30,17 @@ var (
 	errSize   = errors.New("an object is not of its declared size")
 )
 
-// reader walks the entries of a pack: next, then inflate. go-git's scanner
-// takes every byte through two buffers and a checksum that we have no use for.
+// reader walks the entries of a pack: next, then inflate.
+//
+// go-git's packfile.Scanner (v5.19.4) cannot replace it. It gives zlib a pooled,
+// uncleared buffer as the dictionary, so an entry that refers back past its own
+// start is filled from an earlier pack, which may be another tenant's. It also
+// makes a first import take a fifth more CPU time.
 type reader struct {
 	pack io.ReadSeeker
 	in   *bufio.Reader // as a ByteReader, it keeps zlib from reading past an entry
 	z    io.ReadCloser
-	read int64 // how far in has read
+	read int64 // bytes of pack that the buffer has taken
 }
 
 // openPack starts at a pack's beginning and returns its number of objects.
@@ -71,7 +75,7 @@ func (r *reader) seek(offset int64) (err error) {
 
 func (r *reader) next() (h header, err error) {
 	h.offset = r.read - int64(r.in.Buffered())
-	// One varint holds the size, but for the type in bits 4 to 6.
+	// Bits 4 to 6 of the varint are the type, and the others are the size.
 	bits, err := binary.ReadUvarint(r.in)
 	if err != nil {
 		return h, err
