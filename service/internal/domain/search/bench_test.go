@@ -62,7 +62,7 @@ func heap() float64 {
 // BenchmarkSearch asks for one to four words among 10,000 documents of 4 KB, and
 // gets ten results with their snippets.
 func BenchmarkSearch(b *testing.B) {
-	s, ix, p := newShelf(b), New(), newProse()
+	s, ix, p := newFixture(b), New(), newProse()
 	tree := s.edit(gitstore.ID{}, p.documents(10_000))
 	before, start := heap(), time.Now()
 	s.find(ix, tree, everything, p.phrase(1))
@@ -84,7 +84,7 @@ func BenchmarkSearch(b *testing.B) {
 		run(b, func() {})
 		b.ReportMetric(built.Seconds()*1000, "first-ms")
 		b.ReportMetric(held, "heap-MiB")
-		b.ReportMetric(float64(ix.bytes)/(1<<20), "counted-MiB")
+		b.ReportMetric(float64(ix.slots.Weight())/(1<<20), "counted-MiB")
 	})
 	b.Run("after-an-acceptance", func(b *testing.B) {
 		run(b, func() { tree = s.edit(tree, p.documents(3)) })

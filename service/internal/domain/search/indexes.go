@@ -8,12 +8,12 @@
 package search
 
 import (
-	"container/list"
 	"sync"
 
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/lru"
 )
 
 // MaxIndexBytes is the memory of all indexes together, and so of any one.
@@ -23,23 +23,22 @@ const MaxIndexBytes = 256 << 20
 type Indexes struct {
 	maxBytes int
 
-	mu     sync.Mutex
-	byName map[string]*list.Element
-	recent list.List // of *slot, last used first
-	bytes  int
+	mu    sync.Mutex // makes a look-up and the addition after it one step
+	slots *lru.Cache[string, *slot]
 }
 
+// slot holds one repository's index.
 type slot struct {
-	name string
-	// bytes is guarded by Indexes.mu.
-	bytes int
-
 	mu    sync.RWMutex
 	index index
 }
 
 // New makes an empty set of indexes.
-func New() *Indexes { return &Indexes{maxBytes: MaxIndexBytes, byName: map[string]*list.Element{}} }
+func New() *Indexes { return newIndexes(MaxIndexBytes) }
+
+func newIndexes(maxBytes int) *Indexes {
+	return &Indexes{maxBytes: maxBytes, slots: lru.New[string, *slot](maxBytes)}
+}
 
 // corpus is what one search looks through.
 type corpus struct {
@@ -68,14 +67,15 @@ func (ix *Indexes) find(tx *gitstore.Tx, c corpus, q query, skip, limit int) (ap
 }
 
 func (ix *Indexes) rank(tx *gitstore.Tx, c corpus, q query, skip, limit int) (ranking, error) {
-	s := ix.use(c.name)
+	s := ix.slotOf(c.name)
 	if r, ok := s.rankIfCurrent(c, q, skip, limit); ok {
 		return r, nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err := s.index.advance(tx, c.tree, c.covered)
-	if ix.weigh(s, s.index.bytes); err != nil {
+	ix.recordSize(c.name, s)
+	if err != nil {
 		return ranking{}, err
 	}
 	return s.index.rank(q, c.visible, skip, limit), nil
@@ -84,36 +84,29 @@ func (ix *Indexes) rank(tx *gitstore.Tx, c corpus, q query, skip, limit int) (ra
 func (s *slot) rankIfCurrent(c corpus, q query, skip, limit int) (ranking, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	// The tree decides the layout too, so an equal one covers the same.
+	// The layout is read from the tree, so an equal tree covers the same paths.
 	if s.index.byPath == nil || s.index.tree != c.tree {
 		return ranking{}, false
 	}
 	return s.index.rank(q, c.visible, skip, limit), true
 }
 
-func (ix *Indexes) use(name string) *slot {
+func (ix *Indexes) slotOf(name string) *slot {
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
-	if ix.byName[name] == nil {
-		ix.byName[name] = ix.recent.PushFront(&slot{name: name, index: index{maxBytes: ix.maxBytes}})
+	s, ok := ix.slots.Get(name)
+	if !ok {
+		s = &slot{index: index{maxBytes: ix.maxBytes}}
+		ix.slots.Add(name, s, 0)
 	}
-	ix.recent.MoveToFront(ix.byName[name])
-	return ix.byName[name].Value.(*slot)
+	return s
 }
 
-// weigh records an index's size, and drops others to make room.
-func (ix *Indexes) weigh(s *slot, bytes int) {
+// recordSize may drop other indexes to make room. The caller holds s.mu.
+func (ix *Indexes) recordSize(name string, s *slot) {
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
-	element := ix.byName[s.name]
-	if element == nil || element.Value != s {
-		return // dropped meanwhile
-	}
-	ix.recent.MoveToFront(element)
-	ix.bytes, s.bytes = ix.bytes+bytes-s.bytes, bytes
-	for ix.bytes > ix.maxBytes {
-		oldest := ix.recent.Remove(ix.recent.Back()).(*slot)
-		delete(ix.byName, oldest.name)
-		ix.bytes -= oldest.bytes
+	if current, _ := ix.slots.Get(name); current == s { // or it was dropped meanwhile
+		ix.slots.Add(name, s, s.index.bytes)
 	}
 }

@@ -22,22 +22,22 @@ import (
 
 var everything = pathset.Set{""}
 
-type shelf struct {
+type fixture struct {
 	testing.TB
 	store *gitstore.Store
 }
 
-func newShelf(t testing.TB) shelf {
+func newFixture(t testing.TB) fixture {
 	db, err := bbolt.Open(filepath.Join(t.TempDir(), "db"), 0o600, &bbolt.Options{NoSync: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
-	return shelf{t, gitstore.New(db)}
+	return fixture{t, gitstore.New(db)}
 }
 
 // edit returns tree with files set; an empty one is deleted.
-func (s shelf) edit(tree gitstore.ID, files map[string]string) gitstore.ID {
+func (s fixture) edit(tree gitstore.ID, files map[string]string) gitstore.ID {
 	err := s.store.Update(func(tx *gitstore.Tx) (err error) {
 		versions := map[string]gitstore.Version{}
 		for path, text := range files {
@@ -59,7 +59,7 @@ func (s shelf) edit(tree gitstore.ID, files map[string]string) gitstore.ID {
 	return tree
 }
 
-func (s shelf) try(ix *Indexes, c corpus, text string, skip, limit int) (found api.SearchResults, err error) {
+func (s fixture) try(ix *Indexes, c corpus, text string, skip, limit int) (found api.SearchResults, err error) {
 	q, err := parseQuery(text)
 	if err != nil {
 		return found, err
@@ -71,7 +71,7 @@ func (s shelf) try(ix *Indexes, c corpus, text string, skip, limit int) (found a
 	return found, err
 }
 
-func (s shelf) find(ix *Indexes, tree gitstore.ID, visible pathset.Set, text string) api.SearchResults {
+func (s fixture) find(ix *Indexes, tree gitstore.ID, visible pathset.Set, text string) api.SearchResults {
 	found, err := s.try(ix, corpus{"r", tree, everything, visible}, text, 0, 10)
 	if err != nil {
 		s.Fatalf("%q: %v", text, err)
@@ -88,7 +88,7 @@ func pathsOf(found api.SearchResults) string {
 }
 
 func TestWhatIsFound(t *testing.T) {
-	s, ix := newShelf(t), New()
+	s, ix := newFixture(t), New()
 	tree := s.edit(gitstore.ID{}, map[string]string{
 		"fr.md":     "Le Café est prêt à l'ŒUVRE.",
 		"nfd.md":    "re\u0301sume\u0301 and hy\u00adphen",
@@ -119,7 +119,7 @@ func TestWhatIsFound(t *testing.T) {
 }
 
 func TestRanking(t *testing.T) {
-	s, ix := newShelf(t), New()
+	s, ix := newFixture(t), New()
 	filler := strings.Repeat("other words here. ", 20)
 	tree := s.edit(gitstore.ID{}, map[string]string{
 		"a.md":        "# Notes\nA rollback is rare. " + filler,
@@ -139,7 +139,7 @@ func TestRanking(t *testing.T) {
 }
 
 func TestPassages(t *testing.T) {
-	s := newShelf(t)
+	s := newFixture(t)
 	for _, c := range []struct {
 		path, content, heading, snippet string
 		line                            int
@@ -163,7 +163,7 @@ func TestPassages(t *testing.T) {
 // Whatever came before, and whatever lies outside the caller's scope, the answer
 // is that of a new index of the visible files alone: scores included.
 func TestOnlyTheVisibleFilesOfTheTreeMatter(t *testing.T) {
-	s := newShelf(t)
+	s := newFixture(t)
 	text := rapid.Custom(func(t *rapid.T) string {
 		return strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"key", "keys", "Clé", "東京", "京都", "\n# key\n", "x"}), 0, 6).Draw(t, "words"), " ")
 	})
@@ -185,7 +185,7 @@ func TestOnlyTheVisibleFilesOfTheTreeMatter(t *testing.T) {
 }
 
 func TestPagesJoinUp(t *testing.T) {
-	s, ix, files := newShelf(t), New(), map[string]string{}
+	s, ix, files := newFixture(t), New(), map[string]string{}
 	for i := range 50 {
 		files[fmt.Sprintf("%02d.md", i)] = strings.Repeat("word ", 1+i%7)
 	}
@@ -202,8 +202,7 @@ func TestPagesJoinUp(t *testing.T) {
 }
 
 func TestMemoryIsBounded(t *testing.T) {
-	s, ix := newShelf(t), New()
-	ix.maxBytes = 40_000
+	s, ix := newFixture(t), newIndexes(40_000)
 	var tree gitstore.ID
 	for i := range 500 {
 		tree = s.edit(tree, map[string]string{"a.md": fmt.Sprint("version ", i)})
@@ -216,8 +215,10 @@ func TestMemoryIsBounded(t *testing.T) {
 			t.Fatal(found, err)
 		}
 	}
-	if ix.bytes > ix.maxBytes || len(ix.byName) >= 200 || ix.byName["199"] == nil {
-		t.Errorf("%d indexes hold %d bytes", len(ix.byName), ix.bytes)
+	_, oldest := ix.slots.Get("0")
+	_, newest := ix.slots.Get("199")
+	if bytes := ix.slots.Weight(); bytes > ix.maxBytes || oldest || !newest {
+		t.Errorf("the indexes hold %d bytes; oldest kept: %t, newest kept: %t", bytes, oldest, newest)
 	}
 
 	var words strings.Builder

@@ -37,7 +37,7 @@ func Import(ctx context.Context, store *gitstore.Store, pack io.ReadSeeker, limi
 	ahead := readAhead(ctx, entries, count)
 	defer ahead.stop()
 	im := &importer{
-		entries: entries, ahead: ahead, unread: count, recent: newRecent(),
+		entries: entries, ahead: ahead, unread: count, recent: newObjectCache(),
 		stored: make(map[int64]ID, count), waiting: map[base][]int64{},
 	}
 	for im.more() {
@@ -60,7 +60,7 @@ type importer struct {
 	entries *reader
 	ahead   *lookahead
 	unread  int
-	recent  *recent
+	recent  objectCache
 	stored  map[int64]ID
 	waiting map[base][]int64
 	ready   []int64
@@ -88,7 +88,7 @@ func (im *importer) next() unpacked {
 		im.unread--
 		return im.ahead.next()
 	}
-	// The lookahead has read its last, so the reader is ours.
+	// The lookahead has finished, so nothing else uses the reader.
 	if err := im.entries.seek(im.ready[0]); err != nil {
 		return unpacked{err: err}
 	}

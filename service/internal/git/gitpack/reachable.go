@@ -22,7 +22,7 @@ func Connected(tx *gitstore.Tx, tips, known []ID) error {
 // that it is present. It leaves out most of what the known commits need too;
 // with none, the walk is exact. Zero IDs are ignored.
 func Reachable(tx *gitstore.Tx, tips, known []ID, visit func(ID) error) error {
-	w := &walk{tx: tx, visit: visit, recent: newRecent(), seen: map[ID]plumbing.ObjectType{}}
+	w := &walk{tx: tx, visit: visit, recent: newObjectCache(), seen: map[ID]plumbing.ObjectType{}}
 	h := newHistory(tx, known)
 	for _, tip := range tips {
 		if err := w.start(h, tip); err != nil {
@@ -44,7 +44,7 @@ func Reachable(tx *gitstore.Tx, tips, known []ID, visit func(ID) error) error {
 type walk struct {
 	tx     *gitstore.Tx
 	visit  func(ID) error
-	recent *recent
+	recent objectCache
 	seen   map[ID]plumbing.ObjectType
 }
 

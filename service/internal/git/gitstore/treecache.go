@@ -1,51 +1,28 @@
 package gitstore
 
-import (
-	"math"
-	"sync"
+import "anteroom/service/internal/host/lru"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-)
+// maxCachedEntries counts the entries of all cached trees, of about 80 bytes each.
+const maxCachedEntries = 200_000
 
 // treeCache spares a read the decoding of every folder on its path. One budget
 // covers the process, so memory does not grow with the number of tenants; the
 // store is part of the key, so tenants still share nothing.
-var treeCache = newTreeLRU(200_000)
+var treeCache = treeLRU{lru.New[treeKey, Tree](maxCachedEntries)}
 
 type treeKey struct {
 	store *Store
 	id    ID
 }
 
-type treeLRU struct {
-	mu    sync.Mutex
-	trees *simplelru.LRU[treeKey, Tree]
-	room  int // in entries, of about 80 bytes
-}
+type treeLRU struct{ trees *lru.Cache[treeKey, Tree] }
 
-func newTreeLRU(entries int) *treeLRU {
-	c := &treeLRU{room: entries}
-	c.trees, _ = simplelru.NewLRU(math.MaxInt32, func(_ treeKey, t Tree) { c.room += weight(t) }) // fails only for a size below 1
-	return c
-}
+func (c treeLRU) get(store *Store, id ID) (Tree, bool) { return c.trees.Get(treeKey{store, id}) }
 
-func weight(t Tree) int { return len(t) + 4 }
-
-func (c *treeLRU) get(store *Store, id ID) (Tree, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.trees.Get(treeKey{store, id})
-}
-
-func (c *treeLRU) add(store *Store, id ID, tree Tree) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	key := treeKey{store, id}
-	if c.trees.Contains(key) {
-		return
-	}
-	c.trees.Add(key, tree)
-	for c.room -= weight(tree); c.room < 0; {
-		c.trees.RemoveOldest()
+// add skips a tree that would push out all others and still not fit.
+func (c treeLRU) add(store *Store, id ID, tree Tree) {
+	const overhead = 4 // the key and the cache's own record
+	if weight := len(tree) + overhead; weight <= maxCachedEntries {
+		c.trees.Add(treeKey{store, id}, tree, weight)
 	}
 }
