@@ -8,6 +8,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/text/lineends"
 )
 
 // The limits of one call's replacements: how many, and the size of the files that they are in.
@@ -62,17 +63,16 @@ func resolve(edits []fileEdit, read func(path string) (history.Document, error))
 	return files, nil
 }
 
-var toCRLF = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
-
-func replace(text string, replacements []replacement) (string, *projection.Error) {
-	if !utf8.ValidString(text) {
+// replace matches with LF alone, since models write LF whatever they read.
+func replace(original string, replacements []replacement) (string, *projection.Error) {
+	if !utf8.ValidString(original) {
 		return "", projection.Fail(projection.UnsupportedFile, "This file is not text.")
 	}
-	// Models write LF whatever they read. A file that has only CRLF keeps it.
-	crlf := strings.Contains(text, "\r\n") && strings.Count(text, "\r\n") == strings.Count(text, "\n")
+	text := lineends.Normalize(original)
+	hasCRLF := text != original
 	for i, r := range replacements {
-		if crlf {
-			r.Old, r.New = toCRLF.Replace(r.Old), toCRLF.Replace(r.New)
+		if hasCRLF {
+			r.Old, r.New = lineends.Normalize(r.Old), lineends.Normalize(r.New)
 		}
 		at := strings.Index(text, r.Old)
 		switch {
@@ -84,8 +84,15 @@ func replace(text string, replacements []replacement) (string, *projection.Error
 			return "", projection.Fail(projection.InvalidRequest, "The old text of replacement %d is in the file more than once. Include more of what surrounds it.", i+1)
 		}
 		if text = text[:at] + r.New + text[at+len(r.Old):]; len(text) > layout.MaxFileBytes {
-			return "", projection.Fail(projection.TooLarge, "A file has at most %d bytes.", layout.MaxFileBytes)
+			return "", fileTooLarge()
 		}
 	}
+	if text = lineends.Keep(original, text); len(text) > layout.MaxFileBytes {
+		return "", fileTooLarge()
+	}
 	return text, nil
+}
+
+func fileTooLarge() *projection.Error {
+	return projection.Fail(projection.TooLarge, "A file has at most %d bytes.", layout.MaxFileBytes)
 }
