@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"html/template"
 	"net/http"
@@ -17,6 +16,7 @@ import (
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/text/findings"
+	"anteroom/service/internal/text/lineends"
 	"anteroom/service/internal/text/prose"
 )
 
@@ -160,10 +160,7 @@ func (d *editorForm) edits(h handle) ([]api.FileEdit, error) {
 		return edits, nil
 	}
 	file, err := d.original(h)
-	// A browser forgets which line ends a file had.
-	if crlf := bytes.Count(file.Content, []byte("\r\n")); 2*crlf > bytes.Count(file.Content, []byte("\n")) {
-		edits[0].Content = new(strings.ReplaceAll(d.Content, "\n", "\r\n"))
-	}
+	edits[0].Content = new(lineends.Keep(string(file.Content), d.Content)) // a browser forgets which a file had
 	if edits[0].Executable = &file.Executable; d.Path != d.Original {
 		edits = append(edits, api.FileEdit{Path: d.Original, Delete: true})
 	}

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"anteroom/config"
@@ -24,6 +23,7 @@ import (
 	"anteroom/service/internal/domain/runs"
 	"anteroom/service/internal/domain/search"
 	"anteroom/service/internal/domain/tokens"
+	"anteroom/service/internal/text/lineends"
 	"anteroom/service/internal/transport/request"
 )
 
@@ -163,7 +163,7 @@ func (v *pageRequest) readForm() error {
 
 // field is a form's value, with the line ends that were typed: browsers send CRLF.
 func (v *pageRequest) field(name string) string {
-	return strings.ReplaceAll(v.HTTP.PostForm.Get(name), "\r\n", "\n")
+	return lineends.Normalize(v.HTTP.PostForm.Get(name))
 }
 
 // with adds a query to an address, leaving out the empty values. pairs are names and values in turn.
