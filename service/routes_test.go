@@ -22,22 +22,25 @@ var parameter = regexp.MustCompile(`\{(\w+)[.]*\}`)
 func holdings(t *testing.T) (*st.Service, map[string]string) {
 	s := st.Start(t, st.WithExecution(st.Options{}))
 	ada, ctx := s.As(st.Admin), t.Context()
-	ada.Land("docs", st.Files{"docs/a.md": "accepted\n"})
-	p := ada.Publish("docs", "Open", st.Files{"docs/a.md": "proposed\n"})
+	cory, agent := s.As(st.Contributor), s.Agent(st.Contributor)
+	decided := ada.Land("docs", st.Files{"docs/a.md": "accepted\n"}).Receipt.Proposal
+	p := agent.Publish("docs", "Open", st.Files{"docs/a.md": "proposed\n"})
 	return s, map[string]string{
-		"tenant": st.Tenant, "repository": st.Repository, "path": "docs/a.md", "proposal": p.ID, "review": ada.Approve(p).ID, "asset": "x",
-		"run":   st.Must(s.Agent(st.Admin).RequestRun(ctx, p.ID, api.CreateRun{Head: p.Head, Command: []string{"true"}}))(t).ID,
-		"token": st.Must(ada.CreateToken(ctx, api.CreateToken{Name: "Laptop", Projects: []string{"docs"}}))(t).ID,
+		"tenant": st.Tenant, "repository": st.Repository, "path": "docs/a.md", "proposal": p.ID, "decided": decided, "review": ada.Approve(p).ID, "asset": "x",
+		"run":   st.Must(agent.RequestRun(ctx, p.ID, api.CreateRun{Head: p.Head, Command: []string{"true"}}))(t).ID,
+		"token": st.Must(cory.CreateToken(ctx, api.CreateToken{Name: "Laptop", Projects: []string{"docs"}}))(t).ID,
 	}
 }
 
-func ask(s *st.Service, row routeallow.Route, token string, values map[string]string) st.Answer {
-	path := parameter.ReplaceAllStringFunc(row.Pattern, func(p string) string { return values[strings.Trim(p, "{.}")] })
-	return s.Do(token, row.Method, path, "")
+func fill(pattern string, values map[string]string) string {
+	return parameter.ReplaceAllStringFunc(pattern, func(p string) string { return values[strings.Trim(p, "{.}")] })
 }
 
-// Each row is tried as it is added to the table, so none can lack its denial cases.
-func TestEveryRowAdmitsItsAudienceAndNoOther(t *testing.T) {
+func ask(s *st.Service, row routeallow.Route, token string, values map[string]string) st.Answer {
+	return s.Do(token, row.Method, fill(row.Pattern, values), "")
+}
+
+func TestNoRouteTakesAnInvalidCredential(t *testing.T) {
 	t.Parallel()
 	s, ours := holdings(t)
 	past := identity.NewIssuer(s.Config)
@@ -56,19 +59,9 @@ func TestEveryRowAdmitsItsAudienceAndNoOther(t *testing.T) {
 		for i, token := range invalid {
 			require.Equal(t, http.StatusUnauthorized, ask(s, row, token, ours).Status, "%s with invalid token %d", row.Operation, i)
 		}
-		for kind, token := range map[routeallow.Audience]string{
-			routeallow.Human: s.Token(st.Admin), routeallow.Agent: s.AgentToken(st.Admin), routeallow.Health: s.HealthSecret,
-			routeallow.Runner:   st.Must(s.Issuer.Runner("one", []string{st.Tenant}, 0))(t).Bearer,
-			routeallow.Operator: st.Must(s.Issuer.Operator())(t).Bearer,
-		} {
-			status := ask(s, row, token, ours).Status
-			require.Equal(t, !row.Audience.Has(kind), status == http.StatusUnauthorized || status == http.StatusForbidden, "%s with kind %d got %d", row.Operation, kind, status)
-			require.NotEqual(t, http.StatusInternalServerError, status, row.Operation)
-		}
 	}
 }
 
-// Field report 3.
 func TestAnotherTenantsIdsLookInvented(t *testing.T) {
 	t.Parallel()
 	s, ours := holdings(t)

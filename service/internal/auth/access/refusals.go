@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"anteroom/projection"
 	"anteroom/service/api"
 )
 
@@ -29,8 +30,12 @@ type refusal struct {
 func (r *refusal) Unwrap() error { return r.error }
 
 // Refuse marks an error as a refusal that belongs in the audit log. The domain
-// uses it for what only it can judge, such as a forged challenge.
+// uses it for what only it can judge, such as a forged challenge. A request that
+// is only malformed is no refusal.
 func Refuse(action Action, on Target, cause error) error {
+	if projection.CodeOf(cause) == projection.InvalidRequest {
+		return cause
+	}
 	return &refusal{error: cause, action: action, on: on}
 }
 
