@@ -75,7 +75,7 @@ func TestRemoteFailsAtEveryStep(t *testing.T) {
 	})
 }
 
-// Field report 5: a closed tab.
+// A closed tab.
 func TestRequestIsCancelledAtEveryStep(t *testing.T) {
 	everyStep(t, blow{
 		strike: func(_ *site, cancel func()) gittest.Fault { cancel(); return gittest.Drop },
@@ -83,7 +83,7 @@ func TestRequestIsCancelledAtEveryStep(t *testing.T) {
 	})
 }
 
-// Field report 5: an outage.
+// An outage.
 func TestServiceIsKilledAtEveryStep(t *testing.T) {
 	everyStep(t, blow{
 		strike: func(s *site, _ func()) gittest.Fault { s.Kill(); return gittest.Drop },
@@ -191,7 +191,7 @@ func TestUnconfirmedAcceptanceIsFinishedWithoutAnyRequest(t *testing.T) {
 	d.agreesWith(forge.Repo)
 }
 
-// Field report 5: marked as done, and never on the branch.
+// Marked as done, and never on the branch.
 func TestRemoteThatOnlySaysOKIsNotBelieved(t *testing.T) {
 	t.Parallel()
 	forge := seededForge(t)

@@ -72,7 +72,6 @@ func TestAcceptAgainstReject(t *testing.T) {
 	})
 }
 
-// Field report 4.
 func TestAcceptAgainstANewHead(t *testing.T) {
 	embeddedAndRemote(t, func(t *testing.T, d *driver, rounds int) {
 		for round := range rounds + 1 {
@@ -102,7 +101,6 @@ func TestAcceptAgainstANewHead(t *testing.T) {
 	})
 }
 
-// Field report 5.
 func TestTwentyDisjointAcceptsAllLand(t *testing.T) {
 	embeddedAndRemote(t, func(t *testing.T, d *driver, _ int) {
 		var accepts []func() error

@@ -139,7 +139,7 @@ func TestRemoteThatHidesOurRefs(t *testing.T) {
 	require.Equal(t, api.RepositoryReady, d.refresh().State)
 }
 
-// Field report 11. The forge repeats the credential and its own path in every refusal.
+// The forge repeats the credential and its own path in every refusal.
 func TestFailuresOfARemoteLeakNothing(t *testing.T) {
 	t.Parallel()
 	const mistaken = "marker-token-that-the-forge-refuses"

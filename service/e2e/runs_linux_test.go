@@ -215,7 +215,6 @@ func TestAConfiguredCheckRunsOnEveryPublishedHead(t *testing.T) {
 	ends(st.Must(y.agent.Update(t.Context(), y.p.ID, api.UpdateProposal{Head: y.p.Head, Files: st.Edits(st.Files{"skills/greet/run.sh": "if\n"})}))(t), api.RunFailed)
 }
 
-// Field report 15.
 func TestWithoutAWorkingSandboxNothingRuns(t *testing.T) {
 	for reason, stub := range map[api.Reason]string{
 		api.ReasonNotInstalled: "", api.ReasonLaunchFailed: "#!/bin/sh\n[ \"$1\" = --version ] && echo bubblewrap 0.8.0\n",

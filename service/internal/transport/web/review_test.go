@@ -202,7 +202,7 @@ func TestHostileContentStaysText(t *testing.T) {
 	tab.WaitText("article", attack)
 }
 
-// Field reports 7, 9 and 10: the author, the page and the search agree on what a skill holds.
+// The author, the page and the search agree on what a skill holds.
 func TestWhatAnAgentWouldReadIsShown(t *testing.T) {
 	const hello = "\U000E0068\U000E0065\U000E006C\U000E006C\U000E006F"
 	const scotland, family = "\U0001F3F4\U000E0067\U000E0062\U000E0073\U000E0063\U000E0074\U000E007F", "👩\u200d👩\u200d👧"
