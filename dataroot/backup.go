@@ -34,12 +34,12 @@ type Saved struct {
 }
 
 // Backup writes every repository, configured or not, while the root is in use.
-// Each is one moment's picture, its drafts included, and holds all that was
+// Each is a snapshot, its drafts included, and holds all that was
 // acknowledged before the call. After an error, w holds no valid backup.
 func (r *Root) Backup(w io.Writer) (*Manifest, error) {
 	m := &Manifest{Format: format, TakenAt: time.Now().UTC()}
 	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // objects are compressed already
-	if err := r.index.stage(zipped, m.TakenAt, new(Saved)); err != nil {
+	if err := r.index.backUp(zipped, m.TakenAt, new(Saved)); err != nil {
 		return nil, err
 	}
 	for _, name := range r.Repositories() {
@@ -48,7 +48,7 @@ func (r *Root) Backup(w io.Writer) (*Manifest, error) {
 			return nil, err
 		}
 		saved := Saved{Name: name, ID: db.fileID()}
-		if err := db.stage(zipped, m.TakenAt, &saved); err != nil {
+		if err := db.backUp(zipped, m.TakenAt, &saved); err != nil {
 			return nil, err
 		}
 		m.Repositories = append(m.Repositories, saved)
@@ -67,16 +67,16 @@ func (r *Root) Backup(w io.Writer) (*Manifest, error) {
 	return m, zipped.Close()
 }
 
-// stage copies the file to the spool and sends it from there, so that a slow
+// backUp copies the file to the spool and sends it from there, so that a slow
 // receiver holds no transaction open.
-func (db *DB) stage(w io.Writer, at time.Time, saved *Saved) error {
+func (db *DB) backUp(w io.Writer, at time.Time, saved *Saved) error {
 	spool, err := db.root.Spool()
 	if err == nil {
 		defer spool.Close()
 		err = db.snapshot(archive{tar.NewWriter(spool), at}, saved)
 	}
 	switch {
-	case errors.Is(full(err), ErrFull):
+	case errors.Is(markFull(err), ErrFull):
 		// A full disk is when a backup is wanted most, and it has no writer to delay.
 		return db.snapshot(archive{tar.NewWriter(w), at}, saved)
 	case db.name != "" && db.Damage() != nil:
@@ -92,11 +92,11 @@ func (db *DB) stage(w io.Writer, at time.Time, saved *Saved) error {
 }
 
 func (db *DB) snapshot(out archive, saved *Saved) error {
-	// While no worktree can go, every draft of the picture has its files.
+	// No worktree is removed meanwhile, so every draft in the snapshot has its files.
 	db.drafts.Lock()
 	defer db.drafts.Unlock()
 	err := db.View(func(tx *bbolt.Tx) error {
-		d, name := db.place()
+		d, name := db.location()
 		err := out.begin(path.Join(d.path, name), tx.Size())
 		if err == nil {
 			_, err = tx.WriteTo(out)

@@ -35,7 +35,7 @@ func restored(t *testing.T, backup []byte) *Root {
 }
 
 func TestARestoredRootIsTheSameRootButSaysWhenItWasRestored(t *testing.T) {
-	f := furnish(t)
+	f := populate(t)
 	require.NoError(t, set(f.Index(), "k", "global"))
 	backup, before := backUp(t, f.Root), time.Now()
 	r := restored(t, backup)
@@ -92,7 +92,7 @@ func TestBackupAndCompactBesideAWriter(t *testing.T) {
 }
 
 func TestOnlyAWholeBackupIsRestored(t *testing.T) {
-	backup := backUp(t, furnish(t).Root)
+	backup := backUp(t, populate(t).Root)
 	holding := func(header tar.Header) []byte {
 		var out bytes.Buffer
 		zipped := gzip.NewWriter(&out)
@@ -118,7 +118,7 @@ func TestOnlyAWholeBackupIsRestored(t *testing.T) {
 }
 
 func TestOneRepositoryComesBackFromAnEarlierBackup(t *testing.T) {
-	f := furnish(t)
+	f := populate(t)
 	earlier := backUp(t, f.Root)
 	require.NoError(t, f.db.RemoveWorktree("draft"))
 	require.NoError(t, set(repository(t, f.Root, "other/docs"), "k", "later"))
@@ -131,7 +131,7 @@ func TestOneRepositoryComesBackFromAnEarlierBackup(t *testing.T) {
 	requireValue(t, repository(t, whole, "other/docs"), "k", "later")
 	require.ErrorIs(t, set(repository(t, whole, "acme/handbook"), "k", "w"), ErrDamaged, "it must not come back empty")
 
-	for text, backup := range map[string][]byte{"no sound copy": later, "not this data root's": backUp(t, furnish(t).Root), f.file: earlier} {
+	for text, backup := range map[string][]byte{"no sound copy": later, "not this data root's": backUp(t, populate(t).Root), f.file: earlier} {
 		_, err := r.RestoreRepository("acme/handbook", bytes.NewReader(backup))
 		require.ErrorContains(t, err, text)
 	}
@@ -147,7 +147,7 @@ func TestOneRepositoryComesBackFromAnEarlierBackup(t *testing.T) {
 }
 
 func TestCompactGivesSpaceBack(t *testing.T) {
-	f := furnish(t)
+	f := populate(t)
 	fill(t, f.db, 20_000)
 	require.NoError(t, f.db.Update(func(tx *bbolt.Tx) error {
 		return errors.Join(emptyBucket(tx, []byte("test")), tx.Bucket([]byte("test")).SetSequence(7), put(tx, []byte("test"), []byte("k"), []byte("v")))

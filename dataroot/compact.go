@@ -18,19 +18,19 @@ func (db *DB) Compact() error {
 	}
 	db.writing.Lock()
 	defer db.writing.Unlock()
-	old, err := db.written()
+	old, err := db.openIfWritten()
 	if old == nil || err != nil {
 		return err
 	}
 	if err := checkPages(old.os); err != nil {
-		return db.judge(err)
+		return db.quarantineOn(err)
 	}
-	d, name := db.place()
+	d, name := db.location()
 	compacted, err := buildFile(d, name, func(f *file) error {
 		return old.guard(func() error { return bbolt.Compact(f.bolt, old.bolt, compactBytes) })
 	})
 	if err != nil {
-		return db.judge(err)
+		return db.quarantineOn(err)
 	}
 	db.mu.Lock()
 	db.file = compacted
@@ -43,17 +43,17 @@ func (db *DB) Compact() error {
 func (db *DB) CheckPages() error {
 	db.writing.Lock()
 	defer db.writing.Unlock()
-	f, err := db.written()
+	f, err := db.openIfWritten()
 	if f == nil || err != nil {
 		return err
 	}
-	return db.judge(checkPages(f.os))
+	return db.quarantineOn(checkPages(f.os))
 }
 
-// written returns the open file, or nil if there is none to open. It stays
+// openIfWritten returns the open file, or nil if there is none to open. It stays
 // open while the caller holds db.writing.
-func (db *DB) written() (*file, error) {
-	if err := db.root.inPlace(); err != nil {
+func (db *DB) openIfWritten() (*file, error) {
+	if err := db.root.checkInPlace(); err != nil {
 		return nil, err
 	}
 	db.mu.Lock()
@@ -62,5 +62,5 @@ func (db *DB) written() (*file, error) {
 		return nil, nil
 	}
 	f, err := db.ready(true)
-	return f, db.judge(err)
+	return f, db.quarantineOn(err)
 }

@@ -36,7 +36,7 @@ func overwrite(path string, offset int, data []byte) error {
 	return err
 }
 
-var harms = map[string]func(path string) error{
+var corruptions = map[string]func(path string) error{
 	"removed":       os.Remove,
 	"emptied":       func(path string) error { return os.Truncate(path, 0) },
 	"cut short":     func(path string) error { return os.Truncate(path, 3*pageSize) },
@@ -49,13 +49,13 @@ var harms = map[string]func(path string) error{
 }
 
 func TestADamagedRepositoryIsQuarantinedAlone(t *testing.T) {
-	for name, harm := range harms {
+	for name, corrupt := range corruptions {
 		t.Run(name, func(t *testing.T) {
-			f := furnish(t)
+			f := populate(t)
 			fill(t, f.db, 500)
 			require.NoError(t, set(repository(t, f.Root, "other/docs"), "k", "theirs"))
 			require.NoError(t, f.Close())
-			require.NoError(t, harm(f.at(f.file)))
+			require.NoError(t, corrupt(f.at(f.file)))
 			before := tree(t, f.at("repositories"))[f.at(f.file)]
 
 			r := open(t, f.path)
@@ -73,38 +73,38 @@ func TestADamagedRepositoryIsQuarantinedAlone(t *testing.T) {
 }
 
 func TestDamageWhileInUse(t *testing.T) {
-	for name, harm := range harms {
+	for name, corrupt := range corruptions {
 		t.Run(name, func(t *testing.T) {
-			f := furnish(t)
+			f := populate(t)
 			fill(t, f.db, 500)
 			require.NoError(t, f.db.CheckPages())
-			require.NoError(t, harm(f.at(f.file)))
+			require.NoError(t, corrupt(f.at(f.file)))
 			require.ErrorIs(t, f.db.CheckPages(), ErrDamaged)
 			require.ErrorIs(t, set(f.db, "k", "w"), ErrDamaged)
 			require.NoError(t, set(repository(t, f.Root, "other/docs"), "k", "theirs"))
 		})
 	}
 	for _, name := range []string{"emptied", "cut short", "zeroed pages"} {
-		f := furnish(t)
+		f := populate(t)
 		fill(t, f.db, 500)
-		require.NoError(t, harms[name](f.at(f.file)))
+		require.NoError(t, corruptions[name](f.at(f.file)))
 		_, err := get(f.db, "k")
 		require.ErrorIs(t, err, ErrDamaged, name)
 	}
 }
 
 func TestADamagedIndexStopsTheStart(t *testing.T) {
-	for name, harm := range harms {
-		f := furnish(t)
+	for name, corrupt := range corruptions {
+		f := populate(t)
 		require.NoError(t, f.Close())
-		require.NoError(t, harm(f.at(indexName)))
+		require.NoError(t, corrupt(f.at(indexName)))
 		if name == "removed" {
 			refused(t, f.path, ErrUnsafe, "restore a backup")
 		} else {
 			refused(t, f.path, ErrDamaged, indexName)
 		}
 	}
-	f := furnish(t)
+	f := populate(t)
 	require.NoError(t, f.Close())
 	index := tree(t, f.path)[f.at(indexName)]
 	require.NoError(t, os.WriteFile(f.at(indexName), []byte(strings.ReplaceAll(index, "acme/", "evil/")), 0o600))
@@ -113,7 +113,7 @@ func TestADamagedIndexStopsTheStart(t *testing.T) {
 
 // Whichever byte of a page's structure changes, the process lives to read and write.
 func TestChangedStructureNeverEndsTheProcess(t *testing.T) {
-	f := furnish(t)
+	f := populate(t)
 	fill(t, f.db, 300)
 	require.NoError(t, f.db.Compact())
 	pages := int(f.db.Size() / pageSize)
@@ -141,7 +141,7 @@ func TestChangedStructureNeverEndsTheProcess(t *testing.T) {
 
 // A false alarm would quarantine a team's only copy.
 func TestWhateverBoltWritesIsSound(t *testing.T) {
-	db, random := furnish(t).db, rand.New(rand.NewPCG(3, 4))
+	db, random := populate(t).db, rand.New(rand.NewPCG(3, 4))
 	change := func(tx *bbolt.Tx) error {
 		b, err := tx.CreateBucketIfNotExists(fmt.Append(nil, random.IntN(4)))
 		if err == nil && random.IntN(4) == 0 {
@@ -164,7 +164,7 @@ func TestWhateverBoltWritesIsSound(t *testing.T) {
 }
 
 func TestAnotherRepositorysFileIsNeverServed(t *testing.T) {
-	f := furnish(t)
+	f := populate(t)
 	other := repository(t, f.Root, "other/docs")
 	require.NoError(t, set(other, "k", "theirs"))
 	require.NoError(t, f.Close())
@@ -175,7 +175,7 @@ func TestAnotherRepositorysFileIsNeverServed(t *testing.T) {
 }
 
 func TestOnlyDamageQuarantines(t *testing.T) {
-	f := furnish(t)
+	f := populate(t)
 	require.ErrorIs(t, f.db.Update(func(tx *bbolt.Tx) error {
 		return errors.Join(put(tx, []byte("test"), []byte("k"), []byte("w")), fs.ErrInvalid)
 	}), fs.ErrInvalid)
@@ -191,23 +191,23 @@ func TestOnlyDamageQuarantines(t *testing.T) {
 }
 
 func TestWhatACrashLeavesIsCleared(t *testing.T) {
-	f := furnish(t)
-	var litter []string
+	f := populate(t)
+	var leftovers []string
 	for _, suffix := range []string{"", ".db.new", ".db"} {
 		id := newID()
 		require.NoError(t, f.putEntry(id, entry{Name: "acme/half"}))
 		if suffix != "" {
-			litter = append(litter, "repositories/"+id+suffix)
+			leftovers = append(leftovers, "repositories/"+id+suffix)
 		}
 	}
 	require.NoError(t, f.Close())
-	litter = append(litter, "index.db.new", f.file+".new", "spool/"+newID())
-	for _, name := range append(litter, f.draft+".new") {
+	leftovers = append(leftovers, "index.db.new", f.file+".new", "spool/"+newID())
+	for _, name := range append(leftovers, f.draft+".new") {
 		require.NoError(t, os.WriteFile(f.at(name), []byte("half"), 0o600))
 	}
 	require.NoError(t, Inspect(f.path))
 	r := open(t, f.path)
-	for _, name := range litter {
+	for _, name := range leftovers {
 		require.NoFileExists(t, f.at(name))
 	}
 	require.Equal(t, []string{"acme/handbook"}, r.Repositories())

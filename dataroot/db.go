@@ -24,10 +24,10 @@ type DB struct {
 
 	readers atomic.Int32
 	usedAt  atomic.Uint64
-	damage  atomic.Pointer[settled]
+	damage  atomic.Pointer[quarantined]
 }
 
-// View runs fn on a consistent picture of the file, beside other Views and one
+// View runs fn on a consistent snapshot of the file, beside other Views and one
 // Update. A repository that was never written is seen empty, and not created.
 func (db *DB) View(fn func(*bbolt.Tx) error) error {
 	f, tx, err := db.begin(false)
@@ -35,7 +35,7 @@ func (db *DB) View(fn func(*bbolt.Tx) error) error {
 		return err
 	}
 	defer db.readers.Add(-1)
-	return db.judge(f.run(tx, fn))
+	return db.quarantineOn(f.run(tx, fn))
 }
 
 // Update runs fn and commits what it wrote, unless it fails. The commit is on
@@ -47,7 +47,7 @@ func (db *DB) Update(fn func(*bbolt.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	return db.judge(f.run(tx, fn))
+	return db.quarantineOn(f.run(tx, fn))
 }
 
 // Size is the number of bytes in use, free pages included. It is 0 for a file
@@ -68,29 +68,29 @@ func (db *DB) Damage() error {
 	return nil
 }
 
-// judge quarantines the file if err says that it is damaged. That lasts until
+// quarantineOn quarantines the file if err says that it is damaged. That lasts until
 // the process ends, so that nothing is written on top of the damage.
-func (db *DB) judge(err error) error {
-	if err == nil || !errors.Is(err, ErrDamaged) || errors.As(err, new(settled)) {
+func (db *DB) quarantineOn(err error) error {
+	if err == nil || !errors.Is(err, ErrDamaged) || errors.As(err, new(quarantined)) {
 		return err
 	}
-	db.damage.CompareAndSwap(nil, &settled{err})
-	return settled{err}
+	db.damage.CompareAndSwap(nil, &quarantined{err})
+	return quarantined{err}
 }
 
 func (db *DB) begin(writable bool) (*file, *bbolt.Tx, error) {
-	if err := db.root.inPlace(); err != nil {
+	if err := db.root.checkInPlace(); err != nil {
 		return nil, nil, err
 	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	f, err := db.ready(writable)
 	if err != nil {
-		return nil, nil, db.judge(err)
+		return nil, nil, db.quarantineOn(err)
 	}
 	tx, err := f.begin(writable)
 	if err != nil {
-		return nil, nil, db.judge(err)
+		return nil, nil, db.quarantineOn(err)
 	}
 	if !writable {
 		db.readers.Add(1)
@@ -106,13 +106,13 @@ func (db *DB) ready(writable bool) (*file, error) {
 	db.usedAt.Store(db.root.clock.Add(1))
 	switch {
 	case db.file != nil && writable:
-		return db.file, db.stillNamed()
+		return db.file, db.checkStillNamed()
 	case db.file != nil:
 		return db.file, nil
 	case db.root.closed.Load():
 		return nil, errClosed
 	case db.id == "" && !writable:
-		return db.root.blankFile()
+		return db.root.emptyFile()
 	}
 	open := db.reopen
 	if db.id == "" {
@@ -123,22 +123,22 @@ func (db *DB) ready(writable bool) (*file, error) {
 		return nil, err
 	}
 	db.file, db.checked = f, true
-	db.root.admit(db)
+	db.root.trackOpen(db)
 	return f, nil
 }
 
-func (db *DB) place() (dir, string) {
+func (db *DB) location() (dir, string) {
 	if db.name == "" {
 		return db.root.top, indexName
 	}
 	return db.root.repositories, db.id + dbSuffix
 }
 
-// stillNamed refuses to write to a file that the next start would not find.
-func (db *DB) stillNamed() error {
-	d, name := db.place()
+// checkStillNamed refuses to write to a file that the next start would not find.
+func (db *DB) checkStillNamed() error {
+	d, name := db.location()
 	if db.name != "" {
-		if err := db.root.holds(d); err != nil {
+		if err := db.root.checkSubdirectory(d); err != nil {
 			return err
 		}
 	}
@@ -153,10 +153,10 @@ func (db *DB) stillNamed() error {
 }
 
 func (db *DB) reopen() (*file, error) {
-	d, name := db.place()
+	d, name := db.location()
 	mode := readWrite
 	if db.checked {
-		mode = again
+		mode = reopened
 	}
 	f, err := openFile(d, name, mode)
 	if err != nil {
@@ -181,7 +181,7 @@ func (db *DB) stamp(id string) string { return db.root.identity.ID + " " + id + 
 // create indexes the file, makes it, and only then marks it as finished.
 func (db *DB) create() (*file, error) {
 	r := db.root
-	if err := r.holds(r.repositories); err != nil {
+	if err := r.checkSubdirectory(r.repositories); err != nil {
 		return nil, err
 	}
 	e := entry{Name: db.name}
@@ -228,7 +228,7 @@ func buildFile(d dir, name string, fill func(*file) error) (_ *file, err error) 
 		err = d.Sync()
 	}
 	if err != nil {
-		return nil, errors.Join(full(err), f.close())
+		return nil, errors.Join(markFull(err), f.close())
 	}
 	return f, nil
 }

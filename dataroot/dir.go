@@ -31,8 +31,8 @@ type node struct {
 
 var self = os.Geteuid()
 
-// ours refuses anything that this package would not have made.
-func (n node) ours(name string, want kind) error {
+// checkPrivate refuses anything that this package would not have made.
+func (n node) checkPrivate(name string, want kind) error {
 	switch {
 	case n.kind != want:
 		return unsafef("%q is %s, not %s; remove it", name, n.kind, want)
@@ -60,7 +60,7 @@ func (d dir) stat(name string, want kind) (node, error) {
 	if err != nil {
 		return n, err
 	}
-	if err := n.ours(path.Join(d.path, name), want); err != nil {
+	if err := n.checkPrivate(path.Join(d.path, name), want); err != nil {
 		return n, err
 	}
 	// Overlay file systems give files the device of their layer.
@@ -70,7 +70,7 @@ func (d dir) stat(name string, want kind) (node, error) {
 	return n, nil
 }
 
-// open looks before it opens, because opening a device is already an act, and
+// open checks before it opens, because opening a device has side effects, and
 // again after, in case the name was exchanged in between.
 func (d dir) open(name string, want kind, flag int) (*os.File, node, error) {
 	if _, err := d.stat(name, want); err != nil {
@@ -82,7 +82,7 @@ func (d dir) open(name string, want kind, flag int) (*os.File, node, error) {
 	}
 	n, err := statFile(f)
 	if err == nil {
-		err = n.ours(path.Join(d.path, name), want)
+		err = n.checkPrivate(path.Join(d.path, name), want)
 	}
 	if err != nil {
 		f.Close()
@@ -93,7 +93,7 @@ func (d dir) open(name string, want kind, flag int) (*os.File, node, error) {
 
 func (d dir) create(name string) (*os.File, error) {
 	f, err := openAt(d.File, name, os.O_RDWR|os.O_CREATE|os.O_EXCL)
-	return f, full(err)
+	return f, markFull(err)
 }
 
 func (d dir) sub(name string) (dir, error) {
@@ -108,7 +108,7 @@ func (d dir) ensure(name string) (dir, error) {
 		err = d.Sync()
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return dir{}, full(err)
+		return dir{}, markFull(err)
 	}
 	return d.sub(name)
 }
@@ -154,7 +154,7 @@ func (d dir) write(name string, content io.Reader) error {
 	if err != nil {
 		_ = d.remove(name + unfinished) // else the next start clears it
 	}
-	return full(err)
+	return markFull(err)
 }
 
 func (d dir) remove(name string) error { return unlessAbsent(unlinkAt(d.File, name)) }

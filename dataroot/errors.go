@@ -21,11 +21,11 @@ var (
 	errClosed = errors.New("the data root is closed")
 )
 
-// settled is damage whose owner is known, so that it quarantines no other file
-// whose transaction it passes through.
-type settled struct{ error }
+// quarantined marks an error that has already quarantined its own file, so that
+// it does not also quarantine another whose transaction it passes through.
+type quarantined struct{ error }
 
-func (s settled) Unwrap() error { return s.error }
+func (s quarantined) Unwrap() error { return s.error }
 
 func unsafef(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrUnsafe, fmt.Sprintf(format, args...))
@@ -35,8 +35,8 @@ func damagedf(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))
 }
 
-// full marks an error of the disk that means "no room".
-func full(err error) error {
+// markFull marks an error of the disk that means "no room".
+func markFull(err error) error {
 	if err == nil || errors.Is(err, ErrFull) {
 		return err
 	}

@@ -29,7 +29,7 @@ type access int
 const (
 	readWrite access = iota
 	readOnly
-	again // readWrite, for a file whose pages this process has checked
+	reopened // readWrite, for a file whose pages this process has checked
 )
 
 // file is one open bbolt file.
@@ -37,9 +37,9 @@ type file struct {
 	bolt *bbolt.DB
 	os   *os.File
 	inode
-	// wedged is set once bbolt has panicked, perhaps with a lock held. Nothing
+	// panicked is set once bbolt has panicked, perhaps with a lock held. Nothing
 	// may call it again.
-	wedged atomic.Bool
+	panicked atomic.Bool
 }
 
 // openFile opens a file that must exist: bbolt would take an absent or emptied
@@ -59,7 +59,7 @@ func openFile(d dir, name string, mode access) (*file, error) {
 	switch {
 	case mode == readOnly && lockShared(f) != nil:
 		err = ErrLocked // its pages are changing
-	case mode == again:
+	case mode == reopened:
 		_, err = readMeta(f)
 	default:
 		err = checkPages(f)
@@ -97,7 +97,7 @@ func mapFile(f *os.File, mode access) (*file, error) {
 	})
 	if err != nil {
 		opened.abandon()
-		return nil, full(err)
+		return nil, markFull(err)
 	}
 	opened.bolt.AllocSize = growBytes
 	return opened, nil
@@ -115,7 +115,7 @@ func (f *file) guard(fn func() error) (err error) {
 		if _, fault := cause.(interface{ Addr() uintptr }); !fault && !panickedInBolt() {
 			panic(cause)
 		}
-		f.wedged.Store(true)
+		f.panicked.Store(true)
 		err = damagedf("%s: %v", f.os.Name(), cause)
 	}()
 	return fn()
@@ -136,7 +136,7 @@ func panickedInBolt() bool {
 // run calls fn inside tx, and ends tx whatever happens.
 func (f *file) run(tx *bbolt.Tx, fn func(*bbolt.Tx) error) error {
 	defer func() {
-		if !f.wedged.Load() {
+		if !f.panicked.Load() {
 			_ = f.guard(tx.Rollback) // after a commit there is nothing to undo
 		}
 	}()
@@ -144,7 +144,7 @@ func (f *file) run(tx *bbolt.Tx, fn func(*bbolt.Tx) error) error {
 		if err := fn(tx); err != nil || !tx.Writable() {
 			return err
 		}
-		return full(tx.Commit())
+		return markFull(tx.Commit())
 	})
 }
 
@@ -166,7 +166,7 @@ func (f *file) transact(writable bool, fn func(*bbolt.Tx) error) error {
 
 // close waits for open transactions.
 func (f *file) close() error {
-	if f.wedged.Load() {
+	if f.panicked.Load() {
 		f.abandon()
 		return nil
 	}

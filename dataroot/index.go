@@ -65,7 +65,7 @@ func formatIndex(tx *bbolt.Tx) error {
 	if err := put(tx, ownBucket, formatKey, []byte(strconv.Itoa(format))); err != nil {
 		return err
 	}
-	return put(tx, ownBucket, identityKey, seal(id))
+	return put(tx, ownBucket, identityKey, encode(id))
 }
 
 func readCatalogue(index *file) (*catalogue, error) {
@@ -78,12 +78,12 @@ func readCatalogue(index *file) (*catalogue, error) {
 		if found := string(own.Get(formatKey)); found != strconv.Itoa(format) {
 			return unsafef("it has format %q and this release reads format %d; run the release that wrote it, or a later one", found, format)
 		}
-		if err := unseal(own.Get(identityKey), &c.identity); err != nil {
+		if err := decode(own.Get(identityKey), &c.identity); err != nil {
 			return err
 		}
 		err := tx.Bucket(entriesBucket).ForEach(func(id, value []byte) error {
 			var e entry
-			err := unseal(value, &e)
+			err := decode(value, &e)
 			c.entries[string(id)], c.ids[string(id)] = e, true
 			return err
 		})
@@ -98,7 +98,7 @@ func readCatalogue(index *file) (*catalogue, error) {
 }
 
 func (r *Root) putEntry(id string, e entry) error {
-	return r.index.Update(func(tx *bbolt.Tx) error { return put(tx, entriesBucket, []byte(id), seal(e)) })
+	return r.index.Update(func(tx *bbolt.Tx) error { return put(tx, entriesBucket, []byte(id), encode(e)) })
 }
 
 func put(tx *bbolt.Tx, bucket, key, value []byte) error {
@@ -109,8 +109,8 @@ func put(tx *bbolt.Tx, bucket, key, value []byte) error {
 	return b.Put(key, value)
 }
 
-// seal adds a checksum, because bbolt hands back changed bytes unnoticed.
-func seal(record any) []byte {
+// encode adds a checksum, because bbolt hands back changed bytes unnoticed.
+func encode(record any) []byte {
 	data, err := json.Marshal(record)
 	if err != nil {
 		panic(err) // records are plain structs
@@ -118,7 +118,7 @@ func seal(record any) []byte {
 	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
-func unseal(value []byte, record any) error {
+func decode(value []byte, record any) error {
 	n := len(value) - crc32.Size
 	if n < 0 || crc32.ChecksumIEEE(value[:n]) != binary.BigEndian.Uint32(value[n:]) || json.Unmarshal(value[:n], record) != nil {
 		return damagedf("a record of %s fails its checksum", indexName)

@@ -34,7 +34,7 @@ func Inspect(path string) error {
 	if err != nil && !errors.Is(err, ErrLocked) {
 		return err
 	}
-	return survey(top, known)
+	return checkTree(top, known)
 }
 
 // openTop opens the root itself, refusing a link in any component.
@@ -67,7 +67,7 @@ func openTop(path string) (dir, error) {
 		}
 	}
 	if last.owner != self {
-		return dir{}, last.ours(path, directory)
+		return dir{}, last.checkPrivate(path, directory)
 	}
 	f, err := openAt(nil, path, os.O_RDONLY)
 	if err != nil {
@@ -107,7 +107,7 @@ func inUse(top dir, path string) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		return true, n.ours(path, directory)
+		return true, n.checkPrivate(path, directory)
 	}
 	if slices.Contains(names, repositoriesName) && slices.Contains(names, spoolName) {
 		return false, unsafef("it has no %s: that was lost, or a restore was cut short; restore a backup into an empty directory", indexName)
@@ -120,9 +120,9 @@ func inUse(top dir, path string) (bool, error) {
 	return false, nil
 }
 
-// survey checks every entry below the root. Without a catalogue it checks all
+// checkTree checks every entry below the root. Without a catalogue it checks all
 // but whether the index knows them.
-func survey(top dir, known *catalogue) error {
+func checkTree(top dir, known *catalogue) error {
 	return top.each(func(name string) error {
 		switch name {
 		case lostAndFound:
@@ -137,14 +137,14 @@ func survey(top dir, known *catalogue) error {
 		case worktreesName:
 			return top.eachIn(name, func(d dir, id string) error {
 				if !isHex(id) || known != nil && !known.worktrees[id] {
-					return d.stranger(id)
+					return d.unknownEntry(id)
 				}
 				return d.eachIn(id, expectHexFile)
 			})
 		case spoolName:
 			return top.eachIn(name, expectHexFile)
 		}
-		return top.stranger(name)
+		return top.unknownEntry(name)
 	})
 }
 
@@ -177,13 +177,13 @@ func expectHexFile(d dir, name string) error {
 
 func (d dir) expectFile(name string, known bool) error {
 	if !known {
-		return d.stranger(name)
+		return d.unknownEntry(name)
 	}
 	_, err := d.stat(name, regular)
 	return err
 }
 
-func (d dir) stranger(name string) error {
+func (d dir) unknownEntry(name string) error {
 	return unsafef("it holds %q, which its index does not know; move that out", path.Join(d.path, name))
 }
 

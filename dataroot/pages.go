@@ -31,7 +31,7 @@ var native = binary.NativeEndian
 // meta is one of the two headers at the start of the file.
 type meta struct{ root, freelist, pages, transaction uint64 }
 
-// readMeta returns the newer header and wants both sound. bbolt falls back to
+// readMeta returns the newer header and requires both to be valid. bbolt falls back to
 // the older when the newer is bad, which silently undoes an acknowledged commit.
 // A crash cannot tear one: it lies within one sector.
 func readMeta(f *os.File) (newest meta, err error) {
@@ -57,7 +57,7 @@ func readMeta(f *os.File) (newest meta, err error) {
 	return newest, err
 }
 
-// checkPages wants every page to be in one tree or free, and keys in order.
+// checkPages requires every page to be in one tree or free, and keys in order.
 // Nobody may write to the file meanwhile.
 func checkPages(f *os.File) error {
 	m, err := readMeta(f)
@@ -92,7 +92,7 @@ type span struct {
 func (s span) kind() uint16  { return native.Uint16(s.head[8:]) }
 func (s span) count() uint64 { return uint64(native.Uint16(s.head[10:])) }
 
-func (w *walker) claim(id uint64) error {
+func (w *walker) markSeen(id uint64) error {
 	if id >= uint64(len(w.seen)) || w.seen[id] {
 		return fmt.Errorf("page %d is out of range or used twice", id)
 	}
@@ -102,7 +102,7 @@ func (w *walker) claim(id uint64) error {
 
 func (w *walker) page(id uint64) (span, error) {
 	s := span{head: make([]byte, pageSize), start: id * pageSize}
-	if err := w.claim(id); err != nil {
+	if err := w.markSeen(id); err != nil {
 		return s, err
 	}
 	if _, err := w.file.ReadAt(s.head, int64(s.start)); err != nil {
@@ -113,7 +113,7 @@ func (w *walker) page(id uint64) (span, error) {
 	}
 	overflow := uint64(native.Uint32(s.head[12:]))
 	for i := range overflow {
-		if err := w.claim(id + 1 + i); err != nil {
+		if err := w.markSeen(id + 1 + i); err != nil {
 			return s, err
 		}
 	}
@@ -147,7 +147,7 @@ func (w *walker) freelist(id uint64) error {
 	}
 	ids, err := w.read(s, offset, count*8)
 	for i := 0; err == nil && i < len(ids); i += 8 {
-		err = w.claim(native.Uint64(ids[i:]))
+		err = w.markSeen(native.Uint64(ids[i:]))
 	}
 	return err
 }

@@ -30,7 +30,7 @@ func ReadManifest(backup io.Reader) (*Manifest, error) {
 	return unpack(backup, func([]string, io.Reader) error { return nil })
 }
 
-// unpack shows keep each file, with its path in parts.
+// unpack calls keep for each file, with its path in parts.
 func unpack(backup io.Reader, keep func(path []string, content io.Reader) error) (*Manifest, error) {
 	zipped, err := gzip.NewReader(backup)
 	if err != nil {
@@ -91,7 +91,7 @@ func readManifest(content, rest io.Reader, seen map[string]bool) (*Manifest, err
 // it as restored now. The index gets its name last, so no service ever starts
 // on half a backup. A failure leaves the directory empty.
 func Restore(path string, backup io.Reader) (_ *Manifest, err error) {
-	r, used, err := claim(path)
+	r, used, err := lockRoot(path)
 	if err != nil {
 		return nil, err
 	}
@@ -107,11 +107,11 @@ func Restore(path string, backup io.Reader) (_ *Manifest, err error) {
 	if err := r.openDirectories(); err != nil {
 		return nil, err
 	}
-	m, err := unpack(backup, r.keep)
+	m, err := unpack(backup, r.writeMember)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.adopt(m); err != nil {
+	if err := r.rebuildIndex(m); err != nil {
 		return nil, err
 	}
 	if err := renameAt(r.top.File, indexName+unfinished, indexName); err != nil {
@@ -120,8 +120,8 @@ func Restore(path string, backup io.Reader) (_ *Manifest, err error) {
 	return m, r.top.Sync()
 }
 
-// keep writes one file of a backup.
-func (r *Root) keep(path []string, content io.Reader) (err error) {
+// writeMember writes one file of a backup.
+func (r *Root) writeMember(path []string, content io.Reader) (err error) {
 	d, name := r.repositories, path[len(path)-1]
 	switch path[0] {
 	case indexName:
@@ -138,9 +138,9 @@ func (r *Root) keep(path []string, content io.Reader) (err error) {
 	return d.Sync()
 }
 
-// adopt checks the restored files, and makes the index list exactly them: it
+// rebuildIndex checks the restored files, and makes the index list exactly them: it
 // was copied first, and drafts and repositories came and went after that.
-func (r *Root) adopt(m *Manifest) (err error) {
+func (r *Root) rebuildIndex(m *Manifest) (err error) {
 	if r.index.file, err = openFile(r.top, indexName+unfinished, readWrite); err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (r *Root) adopt(m *Manifest) (err error) {
 	r.identity = known.identity
 	r.identity.RestoredAt = time.Now().UTC()
 	err = index.transact(true, func(tx *bbolt.Tx) error {
-		err := errors.Join(emptyBucket(tx, entriesBucket), emptyBucket(tx, worktreeBucket), put(tx, ownBucket, identityKey, seal(r.identity)))
+		err := errors.Join(emptyBucket(tx, entriesBucket), emptyBucket(tx, worktreeBucket), put(tx, ownBucket, identityKey, encode(r.identity)))
 		for _, saved := range m.Repositories {
 			err = errors.Join(err, saved.index(tx))
 		}
@@ -169,7 +169,7 @@ func (r *Root) adopt(m *Manifest) (err error) {
 	if err != nil {
 		return err
 	}
-	return survey(r.top, known)
+	return checkTree(r.top, known)
 }
 
 func emptyBucket(tx *bbolt.Tx, name []byte) error {
@@ -181,10 +181,10 @@ func emptyBucket(tx *bbolt.Tx, name []byte) error {
 }
 
 func (s Saved) index(tx *bbolt.Tx) error {
-	err := put(tx, entriesBucket, []byte(s.ID), seal(entry{Name: s.Name, Finished: true}))
+	err := put(tx, entriesBucket, []byte(s.ID), encode(entry{Name: s.Name, Finished: true}))
 	for _, worktree := range s.Worktrees {
 		_, key := worktreeOf(s.ID, worktree)
-		err = errors.Join(err, put(tx, worktreeBucket, key, seal(worktree)))
+		err = errors.Join(err, put(tx, worktreeBucket, key, encode(worktree)))
 	}
 	return err
 }
@@ -244,7 +244,7 @@ func (r *Root) RestoreRepository(name string, backup io.ReadSeeker) (*Manifest, 
 		if len(path) < 2 || !wanted[path[1]] {
 			return nil
 		}
-		return r.keep(path, content)
+		return r.writeMember(path, content)
 	})
 	if err == nil {
 		err = r.checkSaved(saved)

@@ -61,12 +61,12 @@ type Root struct {
 	mu    sync.Mutex
 	dbs   map[string]*DB
 	open  []*DB
-	blank *file // what a View sees of a repository that was never written
+	empty *file // what a View sees of a repository that was never written
 }
 
 // Open locks the data root at path, creating it if it is absent or empty.
 func Open(path string) (*Root, error) {
-	r, used, err := claim(path)
+	r, used, err := lockRoot(path)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +84,8 @@ func Open(path string) (*Root, error) {
 	return r, nil
 }
 
-// claim makes and locks the directory, and says whether it has an index.
-func claim(path string) (_ *Root, used bool, err error) {
+// lockRoot makes and locks the directory, and says whether it has an index.
+func lockRoot(path string) (_ *Root, used bool, err error) {
 	top, err := openTop(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := makePath(filepath.Clean(path)); err != nil {
@@ -129,7 +129,7 @@ func (r *Root) load() error {
 	if err != nil {
 		return err
 	}
-	if err := survey(r.top, known); err != nil {
+	if err := checkTree(r.top, known); err != nil {
 		return err
 	}
 	r.identity, r.key = known.identity, ed25519.NewKeyFromSeed(known.Seed)
@@ -181,14 +181,14 @@ func (r *Root) Close() error {
 		return nil
 	}
 	r.mu.Lock()
-	dbs, blank := slices.Collect(maps.Values(r.dbs)), r.blank
+	dbs, empty := slices.Collect(maps.Values(r.dbs)), r.empty
 	r.mu.Unlock()
 	var err error
 	for _, db := range append(dbs, r.index) {
 		err = errors.Join(err, db.close())
 	}
-	if blank != nil {
-		err = errors.Join(err, blank.close())
+	if empty != nil {
+		err = errors.Join(err, empty.close())
 	}
 	// A child forked by a program that embeds us may hold the descriptor still.
 	unlock(r.top.File)
@@ -201,22 +201,22 @@ func (r *Root) Close() error {
 // Check reports whether the root is still the one that was opened, still
 // private, and its index sound. It costs a few system calls.
 func (r *Root) Check() error {
-	if err := r.inPlace(); err != nil {
+	if err := r.checkInPlace(); err != nil {
 		return err
 	}
 	for _, d := range []dir{r.repositories, r.worktrees, r.spool} {
-		if err := r.holds(d); err != nil {
+		if err := r.checkSubdirectory(d); err != nil {
 			return err
 		}
 	}
 	r.index.mu.Lock()
 	defer r.index.mu.Unlock()
 	_, err := r.index.ready(true)
-	return r.index.judge(err)
+	return r.index.quarantineOn(err)
 }
 
-// inPlace runs before every transaction: one stat.
-func (r *Root) inPlace() error {
+// checkInPlace runs before every transaction: one stat.
+func (r *Root) checkInPlace() error {
 	if r.closed.Load() {
 		return errClosed
 	}
@@ -224,10 +224,10 @@ func (r *Root) inPlace() error {
 	if err != nil || n.inode != r.top.inode {
 		return unsafef("it was moved or replaced while in use")
 	}
-	return n.ours(".", directory)
+	return n.checkPrivate(".", directory)
 }
 
-func (r *Root) holds(d dir) error {
+func (r *Root) checkSubdirectory(d dir) error {
 	n, err := r.top.stat(d.path, directory)
 	if unlessAbsent(err) == nil && n.inode != d.inode {
 		return unsafef("%q was moved or replaced while in use", d.path)
@@ -278,8 +278,8 @@ func (r *Root) SigningKey() ed25519.PrivateKey { return r.key }
 // Credentials issued earlier must be refused: revocations may have been lost.
 func (r *Root) RestoredAt() time.Time { return r.identity.RestoredAt }
 
-// admit records a newly opened file and closes the longest idle beyond maxOpen.
-func (r *Root) admit(db *DB) {
+// trackOpen records a newly opened file and closes the longest idle beyond maxOpen.
+func (r *Root) trackOpen(db *DB) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for busy := 0; len(r.open)-busy > 0 && len(r.open) >= maxOpen; {
@@ -296,15 +296,15 @@ func (r *Root) admit(db *DB) {
 	r.open = append(r.open, db)
 }
 
-func (r *Root) blankFile() (*file, error) {
+func (r *Root) emptyFile() (*file, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.blank != nil {
-		return r.blank, nil
+	if r.empty != nil {
+		return r.empty, nil
 	}
-	f, err := r.nameless()
+	f, err := r.unlinkedFile()
 	if err == nil {
-		r.blank, err = mapFile(f, readWrite)
+		r.empty, err = mapFile(f, readWrite)
 	}
-	return r.blank, err
+	return r.empty, err
 }

@@ -7,15 +7,15 @@ type Spool struct{ file *os.File }
 
 // Spool returns an empty scratch file on the root's disk.
 func (r *Root) Spool() (*Spool, error) {
-	f, err := r.nameless()
+	f, err := r.unlinkedFile()
 	if err != nil {
 		return nil, err
 	}
 	return &Spool{f}, nil
 }
 
-func (r *Root) nameless() (*os.File, error) {
-	if err := r.inPlace(); err != nil {
+func (r *Root) unlinkedFile() (*os.File, error) {
+	if err := r.checkInPlace(); err != nil {
 		return nil, err
 	}
 	name := newID()
@@ -33,7 +33,7 @@ func (r *Root) nameless() (*os.File, error) {
 // Write reports a full disk as ErrFull.
 func (s *Spool) Write(p []byte) (int, error) {
 	n, err := s.file.Write(p)
-	return n, full(err)
+	return n, markFull(err)
 }
 
 // Read reads from the current offset.

@@ -18,25 +18,25 @@ import (
 
 var someHash = strings.Repeat("ab", 20)
 
-// furnished is a root with one of every kind of entry, by its path below the root.
-type furnished struct {
+// populated is a root with one of every kind of entry, by its path below the root.
+type populated struct {
 	*Root
 	db                    *DB
 	file, worktree, draft string
 }
 
-func furnish(t *testing.T) furnished {
+func populate(t *testing.T) populated {
 	r, _ := fresh(t)
 	db := repository(t, r, "acme/handbook")
 	require.NoError(t, set(db, "k", "v"))
 	require.NoError(t, db.PutWorktreeFiles("draft", map[string][]byte{someHash: []byte("text")}))
 	name, _ := worktreeOf(db.id, "draft")
-	return furnished{r, db, "repositories/" + db.id + ".db", "worktrees/" + name, "worktrees/" + name + "/" + someHash}
+	return populated{r, db, "repositories/" + db.id + ".db", "worktrees/" + name, "worktrees/" + name + "/" + someHash}
 }
 
-func (f furnished) at(name string) string { return filepath.Join(f.path, name) }
+func (f populated) at(name string) string { return filepath.Join(f.path, name) }
 
-func (f furnished) entries() []string {
+func (f populated) entries() []string {
 	return []string{"index.db", "repositories", "worktrees", "spool", f.file, f.worktree, f.draft}
 }
 
@@ -67,7 +67,7 @@ func refused(t *testing.T, path string, want error, text string) {
 }
 
 func TestEveryEntryFailsClosedWhenItIsNotWhatWeMade(t *testing.T) {
-	f := furnish(t)
+	f := populate(t)
 	require.NoError(t, f.Close())
 	aside := f.at("../aside")
 	standIns := map[string]func(path string) error{
@@ -108,7 +108,7 @@ func TestEveryEntryFailsClosedWhenItIsNotWhatWeMade(t *testing.T) {
 }
 
 func TestAnEntryThatTheIndexDoesNotKnowIsRefusedAndKept(t *testing.T) {
-	f := furnish(t)
+	f := populate(t)
 	require.NoError(t, f.Close())
 	id := newID()
 	for _, name := range []string{"notes.txt", "repositories/" + id + ".db", "repositories/" + id + ".db.new",
@@ -176,7 +176,7 @@ func TestASwappedRootStopsEverything(t *testing.T) {
 		"directory": func(path string) error { return os.Mkdir(path, 0o700) },
 		"link":      func(path string) error { return os.Symlink(path+".old", path) },
 	} {
-		f := furnish(t)
+		f := populate(t)
 		require.NoError(t, os.Rename(f.path, f.path+".old"))
 		require.NoError(t, replace(f.path))
 		before := tree(t, filepath.Dir(f.path))
@@ -193,7 +193,7 @@ func TestASwappedRootStopsEverything(t *testing.T) {
 }
 
 func TestEntriesExchangedWhileInUse(t *testing.T) {
-	f := furnish(t)
+	f := populate(t)
 	outside := t.TempDir()
 	require.NoError(t, os.WriteFile(outside+"/"+someHash, []byte("canary"), 0o600))
 	before := tree(t, outside)

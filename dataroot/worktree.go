@@ -53,7 +53,7 @@ func (db *DB) PutWorktreeFiles(worktree string, files map[string][]byte) error {
 			return err
 		}
 	}
-	return full(d.Sync())
+	return markFull(d.Sync())
 }
 
 func (db *DB) makeWorktree(worktree string) (dir, error) {
@@ -61,10 +61,10 @@ func (db *DB) makeWorktree(worktree string) (dir, error) {
 	name, key := worktreeOf(db.fileID(), worktree)
 	indexed, err := r.hasWorktree(key)
 	if err == nil {
-		err = r.holds(r.worktrees)
+		err = r.checkSubdirectory(r.worktrees)
 	}
 	if err == nil && !indexed {
-		err = r.index.Update(func(tx *bbolt.Tx) error { return tx.Bucket(worktreeBucket).Put(key, seal(worktree)) })
+		err = r.index.Update(func(tx *bbolt.Tx) error { return tx.Bucket(worktreeBucket).Put(key, encode(worktree)) })
 	}
 	if err != nil {
 		return dir{}, err
@@ -86,7 +86,7 @@ func (db *DB) ReadWorktreeFile(worktree, hash string) ([]byte, error) {
 	if !isHex(hash) {
 		return nil, fs.ErrNotExist
 	}
-	if err := db.root.inPlace(); err != nil {
+	if err := db.root.checkInPlace(); err != nil {
 		return nil, err
 	}
 	name, _ := worktreeOf(db.fileID(), worktree)
@@ -124,7 +124,7 @@ func (db *DB) Worktrees() (worktrees []string, err error) {
 		c := tx.Bucket(worktreeBucket).Cursor()
 		for key, value := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, value = c.Next() {
 			var worktree string
-			if err := unseal(value, &worktree); err != nil {
+			if err := decode(value, &worktree); err != nil {
 				return err
 			}
 			worktrees = append(worktrees, worktree)
