@@ -18,7 +18,7 @@ func (db *DB) Compact() error {
 	}
 	db.writing.Lock()
 	defer db.writing.Unlock()
-	old, err := db.openIfWritten()
+	old, err := db.forWriting()
 	if old == nil || err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (db *DB) Compact() error {
 		return db.quarantineOn(err)
 	}
 	d, name := db.location()
-	compacted, err := buildFile(d, name, func(f *file) error {
+	compacted, err := db.root.buildFile(d, name, func(f *file) error {
 		return old.guard(func() error { return bbolt.Compact(f.bolt, old.bolt, compactBytes) })
 	})
 	if err != nil {
@@ -43,24 +43,9 @@ func (db *DB) Compact() error {
 func (db *DB) CheckPages() error {
 	db.writing.Lock()
 	defer db.writing.Unlock()
-	f, err := db.openIfWritten()
+	f, err := db.forWriting()
 	if f == nil || err != nil {
 		return err
 	}
 	return db.quarantineOn(checkPages(f.os))
-}
-
-// openIfWritten returns the open file, or nil if there is none to open. It stays
-// open while the caller holds db.writing.
-func (db *DB) openIfWritten() (*file, error) {
-	if err := db.root.checkInPlace(); err != nil {
-		return nil, err
-	}
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	if db.name != "" && db.id == "" {
-		return nil, nil
-	}
-	f, err := db.ready(true)
-	return f, db.quarantineOn(err)
 }

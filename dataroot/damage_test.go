@@ -168,7 +168,7 @@ func TestAnotherRepositorysFileIsNeverServed(t *testing.T) {
 	other := repository(t, f.Root, "other/docs")
 	require.NoError(t, set(other, "k", "theirs"))
 	require.NoError(t, f.Close())
-	theirs := tree(t, f.path)[f.at("repositories/"+other.id+".db")]
+	theirs := tree(t, f.path)[f.at("repositories/"+other.fileID()+".db")]
 	require.NoError(t, os.WriteFile(f.at(f.file), []byte(theirs), 0o600))
 	_, err := get(repository(t, open(t, f.path), "acme/handbook"), "k")
 	require.ErrorContains(t, err, "not the file of this repository")

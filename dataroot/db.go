@@ -10,32 +10,55 @@ import (
 
 // DB is the index or one repository's file. It is safe for concurrent use.
 // Buckets whose names start with "dataroot" are this package's.
+//
+// A commit that grows bbolt's memory map waits for every open transaction of
+// the file, and new ones wait for that commit. So a transaction's callback must
+// not write to its own file in a second transaction, change or back up
+// worktrees, or, in a View, begin another transaction on the same file.
+// ReadWorktreeFile, Damage, Root.Check and Root.Repositories are safe there.
 type DB struct {
 	root *Root
-	name string // empty for the index
+	name string                 // empty for the index
+	id   atomic.Pointer[string] // nil until the repository is first written
 
+	// These two are held across transactions, so never taken inside one.
 	writing sync.Mutex // one Update or Compact; taken before mu
 	drafts  sync.Mutex // one change to this repository's worktrees
 
-	mu      sync.Mutex // held while a transaction begins, not while it runs
-	id      string     // empty until the repository is first written
-	file    *file      // nil while closed
-	checked bool       // its pages have been read once by this process
+	// mu may be taken inside a transaction, so its holder never waits for one.
+	mu      sync.Mutex
+	file    *file // nil while closed
+	checked bool  // its pages have been read once by this process
 
-	readers atomic.Int32
-	usedAt  atomic.Uint64
-	damage  atomic.Pointer[quarantined]
+	usedAt atomic.Uint64
+	damage atomic.Pointer[quarantined]
 }
+
+// existingDB describes a repository whose file the index lists.
+func (r *Root) existingDB(name, id string) *DB {
+	db := &DB{root: r, name: name}
+	db.id.Store(&id)
+	return db
+}
+
+func (db *DB) fileID() string {
+	if id := db.id.Load(); id != nil {
+		return *id
+	}
+	return ""
+}
+
+func (db *DB) unwritten() bool { return db.name != "" && db.fileID() == "" }
 
 // View runs fn on a consistent snapshot of the file, beside other Views and one
 // Update. A repository that was never written is seen empty, and not created.
 func (db *DB) View(fn func(*bbolt.Tx) error) error {
-	f, tx, err := db.begin(false)
+	f, err := db.forReading()
 	if err != nil {
 		return err
 	}
-	defer db.readers.Add(-1)
-	return db.quarantineOn(f.run(tx, fn))
+	defer f.readers.RUnlock()
+	return db.quarantineOn(f.transact(false, fn))
 }
 
 // Update runs fn and commits what it wrote, unless it fails. The commit is on
@@ -43,11 +66,14 @@ func (db *DB) View(fn func(*bbolt.Tx) error) error {
 func (db *DB) Update(fn func(*bbolt.Tx) error) error {
 	db.writing.Lock()
 	defer db.writing.Unlock()
-	f, tx, err := db.begin(true)
-	if err != nil {
-		return err
+	f, err := db.forWriting()
+	if err == nil && f == nil {
+		f, err = db.create()
 	}
-	return db.quarantineOn(f.run(tx, fn))
+	if err == nil {
+		err = f.transact(true, fn)
+	}
+	return db.quarantineOn(err)
 }
 
 // Size is the number of bytes in use, free pages included. It is 0 for a file
@@ -78,47 +104,56 @@ func (db *DB) quarantineOn(err error) error {
 	return quarantined{err}
 }
 
-func (db *DB) begin(writable bool) (*file, *bbolt.Tx, error) {
+// forReading returns the open file, which stays open until the caller releases
+// its readers lock.
+func (db *DB) forReading() (*file, error) {
 	if err := db.root.checkInPlace(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	f, err := db.ready(writable)
+	f, err := db.ensureOpen()
+	if err == nil && f == nil {
+		f, err = db.root.emptyFile()
+	}
 	if err != nil {
-		return nil, nil, db.quarantineOn(err)
+		return nil, db.quarantineOn(err)
 	}
-	tx, err := f.begin(writable)
-	if err != nil {
-		return nil, nil, db.quarantineOn(err)
-	}
-	if !writable {
-		db.readers.Add(1)
-	}
-	return f, tx, nil
+	f.readers.RLock() // never waits: a file is closed only once nobody can get here with it
+	return f, nil
 }
 
-// ready returns the open file, opening or creating it if need be.
-func (db *DB) ready(writable bool) (*file, error) {
+// forWriting returns the open file, or nil if the repository has none yet. It
+// stays open while the caller holds db.writing.
+func (db *DB) forWriting() (*file, error) {
+	if err := db.root.checkInPlace(); err != nil {
+		return nil, err
+	}
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	f, err := db.ensureOpen()
+	if f != nil {
+		err = db.checkStillNamed()
+	}
+	return f, db.quarantineOn(err)
+}
+
+// ensureOpen returns the file, or nil if the repository has none yet. The
+// caller holds db.mu.
+func (db *DB) ensureOpen() (*file, error) {
 	if err := db.Damage(); err != nil {
 		return nil, err
 	}
 	db.usedAt.Store(db.root.clock.Add(1))
 	switch {
-	case db.file != nil && writable:
-		return db.file, db.checkStillNamed()
 	case db.file != nil:
 		return db.file, nil
 	case db.root.closed.Load():
 		return nil, errClosed
-	case db.id == "" && !writable:
-		return db.root.emptyFile()
+	case db.unwritten():
+		return nil, nil
 	}
-	open := db.reopen
-	if db.id == "" {
-		open = db.create
-	}
-	f, err := open()
+	f, err := db.reopen()
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +166,7 @@ func (db *DB) location() (dir, string) {
 	if db.name == "" {
 		return db.root.top, indexName
 	}
-	return db.root.repositories, db.id + dbSuffix
+	return db.root.repositories, db.fileID() + dbSuffix
 }
 
 // checkStillNamed refuses to write to a file that the next start would not find.
@@ -158,12 +193,12 @@ func (db *DB) reopen() (*file, error) {
 	if db.checked {
 		mode = reopened
 	}
-	f, err := openFile(d, name, mode)
+	f, err := db.root.openFile(d, name, mode)
 	if err != nil {
 		return nil, err
 	}
 	err = f.transact(false, func(tx *bbolt.Tx) error {
-		if b := tx.Bucket(ownBucket); b == nil || string(b.Get(identityKey)) != db.stamp(db.id) {
+		if b := tx.Bucket(ownBucket); b == nil || string(b.Get(identityKey)) != db.stamp(db.fileID()) {
 			return damagedf("%s is not the file of this repository", name)
 		}
 		return nil
@@ -178,7 +213,8 @@ func (db *DB) reopen() (*file, error) {
 // another is never served to the wrong tenant.
 func (db *DB) stamp(id string) string { return db.root.identity.ID + " " + id + " " + db.name }
 
-// create indexes the file, makes it, and only then marks it as finished.
+// create indexes the file, makes it, and only then marks it as finished. It
+// waits for the index, so the caller holds db.writing and not db.mu.
 func (db *DB) create() (*file, error) {
 	r := db.root
 	if err := r.checkSubdirectory(r.repositories); err != nil {
@@ -189,7 +225,7 @@ func (db *DB) create() (*file, error) {
 	if err := r.putEntry(id, e); err != nil {
 		return nil, err
 	}
-	f, err := createFile(r.repositories, id+dbSuffix, func(tx *bbolt.Tx) error {
+	f, err := r.createFile(r.repositories, id+dbSuffix, func(tx *bbolt.Tx) error {
 		return put(tx, ownBucket, identityKey, []byte(db.stamp(id)))
 	})
 	if err != nil {
@@ -199,37 +235,11 @@ func (db *DB) create() (*file, error) {
 	if err := r.putEntry(id, e); err != nil {
 		return nil, errors.Join(err, f.close())
 	}
-	db.id = id
-	return f, nil
-}
-
-// createFile makes a database that appears whole, with what fill wrote.
-func createFile(d dir, name string, fill func(*bbolt.Tx) error) (*file, error) {
-	return buildFile(d, name, func(f *file) error { return f.transact(true, fill) })
-}
-
-func buildFile(d dir, name string, fill func(*file) error) (_ *file, err error) {
-	if err := d.remove(name + unfinished); err != nil {
-		return nil, err
-	}
-	raw, err := d.create(name + unfinished)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = d.remove(name + unfinished) }() // else the next start clears it
-	f, err := mapFile(raw, readWrite)
-	if err != nil {
-		return nil, err
-	}
-	if err = fill(f); err == nil {
-		err = renameAt(d.File, name+unfinished, name)
-	}
-	if err == nil {
-		err = d.Sync()
-	}
-	if err != nil {
-		return nil, errors.Join(markFull(err), f.close())
-	}
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.id.Store(&id)
+	db.file, db.checked = f, true
+	r.trackOpen(db)
 	return f, nil
 }
 
@@ -243,10 +253,14 @@ func (db *DB) closeIfIdle() bool {
 		return false
 	}
 	defer db.mu.Unlock()
-	if db.readers.Load() > 0 {
-		return false
+	if f := db.file; f != nil {
+		if !f.readers.TryLock() {
+			return false
+		}
+		f.readers.Unlock()
+		db.file = nil
+		_ = f.close() // every commit is already on the disk
 	}
-	_ = db.closeFile() // every commit is already on the disk
 	return true
 }
 
@@ -257,15 +271,6 @@ func (db *DB) close() error {
 	f := db.file
 	db.file = nil
 	db.mu.Unlock()
-	if f == nil {
-		return nil
-	}
-	return f.close()
-}
-
-func (db *DB) closeFile() error {
-	f := db.file
-	db.file = nil
 	if f == nil {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +19,7 @@ const (
 	pageSize = 4096
 	// Growing the map waits for every reader, so it starts larger than most
 	// files get. It costs address space only.
-	mapBytes = 1 << 30
+	defaultMapBytes = 1 << 30
 	// Growing the file costs a sync; bbolt's own step of 16 MiB suits one big
 	// file, not a thousand small ones.
 	growBytes = 512 << 10
@@ -37,6 +38,8 @@ type file struct {
 	bolt *bbolt.DB
 	os   *os.File
 	inode
+	// readers is held shared from before a View begins, so that close waits for it.
+	readers sync.RWMutex
 	// panicked is set once bbolt has panicked, perhaps with a lock held. Nothing
 	// may call it again.
 	panicked atomic.Bool
@@ -44,7 +47,7 @@ type file struct {
 
 // openFile opens a file that must exist: bbolt would take an absent or emptied
 // one for a new database.
-func openFile(d dir, name string, mode access) (*file, error) {
+func (s *settings) openFile(d dir, name string, mode access) (*file, error) {
 	flag := os.O_RDWR
 	if mode == readOnly {
 		flag = os.O_RDONLY
@@ -69,11 +72,41 @@ func openFile(d dir, name string, mode access) (*file, error) {
 		f.Close()
 		return nil, err
 	}
-	return mapFile(f, mode)
+	return s.mapFile(f, mode)
+}
+
+// createFile makes a database that appears whole, with what fill wrote.
+func (s *settings) createFile(d dir, name string, fill func(*bbolt.Tx) error) (*file, error) {
+	return s.buildFile(d, name, func(f *file) error { return f.transact(true, fill) })
+}
+
+func (s *settings) buildFile(d dir, name string, fill func(*file) error) (_ *file, err error) {
+	if err := d.remove(name + unfinished); err != nil {
+		return nil, err
+	}
+	raw, err := d.create(name + unfinished)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = d.remove(name + unfinished) }() // else the next start clears it
+	f, err := s.mapFile(raw, readWrite)
+	if err != nil {
+		return nil, err
+	}
+	if err = fill(f); err == nil {
+		err = renameAt(d.File, name+unfinished, name)
+	}
+	if err == nil {
+		err = d.Sync()
+	}
+	if err != nil {
+		return nil, errors.Join(markFull(err), f.close())
+	}
+	return f, nil
 }
 
 // mapFile hands a descriptor to bbolt, which formats an empty file.
-func mapFile(f *os.File, mode access) (*file, error) {
+func (s *settings) mapFile(f *os.File, mode access) (*file, error) {
 	n, err := statFile(f)
 	if err != nil {
 		f.Close()
@@ -86,7 +119,7 @@ func mapFile(f *os.File, mode access) (*file, error) {
 		ReadOnly:        mode == readOnly,
 		Timeout:         5 * time.Second, // Inspect holds the index for a moment
 		PageSize:        pageSize,
-		InitialMmapSize: mapBytes,
+		InitialMmapSize: s.mapBytes,
 		FreelistType:    bbolt.FreelistMapType,
 		NoStatistics:    true,
 	}
@@ -133,8 +166,16 @@ func panickedInBolt() bool {
 	}
 }
 
-// run calls fn inside tx, and ends tx whatever happens.
-func (f *file) run(tx *bbolt.Tx, fn func(*bbolt.Tx) error) error {
+// transact calls fn inside a transaction, and ends that whatever happens.
+func (f *file) transact(writable bool, fn func(*bbolt.Tx) error) error {
+	var tx *bbolt.Tx
+	err := f.guard(func() (err error) {
+		tx, err = f.bolt.Begin(writable)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	defer func() {
 		if !f.panicked.Load() {
 			_ = f.guard(tx.Rollback) // after a commit there is nothing to undo
@@ -148,28 +189,14 @@ func (f *file) run(tx *bbolt.Tx, fn func(*bbolt.Tx) error) error {
 	})
 }
 
-func (f *file) begin(writable bool) (tx *bbolt.Tx, err error) {
-	err = f.guard(func() (err error) {
-		tx, err = f.bolt.Begin(writable)
-		return err
-	})
-	return tx, err
-}
-
-func (f *file) transact(writable bool, fn func(*bbolt.Tx) error) error {
-	tx, err := f.begin(writable)
-	if err != nil {
-		return err
-	}
-	return f.run(tx, fn)
-}
-
 // close waits for open transactions.
 func (f *file) close() error {
 	if f.panicked.Load() {
 		f.abandon()
 		return nil
 	}
+	f.readers.Lock()
+	defer f.readers.Unlock()
 	return f.bolt.Close()
 }
 

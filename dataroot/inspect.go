@@ -26,7 +26,7 @@ func Inspect(path string) error {
 		return err
 	}
 	var known *catalogue
-	index, err := openFile(top, indexName, readOnly)
+	index, err := newSettings(nil).openFile(top, indexName, readOnly)
 	if err == nil {
 		defer index.close()
 		known, err = readCatalogue(index)

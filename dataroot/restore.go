@@ -90,8 +90,8 @@ func readManifest(content, rest io.Reader, seen map[string]bool) (*Manifest, err
 // Restore makes a data root at path, which must be absent or empty, and marks
 // it as restored now. The index gets its name last, so no service ever starts
 // on half a backup. A failure leaves the directory empty.
-func Restore(path string, backup io.Reader) (_ *Manifest, err error) {
-	r, used, err := lockRoot(path)
+func Restore(path string, backup io.Reader, options ...Option) (_ *Manifest, err error) {
+	r, used, err := lockRoot(path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (r *Root) writeMember(path []string, content io.Reader) (err error) {
 // rebuildIndex checks the restored files, and makes the index list exactly them: it
 // was copied first, and drafts and repositories came and went after that.
 func (r *Root) rebuildIndex(m *Manifest) (err error) {
-	if r.index.file, err = openFile(r.top, indexName+unfinished, readWrite); err != nil {
+	if r.index.file, err = r.openFile(r.top, indexName+unfinished, readWrite); err != nil {
 		return err
 	}
 	index := r.index.file
@@ -190,7 +190,7 @@ func (s Saved) index(tx *bbolt.Tx) error {
 }
 
 func (r *Root) checkSaved(saved Saved) error {
-	f, err := (&DB{root: r, name: saved.Name, id: saved.ID}).reopen()
+	f, err := r.existingDB(saved.Name, saved.ID).reopen()
 	if err != nil {
 		return fmt.Errorf("%s: %w", saved.Name, err)
 	}

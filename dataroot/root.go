@@ -49,6 +49,7 @@ const (
 
 // Root is an open, locked data root. It is safe for concurrent use.
 type Root struct {
+	*settings
 	path                                string
 	top, repositories, worktrees, spool dir
 	identity                            identity
@@ -65,15 +66,15 @@ type Root struct {
 }
 
 // Open locks the data root at path, creating it if it is absent or empty.
-func Open(path string) (*Root, error) {
-	r, used, err := lockRoot(path)
+func Open(path string, options ...Option) (*Root, error) {
+	r, used, err := lockRoot(path, options)
 	if err != nil {
 		return nil, err
 	}
 	if used {
-		r.index.file, err = openFile(r.top, indexName, readWrite)
+		r.index.file, err = r.openFile(r.top, indexName, readWrite)
 	} else {
-		r.index.file, err = createFile(r.top, indexName, formatIndex)
+		r.index.file, err = r.createFile(r.top, indexName, formatIndex)
 	}
 	if err == nil {
 		err = r.load()
@@ -85,7 +86,7 @@ func Open(path string) (*Root, error) {
 }
 
 // lockRoot makes and locks the directory, and says whether it has an index.
-func lockRoot(path string) (_ *Root, used bool, err error) {
+func lockRoot(path string, options []Option) (_ *Root, used bool, err error) {
 	top, err := openTop(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := makePath(filepath.Clean(path)); err != nil {
@@ -107,7 +108,7 @@ func lockRoot(path string) (_ *Root, used bool, err error) {
 		top.Close()
 		return nil, false, err
 	}
-	r := &Root{path: filepath.Clean(path), top: top, dbs: map[string]*DB{}}
+	r := &Root{settings: newSettings(options), path: filepath.Clean(path), top: top, dbs: map[string]*DB{}}
 	r.index = &DB{root: r}
 	return r, used, nil
 }
@@ -138,7 +139,7 @@ func (r *Root) load() error {
 	}
 	for id, e := range known.entries {
 		if e.Finished {
-			r.dbs[e.Name] = &DB{root: r, name: e.Name, id: id}
+			r.dbs[e.Name] = r.existingDB(e.Name, id)
 		} else if err := r.dropEntry(id); err != nil {
 			return err
 		}
@@ -181,12 +182,15 @@ func (r *Root) Close() error {
 		return nil
 	}
 	r.mu.Lock()
-	dbs, empty := slices.Collect(maps.Values(r.dbs)), r.empty
+	dbs := slices.Collect(maps.Values(r.dbs))
 	r.mu.Unlock()
 	var err error
 	for _, db := range append(dbs, r.index) {
 		err = errors.Join(err, db.close())
 	}
+	r.mu.Lock()
+	empty := r.empty
+	r.mu.Unlock()
 	if empty != nil {
 		err = errors.Join(err, empty.close())
 	}
@@ -201,7 +205,7 @@ func (r *Root) Close() error {
 // Check reports whether the root is still the one that was opened, still
 // private, and its index sound. It costs a few system calls.
 func (r *Root) Check() error {
-	if err := r.checkInPlace(); err != nil {
+	if _, err := r.index.forWriting(); err != nil {
 		return err
 	}
 	for _, d := range []dir{r.repositories, r.worktrees, r.spool} {
@@ -209,10 +213,7 @@ func (r *Root) Check() error {
 			return err
 		}
 	}
-	r.index.mu.Lock()
-	defer r.index.mu.Unlock()
-	_, err := r.index.ready(true)
-	return r.index.quarantineOn(err)
+	return nil
 }
 
 // checkInPlace runs before every transaction: one stat.
@@ -304,7 +305,7 @@ func (r *Root) emptyFile() (*file, error) {
 	}
 	f, err := r.unlinkedFile()
 	if err == nil {
-		r.empty, err = mapFile(f, readWrite)
+		r.empty, err = r.mapFile(f, readWrite)
 	}
 	return r.empty, err
 }

@@ -10,17 +10,17 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-func open(t testing.TB, path string) *Root {
+func open(t testing.TB, path string, options ...Option) *Root {
 	t.Helper()
-	r, err := Open(path)
+	r, err := Open(path, options...)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, r.Close()) })
 	return r
 }
 
-func fresh(t testing.TB) (*Root, string) {
+func fresh(t testing.TB, options ...Option) (*Root, string) {
 	path := filepath.Join(t.TempDir(), "data")
-	return open(t, path), path
+	return open(t, path, options...), path
 }
 
 func repository(t testing.TB, r *Root, name string) *DB {

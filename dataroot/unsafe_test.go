@@ -25,13 +25,13 @@ type populated struct {
 	file, worktree, draft string
 }
 
-func populate(t *testing.T) populated {
-	r, _ := fresh(t)
+func populate(t *testing.T, options ...Option) populated {
+	r, _ := fresh(t, options...)
 	db := repository(t, r, "acme/handbook")
 	require.NoError(t, set(db, "k", "v"))
 	require.NoError(t, db.PutWorktreeFiles("draft", map[string][]byte{someHash: []byte("text")}))
-	name, _ := worktreeOf(db.id, "draft")
-	return populated{r, db, "repositories/" + db.id + ".db", "worktrees/" + name, "worktrees/" + name + "/" + someHash}
+	name, _ := worktreeOf(db.fileID(), "draft")
+	return populated{r, db, "repositories/" + db.fileID() + ".db", "worktrees/" + name, "worktrees/" + name + "/" + someHash}
 }
 
 func (f populated) at(name string) string { return filepath.Join(f.path, name) }

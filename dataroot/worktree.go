@@ -11,12 +11,6 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-func (db *DB) fileID() string {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	return db.id
-}
-
 // worktreeOf names a worktree's directory, and its key in the index.
 func worktreeOf(fileID, worktree string) (name string, key []byte) {
 	sum := sha256.Sum256([]byte(fileID + " " + worktree))
@@ -26,7 +20,7 @@ func worktreeOf(fileID, worktree string) (name string, key []byte) {
 
 // PutWorktreeFiles adds files, each named by the lowercase hex hash of its
 // content, to a worktree of this repository. They are on the disk when it
-// returns. Do not call it inside one of the repository's transactions.
+// returns. Do not call it inside a transaction.
 func (db *DB) PutWorktreeFiles(worktree string, files map[string][]byte) error {
 	for hash := range files {
 		if !isHex(hash) {
@@ -36,7 +30,7 @@ func (db *DB) PutWorktreeFiles(worktree string, files map[string][]byte) error {
 	if len(files) == 0 {
 		return nil
 	}
-	if db.fileID() == "" {
+	if db.unwritten() {
 		if err := db.Update(func(*bbolt.Tx) error { return nil }); err != nil {
 			return err
 		}
@@ -99,7 +93,7 @@ func (db *DB) ReadWorktreeFile(worktree, hash string) ([]byte, error) {
 }
 
 // RemoveWorktree removes a worktree whole. An absent one is no error, and
-// costs no write.
+// costs no write. Do not call it inside a transaction.
 func (db *DB) RemoveWorktree(worktree string) error {
 	db.drafts.Lock()
 	defer db.drafts.Unlock()
