@@ -153,7 +153,7 @@ func (db *DB) ensureOpen() (*file, error) {
 	case db.unwritten():
 		return nil, nil
 	}
-	f, err := db.reopen()
+	f, err := db.openMigrated()
 	if err != nil {
 		return nil, err
 	}
@@ -226,7 +226,7 @@ func (db *DB) create() (*file, error) {
 		return nil, err
 	}
 	f, err := r.createFile(r.repositories, id+dbSuffix, func(tx *bbolt.Tx) error {
-		return put(tx, ownBucket, identityKey, []byte(db.stamp(id)))
+		return errors.Join(put(tx, ownBucket, identityKey, []byte(db.stamp(id))), markCurrentFormat(tx))
 	})
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"hash/crc32"
 	"strconv"
 	"time"
@@ -14,14 +15,16 @@ import (
 )
 
 // format is the version of everything below the root. A release that changes
-// what an older one would misread raises it.
-const format = 1
+// what an older one would misread raises it, and adds a Migration.
+const format = 2
 
 var (
 	ownBucket      = []byte("dataroot")
 	entriesBucket  = []byte("dataroot.repositories") // id → entry
 	worktreeBucket = []byte("dataroot.worktrees")    // repository id + directory → worktree name
 	formatKey      = []byte("format")
+	migratingKey   = []byte("migrating") // rootProgress, in the index while a migration is unfinished
+	progressKey    = []byte("progress")  // fileProgress, in every file
 	identityKey    = []byte("identity")
 )
 
@@ -38,12 +41,29 @@ type entry struct {
 	Finished bool   `json:"finished"`
 }
 
+// rootProgress is how far the migration of the whole root has come.
+type rootProgress struct {
+	From int `json:"from"`
+	// After is the last repository that was dealt with, in the order of their names.
+	After string `json:"after,omitempty"`
+}
+
 // catalogue is what the index said when it was opened.
 type catalogue struct {
 	identity
+	format    int
+	migrating *rootProgress // nil unless a migration is unfinished
 	entries   map[string]entry
 	ids       map[string]bool
 	worktrees map[string]bool
+}
+
+// oldestFormat is the oldest that a repository may still have.
+func (c *catalogue) oldestFormat() int {
+	if c.migrating != nil {
+		return c.migrating.From
+	}
+	return c.format
 }
 
 const idLength = 32
@@ -65,7 +85,7 @@ func formatIndex(tx *bbolt.Tx) error {
 	if err := put(tx, ownBucket, formatKey, []byte(strconv.Itoa(format))); err != nil {
 		return err
 	}
-	return put(tx, ownBucket, identityKey, encode(id))
+	return errors.Join(put(tx, ownBucket, identityKey, encode(id)), markCurrentFormat(tx))
 }
 
 func readCatalogue(index *file) (*catalogue, error) {
@@ -75,15 +95,21 @@ func readCatalogue(index *file) (*catalogue, error) {
 		if own == nil {
 			return unsafef("its %s is not Anteroom's; name an empty or absent directory", indexName)
 		}
-		if found := string(own.Get(formatKey)); found != strconv.Itoa(format) {
-			return unsafef("it has format %q and this release reads format %d; run the release that wrote it, or a later one", found, format)
+		found := string(own.Get(formatKey))
+		if c.format, _ = strconv.Atoi(found); c.format < 1 || c.format > format {
+			return unsafef("it has format %q and this release reads up to format %d; run the release that wrote it, or a later one", found, format)
 		}
-		if err := decode(own.Get(identityKey), &c.identity); err != nil {
+		if value := own.Get(migratingKey); value != nil {
+			if err := decode(indexName, value, &c.migrating); err != nil {
+				return err
+			}
+		}
+		if err := decode(indexName, own.Get(identityKey), &c.identity); err != nil {
 			return err
 		}
 		err := tx.Bucket(entriesBucket).ForEach(func(id, value []byte) error {
 			var e entry
-			err := decode(value, &e)
+			err := decode(indexName, value, &e)
 			c.entries[string(id)], c.ids[string(id)] = e, true
 			return err
 		})
@@ -118,10 +144,10 @@ func encode(record any) []byte {
 	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
-func decode(value []byte, record any) error {
+func decode(fileName string, value []byte, record any) error {
 	n := len(value) - crc32.Size
 	if n < 0 || crc32.ChecksumIEEE(value[:n]) != binary.BigEndian.Uint32(value[n:]) || json.Unmarshal(value[:n], record) != nil {
-		return damagedf("a record of %s fails its checksum", indexName)
+		return damagedf("a record of %s fails its checksum", fileName)
 	}
 	return nil
 }

@@ -74,8 +74,8 @@ func readManifest(content, rest io.Reader, seen map[string]bool) (*Manifest, err
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrBackup, err)
-	case m.Format != format:
-		return nil, fmt.Errorf("the backup has format %d and this release reads format %d; use the release that wrote it, or a later one", m.Format, format)
+	case m.Format < 1 || m.Format > format:
+		return nil, fmt.Errorf("the backup has format %d and this release reads up to format %d; use the release that wrote it, or a later one", m.Format, format)
 	case !seen[indexName]:
 		return nil, fmt.Errorf("%w: it has no index", ErrBackup)
 	}
@@ -89,8 +89,9 @@ func readManifest(content, rest io.Reader, seen map[string]bool) (*Manifest, err
 
 // Restore makes a data root at path, which must be absent or empty, and marks
 // it as restored now. The index gets its name last, so no service ever starts
-// on half a backup. A failure leaves the directory empty.
-func Restore(path string, backup io.Reader, options ...Option) (_ *Manifest, err error) {
+// on half a backup. A failure until then leaves the directory empty. After that
+// a backup of an older format is migrated, which Open finishes if this fails.
+func Restore(path string, backup io.Reader, options ...Option) (*Manifest, error) {
 	r, used, err := lockRoot(path, options)
 	if err != nil {
 		return nil, err
@@ -99,25 +100,38 @@ func Restore(path string, backup io.Reader, options ...Option) (_ *Manifest, err
 	if used {
 		return nil, errors.New("the data root is in use, and a restore never overwrites one; move it aside, or name an empty directory")
 	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, r.clear())
-		}
-	}()
+	m, known, err := r.restoreFiles(backup)
+	if err != nil {
+		return nil, errors.Join(err, r.clear())
+	}
+	for _, saved := range m.Repositories {
+		r.dbs[saved.Name] = r.existingDB(saved.Name, saved.ID)
+	}
+	if err := r.migrate(known); err != nil {
+		return nil, fmt.Errorf("the backup is restored, but not yet migrated: %w", err)
+	}
+	return m, nil
+}
+
+func (r *Root) restoreFiles(backup io.Reader) (*Manifest, *catalogue, error) {
 	if err := r.openDirectories(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	m, err := unpack(backup, r.writeMember)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := r.rebuildIndex(m); err != nil {
-		return nil, err
+	if err := r.checkMigratable(m.Format); err != nil {
+		return nil, nil, fmt.Errorf("the backup: %w", err)
+	}
+	known, err := r.rebuildIndex(m)
+	if err != nil {
+		return nil, nil, err
 	}
 	if err := renameAt(r.top.File, indexName+unfinished, indexName); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return m, r.top.Sync()
+	return m, known, r.top.Sync()
 }
 
 // writeMember writes one file of a backup.
@@ -140,14 +154,14 @@ func (r *Root) writeMember(path []string, content io.Reader) (err error) {
 
 // rebuildIndex checks the restored files, and makes the index list exactly them: it
 // was copied first, and drafts and repositories came and went after that.
-func (r *Root) rebuildIndex(m *Manifest) (err error) {
+func (r *Root) rebuildIndex(m *Manifest) (_ *catalogue, err error) {
 	if r.index.file, err = r.openFile(r.top, indexName+unfinished, readWrite); err != nil {
-		return err
+		return nil, err
 	}
 	index := r.index.file
 	known, err := readCatalogue(index)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r.identity = known.identity
 	r.identity.RestoredAt = time.Now().UTC()
@@ -167,9 +181,9 @@ func (r *Root) rebuildIndex(m *Manifest) (err error) {
 		known, err = readCatalogue(index)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return checkTree(r.top, known)
+	return known, checkTree(r.top, known)
 }
 
 func emptyBucket(tx *bbolt.Tx, name []byte) error {
@@ -217,6 +231,9 @@ func (r *Root) RestoreRepository(name string, backup io.ReadSeeker) (*Manifest, 
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkMigratable(m.Format); err != nil {
+		return nil, fmt.Errorf("the backup: %w", err)
+	}
 	i := slices.IndexFunc(m.Repositories, func(s Saved) bool { return s.Name == name && !s.Damaged })
 	if i < 0 {
 		return nil, fmt.Errorf("the backup holds no sound copy of %q; try an earlier one", name)
@@ -246,8 +263,11 @@ func (r *Root) RestoreRepository(name string, backup io.ReadSeeker) (*Manifest, 
 		}
 		return r.writeMember(path, content)
 	})
+	if err == nil && m.Format < format {
+		r.log.Info("migrating a repository", "repository", name, "from", m.Format, "to", format)
+	}
 	if err == nil {
-		err = r.checkSaved(saved)
+		err = r.existingDB(name, saved.ID).migrate()
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.repositories.remove(file))

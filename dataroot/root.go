@@ -15,6 +15,9 @@
 //
 // Repository files are created by their first write, opened on first use and
 // closed again when idle. Damage in one quarantines that one alone.
+//
+// Every file records the format of its records, and opening it migrates them in
+// small transactions. Open does that for all files of a root of an older format.
 package dataroot
 
 import (
@@ -65,7 +68,8 @@ type Root struct {
 	empty *file // what a View sees of a repository that was never written
 }
 
-// Open locks the data root at path, creating it if it is absent or empty.
+// Open locks the data root at path, creating it if it is absent or empty. It
+// migrates a root of an older format, and refuses one without WithMigrations.
 func Open(path string, options ...Option) (*Root, error) {
 	r, used, err := lockRoot(path, options)
 	if err != nil {
@@ -133,6 +137,9 @@ func (r *Root) load() error {
 	if err := checkTree(r.top, known); err != nil {
 		return err
 	}
+	if err := r.checkMigratable(known.oldestFormat()); err != nil {
+		return unsafef("%v", err)
+	}
 	r.identity, r.key = known.identity, ed25519.NewKeyFromSeed(known.Seed)
 	if err := r.openDirectories(); err != nil {
 		return err
@@ -145,11 +152,15 @@ func (r *Root) load() error {
 		}
 	}
 	isUnfinished := func(name string) bool { return strings.HasSuffix(name, unfinished) }
-	return errors.Join(
+	err = errors.Join(
 		r.top.removeWhere(isUnfinished),
 		r.repositories.removeWhere(isUnfinished),
 		r.spool.removeWhere(func(string) bool { return true }),
 	)
+	if err != nil {
+		return err
+	}
+	return r.migrate(known)
 }
 
 func (r *Root) openDirectories() (err error) {

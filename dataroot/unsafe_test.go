@@ -160,9 +160,9 @@ func TestOneProcessAtATime(t *testing.T) {
 
 func TestAnotherFormatOrProgramIsRefused(t *testing.T) {
 	r, path := fresh(t)
-	require.NoError(t, r.Index().Update(func(tx *bbolt.Tx) error { return put(tx, ownBucket, formatKey, []byte("2")) }))
+	require.NoError(t, r.Index().Update(func(tx *bbolt.Tx) error { return put(tx, ownBucket, formatKey, []byte("3")) }))
 	require.NoError(t, r.Close())
-	refused(t, path, ErrUnsafe, `format "2"`)
+	refused(t, path, ErrUnsafe, `format "3"`)
 
 	r, path = fresh(t)
 	require.NoError(t, r.Index().Update(func(tx *bbolt.Tx) error { return tx.DeleteBucket(ownBucket) }))

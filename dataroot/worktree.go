@@ -118,7 +118,7 @@ func (db *DB) Worktrees() (worktrees []string, err error) {
 		c := tx.Bucket(worktreeBucket).Cursor()
 		for key, value := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, value = c.Next() {
 			var worktree string
-			if err := decode(value, &worktree); err != nil {
+			if err := decode(indexName, value, &worktree); err != nil {
 				return err
 			}
 			worktrees = append(worktrees, worktree)
