@@ -18,6 +18,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/classify"
+	"anteroom/service/internal/domain/migrate"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/runs"
 	"anteroom/service/internal/host/posture"
@@ -58,7 +59,7 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 		Log: cmp.Or[io.Writer](o.Log, os.Stderr), Level: cfg.LogLevel, Sensitive: cfg.Sensitive(),
 		Classify: classify.Error, Observe: in.metrics.observe,
 	})
-	root, err := dataroot.Open(cfg.DataRoot)
+	root, err := dataroot.Open(cfg.DataRoot, dataroot.WithMigrations(ctx, in.projector.Logger(), migrate.All()))
 	if err != nil {
 		return err
 	}

@@ -3,13 +3,16 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"anteroom/config"
 	"anteroom/dataroot"
+	"anteroom/service/internal/domain/migrate"
 )
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -21,12 +24,13 @@ func (a *app) restoreCommand() *cobra.Command {
 empty or absent. Run it as the service's user, with the service stopped.
 
 Every token and sign-in from before the restore stops working, because a backup
-cannot know what was revoked after it was taken.
+cannot know what was revoked after it was taken. A backup of an older format is
+migrated, with its progress on standard error.
 
 With --tenant and --repository, it brings that one repository back into the data
 root that the backup was taken from, and leaves the others and all tokens alone.`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			cfg, err := config.Load(a.environ)
 			if err != nil {
 				return err
@@ -41,15 +45,19 @@ root that the backup was taken from, and leaves the others and all tokens alone.
 				}
 				defer backup.Close()
 			}
+			migrations := dataroot.WithMigrations(command.Context(), a.progressLog(), migrate.All())
 			var manifest *dataroot.Manifest
 			if tenant != "" {
-				manifest, err = restoreRepository(cfg.DataRoot, tenant+"/"+repository, backup)
-			} else if manifest, err = dataroot.Restore(cfg.DataRoot, backup); err == nil && !a.json {
+				manifest, err = restoreRepository(cfg.DataRoot, tenant+"/"+repository, backup, migrations)
+			} else if manifest, err = dataroot.Restore(cfg.DataRoot, backup, migrations); err == nil && !a.json {
 				a.warnf("every earlier token and sign-in has ended; make new ones")
 			}
-			if errors.Is(err, dataroot.ErrLocked) {
+			switch {
+			case errors.Is(err, dataroot.ErrLocked):
 				return failed("%w", err).withHint("Stop the service first.")
-			} else if err != nil {
+			case errors.Is(err, context.Canceled):
+				return failed("interrupted: %s", err.Error()) // it says what is left to do
+			case err != nil:
 				return err
 			}
 			return a.reportManifest(manifest, "restored", true)
@@ -60,11 +68,21 @@ root that the backup was taken from, and leaves the others and all tokens alone.
 	return command
 }
 
-func restoreRepository(path, name string, backup *os.File) (*dataroot.Manifest, error) {
+// progressLog writes lines for a person to standard error.
+func (a *app) progressLog() *slog.Logger {
+	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+		if attr.Key == slog.TimeKey {
+			return slog.Attr{}
+		}
+		return attr
+	}}))
+}
+
+func restoreRepository(path, name string, backup *os.File, migrations dataroot.Option) (*dataroot.Manifest, error) {
 	if entries, _ := os.ReadDir(path); len(entries) == 0 {
 		return nil, failed("the data root is empty, so restore the whole backup").withHint("Leave out --tenant and --repository.")
 	}
-	root, err := dataroot.Open(path)
+	root, err := dataroot.Open(path, migrations)
 	if err != nil {
 		return nil, err
 	}

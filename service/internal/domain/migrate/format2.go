@@ -1,0 +1,51 @@
+package migrate
+
+func format1To2() step {
+	return step{
+		"review.records": {
+			each("files", listDecision),
+			each("files", remove("decision", "decided_by", "before", "after")),
+		},
+		"proposal.records": {
+			rename("flaw", "invalid"),
+			each("files", addProjectFindings),
+		},
+	}
+}
+
+// listDecision turns a file's one decision into a list with one for each person.
+func listDecision(file object) error {
+	decision, err := field[string](file, "decision")
+	if err != nil || decision == "" || decision == "pending" {
+		return err
+	}
+	by, err := field[string](file, "decided_by")
+	if err != nil {
+		return err
+	}
+	return file.set("decisions", []map[string]string{{"by": by, "decision": decision}})
+}
+
+// addProjectFindings gives a file the findings for a caller who sees only its
+// project. Format 1 checked links against the whole repository, so those
+// findings would tell such a caller what exists elsewhere.
+func addProjectFindings(file object) error {
+	findings, err := field[[]object](file, "findings")
+	if err != nil {
+		return err
+	}
+	kept := []object{}
+	for _, finding := range findings {
+		code, err := field[string](finding, "code")
+		if err != nil {
+			return err
+		}
+		if code != "broken_link" && code != "broken_dependency" {
+			kept = append(kept, finding)
+		}
+	}
+	if len(kept) == len(findings) {
+		return nil
+	}
+	return file.set("project_findings", kept)
+}
