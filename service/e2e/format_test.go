@@ -98,9 +98,10 @@ func unpack(t *testing.T, name, dir string) {
 	require.NoError(t, os.Mkdir(dir, 0o700))
 	for header, err := archive.Next(); err != io.EOF; header, err = archive.Next() {
 		require.NoError(t, err)
-		if path := filepath.Join(dir, header.Name); header.Typeflag == tar.TypeDir {
+		switch path := filepath.Join(dir, header.Name); header.Typeflag {
+		case tar.TypeDir:
 			require.NoError(t, os.Mkdir(path, 0o700))
-		} else {
+		case tar.TypeReg:
 			require.NoError(t, os.WriteFile(path, st.Must(io.ReadAll(archive))(t), 0o600))
 		}
 	}
