@@ -72,7 +72,7 @@ func (l *loader) credentialFile(v value) Secret {
 	if !ok {
 		return Secret{}
 	}
-	content := l.secretFile(v.where(), path)
+	content := l.secretFile(v.where(), path, false)
 	if content == "" {
 		return Secret{}
 	}

@@ -7,28 +7,35 @@ import (
 	"io/fs"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"anteroom/config/textfile"
 )
 
 const maxFileBytes = 16 << 20
 
-// file reads a file that the configuration names. Its faults leave the path
+// file reads a text file that the configuration names. Its faults leave the path
 // out, because that may be a secret given in a path's place.
 func (l *loader) file(where, path string) ([]byte, bool) {
-	if root := l.config.DataRoot; root != "" && (within(path, root) || within(resolve(path), resolve(root))) {
-		l.fault(where, "names a file inside %sDATA_ROOT; keep it outside", prefix)
+	text, err := l.read(path)
+	if err != nil {
+		l.fault(where, "names a file %v", err)
 		return nil, false
 	}
-	data, err := readText(path)
-	if err != nil {
-		l.fault(where, "names a file that %v", err)
-	}
-	return data, err == nil
+	return text, true
 }
 
-// readText reads a file as editors save it: with or without a byte order
-// mark, in UTF-8 or in Windows PowerShell's UTF-16.
+// read's error completes "names a file ...".
+func (l *loader) read(path string) ([]byte, error) {
+	if root := l.config.DataRoot; root != "" && (within(path, root) || within(resolve(path), resolve(root))) {
+		return nil, fmt.Errorf("inside %sDATA_ROOT; keep it outside", prefix)
+	}
+	text, err := readText(path)
+	if err != nil {
+		err = fmt.Errorf("that %w", err)
+	}
+	return text, err
+}
+
+// readText reads a regular file of bounded size. Its error completes "the file ...".
 func readText(path string) ([]byte, error) {
 	// Opening a FIFO would wait for ever.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -46,8 +53,7 @@ func readText(path string) ([]byte, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("is larger than %d MiB; check that it is the right one", maxFileBytes>>20)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
+	return textfile.Decode(data)
 }
 
 func unreadable(err error) error {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"crypto/tls"
+	"fmt"
 	"net"
 	"net/netip"
 	"regexp"
@@ -91,6 +92,20 @@ func parsePort(text string) (uint64, bool) {
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// KeyPair reads the TLS certificate and its key as their files are now, so a
+// caller sees a renewal.
+func (c *Config) KeyPair() (tls.Certificate, error) {
+	cert, err := readText(c.TLSCertFile)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("the certificate's file %w", err)
+	}
+	key, err := readText(c.TLSKeyFile)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("the key's file %w", err)
+	}
+	return tls.X509KeyPair(cert, key)
 }
 
 func (l *loader) certificate() {

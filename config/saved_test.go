@@ -42,9 +42,26 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			require.ElementsMatch(t, s.environ(), environ)
 			c := s.valid()
 			require.Equal(t, humanSecret, c.HumanSecret.Reveal())
+			_, err = c.KeyPair()
+			require.NoError(t, err)
 			require.Equal(t, forgeToken, c.Tenant("acme").Repositories[0].Remote.Token.Reveal())
 		})
 	}
+}
+
+func TestAFileThatIsNotTextIsRefusedWithItsLine(t *testing.T) {
+	for _, file := range []string{"tenants.yaml", "token", "cert.pem"} {
+		s := newSetup(t).set(withTLS).tenants(repositoryWith(httpsRemote + tokenCredential))
+		_, err := config.Load(s.write(file, "# Windows-1252\n# caf\xe9\n").environ())
+		require.ErrorContains(t, err, "names a file that is not text: line 2 ", file)
+	}
+	_, err := config.ReadEnvFile(newSetup(t).write("env", "A\x00=\x001\x00").path("env"))
+	require.ErrorContains(t, err, "this environment file is not text: line 1 ")
+}
+
+func TestASigningSecretMayBeRandomBytes(t *testing.T) {
+	secret := strings.Repeat("\x00\x9c\xff\x01", 8)
+	require.Equal(t, secret, newSetup(t).write("human", secret).valid().HumanSecret.Reveal())
 }
 
 func TestSpellingsOfOneTenantsFile(t *testing.T) {

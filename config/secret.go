@@ -1,10 +1,13 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
+
+	"anteroom/config/textfile"
 )
 
 const (
@@ -62,17 +65,23 @@ func (l *loader) secret(name string) (value, where string) {
 		l.fault(name+"_FILE", "and %s are both set; unset one", name)
 		return "", name
 	case path != "":
-		return l.secretFile(name+"_FILE", path), name + "_FILE"
+		return l.secretFile(name+"_FILE", path, true), name + "_FILE"
 	case value != "":
 		return value, name
 	}
 	return "", ""
 }
 
-func (l *loader) secretFile(where, path string) string {
-	data, ok := l.file(where, path)
+// secretFile returns a file's trimmed content, or "" after a fault. A signing key
+// may be random bytes, which anyBytes allows.
+func (l *loader) secretFile(where, path string, anyBytes bool) string {
+	data, err := l.read(path)
+	if err != nil && (!anyBytes || !errors.Is(err, textfile.ErrNotText)) {
+		l.fault(where, "names a file %v", err)
+		return ""
+	}
 	value := strings.TrimSpace(string(data))
-	if ok && value == "" {
+	if value == "" {
 		l.fault(where, "names an empty file; put the secret in it")
 	}
 	return value

@@ -13,9 +13,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"anteroom/config/textfile"
 	"anteroom/deploy/evidence"
 	"anteroom/deploy/evidence/receipt"
 )
@@ -107,25 +106,23 @@ func (e examination) live() (l evidence.Live, err error) {
 	if loopback := address.IsLoopback() || l.URL.Hostname() == "localhost"; l.URL.Scheme != "https" && (l.URL.Scheme != "http" || !loopback) {
 		return l, errors.New("--url must be https, or http on loopback, since the health secret is sent to it")
 	}
-	secret, err := readText(e.secretFile)
+	secret, err := textfile.Read(e.secretFile)
+	if errors.Is(err, textfile.ErrNotText) {
+		return l, fmt.Errorf("the file of --health-secret-file %w", err)
+	}
 	if l.HealthSecret = strings.TrimSpace(string(secret)); err != nil || l.HealthSecret == "" {
 		// The path is left out: it may be the secret, given by mistake.
 		return l, errors.New("--health-secret-file does not name a readable file with a secret in it")
 	}
 	if e.caFile != "" {
 		l.Roots = x509.NewCertPool()
-		if certificates, err := readText(e.caFile); err != nil || !l.Roots.AppendCertsFromPEM(certificates) {
+		certificates, err := textfile.Read(e.caFile)
+		if errors.Is(err, textfile.ErrNotText) {
+			return l, fmt.Errorf("the file of --ca-file %w", err)
+		}
+		if err != nil || !l.Roots.AppendCertsFromPEM(certificates) {
 			return l, errors.New("--ca-file does not name a readable file of PEM certificates")
 		}
 	}
 	return l, nil
-}
-
-// readText reads a file with or without a byte order mark, in UTF-8 or UTF-16.
-func readText(name string) ([]byte, error) {
-	content, err := os.ReadFile(name)
-	if err == nil {
-		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	}
-	return content, err
 }

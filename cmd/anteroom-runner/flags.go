@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"anteroom/config/textfile"
 	"anteroom/service/api"
 	"anteroom/service/client"
 	"anteroom/service/runner"
@@ -108,12 +109,15 @@ func (f *flags) service() (*client.Client, error) {
 	options := client.Options{UserAgent: "anteroom-runner/" + cmp.Or(version, "devel")}
 	address, token := cmp.Or(f.url, os.Getenv("ANTEROOM_URL")), os.Getenv("ANTEROOM_TOKEN")
 	if f.tokenFile != "" {
-		text, err := os.ReadFile(f.tokenFile)
+		text, err := textfile.Read(f.tokenFile)
+		if errors.Is(err, textfile.ErrNotText) {
+			return nil, fmt.Errorf("the file of --token-file %w", err)
+		}
 		if err != nil {
 			// Not the path: it may be a token in the wrong place.
 			return nil, fmt.Errorf("--token-file cannot be read: %w", errors.Unwrap(err))
 		}
-		token = strings.TrimPrefix(string(text), "\ufeff")
+		token = string(text)
 	}
 	if f.caFile != "" {
 		var err error

@@ -4,7 +4,6 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/url"
@@ -101,7 +100,7 @@ func examineCertificate(cfg *config.Config) diagnosis {
 		d.State, d.Detail = sound, "None is needed: a proxy ends TLS, or the service is for this machine alone."
 		return d
 	}
-	pair, err := tls.LoadX509KeyPair(cfg.TLSCertFile, cfg.TLSKeyFile)
+	pair, err := cfg.KeyPair()
 	if err != nil {
 		d.Detail = "Its files do not make a pair. Put a matching certificate and key in place."
 		return d

@@ -1,11 +1,12 @@
 package cli
 
 import (
-	"os"
+	"errors"
 	"slices"
 	"strings"
 
 	"anteroom/config"
+	"anteroom/config/textfile"
 )
 
 func (a *app) readEnvFile() error {
@@ -30,14 +31,14 @@ func (a *app) getenv(name string) string {
 // readSecret reads a file that holds one credential, however an editor saved it.
 // It never quotes the path, which may be the credential given by mistake.
 func readSecret(source, path string) (string, error) {
-	content, err := os.ReadFile(path)
+	content, err := textfile.Read(path)
+	if errors.Is(err, textfile.ErrNotText) {
+		return "", misuse("the file of %s %w", source, err)
+	}
 	if err != nil {
 		return "", misuse("%s does not name a file that can be read", source)
 	}
-	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
-	if strings.Contains(secret, "\x00") {
-		return "", misuse("the file of %s is not UTF-8 text", source).withHint("Windows PowerShell saves UTF-16 unless it is given -Encoding utf8.")
-	}
+	secret := strings.TrimSpace(string(content))
 	if secret == "" {
 		return "", misuse("the file of %s is empty", source)
 	}

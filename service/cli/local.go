@@ -9,8 +9,8 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 
+	"anteroom/config/textfile"
 	"anteroom/service/client"
 )
 
@@ -43,11 +43,11 @@ func (a *app) dialListener(host, token string) (*client.Client, error) {
 // pinned trusts exactly the certificate that the service was given, which needs
 // neither its authority nor a name that it holds.
 func pinned(certFile string) (*tls.Config, error) {
-	rest, err := os.ReadFile(certFile)
+	rest, err := textfile.Read(certFile)
 	if err != nil {
 		return nil, misuse("ANTEROOM_TLS_CERT_FILE: %w", err)
 	}
-	leaf, rest := pem.Decode(bytes.TrimPrefix(rest, []byte("\ufeff")))
+	leaf, rest := pem.Decode(rest)
 	for leaf != nil && leaf.Type != "CERTIFICATE" {
 		leaf, rest = pem.Decode(rest)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"anteroom/config"
+	"anteroom/config/textfile"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
@@ -166,7 +167,10 @@ func (a *app) revoke(ctx context.Context, c *connection, cfg *config.Config, id 
 		if err != nil {
 			return err
 		}
-		id = strings.TrimSpace(strings.TrimPrefix(string(input), "\ufeff"))
+		if input, err = textfile.Decode(input); err != nil {
+			return misuse("standard input %w", err)
+		}
+		id = strings.TrimSpace(string(input))
 	}
 	if _, linked, ok := strings.Cut(id, "?token="); ok {
 		id = linked

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"anteroom/config/textfile"
 	"anteroom/service/api"
 )
 
@@ -91,7 +92,7 @@ func (w *watcher) prepare(webhookFile string) (err error) {
 		}
 	}
 	if w.cursorFile != "" {
-		saved, err := os.ReadFile(w.cursorFile)
+		saved, err := textfile.Read(w.cursorFile)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return misuse("--cursor-file: %w", err)
 		}

@@ -21,6 +21,7 @@ import (
 	"strings"
 	"time"
 
+	"anteroom/config/textfile"
 	"anteroom/service/api"
 )
 
@@ -108,8 +109,12 @@ func (o Options) transport() (http.RoundTripper, error) {
 	t.MaxIdleConnsPerHost = idleConnections
 	t.ResponseHeaderTimeout = answerTimeout
 	if o.CA != nil {
+		certificates, err := textfile.Decode(o.CA)
+		if err != nil {
+			return nil, fmt.Errorf("the CA file %w", err)
+		}
 		t.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !t.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(o.CA), "\ufeff"))) {
+		if !t.TLSClientConfig.RootCAs.AppendCertsFromPEM(certificates) {
 			return nil, errors.New("the CA file holds no PEM certificate")
 		}
 	}

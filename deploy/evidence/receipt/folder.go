@@ -1,7 +1,6 @@
 package receipt
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/hex"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"anteroom/config/textfile"
 )
 
 // The files of an evidence folder.
@@ -26,10 +27,7 @@ const (
 	SBOMFile      = "sbom.cdx.json"
 )
 
-const (
-	receiptType   = "application/vnd.anteroom.receipt+json"
-	byteOrderMark = "\uFEFF"
-)
+const receiptType = "application/vnd.anteroom.receipt+json"
 
 // Digest is the SHA-256 of content, in hex.
 func Digest(content []byte) string {
@@ -84,13 +82,16 @@ func (r Receipt) message() ([]byte, error) {
 // beside it. With a nil signer it trusts the key inside the receipt, which
 // shows that nothing was damaged but not who vouches for it.
 func Verify(path string, signer ed25519.PublicKey) (*Receipt, error) {
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
+	if errors.Is(err, textfile.ErrNotText) {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	var r Receipt
 	// Strictly, so that no other reader can find in the file what was not signed.
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte(byteOrderMark)), &r, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal(text, &r, json.RejectUnknownMembers(true)); err != nil {
 		return nil, fmt.Errorf("this is not a receipt: %w", err)
 	}
 	message, err := r.message()

@@ -77,7 +77,7 @@ func TestVerifyHoldsTheSigner(t *testing.T) {
 	want := sample()
 	dir := written(t, want)
 	path := filepath.Join(dir, ReceiptFile)
-	require.NoError(t, os.WriteFile(path, []byte(byteOrderMark+strings.ReplaceAll(read(t, dir, ReceiptFile), "\n", "\r\n")), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(read(t, dir, ReceiptFile), "\n", "\r\n")), 0o600))
 	signer, err := ReadPublicKey(filepath.Join(dir, SignerFile))
 	require.NoError(t, err)
 	got, err := Verify(path, signer)
@@ -112,7 +112,7 @@ func TestKeysAreReadAsPeopleSaveThem(t *testing.T) {
 	require.NoError(t, err)
 	text := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 	path := filepath.Join(t.TempDir(), "key.pem")
-	require.NoError(t, os.WriteFile(path, []byte(byteOrderMark+strings.ReplaceAll(text, "\n", "\r\n")), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")), 0o600))
 
 	key, err := ReadPrivateKey(path)
 	require.NoError(t, err)

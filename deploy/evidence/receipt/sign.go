@@ -7,7 +7,8 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"os"
+
+	"anteroom/config/textfile"
 )
 
 // Signature is an Ed25519 signature, with the key that made it.
@@ -62,11 +63,14 @@ func ReadPublicKey(path string) (ed25519.PublicKey, error) {
 }
 
 func readKey[K any](path, label string, parse func([]byte) (any, error)) (key K, err error) {
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
+	if errors.Is(err, textfile.ErrNotText) {
+		return key, fmt.Errorf("%s %w", path, err)
+	}
 	if err != nil {
 		return key, err
 	}
-	block, _ := pem.Decode(bytes.TrimSpace(bytes.TrimPrefix(text, []byte(byteOrderMark))))
+	block, _ := pem.Decode(bytes.TrimSpace(text))
 	if block == nil || block.Type != label {
 		return key, fmt.Errorf("%s does not start with a PEM block labelled %s", path, label)
 	}

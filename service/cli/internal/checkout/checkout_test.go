@@ -16,6 +16,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
 	"anteroom/service/api"
@@ -108,6 +111,26 @@ func TestOnlyWhatChangedIsFetched(t *testing.T) {
 	if fetched.Load() != 1 || !maps.Equal(p.files(), next) {
 		t.Errorf("%d fetches gave %v", fetched.Load(), p.files())
 	}
+}
+
+func TestALockAsPeopleSaveIt(t *testing.T) {
+	p, a := newPlace(t), accepted{"docs/café.md": "a"}
+	p.sync(t, a)
+	text := strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(p.dir, LockName)))), "\n", "\r\n")
+	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	for _, saved := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, utf16} {
+		p.write(LockName, must(saved.NewEncoder().String(text)))
+		require.True(t, a.lock().Equal(must(p.Lock())), saved)
+	}
+
+	// The JSON decoder alone would take this for another file's name.
+	p.write(LockName, strings.ReplaceAll(text, "é", "\xe9"))
+	_, err := p.Lock()
+	require.ErrorContains(t, err, "anteroom.lock is not text: line ")
+
+	p.write(LockName, must(utf16.NewEncoder().String("{\n<<<<<<< ours\n")))
+	_, err = p.Lock()
+	require.ErrorContains(t, err, "merge conflict")
 }
 
 func TestAFileMayBecomeAFolderAndBack(t *testing.T) {

@@ -33,6 +33,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"anteroom/config/textfile"
 )
 
 const (
@@ -211,10 +213,13 @@ func (f *Folder) readRecord(name string, into any) (bool, error) {
 	if err != nil || v.blob == "" {
 		return false, err
 	}
+	if content, err = textfile.Decode(content); err != nil {
+		return true, fmt.Errorf("%s %w", name, err)
+	}
 	if bytes.Contains(content, []byte("\n<<<<<<<")) {
 		return true, fmt.Errorf("%s holds a merge conflict: keep either side, then sync again", name)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(content, []byte("\ufeff"))))
+	decoder := json.NewDecoder(bytes.NewReader(content))
 	decoder.DisallowUnknownFields()
 	if err = decoder.Decode(into); err == nil && decoder.More() {
 		err = errors.New("there is more after its end")

@@ -72,12 +72,10 @@ func (l *Layout) CheckFile(name string, mode uint32, content []byte) error {
 		return refuse("is not a kind of file that a Shared repository takes: use a listed extension in lower case, such as .md, .txt, .json or .sh")
 	case bytes.IndexByte(content, 0) < 0 && utf8.Valid(content), ContentType(name, content) != plainText:
 		return nil
-	case bytes.HasPrefix(content, []byte("\xff\xfe")), bytes.HasPrefix(content, []byte("\xfe\xff")):
-		return refuse("is UTF-16: save it as UTF-8")
 	case l.IsShared:
-		return refuse("is not UTF-8 text without NUL bytes")
+		return refuse("is not UTF-8 text without NUL bytes: save it as UTF-8")
 	}
-	return refuse("is neither UTF-8 text without NUL bytes nor a PNG, JPEG, GIF or WebP image with such an extension")
+	return refuse("is neither UTF-8 text without NUL bytes nor a PNG, JPEG, GIF or WebP image with such an extension: if it is text, save it as UTF-8")
 }
 
 func isSharedName(name string) bool {

@@ -117,7 +117,7 @@ func TestFileRules(t *testing.T) {
 		assert.Equal(t, c.inPlain, projection.CodeOf(plain.CheckFile(c.path, c.mode, []byte(c.content))), "plain %s", c.path)
 		assert.Equal(t, c.inShared, projection.CodeOf(shared.CheckFile(c.path, c.mode, []byte(c.content))), "shared %s", c.path)
 	}
-	requireRefused(t, plain.CheckFile("a.md", 0o100644, []byte("\xff\xfea\x00")), projection.UnsupportedFile, "UTF-16")
+	requireRefused(t, plain.CheckFile("a.md", 0o100644, []byte("\xff\xfea\x00")), projection.UnsupportedFile, "save it as UTF-8")
 
 	assert.Equal(t, "image/png", layout.ContentType("a.png", []byte(png)))
 	assert.Equal(t, "text/plain; charset=utf-8", layout.ContentType("a.png", []byte("<html><script>")))

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"anteroom/config/textfile"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
@@ -155,7 +156,9 @@ func readJSON(files Files, path string, into any) (found bool, err error) {
 	if len(data) > MaxSharedFileBytes {
 		return true, malformed(path, "the file is larger than the limit of %d bytes", MaxSharedFileBytes)
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	if data, err = textfile.Decode(data); err != nil {
+		return true, malformed(path, "the file %v", err)
+	}
 	err = json.Unmarshal(data, into)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		line := 1 + bytes.Count(data[:min(int(syntax.ByteOffset), len(data))], []byte{'\n'})

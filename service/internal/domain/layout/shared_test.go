@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"anteroom/projection"
 	"anteroom/service/internal/domain/layout"
@@ -74,11 +76,15 @@ func TestSkeletonIsValidAndComplete(t *testing.T) {
 }
 
 func TestManifestsAsPeopleSaveThem(t *testing.T) {
-	files := harbour()
-	for path, content := range files {
-		files[path] = "\uFEFF " + strings.ReplaceAll(content, "\n", "\r\n") + "\r\n"
+	for _, saved := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		files := harbour()
+		for path, content := range files {
+			var err error
+			files[path], err = saved.NewEncoder().String(" " + strings.ReplaceAll(content, "\n", "\r\n") + "\r\n")
+			require.NoError(t, err)
+		}
+		assert.Equal(t, load(t, harbour()), load(t, files))
 	}
-	assert.Equal(t, load(t, harbour()), load(t, files))
 }
 
 func TestInvalidManifests(t *testing.T) {
@@ -87,6 +93,7 @@ func TestInvalidManifests(t *testing.T) {
 		"needs a layout":          h.without(config),
 		"catalog is missing":      h.without(catalog),
 		"line 2 is not valid":     h.with(config, "{\n,}"),
+		"is not text: line 2":     h.with(config, "{\n\"name\":\"caf\xe9\"}"),
 		"duplicate":               h.with(config, `{"name":"a","name":"b"}`),
 		"JSON object":             h.with(config, `null`),
 		`"/version" has the`:      h.with(config, `{"version":"1"}`),

@@ -70,6 +70,8 @@ func invalid(field, format string, args ...any) error {
 	return projection.Fail(projection.InvalidRequest, format, args...).In(field)
 }
 
+// trim removes what JavaScript's trim does, U+FEFF included, so that a title reads
+// the same here and in the tool that defines the Shared format.
 func trim(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"anteroom/config/textfile"
 	"anteroom/projection"
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/layout"
@@ -98,7 +99,7 @@ func searchable(content []byte) []byte {
 	if len(content) > layout.MaxFileBytes || bytes.IndexByte(content, 0) >= 0 || !utf8.Valid(content) {
 		return nil
 	}
-	return bytes.TrimPrefix(content, []byte("\ufeff"))
+	return textfile.TrimMark(content)
 }
 
 func (x *index) add(path string, blob gitstore.ID, content []byte) {

@@ -8,7 +8,6 @@
 package findings
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -16,8 +15,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"anteroom/config/textfile"
 	"anteroom/service/api"
-	"anteroom/service/internal/text/frontmatter"
 	"anteroom/service/internal/text/invisible"
 	"anteroom/service/internal/text/markdown"
 )
@@ -56,7 +55,7 @@ func Check(f File, env Env) []api.Finding {
 		return c.found
 	}
 	c.mode()
-	if text := bytes.TrimPrefix(f.After, []byte(frontmatter.BOM)); utf8.Valid(text) {
+	if text := textfile.TrimMark(f.After); utf8.Valid(text) {
 		c.text = string(text)
 		c.unicode()
 		c.credentials()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"anteroom/config/textfile"
 	"anteroom/service/internal/text/frontmatter"
 	"anteroom/service/internal/text/markdown"
 )
@@ -50,7 +51,7 @@ func (c *checker) encoding(block frontmatter.Block, skill bool) {
 	if skill {
 		severity = Warning
 	}
-	if bytes.HasPrefix(c.After, []byte(frontmatter.BOM)) {
+	if textfile.HasMark(c.After) {
 		c.add("front_matter_encoding", severity, 1, "The file starts with a byte order mark (BOM). Some clients skip such front matter; save it as UTF-8 without one.")
 	}
 	if bytes.Contains(c.After[:block.End], []byte("\r\n")) {

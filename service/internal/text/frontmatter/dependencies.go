@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"anteroom/config/textfile"
 )
 
 // MaxDependencies is how many of a document's dependencies count.
@@ -15,7 +17,7 @@ const MaxDependencies = 80
 
 var (
 	documentID  = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*(\.[a-z0-9]+(-[a-z0-9]+)*)+$`)
-	htmlOpening = regexp.MustCompile(`^(?:\x{feff})?\s*(?i:<!doctype[^>]*>)\s*<!--[ \t]*context-room-metadata[ \t]*\r?\n`)
+	htmlOpening = regexp.MustCompile(`^\s*(?i:<!doctype[^>]*>)\s*<!--[ \t]*context-room-metadata[ \t]*\r?\n`)
 )
 
 // ValidID reports whether id can name a document.
@@ -71,6 +73,7 @@ func Declared(name string, content []byte) (Declaration, error) {
 func metadata(name string, content []byte) (text []byte, offset int) {
 	switch {
 	case isHTML(name):
+		content = textfile.TrimMark(content)
 		opening := htmlOpening.Find(content)
 		if text, _, closed := bytes.Cut(content[len(opening):], []byte("-->")); opening != nil && closed {
 			return text, bytes.Count(opening, []byte("\n"))

@@ -16,6 +16,8 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"anteroom/config/textfile"
 )
 
 // Limits on front matter.
@@ -23,9 +25,6 @@ const (
 	MaxBytes = 32 << 10
 	MaxDepth = 32
 )
-
-// BOM is the byte order mark that some editors put first in a file.
-const BOM = "\xef\xbb\xbf"
 
 // Block is where a document's front matter lies.
 type Block struct {
@@ -41,7 +40,7 @@ type Block struct {
 // Find locates the front matter. Without any, the body starts after the byte
 // order mark.
 func Find(content []byte) (block Block, found bool) {
-	text := bytes.TrimPrefix(content, []byte(BOM))
+	text := textfile.TrimMark(content)
 	block.End = len(content) - len(text)
 	start, at := 0, block.End
 	for line := range bytes.Lines(text) {

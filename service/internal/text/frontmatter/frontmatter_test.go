@@ -17,7 +17,7 @@ const declared = "---\ncontext_room:\n  id: guide.setup\n  depends_on:\n    - gu
 func TestDependenciesHoweverTheFileWasSaved(t *testing.T) {
 	for name, content := range map[string]string{
 		"clean.md":    declared,
-		"bom.md":      frontmatter.BOM + declared,
+		"bom.md":      "\ufeff" + declared,
 		"crlf.mdx":    strings.ReplaceAll(declared, "\n", "\r\n"),
 		"spaces.MD":   strings.ReplaceAll(declared, "\n", " \n"),
 		"no-body.md":  strings.TrimSuffix(declared, "\n# Setup\n"),
@@ -108,8 +108,8 @@ func FuzzFind(f *testing.F) {
 			require.ErrorAs(t, err, &fault)
 			require.Positive(t, fault.Line)
 		}
-		if !bytes.HasPrefix(content, []byte(frontmatter.BOM)) {
-			saved, foundSaved := frontmatter.Find(append([]byte(frontmatter.BOM), content...))
+		if !bytes.HasPrefix(content, []byte("\ufeff")) {
+			saved, foundSaved := frontmatter.Find(append([]byte("\ufeff"), content...))
 			require.Equal(t, found, foundSaved)
 			require.Equal(t, string(block.YAML), string(saved.YAML))
 		}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"anteroom/service/internal/text/frontmatter"
+	"anteroom/config/textfile"
 	"anteroom/service/internal/text/markdown"
 )
 
@@ -52,7 +52,7 @@ func Render(content []byte, o Options) template.HTML {
 // side is absent.
 func Diff(before, after []byte, o Options) template.HTML {
 	w := &writer{Options: o, diffing: true}
-	w.encoding(string(before), string(after))
+	w.encoding(before, after)
 	roots := w.parse(before, after)
 	if roots == nil {
 		return w.html()
@@ -100,7 +100,7 @@ func (w *writer) parse(sides ...[]byte) (roots []*block) {
 	}
 	roots = nil
 	for _, content := range sides {
-		text := strings.TrimPrefix(string(content), frontmatter.BOM)
+		text := string(textfile.TrimMark(content))
 		if len(text) > MaxSourceBytes || strings.Count(text, "\n") > MaxSourceLines {
 			w.notice("This is not shown: it has more than %d bytes or %d lines.", MaxSourceBytes, MaxSourceLines)
 			return nil
@@ -111,11 +111,12 @@ func (w *writer) parse(sides ...[]byte) (roots []*block) {
 }
 
 // encoding tells of the changes that have no place in a line.
-func (w *writer) encoding(before, after string) {
+func (w *writer) encoding(beforeBytes, afterBytes []byte) {
+	before, after := string(beforeBytes), string(afterBytes)
 	if after == "" {
 		return
 	}
-	switch had, has := strings.HasPrefix(before, frontmatter.BOM), strings.HasPrefix(after, frontmatter.BOM); {
+	switch had, has := textfile.HasMark(beforeBytes), textfile.HasMark(afterBytes); {
 	case has && !had:
 		w.notice("The file now starts with a byte order mark.")
 	case had && !has:

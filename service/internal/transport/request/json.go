@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"anteroom/config/textfile"
 	"anteroom/projection"
 	"anteroom/routeallow"
 )
@@ -48,7 +49,7 @@ func JSON[T any](r *routeallow.Request) (in T, err error) {
 // UTF-8 and anything after the object. A byte order mark, as some editors save
 // one, is skipped. A field that is null counts as absent.
 func Decode(body []byte, into any) error {
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\xef\xbb\xbf")))
+	body = bytes.TrimSpace(textfile.TrimMark(body))
 	switch {
 	case len(body) == 0:
 		return nil
