@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/caarlos0/env/v11"
+
+	"anteroom/config/names"
 )
 
 const prefix = "ANTEROOM_"
@@ -119,8 +121,8 @@ func (l *loader) administrators() {
 		l.fault(name, "is required; list who may be an admin, such as ada@example.test,grace@example.test")
 	}
 	for i, subject := range l.config.AdminSubjects {
-		if problem := subjectProblem(subject); problem != "" {
-			l.fault(name, "entry %d %s", i+1, problem)
+		if err := names.CheckSubject(subject); err != nil {
+			l.fault(name, "entry %d %v", i+1, err)
 		}
 	}
 }

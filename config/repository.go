@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"anteroom/config/names"
 )
 
 func (l *loader) repository(v value, ids unique) (r Repository) {
@@ -38,7 +40,7 @@ func layout(v value) *Layout {
 	}
 	for _, id := range projects.keys {
 		project := projects.get(id)
-		if !idPattern.MatchString(id) {
+		if !names.IsID(id) {
 			project.fault("is not an id; %s", idAdvice)
 		}
 		for _, item := range project.nonEmptyList("list its folders and files, such as [docs/, README.md]") {

@@ -2,14 +2,10 @@ package config
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
+	"anteroom/config/names"
 )
 
 const tenantsVariable = prefix + "TENANTS_FILE"
@@ -20,8 +16,6 @@ const (
 	defaultOpenProposals     = 10_000
 	defaultStorageBytes      = 16 << 30
 )
-
-const maxSubjectBytes = 254
 
 func (l *loader) tenants() {
 	var v struct {
@@ -82,13 +76,11 @@ func (u unique) claim(v value, name string) {
 	u[name] = v.line
 }
 
-var idPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
-
 const idAdvice = "use up to 63 lowercase letters, digits and hyphens, not starting with a hyphen"
 
 func (u unique) id(v value) string {
 	id, ok := v.required(idAdvice).text()
-	if ok && !idPattern.MatchString(id) {
+	if ok && !names.IsID(id) {
 		v.fault("%q is not an id; %s", id, idAdvice)
 	} else if ok {
 		u.claim(v, id)
@@ -104,8 +96,8 @@ func (l *loader) member(v value, subjects unique) (member Member) {
 	}
 	subject := m.get("subject").required("give the name that the person signs in with")
 	if member.Subject, ok = subject.text(); ok {
-		if problem := subjectProblem(member.Subject); problem != "" {
-			subject.fault("%s", problem)
+		if err := names.CheckSubject(member.Subject); err != nil {
+			subject.fault("%v", err)
 		}
 		subjects.claim(subject, member.Subject)
 	}
@@ -121,23 +113,6 @@ func (l *loader) member(v value, subjects unique) (member Member) {
 	}
 	m.refuseRest()
 	return member
-}
-
-// subjectProblem refuses what could not be written into a commit's trailer, or
-// would look like somebody else.
-func subjectProblem(subject string) string {
-	odd := func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(` <>,"`, r) }
-	switch {
-	case strings.Contains(subject, "*"):
-		return "has a wildcard; name each person"
-	case len(subject) > maxSubjectBytes:
-		return "is longer than " + strconv.Itoa(maxSubjectBytes) + " bytes; use the name that the person signs in with"
-	case !norm.NFC.IsNormalString(subject):
-		return "has an accent saved apart from its letter, which looks the same and never matches; type it again, or save the file as Unicode NFC"
-	case !utf8.ValidString(subject) || strings.ContainsFunc(subject, odd):
-		return "has a space, comma, quote, angle bracket or invisible character; write one bare name, such as ada@example.test"
-	}
-	return ""
 }
 
 func limits(v value) Limits {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"anteroom/config/names"
 	"anteroom/config/textfile"
 	"anteroom/service/api"
 	"anteroom/service/client"
@@ -42,12 +43,7 @@ func (f *flags) register(root *cobra.Command) {
 	both.StringArrayVar(&f.mounts, "mount", nil, "offer a tenant a read-only mount, as `TENANT/NAME=PATH`; repeatable")
 }
 
-const id = `[a-z0-9][a-z0-9-]{0,62}`
-
-var (
-	tenantID  = regexp.MustCompile(`^` + id + `$`)
-	mountFlag = regexp.MustCompile(`^(` + id + `)/(` + id + `)=(.+)$`)
-)
+var mountFlag = regexp.MustCompile(`^(` + names.IDPattern + `)/(` + names.IDPattern + `)=(.+)$`)
 
 // options returns every fault at once.
 func (f *flags) options() (runner.Options, error) {
@@ -76,7 +72,7 @@ func (f *flags) options() (runner.Options, error) {
 		}
 	}
 	for _, tenant := range f.egress {
-		if !tenantID.MatchString(tenant) {
+		if !names.IsID(tenant) {
 			fault("--egress takes a tenant's id, not %q", tenant)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"anteroom/config/names"
 	"anteroom/projection"
 )
 
@@ -37,7 +38,7 @@ func (s settings) readCatalog(files Files) (catalog, error) {
 	for i := range c.Projects {
 		p := &c.Projects[i]
 		switch p.ID = asID(p.ID); {
-		case !IsID(p.ID) || isReserved(p.ID):
+		case !names.IsID(p.ID) || isReserved(p.ID):
 			return c, malformed(s.ProjectsFile, "%q cannot be a project's id", p.ID)
 		case seen[p.ID]:
 			return c, malformed(s.ProjectsFile, "the project %q is listed twice", p.ID)
@@ -83,7 +84,7 @@ func (l *Layout) CatalogWith(accepted Files, id, title string) (path string, con
 	switch {
 	case !l.IsShared:
 		return "", nil, invalid("project_title", "this repository's projects are set in the tenants file")
-	case !IsID(id) || isReserved(id):
+	case !names.IsID(id) || isReserved(id):
 		return "", nil, invalid("project", "a new project's id is at most 63 lower-case letters, digits and dashes, and not global, skills or instructions")
 	case l.Has(id):
 		return "", nil, invalid("project_title", "the project %q exists already", id)

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"anteroom/config/names"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
 )
@@ -90,7 +91,7 @@ func (l *Layout) ScopeOf(project string) string {
 // Writable is what a proposal for project may touch, as accepted. For a project
 // that a Shared repository lacks, it is what creating the project touches.
 func (l *Layout) Writable(project string) pathset.Set {
-	if l.IsShared && !l.Has(project) && IsID(project) {
+	if l.IsShared && !l.Has(project) && names.IsID(project) {
 		return pathset.Set{l.settings.ProjectsFile, l.settings.docsOf(project) + "/"}
 	}
 	return l.writable[project]

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"anteroom/config/names"
 	"anteroom/service/internal/auth/pathset"
 )
 
@@ -121,7 +122,7 @@ func (l *Layout) manifestFault(m *manifest, others []collection, kindFault func(
 	folders := map[string]string{}
 	for _, c := range m.Collections {
 		id := asID(c.ID)
-		if _, repeated := folders[id]; repeated || !IsID(id) {
+		if _, repeated := folders[id]; repeated || !names.IsID(id) {
 			return fmt.Sprintf("the collection id %q is malformed or repeated", c.ID)
 		}
 		folders[id] = c.Path
@@ -129,7 +130,7 @@ func (l *Layout) manifestFault(m *manifest, others []collection, kindFault func(
 	seen, assigned := map[string]bool{}, map[string][]assignment{}
 	for i := range m.Assignments {
 		a := &m.Assignments[i]
-		if a.ID = asID(a.ID); seen[a.ID] || !IsID(a.ID) {
+		if a.ID = asID(a.ID); seen[a.ID] || !names.IsID(a.ID) {
 			return fmt.Sprintf("the assignment id %q is malformed or repeated", a.ID)
 		}
 		folder, known := folders[asID(a.CollectionID)]
@@ -209,11 +210,11 @@ func (s settings) projectOf(name string) (project, below string) {
 }
 
 func skillsFault(a assignment) string {
-	names := slices.Concat(a.Include, a.Exclude)
+	skills := slices.Concat(a.Include, a.Exclude)
 	if slices.Equal(a.Include, []string{"*"}) {
-		names = a.Exclude
+		skills = a.Exclude
 	}
-	for _, name := range names {
+	for _, name := range skills {
 		if !namePattern.MatchString(name) {
 			return fmt.Sprintf("lists %q, which is not a skill's name; * may only stand alone in include", name)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"anteroom/config/names"
 	"anteroom/service/api"
 )
 
@@ -45,9 +46,9 @@ func ParseProposalNote(message string) ProposalNote {
 	t := trailersOf(message)
 	n := ProposalNote{
 		Title:          cmp.Or(asTitle(t.get("Title")), subjectOf(message)),
-		Project:        matching(idPattern, t.get("Project")),
+		Project:        validOrEmpty(names.IsID, t.get("Project")),
 		Base:           t.commit("Base"),
-		Session:        matching(namePattern, t.get("Session")),
+		Session:        validOrEmpty(namePattern.MatchString, t.get("Session")),
 		SemanticReview: t.get("Semantic-Review") == "required",
 	}
 	if text, err := base64.RawURLEncoding.DecodeString(t.get("Description-Base64")); err == nil {
@@ -56,8 +57,8 @@ func ParseProposalNote(message string) ProposalNote {
 	return n
 }
 
-func matching(pattern *regexp.Regexp, value string) string {
-	if pattern.MatchString(value) {
+func validOrEmpty(valid func(string) bool, value string) string {
+	if valid(value) {
 		return value
 	}
 	return ""
@@ -179,11 +180,11 @@ func ParseAcceptanceNote(message string) (AcceptanceNote, bool) {
 		Title:         subjectOf(message),
 		Proposal:      t.get("Proposal"),
 		Head:          t.commit("Proposal-Head"),
-		Session:       matching(namePattern, t.get("Session")),
-		Project:       matching(idPattern, t.get("Project")),
+		Session:       validOrEmpty(namePattern.MatchString, t.get("Session")),
+		Project:       validOrEmpty(names.IsID, t.get("Project")),
 		ReviewedBy:    asReviewer(t.get("Reviewed-By")),
 		ReviewerEmail: asReviewer(t.get("Reviewer-Email")),
-		Receipt:       matching(namePattern, everyField(message).own("Receipt")),
+		Receipt:       validOrEmpty(namePattern.MatchString, everyField(message).own("Receipt")),
 	}
 	var p proof
 	if text, err := base64.RawURLEncoding.DecodeString(t.get("Dependency-Proof")); err == nil && json.Unmarshal(text, &p) == nil && p.Version == 1 {
@@ -192,13 +193,14 @@ func ParseAcceptanceNote(message string) (AcceptanceNote, bool) {
 	return n, true
 }
 
-// asReviewer keeps to the format's alphabet and length. The receipt has the exact subject.
+// asReviewer fits a subject to the alphabet and length that the Shared format allows
+// in a reviewer's trailer. The receipt has the exact subject.
 func asReviewer(name string) string {
-	const longest = 240
+	const maxReviewerTrailer = 240
 	return trim(clip(strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" ._@+:/-", r) {
 			return r
 		}
 		return '_'
-	}, name), longest))
+	}, name), maxReviewerTrailer))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"anteroom/config/names"
 	"anteroom/projection"
 	"anteroom/service/internal/auth/pathset"
 )
@@ -16,7 +17,7 @@ import (
 // it. An agent must keep to the accepted ones as well: it cannot widen its reach.
 func (l *Layout) CheckScope(project string, changed []string, accepted, head Files, agent bool) (createsProject bool, err error) {
 	if !l.Has(project) {
-		if !l.IsShared || !IsID(project) {
+		if !l.IsShared || !names.IsID(project) {
 			return false, projection.Fail(projection.OutOfScope, "there is no project %q", shorten(project, MaxNameBytes)).In("project")
 		}
 		return true, l.checkNewProject(project, changed, accepted, head)

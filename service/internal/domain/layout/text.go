@@ -16,13 +16,8 @@ const (
 	MaxDescription = 6000
 )
 
-var (
-	idPattern   = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
-	namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
-)
-
-// IsID reports whether s can name a project.
-func IsID(s string) bool { return idPattern.MatchString(s) }
+// namePattern matches a task key, a skill's name and a receipt's id.
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
 
 func isReserved(id string) bool {
 	return id == GlobalScope || id == SkillsScope || id == InstructionsScope
