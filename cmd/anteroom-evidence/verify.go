@@ -56,7 +56,10 @@ It exits 0 only if all that holds and nine claims passed.`,
 // report prints each claim, with the checks that kept it from passing, and returns the verdict.
 func report(command *cobra.Command, r *receipt.Receipt, closing string) error {
 	if asJSON, _ := command.Flags().GetBool("json"); asJSON {
-		return cmp.Or(json.NewEncoder(os.Stdout).Encode(r), verdict(r))
+		if err := json.NewEncoder(os.Stdout).Encode(r); err != nil {
+			return err
+		}
+		return verdict(r)
 	}
 	fmt.Printf("%q, revision %q\n", cmp.Or(r.Subject.Digest, r.Subject.URL, r.Subject.Image), r.Subject.Revision)
 	for _, claim := range r.Claims {

@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -148,7 +147,7 @@ func demoTokens(cfg *config.Config) (facts demoFacts, colleague string, err erro
 	return demoFacts{
 		URL: cfg.PublicURL(), Tenant: sample.Tenant, Repository: sample.Repository, Project: sample.Project,
 		AgentToken: agent.Bearer, HumanToken: human.Bearer, HealthSecret: cfg.HealthSecret.Reveal(), SignInLink: link.Bearer,
-	}, other.Bearer, cmp.Or(errHuman, errLink, errOther, errAgent)
+	}, other.Bearer, errors.Join(errHuman, errLink, errOther, errAgent)
 }
 
 func (a *app) printDemo(f demoFacts) {

@@ -1,7 +1,6 @@
 package gitremote
 
 import (
-	"cmp"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -80,7 +79,10 @@ func (a *advertisement) add(line string) error {
 
 // cutShort explains why lines ended before a flush.
 func cutShort(lines *pktline.Scanner) error {
-	return cmp.Or(lines.Err(), error(errGarbled()))
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	return errGarbled()
 }
 
 // demultiplex copies a side-band stream's first band to data and the remote's
