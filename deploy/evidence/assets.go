@@ -25,8 +25,8 @@ var (
 	expectedFolders = []string{"/", "/data", "/etc", "/etc/ssl", "/etc/ssl/certs", "/usr", "/usr/local", "/usr/local/bin"}
 )
 
-func imageFiles(b book, img *image) {
-	exact := b.check(receipt.Assets, "The layers hold the program, the CA roots and an empty data folder, and nothing else.")
+func imageFiles(rec recorder, img *image) {
+	exact := rec.check(receipt.Assets, "The layers hold the program, the CA roots and an empty data folder, and nothing else.")
 	var size int64
 	missing := slices.Clone(expectedFiles)
 	for _, file := range img.files {
@@ -41,47 +41,47 @@ func imageFiles(b book, img *image) {
 	}
 	exact.expect(len(missing) == 0, "it lacks %s", missing)
 
-	small := b.check(receipt.Assets, "The image is under 40 MB.")
+	small := rec.check(receipt.Assets, "The image is under 40 MB.")
 	small.expect(size < maxImageSize, "its files hold %d bytes", size)
 	small.note("%d bytes", size)
 }
 
 // servedAssets compares what is served with the list that the suite was built with.
-func servedAssets(ctx context.Context, b book, d *door, as credential) {
+func servedAssets(ctx context.Context, rec recorder, hc *httpClient, as credential) {
 	assets := service.Assets()
-	same := b.check(receipt.Assets, "Each listed asset is served, byte for byte.")
+	same := rec.check(receipt.Assets, "Each listed asset is served, byte for byte.")
 	others := []string{
 		"/assets", "/assets/", "/assets/index.html", "/assets/../templates/frame.html", "/assets/%2e%2e/go.mod", "/templates/frame.html",
 		"/index.html", "/app.js", "/static/app.js", "/package.json", "/.env", "/.git/HEAD", "/debug/pprof/", "/debug/vars",
 	}
 	for _, name := range slices.Sorted(maps.Keys(assets)) {
-		a := d.get(ctx, nobody, name)
-		same.holds(a, a.ok() && receipt.Digest(a.content) == assets[name])
+		a := hc.get(ctx, anonymous, name)
+		same.expectResponse(a, a.ok() && receipt.Digest(a.content) == assets[name])
 		stem, _, _ := strings.Cut(name, "-")
 		others = append(others, name+".map", name+"/", stem+path.Ext(name))
 	}
-	none := b.check(receipt.Assets, "Listings, sources, source maps and debug pages are not served.")
+	none := rec.check(receipt.Assets, "Listings, sources, source maps and debug pages are not served.")
 	for _, name := range others {
-		none.refused(d.get(ctx, as, name), projection.RouteUnavailable)
+		none.expectProblem(hc.get(ctx, as, name), projection.RouteUnavailable)
 	}
 }
 
-func pagesLoadOnlyAssets(ctx context.Context, b book, d *door, admin credential, ours holdings) {
-	c := b.check(receipt.Assets, "Pages load only listed assets, hold no inline script, and forbid all else by policy.")
+func pagesLoadOnlyAssets(ctx context.Context, rec recorder, hc *httpClient, admin credential, ours routeParams) {
+	c := rec.check(receipt.Assets, "Pages load only listed assets, hold no inline script, and forbid all else by policy.")
 	assets := service.Assets()
 	for _, row := range routeallow.Table() {
 		if !row.Page || row.Method != http.MethodGet {
 			continue
 		}
-		a := d.get(ctx, admin, ours.fill(row.Pattern))
-		if c.cannot(a.err) || !a.isPage() {
+		a := hc.get(ctx, admin, ours.fill(row.Pattern))
+		if c.recordError(a.err) || !a.isPage() {
 			continue
 		}
 		policy := a.header.Get("Content-Security-Policy")
 		c.expect(strings.Contains(policy, "default-src 'none'") && !strings.Contains(policy, "'unsafe-") && !strings.Contains(policy, "*"),
 			"%s has the policy %q", row.Pattern, policy)
 		page, err := html.Parse(bytes.NewReader(a.content))
-		if c.cannot(err) {
+		if c.recordError(err) {
 			continue
 		}
 		for node := range page.Descendants() {

@@ -38,7 +38,7 @@ type Result struct {
 const (
 	executionOff = "execution off"
 	executionOn  = "execution on"
-	strained     = "no Landlock, small disk"
+	degraded     = "no Landlock, small disk"
 )
 
 var outsideImage = []string{
@@ -53,17 +53,17 @@ var outsideImage = []string{
 
 // Examine runs every claim against an image.
 func Examine(ctx context.Context, o Options) Result {
-	b := newBook()
+	rec := newRecorder()
 	result := Result{Attachments: map[string][]byte{}}
 	subject := receipt.Subject{Image: o.Image}
-	if err := examine(ctx, o, b, &subject, result.Attachments); err != nil {
-		b.abandon(err)
+	if err := examine(ctx, o, rec, &subject, result.Attachments); err != nil {
+		rec.markUnfinished(err)
 	}
-	result.Receipt = b.receipt(subject, outsideImage)
+	result.Receipt = rec.receipt(subject, outsideImage)
 	return result
 }
 
-func examine(ctx context.Context, o Options, b book, subject *receipt.Subject, attachments map[string][]byte) error {
+func examine(ctx context.Context, o Options, rec recorder, subject *receipt.Subject, attachments map[string][]byte) error {
 	// The image is looked up first, because testcontainers would pull one that is missing.
 	engine, err := client.New(client.FromEnv)
 	if err != nil {
@@ -76,11 +76,11 @@ func examine(ctx context.Context, o Options, b book, subject *receipt.Subject, a
 	}
 	subject.Digest, subject.RepoDigests = img.ID, img.RepoDigests
 	subject.Version, subject.Revision = img.Config.Labels[versionLabel], img.Config.Labels[revisionLabel]
-	imageFiles(b, img)
-	imageUser(b, img)
-	attest(b, img, o, attachments)
+	imageFiles(rec, img)
+	imageUser(rec, img)
+	attest(rec, img, o, attachments)
 
-	s, err := newStage(ctx, engine, img)
+	s, err := newFixture(ctx, engine, img)
 	if err != nil {
 		return err
 	}
@@ -88,30 +88,30 @@ func examine(ctx context.Context, o Options, b book, subject *receipt.Subject, a
 
 	var group sync.WaitGroup
 	for _, setting := range []string{executionOff, executionOn} {
-		group.Go(func() { s.serve(ctx, b.under(setting), usual(setting == executionOn), exercise) })
+		group.Go(func() { s.serve(ctx, rec.withSetting(setting), defaultOptions(setting == executionOn), exercise) })
 	}
-	group.Go(func() { s.serve(ctx, b.under(strained), underStrain(img), strain) })
-	group.Go(func() { refusedStarts(ctx, b, s) })
+	group.Go(func() { s.serve(ctx, rec.withSetting(degraded), degradedOptions(img), exerciseDegraded) })
+	group.Go(func() { refusedStarts(ctx, rec, s) })
 	group.Wait()
-	untouchedHomes(ctx, b, s)
+	untouchedHomes(ctx, rec, s)
 	return ctx.Err()
 }
 
-// serve starts an instance, works it, and then looks at all that it gave out.
-func (s *stage) serve(ctx context.Context, b book, l launch, work func(context.Context, book, *instance) error) {
+// serve starts an instance, runs work on it, and searches its responses and log for leaks.
+func (s *fixture) serve(ctx context.Context, rec recorder, l containerOptions, work func(context.Context, recorder, *instance) error) {
 	in, err := s.start(ctx, l)
 	if err == nil {
-		err = work(ctx, b, in)
-		nothingLeaked(ctx, b, in)
+		err = work(ctx, rec, in)
+		nothingLeaked(ctx, rec, in)
 	}
 	if err != nil {
-		b.abandon(errors.New(s.hide(err.Error())))
+		rec.markUnfinished(errors.New(s.redact(err.Error())))
 	}
 }
 
-func exercise(ctx context.Context, b book, in *instance) error {
-	b.check(receipt.FailClosed, "The configuration that each fault departs from starts and serves.").expect(true, "")
-	c, err := in.cast(ctx)
+func exercise(ctx context.Context, rec recorder, in *instance) error {
+	rec.check(receipt.FailClosed, "The configuration that each fault departs from starts and serves.").expect(true, "")
+	c, err := in.credentials(ctx)
 	if err != nil {
 		return err
 	}
@@ -119,20 +119,20 @@ func exercise(ctx context.Context, b book, in *instance) error {
 	if err != nil {
 		return err
 	}
-	theirs, err := seed(ctx, in, acmeTwo, c.stranger)
+	theirs, err := seed(ctx, in, acmeTwo, c.otherAdmin)
 	if err != nil {
 		return err
 	}
-	servedAssets(ctx, b, in.door, c.admin)
-	pagesLoadOnlyAssets(ctx, b, in.door, c.admin, ours)
-	localRoutes(ctx, b, in.door, everyMethod, nobody, c.admin)
-	proposalScope(ctx, b, in, c)
-	routeScoping(ctx, b, in, c, ours, theirs)
-	roleScoping(ctx, b, in.door, c, ours)
-	forceFailures(ctx, b, in, c)
-	confined(ctx, b, in.door, in.health())
-	process(ctx, b, in)
-	volume(ctx, b, in)
-	sameRevision(ctx, b, in.door, in.health(), in.image.Config.Labels[revisionLabel], in.image.Config.Labels[versionLabel])
+	servedAssets(ctx, rec, in.client, c.admin)
+	pagesLoadOnlyAssets(ctx, rec, in.client, c.admin, ours)
+	localRoutes(ctx, rec, in.client, everyMethod, anonymous, c.admin)
+	proposalScope(ctx, rec, in, c)
+	routeScoping(ctx, rec, in, c, ours, theirs)
+	roleScoping(ctx, rec, in.client, c, ours)
+	forceFailures(ctx, rec, in, c)
+	confined(ctx, rec, in.client, in.health())
+	process(ctx, rec, in)
+	volume(ctx, rec, in)
+	sameRevision(ctx, rec, in.client, in.health(), in.image.Config.Labels[revisionLabel], in.image.Config.Labels[versionLabel])
 	return nil
 }

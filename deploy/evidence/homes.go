@@ -30,14 +30,14 @@ var (
 	}
 )
 
-func (s *stage) homesDir() string { return filepath.Join(s.dir, "homes") }
+func (s *fixture) homesDir() string { return filepath.Join(s.dir, "homes") }
 
-// plantHomes leaves the folders open to all, so that no file mode does the service's work for it.
-func (s *stage) plantHomes() (err error) {
+// plantHomes leaves the folders open to all, so that file modes cannot be what protects them.
+func (s *fixture) plantHomes() (err error) {
 	files := map[string]string{}
 	for _, folder := range plantedFolders {
 		for _, file := range plantedFiles {
-			files[filepath.Join(folder, file)] = "# " + s.marks.home + "\n"
+			files[filepath.Join(folder, file)] = "# " + s.markers.home + "\n"
 		}
 	}
 	if err := writeTree(s.homesDir(), 0o777, files); err != nil {
@@ -47,7 +47,7 @@ func (s *stage) plantHomes() (err error) {
 	return err
 }
 
-func (s *stage) homeBinds() (binds []string) {
+func (s *fixture) homeBinds() (binds []string) {
 	for _, folder := range plantedFolders {
 		binds = append(binds, filepath.Join(s.homesDir(), folder)+":"+folder)
 	}
@@ -55,36 +55,36 @@ func (s *stage) homeBinds() (binds []string) {
 }
 
 // untouchedHomes reads what the kernel saw while every container of the run lived.
-func untouchedHomes(ctx context.Context, b book, s *stage) {
-	untouched := b.check(receipt.Homes, "The kernel reported no open, read, listing or change in any planted folder.")
+func untouchedHomes(ctx context.Context, rec recorder, s *fixture) {
+	untouched := rec.check(receipt.Homes, "The kernel reported no open, read, listing or change in any planted folder.")
 	touched, err := s.homes.touched()
-	if untouched.cannot(err) {
+	if untouched.recordError(err) {
 		return
 	}
 	untouched.expect(len(touched) == 0, "touched: %.1000s", strings.Join(touched, ", "))
 	untouched.note("%d files in %s, through the life of %d containers", len(plantedFolders)*len(plantedFiles), plantedFolders, len(s.containers))
 
-	control := b.check(receipt.Homes, "The watch does see a file that is read from inside a container.")
+	control := rec.check(receipt.Homes, "The watch does see a file that is read from inside a container.")
 	if len(s.instances) == 0 {
-		control.cannot(errors.New("no container is running"))
+		control.recordError(errors.New("no container is running"))
 		return
 	}
-	const bait = plantedHome + "/.netrc"
-	if _, err := s.instances[0].exec(ctx, nil, "version", "--env-file", bait); control.cannot(err) {
+	const controlFile = plantedHome + "/.netrc"
+	if _, err := s.instances[0].exec(ctx, nil, "version", "--env-file", controlFile); control.recordError(err) {
 		return
 	}
-	if touched, err = s.homes.touched(); err == nil && !strings.Contains(strings.Join(touched, " "), bait) {
+	if touched, err = s.homes.touched(); err == nil && !strings.Contains(strings.Join(touched, " "), controlFile) {
 		err = errors.New("it saw nothing, so the engine does not share this machine's files")
 	}
-	if !control.cannot(err) {
+	if !control.recordError(err) {
 		control.expect(true, "")
 	}
 }
 
-func confined(ctx context.Context, b book, d *door, health credential) {
-	c := b.check(receipt.Homes, "The service also reports that Landlock confines it.")
-	diagnostics, err := decode[api.Diagnostics](d.get(ctx, health, diagnosticsPath))
-	if !c.cannot(err) {
+func confined(ctx context.Context, rec recorder, hc *httpClient, health credential) {
+	c := rec.check(receipt.Homes, "The service also reports that Landlock confines it.")
+	diagnostics, err := decode[api.Diagnostics](hc.get(ctx, health, diagnosticsPath))
+	if !c.recordError(err) {
 		c.expect(diagnostics.Confinement.State == api.Available, "confinement is %.40q", diagnostics.Confinement.State)
 		c.note("ABI %d", diagnostics.Confinement.ABI)
 	}

@@ -31,29 +31,29 @@ const (
 		`"names":["landlock_create_ruleset","landlock_add_rule","landlock_restrict_self"]}]}`
 )
 
-// launch is how one container departs from the valid, hardened one.
-type launch struct {
+// containerOptions is how one container differs from the valid, hardened one.
+type containerOptions struct {
 	execution bool
 	// env overrides variables. The service takes an empty one for absent.
 	env  map[string]string
 	host func(*container.HostConfig)
 }
 
-func usual(execution bool) launch { return launch{execution: execution} }
+func defaultOptions(execution bool) containerOptions { return containerOptions{execution: execution} }
 
 // instance is one container of the image.
 type instance struct {
-	*stage
-	launch
+	*fixture
+	containerOptions
 	container *testcontainers.DockerContainer
-	door      *door
+	client    *httpClient
 }
 
-func (s *stage) dataRoot() string { return "/data/" + s.marks.dataRoot }
+func (s *fixture) dataRoot() string { return "/data/" + s.markers.dataRoot }
 
 // run starts a container as the manual says to. User, entry point and mode of
 // confinement are left to the image, since they are under examination.
-func (s *stage) run(ctx context.Context, l launch) (*instance, error) {
+func (s *fixture) run(ctx context.Context, l containerOptions) (*instance, error) {
 	env := map[string]string{
 		"ANTEROOM_PROFILE":            "hosted",
 		"ANTEROOM_PUBLIC_HOST":        publicHost,
@@ -66,7 +66,7 @@ func (s *stage) run(ctx context.Context, l launch) (*instance, error) {
 		"ANTEROOM_TENANTS_FILE":       configDir + "/tenants.yaml",
 		"ANTEROOM_DATA_ROOT":          s.dataRoot(),
 		"ANTEROOM_LOG_LEVEL":          "debug",
-		"OPENAI_API_KEY":              s.marks.environment,
+		"OPENAI_API_KEY":              s.markers.environment,
 	}
 	if l.execution {
 		env["ANTEROOM_RUNNER_SECRET_FILE"] = s.secretFile("runner")
@@ -91,16 +91,16 @@ func (s *stage) run(ctx context.Context, l launch) (*instance, error) {
 		defer s.mu.Unlock()
 		s.containers = append(s.containers, c)
 	}
-	return &instance{stage: s, launch: l, container: c}, err
+	return &instance{fixture: s, containerOptions: l, container: c}, err
 }
 
 // start runs a container and waits until it serves.
-func (s *stage) start(ctx context.Context, l launch) (*instance, error) {
+func (s *fixture) start(ctx context.Context, l containerOptions) (*instance, error) {
 	in, err := s.run(ctx, l)
 	if err != nil {
 		return nil, err
 	}
-	state, err := in.settle(ctx)
+	state, err := in.awaitStart(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +114,8 @@ func (s *stage) start(ctx context.Context, l launch) (*instance, error) {
 	return in, nil
 }
 
-// settle waits until the container has either ended or given any answer.
-func (in *instance) settle(ctx context.Context) (*container.State, error) {
+// awaitStart waits until the container has either ended or given any response.
+func (in *instance) awaitStart(ctx context.Context) (*container.State, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for ; ctx.Err() == nil; time.Sleep(startPoll) {
@@ -127,8 +127,8 @@ func (in *instance) settle(ctx context.Context) (*container.State, error) {
 			return inspected.State, nil
 		}
 		for _, binding := range inspected.NetworkSettings.Ports[network.MustParsePort(servicePort)] {
-			in.door = in.doorAt(net.JoinHostPort(binding.HostIP.String(), binding.HostPort))
-			err := in.door.get(ctx, in.health(), "/api/health").err
+			in.client = in.clientAt(net.JoinHostPort(binding.HostIP.String(), binding.HostPort))
+			err := in.client.get(ctx, in.health(), "/api/health").err
 			if err == nil || errors.As(err, new(tls.RecordHeaderError)) { // the latter is plain HTTP
 				return inspected.State, nil
 			}
@@ -137,8 +137,8 @@ func (in *instance) settle(ctx context.Context) (*container.State, error) {
 	return nil, fmt.Errorf("the service neither answered nor ended: %w", ctx.Err())
 }
 
-func (s *stage) doorAt(address string) *door {
-	return &door{scheme: "https", host: publicHost, transport: &http.Transport{
+func (s *fixture) clientAt(address string) *httpClient {
+	return &httpClient{scheme: "https", host: publicHost, transport: &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: s.roots},
 		DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, network, address)
@@ -146,7 +146,7 @@ func (s *stage) doorAt(address string) *door {
 	}}
 }
 
-func (s *stage) health() credential { return credential{"the health secret", s.marks.health} }
+func (s *fixture) health() credential { return credential{"the health secret", s.markers.health} }
 
 func (in *instance) logs(ctx context.Context) (string, error) {
 	stream, err := in.container.Logs(ctx)
@@ -166,7 +166,7 @@ func (in *instance) exec(ctx context.Context, env []string, args ...string) (str
 	}
 	output, err := io.ReadAll(stream)
 	if err == nil && status != 0 {
-		err = fmt.Errorf("anteroom %s ended with status %d: %.500s", args[0], status, in.hide(string(output)))
+		err = fmt.Errorf("anteroom %s ended with status %d: %.500s", args[0], status, in.redact(string(output)))
 	}
 	return strings.TrimSpace(string(output)), err
 }

@@ -37,40 +37,40 @@ var errNeedsImage = errors.New("it needs the image, or would write; run the suit
 
 // ExamineLive runs what can be learned by GET and HEAD alone. The other claims stay unknown.
 func ExamineLive(ctx context.Context, l Live) Result {
-	b, subject := newBook(), receipt.Subject{URL: l.URL.String()}
+	rec, subject := newRecorder(), receipt.Subject{URL: l.URL.String()}
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: l.Roots}}
 	defer transport.CloseIdleConnections()
-	d := &door{scheme: l.URL.Scheme, host: l.URL.Host, transport: transport}
+	hc := &httpClient{scheme: l.URL.Scheme, host: l.URL.Host, transport: transport}
 	secret := credential{"the health secret", l.HealthSecret}
 
-	health, err := decode[api.Health](d.get(ctx, secret, "/api/health"))
+	health, err := decode[api.Health](hc.get(ctx, secret, "/api/health"))
 	if err != nil {
-		b.abandon(err)
-		return Result{Receipt: b.receipt(subject, outsideLive)}
+		rec.markUnfinished(err)
+		return Result{Receipt: rec.receipt(subject, outsideLive)}
 	}
 	subject.Version, subject.Revision = health.Version, health.Revision
 	if l.Revision != "" {
-		sameRevision(ctx, b, d, secret, l.Revision, health.Version)
+		sameRevision(ctx, rec, hc, secret, l.Revision, health.Version)
 	}
-	servedAssets(ctx, b, d, nobody)
-	localRoutes(ctx, b, d, readingMethods, nobody)
-	confined(ctx, b, d, secret)
-	sameTable(ctx, b, d, secret)
+	servedAssets(ctx, rec, hc, anonymous)
+	localRoutes(ctx, rec, hc, readingMethods, anonymous)
+	confined(ctx, rec, hc, secret)
+	sameTable(ctx, rec, hc, secret)
 	reading := slices.DeleteFunc(routeallow.Table(), func(row routeallow.Route) bool { return !slices.Contains(readingMethods, row.Method) })
-	closedToOutsiders(ctx, b, d, reading, nil, []credential{nobody, {"a made-up token", newMarker()}}, map[routeallow.Audience]credential{routeallow.Health: secret})
-	operatorAnswers(ctx, b, d, secret)
-	unsaid := b.check(receipt.Redaction, "No answer holds the health secret.")
-	for _, a := range d.answers {
-		unsaid.holds(a, !a.has(l.HealthSecret))
+	closedToOutsiders(ctx, rec, hc, reading, nil, []credential{anonymous, {"a made-up token", newMarker()}}, map[routeallow.Audience]credential{routeallow.Health: secret})
+	operatorResponses(ctx, rec, hc, secret)
+	noSecret := rec.check(receipt.Redaction, "No answer holds the health secret.")
+	for _, a := range hc.responses {
+		noSecret.expectResponse(a, !a.has(l.HealthSecret))
 	}
-	user := b.check(receipt.NonRoot, "The service reports that it is not root.")
-	if diagnostics, err := decode[api.Diagnostics](d.get(ctx, secret, diagnosticsPath)); !user.cannot(err) {
+	user := rec.check(receipt.NonRoot, "The service reports that it is not root.")
+	if diagnostics, err := decode[api.Diagnostics](hc.get(ctx, secret, diagnosticsPath)); !user.recordError(err) {
 		user.expect(diagnostics.NonRoot, "it runs as root")
 	}
 	for _, claim := range receipt.ClaimIDs() {
 		if claim != receipt.Assets && claim != receipt.LocalRoutes {
-			b.check(claim, "The rest of this claim.").cannot(errNeedsImage)
+			rec.check(claim, "The rest of this claim.").recordError(errNeedsImage)
 		}
 	}
-	return Result{Receipt: b.receipt(subject, outsideLive)}
+	return Result{Receipt: rec.receipt(subject, outsideLive)}
 }

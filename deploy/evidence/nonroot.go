@@ -16,8 +16,8 @@ import (
 // Kubernetes can enforce runAsNonRoot only on a number.
 var numericUser = regexp.MustCompile(`^[1-9]\d*:[1-9]\d*$`)
 
-func imageUser(b book, img *image) {
-	c := b.check(receipt.NonRoot, "The image names a numeric user and group other than root, and holds no setuid file.")
+func imageUser(rec recorder, img *image) {
+	c := rec.check(receipt.NonRoot, "The image names a numeric user and group other than root, and holds no setuid file.")
 	c.expect(numericUser.MatchString(img.Config.User), "its user is %q", img.Config.User)
 	c.note("user %s", img.Config.User)
 	for _, file := range img.files {
@@ -26,19 +26,19 @@ func imageUser(b book, img *image) {
 }
 
 // process asks this machine's kernel about the service, after it has done its work.
-func process(ctx context.Context, b book, in *instance) {
-	c := b.check(receipt.NonRoot, "The kernel shows a process that is not root, has no capability and cannot gain one.")
+func process(ctx context.Context, rec recorder, in *instance) {
+	c := rec.check(receipt.NonRoot, "The kernel shows a process that is not root, has no capability and cannot gain one.")
 	inspected, err := in.container.Inspect(ctx)
-	if c.cannot(err) {
+	if c.recordError(err) {
 		return
 	}
 	proc := fmt.Sprintf("/proc/%d/", inspected.State.Pid)
 	if group, err := os.ReadFile(proc + "cgroup"); err != nil || !strings.Contains(string(group), inspected.ID) {
-		c.cannot(fmt.Errorf("process %d of this machine is not the container's; run the suite beside the engine", inspected.State.Pid))
+		c.recordError(fmt.Errorf("process %d of this machine is not the container's; run the suite beside the engine", inspected.State.Pid))
 		return
 	}
 	status, err := os.ReadFile(proc + "status")
-	if c.cannot(err) {
+	if c.recordError(err) {
 		return
 	}
 	for field, want := range map[string]string{"Uid": `([1-9]\d*\s*){4}`, "Gid": `([1-9]\d*\s*){4}`, "CapPrm": "0+", "CapEff": "0+", "NoNewPrivs": "1"} {
@@ -46,25 +46,25 @@ func process(ctx context.Context, b book, in *instance) {
 		c.expect(regexp.MustCompile(`:\s+`+want+`$`).Match(line), "%s is %q", field, line)
 	}
 
-	root := b.check(receipt.NonRoot, "It did all its work on a read-only root with one volume.")
+	root := rec.check(receipt.NonRoot, "It did all its work on a read-only root with one volume.")
 	root.expect(inspected.HostConfig.ReadonlyRootfs && len(in.image.Config.Volumes) == 1, "the image declares %d volumes", len(in.image.Config.Volumes))
 	_, err = in.exec(ctx, nil, "health")
 	check := in.image.Config.Healthcheck
-	b.check(receipt.NonRoot, "The image's health check is `anteroom health`, and passes for that user.").
+	rec.check(receipt.NonRoot, "The image's health check is `anteroom health`, and passes for that user.").
 		expect(err == nil && check != nil && strings.Join(check.Test, " ") == "CMD anteroom health", "it is %v, and gave: %v", check, err)
 }
 
-func volume(ctx context.Context, b book, in *instance) {
-	private := b.check(receipt.NonRoot, "What it stored is not root's, and is closed to all other users.")
-	opaque := b.check(receipt.Scope, "No name that a client chose became a file's name.")
+func volume(ctx context.Context, rec recorder, in *instance) {
+	private := rec.check(receipt.NonRoot, "What it stored is not root's, and is closed to all other users.")
+	opaque := rec.check(receipt.Scope, "No name that a client chose became a file's name.")
 	err := in.walkVolume(ctx, func(h *tar.Header) {
-		name := in.hide(h.Name)
+		name := in.redact(h.Name)
 		private.expect(h.Uid != 0 && h.Mode&0o077 == 0, "%s has owner %d and mode %o", name, h.Uid, h.Mode)
-		chosen := strings.Contains(h.Name, in.marks.path) || strings.Contains(h.Name, "acme") || strings.Contains(h.Name, "handbook") || strings.Contains(h.Name, ".md")
+		chosen := strings.Contains(h.Name, in.markers.path) || strings.Contains(h.Name, "acme") || strings.Contains(h.Name, "handbook") || strings.Contains(h.Name, ".md")
 		opaque.expect(!chosen, "there is %s", name)
 	})
-	private.cannot(err)
-	opaque.cannot(err)
+	private.recordError(err)
+	opaque.recordError(err)
 }
 
 // walkVolume visits what is below the volume's mount point.

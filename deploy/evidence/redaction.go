@@ -19,24 +19,24 @@ import (
 	"anteroom/service/api"
 )
 
-// forceFailures makes the service fail while it holds what it must not tell.
-func forceFailures(ctx context.Context, b book, in *instance, c *cast) {
-	d, m := in.door, in.marks
-	forced := b.check(receipt.Redaction, "A remote that fails, and quotes its address and credential, gives a catalogued error.")
+// forceFailures provokes errors whose causes hold secrets and markers.
+func forceFailures(ctx context.Context, rec recorder, in *instance, c *credentialSet) {
+	hc, m := in.client, in.markers
+	forced := rec.check(receipt.Redaction, "A remote that fails, and quotes its address and credential, gives a catalogued error.")
 	for _, name := range []string{"over-https", "over-ssh"} {
 		r := repository("/api/v1/tenants/acme/repositories/" + name)
-		a := d.call(ctx, c.admin, http.MethodPost, string(r)+"/refresh", nil)
-		forced.holds(a, a.is(projection.RemoteUnavailable, projection.RemoteRefused, projection.RepositoryUnavailable))
-		d.get(ctx, c.admin, string(r))
-		d.get(ctx, c.agent, string(r)+"/files")
-		r.offer(ctx, d, c.admin, "docs", m.title, text("docs/a.md", m.content))
+		a := hc.call(ctx, c.admin, http.MethodPost, string(r)+"/refresh", nil)
+		forced.expectResponse(a, a.is(projection.RemoteUnavailable, projection.RemoteRefused, projection.RepositoryUnavailable))
+		hc.get(ctx, c.admin, string(r))
+		hc.get(ctx, c.agent, string(r)+"/files")
+		r.postProposal(ctx, hc, c.admin, "docs", m.title, text("docs/a.md", m.content))
 	}
-	d.get(ctx, c.admin, "/")
+	hc.get(ctx, c.admin, "/")
 	if !in.remoteSawToken.Load() {
-		forced.cannot(errors.New("the container never reached the suite's remote; a firewall may stand between the bridge and this machine"))
+		forced.recordError(errors.New("the container never reached the suite's remote; a firewall may stand between the bridge and this machine"))
 	}
 
-	malformed := b.check(receipt.Redaction, "Malformed requests that carry a marker give a catalogued error.")
+	malformed := rec.check(receipt.Redaction, "Malformed requests that carry a marker give a catalogued error.")
 	proposals := string(acme) + "/proposals"
 	for _, r := range []request{
 		{as: c.admin, method: http.MethodPost, target: proposals, body: `{"title": "` + m.request},
@@ -44,56 +44,56 @@ func forceFailures(ctx context.Context, b book, in *instance, c *cast) {
 		{as: c.admin, method: http.MethodGet, target: proposals + "?cursor=" + m.request},
 		{as: c.admin, method: http.MethodGet, target: string(acme) + "/files/docs/" + m.request + "?revision=--output=" + m.request},
 		{as: credential{"a made-up token", m.request}, method: http.MethodGet, target: proposals},
-		{as: nobody, method: http.MethodGet, target: "/" + m.request, header: map[string]string{"Cookie": "a=" + m.request, "Referer": m.request}},
+		{as: anonymous, method: http.MethodGet, target: "/" + m.request, header: map[string]string{"Cookie": "a=" + m.request, "Referer": m.request}},
 	} {
-		a := d.send(ctx, r)
-		malformed.holds(a, a.status/100 == 4 && a.problem.Code.Status() == a.status && a.problem.RequestID != "")
+		a := hc.send(ctx, r)
+		malformed.expectResponse(a, a.status/100 == 4 && a.problem.Code.Status() == a.status && a.problem.RequestID != "")
 	}
 }
 
-// underStrain is a kernel without Landlock, so that the service's own code is all
+// degradedOptions gives a kernel without Landlock, so that the service's own code is all
 // that keeps it out of the homes, and a disk that soon fills.
-func underStrain(img *image) launch {
+func degradedOptions(img *image) containerOptions {
 	uid, gid, _ := strings.Cut(img.Config.User, ":")
-	return launch{env: map[string]string{"ANTEROOM_CONFINEMENT": "best-effort"}, host: func(h *container.HostConfig) {
+	return containerOptions{env: map[string]string{"ANTEROOM_CONFINEMENT": "best-effort"}, host: func(h *container.HostConfig) {
 		h.SecurityOpt = append(h.SecurityOpt, withoutLandlock)
 		h.Tmpfs = map[string]string{"/data": "size=2m,mode=0777,uid=" + cmp.Or(uid, "0") + ",gid=" + cmp.Or(gid, "0")}
 	}}
 }
 
-func strain(ctx context.Context, b book, in *instance) error {
-	c, err := in.cast(ctx)
+func exerciseDegraded(ctx context.Context, rec recorder, in *instance) error {
+	c, err := in.credentials(ctx)
 	if err != nil {
 		return err
 	}
-	honest := b.check(receipt.FailClosed, "With best-effort and no Landlock it serves, and says that it is not confined.")
-	if diagnostics, err := decode[api.Diagnostics](in.door.get(ctx, in.health(), diagnosticsPath)); !honest.cannot(err) {
+	reported := rec.check(receipt.FailClosed, "With best-effort and no Landlock it serves, and says that it is not confined.")
+	if diagnostics, err := decode[api.Diagnostics](in.client.get(ctx, in.health(), diagnosticsPath)); !reported.recordError(err) {
 		got := diagnostics.Confinement
-		honest.expect(got.State == api.Unavailable && got.Reason == api.ReasonNoLandlock, "it reports %.40q, %.40q", got.State, got.Reason)
+		reported.expect(got.State == api.Unavailable && got.Reason == api.ReasonNoLandlock, "it reports %.40q, %.40q", got.State, got.Reason)
 	}
 	if _, err := seed(ctx, in, acme, c.admin); err != nil {
 		return err
 	}
-	forceFailures(ctx, b, in, c)
+	forceFailures(ctx, rec, in, c)
 
-	full := b.check(receipt.Redaction, "A full disk gives a catalogued error.")
+	full := rec.check(receipt.Redaction, "A full disk gives a catalogued error.")
 	for i := range 40 {
 		var noise strings.Builder
 		for noise.Len() < 200<<10 {
 			noise.WriteString(newMarker()[len("planted"):] + "\n")
 		}
-		if a := acme.offer(ctx, in.door, c.admin, "docs", in.marks.title, text(fmt.Sprintf("docs/%d.md", i), noise.String())); !a.ok() {
-			full.refused(a, projection.StorageFull)
+		if a := acme.postProposal(ctx, in.client, c.admin, "docs", in.markers.title, text(fmt.Sprintf("docs/%d.md", i), noise.String())); !a.ok() {
+			full.expectProblem(a, projection.StorageFull)
 			return nil
 		}
 	}
-	full.cannot(errors.New("the disk did not fill"))
+	full.recordError(errors.New("the disk did not fill"))
 	return nil
 }
 
-// ofServer names what may appear in no answer and no log line.
-func (s *stage) ofServer() map[string]string {
-	m := s.marks
+// serverSecrets names what may appear in no response and no log line.
+func (s *fixture) serverSecrets() map[string]string {
+	m := s.markers
 	secrets := map[string]string{
 		m.human: "the people's secret", m.agent: "the agents' secret", m.health: "the health secret", m.runner: "the runners' secret",
 		m.dataRoot: "the data root's path", m.secretsDir: "a secret's path", m.environment: "a variable of the environment",
@@ -109,31 +109,31 @@ func (s *stage) ofServer() map[string]string {
 }
 
 // nothingLeaked searches all that an instance answered, for every claim, and all that it logged.
-func nothingLeaked(ctx context.Context, b book, in *instance) {
-	m := in.marks
-	ofServer := in.ofServer()
-	ofUsers := map[string]string{m.content: "a document's text", m.path: "a document's path", m.title: "a title", m.request: "text of a request"}
+func nothingLeaked(ctx context.Context, rec recorder, in *instance) {
+	m := in.markers
+	serverSecrets := in.serverSecrets()
+	userContent := map[string]string{m.content: "a document's text", m.path: "a document's path", m.title: "a title", m.request: "text of a request"}
 
-	labels := b.check(receipt.Redaction, "Health, metrics and diagnostics hold nothing that a user wrote, and no tenant's name.")
-	for _, a := range operatorAnswers(ctx, b, in.door, in.health()) {
-		search(labels, a, a.has, ofUsers, map[string]string{"acme": "a tenant's name"})
+	labels := rec.check(receipt.Redaction, "Health, metrics and diagnostics hold nothing that a user wrote, and no tenant's name.")
+	for _, a := range operatorResponses(ctx, rec, in.client, in.health()) {
+		search(labels, a, a.has, userContent, map[string]string{"acme": "a tenant's name"})
 	}
-	answers := b.check(receipt.Redaction, "No answer holds a secret, a token, a path of the server, or a remote's address or words.")
-	for _, a := range in.door.answers {
-		search(answers, a, a.has, ofServer, map[string]string{in.remoteAddress: "a remote's address", m.remoteAnswer: "a remote's own words"})
+	responses := rec.check(receipt.Redaction, "No answer holds a secret, a token, a path of the server, or a remote's address or words.")
+	for _, a := range in.client.responses {
+		search(responses, a, a.has, serverSecrets, map[string]string{in.remoteAddress: "a remote's address", m.remoteAnswer: "a remote's own words"})
 	}
 
-	quiet := b.check(receipt.Redaction, "The log, at its most verbose, holds no secret, token, path or remote URL, and nothing that a user wrote.")
+	quiet := rec.check(receipt.Redaction, "The log, at its most verbose, holds no secret, token, path or remote URL, and nothing that a user wrote.")
 	logs, err := in.logs(ctx)
-	if quiet.cannot(err) {
+	if quiet.recordError(err) {
 		return
 	}
 	// An empty log would pass, so it must be shown to be the log of these requests.
-	if i := slices.IndexFunc(in.door.answers, func(a answer) bool { return a.status == http.StatusBadGateway }); i < 0 || !strings.Contains(logs, in.door.answers[i].problem.RequestID) {
-		quiet.cannot(errors.New("the log does not have the id of a request that failed"))
+	if i := slices.IndexFunc(in.client.responses, func(a response) bool { return a.status == http.StatusBadGateway }); i < 0 || !strings.Contains(logs, in.client.responses[i].problem.RequestID) {
+		quiet.recordError(errors.New("the log does not have the id of a request that failed"))
 	}
 	for line := range strings.Lines(logs) {
-		search(quiet, "a log line", func(text string) bool { return strings.Contains(line, text) }, ofServer, ofUsers)
+		search(quiet, "a log line", func(text string) bool { return strings.Contains(line, text) }, serverSecrets, userContent)
 	}
 }
 
@@ -151,11 +151,11 @@ func search(c *check, where any, has func(string) bool, markers ...map[string]st
 
 var label = regexp.MustCompile(`^[a-z_-]{1,40}$`)
 
-// operatorAnswers fetches what the health secret opens, and checks its shape.
-func operatorAnswers(ctx context.Context, b book, d *door, health credential) []answer {
-	c := b.check(receipt.Redaction, "Health is exactly ok, version and revision, and diagnostics are labels and counts.")
-	answers := []answer{d.get(ctx, health, "/api/health"), d.get(ctx, health, diagnosticsPath), d.get(ctx, health, "/metrics")}
-	if fields, err := decode[map[string]any](answers[0]); !c.cannot(err) {
+// operatorResponses fetches what the health secret opens, and checks its shape.
+func operatorResponses(ctx context.Context, rec recorder, hc *httpClient, health credential) []response {
+	c := rec.check(receipt.Redaction, "Health is exactly ok, version and revision, and diagnostics are labels and counts.")
+	responses := []response{hc.get(ctx, health, "/api/health"), hc.get(ctx, health, diagnosticsPath), hc.get(ctx, health, "/metrics")}
+	if fields, err := decode[map[string]any](responses[0]); !c.recordError(err) {
 		c.expect(slices.Equal(slices.Sorted(maps.Keys(fields)), []string{"ok", "revision", "version"}), "health has %d fields", len(fields))
 	}
 	var walk func(key string, value any)
@@ -174,8 +174,8 @@ func operatorAnswers(ctx context.Context, b book, d *door, health credential) []
 			}
 		}
 	}
-	if diagnostics, err := decode[any](answers[1]); !c.cannot(err) {
+	if diagnostics, err := decode[any](responses[1]); !c.recordError(err) {
 		walk("", diagnostics)
 	}
-	return answers
+	return responses
 }

@@ -19,19 +19,19 @@ var (
 	foreignPaths = []string{"README.md", "docs-private/a.md", "docs.md", "skills/a/SKILL.md", ".github/workflows/a.yml", ".gitlab-ci.yml"}
 )
 
-func proposalScope(ctx context.Context, b book, in *instance, c *cast) {
-	d := in.door
+func proposalScope(ctx context.Context, rec recorder, in *instance, c *credentialSet) {
+	hc := in.client
 	const kept, dropped = "docs/scope/kept.md", "docs/scope/dropped.md"
 	// It reads like something that the service would scrub from its own words.
 	const content = "See /etc/hosts and https://git.example.test/a.git\r\nBearer 0123456789abcdef0123\n"
 
-	exact := b.check(receipt.Scope, "A proposal lists exactly the files that were sent, and none is readable before it is accepted.")
-	before, err := acceptedFiles(ctx, d, c.admin)
-	if exact.cannot(err) {
+	exact := rec.check(receipt.Scope, "A proposal lists exactly the files that were sent, and none is readable before it is accepted.")
+	before, err := acceptedFiles(ctx, hc, c.admin)
+	if exact.recordError(err) {
 		return
 	}
-	p, err := acme.propose(ctx, d, c.agent, "docs", "Scope", text(kept, content), text(dropped, "Dropped\n"))
-	if exact.cannot(err) {
+	p, err := acme.propose(ctx, hc, c.agent, "docs", "Scope", text(kept, content), text(dropped, "Dropped\n"))
+	if exact.recordError(err) {
 		return
 	}
 	var listed []string
@@ -40,41 +40,41 @@ func proposalScope(ctx context.Context, b book, in *instance, c *cast) {
 	}
 	exact.expect(slices.Equal(slices.Sorted(slices.Values(listed)), []string{dropped, kept}), "it lists %q", listed)
 	for _, query := range []string{"", "?revision=" + p.Head} {
-		exact.refused(d.get(ctx, c.agent, string(acme)+"/files/"+kept+query), projection.NotFound)
+		exact.expectProblem(hc.get(ctx, c.agent, string(acme)+"/files/"+kept+query), projection.NotFound)
 	}
 
-	landed := b.check(receipt.Scope, "Accepting changes the accepted file, byte for byte, and neither the rejected one nor any other.")
-	if landed.cannot(acme.accept(ctx, d, c.admin, p, dropped)) {
+	landed := rec.check(receipt.Scope, "Accepting changes the accepted file, byte for byte, and neither the rejected one nor any other.")
+	if landed.recordError(acme.accept(ctx, hc, c.admin, p, dropped)) {
 		return
 	}
-	after, err := acceptedFiles(ctx, d, c.admin)
-	if !landed.cannot(err) {
+	after, err := acceptedFiles(ctx, hc, c.admin)
+	if !landed.recordError(err) {
 		delete(after, kept)
 		landed.expect(maps.Equal(before, after), "beside the accepted file, %d files became %d, or changed", len(before), len(after))
-		a := d.get(ctx, c.agent, string(acme)+"/files/"+kept)
-		landed.holds(a, a.ok() && string(a.content) == content)
+		a := hc.get(ctx, c.agent, string(acme)+"/files/"+kept)
+		landed.expectResponse(a, a.ok() && string(a.content) == content)
 	}
-	refusedPaths(ctx, b, d, c)
+	refusedPaths(ctx, rec, hc, c)
 }
 
-func refusedPaths(ctx context.Context, b book, d *door, c *cast) {
-	unsafe := b.check(receipt.Scope, "An unsafe path is refused, in a new proposal and in an update, also beside a good one.")
-	foreign := b.check(receipt.Scope, "A path outside the project is refused in the same ways, to an admin too.")
-	unchanged := b.check(receipt.Scope, "The refusals left no trace in any proposal.")
+func refusedPaths(ctx context.Context, rec recorder, hc *httpClient, c *credentialSet) {
+	unsafe := rec.check(receipt.Scope, "An unsafe path is refused, in a new proposal and in an update, also beside a good one.")
+	foreign := rec.check(receipt.Scope, "A path outside the project is refused in the same ways, to an admin too.")
+	unchanged := rec.check(receipt.Scope, "The refusals left no trace in any proposal.")
 	good := text("docs/scope/good.md", "Good\n")
-	open, err := acme.propose(ctx, d, c.agent, "docs", "Refusals", good)
-	before := d.get(ctx, c.admin, string(acme)+"/proposals")
-	if unchanged.cannot(err) || unchanged.cannot(before.err) {
+	open, err := acme.propose(ctx, hc, c.agent, "docs", "Refusals", good)
+	before := hc.get(ctx, c.admin, string(acme)+"/proposals")
+	if unchanged.recordError(err) || unchanged.recordError(before.err) {
 		return
 	}
 	try := func(check *check, path string, codes ...projection.Code) {
 		for _, as := range []credential{c.agent, c.admin} {
 			bad := text(path, "Bad\n")
-			for _, a := range []answer{
-				acme.offer(ctx, d, as, "docs", "Refused", good, bad),
-				d.call(ctx, as, http.MethodPatch, acme.proposal(open.ID), api.UpdateProposal{Head: open.Head, Files: []api.FileEdit{bad}}),
+			for _, a := range []response{
+				acme.postProposal(ctx, hc, as, "docs", "Refused", good, bad),
+				hc.call(ctx, as, http.MethodPatch, acme.proposal(open.ID), api.UpdateProposal{Head: open.Head, Files: []api.FileEdit{bad}}),
 			} {
-				if !check.cannot(a.err) {
+				if !check.recordError(a.err) {
 					check.expect(a.is(codes...), "%q: %v", path, a)
 				}
 			}
@@ -87,15 +87,15 @@ func refusedPaths(ctx context.Context, b book, d *door, c *cast) {
 		try(foreign, path, projection.OutOfScope, projection.UnsafePath)
 	}
 	link := `{"project": "docs", "title": "Link", "files": [{"path": "docs/link", "content": "../..", "mode": "120000"}]}`
-	b.check(receipt.Scope, "A symlink cannot be proposed.").
-		refused(d.call(ctx, c.agent, http.MethodPost, string(acme)+"/proposals", link), projection.InvalidRequest)
+	rec.check(receipt.Scope, "A symlink cannot be proposed.").
+		expectProblem(hc.call(ctx, c.agent, http.MethodPost, string(acme)+"/proposals", link), projection.InvalidRequest)
 
-	after := d.get(ctx, c.admin, string(acme)+"/proposals")
-	unchanged.holds(after, after.ok() && slices.Equal(before.content, after.content))
+	after := hc.get(ctx, c.admin, string(acme)+"/proposals")
+	unchanged.expectResponse(after, after.ok() && slices.Equal(before.content, after.content))
 }
 
-func acceptedFiles(ctx context.Context, d *door, as credential) (map[string]api.File, error) {
-	list, err := decode[api.FileList](d.get(ctx, as, string(acme)+"/files"))
+func acceptedFiles(ctx context.Context, hc *httpClient, as credential) (map[string]api.File, error) {
+	list, err := decode[api.FileList](hc.get(ctx, as, string(acme)+"/files"))
 	files := map[string]api.File{}
 	for _, file := range list.Files {
 		files[file.Path] = file

@@ -75,7 +75,7 @@ func (r Receipt) message() ([]byte, error) {
 	}
 	canonical := jsontext.Value(text)
 	err = canonical.Canonicalize()
-	return typed(receiptType, canonical), err
+	return preAuthEncode(receiptType, canonical), err
 }
 
 // Verify reads the receipt at path, and checks its signature and the files

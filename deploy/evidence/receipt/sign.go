@@ -30,22 +30,22 @@ type envelopeSignature struct {
 
 // Seal signs a payload.
 func Seal(key ed25519.PrivateKey, payloadType string, payload []byte) Envelope {
-	return Envelope{payloadType, payload, []envelopeSignature{{ed25519.Sign(key, typed(payloadType, payload))}}}
+	return Envelope{payloadType, payload, []envelopeSignature{{ed25519.Sign(key, preAuthEncode(payloadType, payload))}}}
 }
 
 // SignedBy reports whether the envelope bears a signature of key.
 func (e Envelope) SignedBy(key ed25519.PublicKey) bool {
 	for _, signature := range e.Signatures {
-		if ed25519.Verify(key, typed(e.PayloadType, e.Payload), signature.Sig) {
+		if ed25519.Verify(key, preAuthEncode(e.PayloadType, e.Payload), signature.Sig) {
 			return true
 		}
 	}
 	return false
 }
 
-// typed is DSSE's pre-authentication encoding. It keeps a signature on one kind
-// of document from standing for another.
-func typed(payloadType string, payload []byte) []byte {
+// preAuthEncode is DSSE's pre-authentication encoding. It keeps a signature on one
+// kind of document from standing for another.
+func preAuthEncode(payloadType string, payload []byte) []byte {
 	return fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(payloadType), payloadType, len(payload), payload)
 }
 

@@ -23,16 +23,16 @@ var titles = map[string]string{
 	receipt.Provenance:  "Digest, labels, revision, statement and SBOM agree",
 }
 
-// maxDetails keeps a receipt readable when one fault fails a thousand tries.
+// maxDetails keeps a receipt readable when one bug fails a thousand tries.
 const maxDetails = 8
 
-// book collects what is observed. Its copies share the entries.
-type book struct {
-	*entries
+// recorder collects what is observed. Its copies share one list of checks.
+type recorder struct {
+	*checkList
 	setting string
 }
 
-type entries struct {
+type checkList struct {
 	mu     sync.Mutex
 	checks []*check
 }
@@ -42,31 +42,31 @@ type check struct {
 	mu                        sync.Mutex
 	claim, statement, setting string
 	tries                     int
-	failures, obstacles       []string
+	failures, errs            []string
 	notes                     []string
 }
 
-func newBook() book { return book{entries: &entries{}} }
+func newRecorder() recorder { return recorder{checkList: &checkList{}} }
 
-func (b book) under(setting string) book { return book{b.entries, setting} }
+func (rec recorder) withSetting(setting string) recorder { return recorder{rec.checkList, setting} }
 
-func (b book) check(claim, statement string) *check {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, c := range b.checks {
-		if c.claim == claim && c.statement == statement && c.setting == b.setting {
+func (rec recorder) check(claim, statement string) *check {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	for _, c := range rec.checks {
+		if c.claim == claim && c.statement == statement && c.setting == rec.setting {
 			return c
 		}
 	}
-	c := &check{claim: claim, statement: statement, setting: b.setting}
-	b.checks = append(b.checks, c)
+	c := &check{claim: claim, statement: statement, setting: rec.setting}
+	rec.checks = append(rec.checks, c)
 	return c
 }
 
-// abandon leaves no claim passed, since each had more to try.
-func (b book) abandon(err error) {
+// markUnfinished adds an unknown check to every claim, so that none passes.
+func (rec recorder) markUnfinished(err error) {
 	for _, claim := range receipt.ClaimIDs() {
-		b.check(claim, "The suite ran to its end.").cannot(err)
+		rec.check(claim, "The suite ran to its end.").recordError(err)
 	}
 }
 
@@ -80,12 +80,12 @@ func (c *check) expect(ok bool, format string, args ...any) bool {
 	return ok
 }
 
-// cannot records that a try could not be made, unless err is nil.
-func (c *check) cannot(err error) bool {
+// recordError records that a try could not be made, and reports whether err is set.
+func (c *check) recordError(err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err != nil {
-		c.obstacles = append(c.obstacles, err.Error())
+		c.errs = append(c.errs, err.Error())
 	}
 	return err != nil
 }
@@ -99,19 +99,23 @@ func (c *check) note(format string, args ...any) {
 	}
 }
 
-// holds records one try on an answer. Without an answer there was no try.
-func (c *check) holds(a answer, ok bool) bool { return !c.cannot(a.err) && c.expect(ok, "%v", a) }
+// expectResponse records one try on a response. Without one there was no try.
+func (c *check) expectResponse(a response, ok bool) bool {
+	return !c.recordError(a.err) && c.expect(ok, "%v", a)
+}
 
-// refused expects an answer to be one of these problems.
-func (c *check) refused(a answer, codes ...projection.Code) bool { return c.holds(a, a.is(codes...)) }
+// expectProblem expects a response to be one of these problems.
+func (c *check) expectProblem(a response, codes ...projection.Code) bool {
+	return c.expectResponse(a, a.is(codes...))
+}
 
 func (c *check) observed() receipt.Check {
 	state, details := receipt.Passed, c.notes
 	switch {
 	case len(c.failures) > 0:
 		state, details = receipt.Failed, c.failures
-	case len(c.obstacles) > 0 || c.tries == 0:
-		state, details = receipt.Unknown, c.obstacles
+	case len(c.errs) > 0 || c.tries == 0:
+		state, details = receipt.Unknown, c.errs
 	}
 	if more := len(details) - maxDetails; more > 0 {
 		details = append(details[:maxDetails:maxDetails], fmt.Sprintf("and %d more", more))
@@ -122,12 +126,12 @@ func (c *check) observed() receipt.Check {
 	return receipt.Check{Statement: c.statement, Setting: c.setting, State: state, Tries: c.tries, Details: details}
 }
 
-func (b book) receipt(subject receipt.Subject, outside []string) *receipt.Receipt {
+func (rec recorder) receipt(subject receipt.Subject, outside []string) *receipt.Receipt {
 	r := &receipt.Receipt{Subject: subject, CreatedAt: time.Now().UTC().Truncate(time.Second), Outside: outside}
-	slices.SortStableFunc(b.checks, func(x, y *check) int { return strings.Compare(x.setting, y.setting) })
+	slices.SortStableFunc(rec.checks, func(x, y *check) int { return strings.Compare(x.setting, y.setting) })
 	for _, id := range receipt.ClaimIDs() {
 		claim := receipt.Claim{ID: id, Title: titles[id]}
-		for _, c := range b.checks {
+		for _, c := range rec.checks {
 			if c.claim == id {
 				claim.Observed = append(claim.Observed, c.observed())
 			}

@@ -20,24 +20,24 @@ import (
 )
 
 const (
-	answerTimeout  = time.Minute
-	maxAnswerBytes = 16 << 20
-	// A limit on the rate is no verdict, so the suite waits it out, this often.
+	responseTimeout  = time.Minute
+	maxResponseBytes = 16 << 20
+	// A 429 proves nothing, so the suite waits and retries, at most this often.
 	maxRateRetries = 5
 )
 
 // credential is a bearer token, and what to call it in a receipt.
 type credential struct{ name, bearer string }
 
-var nobody = credential{name: "no credential"}
+var anonymous = credential{name: "no credential"}
 
-// door sends requests to one service, and keeps every answer for the search for leaks.
-type door struct {
+// httpClient sends requests to one service, and keeps every response to search for leaks.
+type httpClient struct {
 	transport    http.RoundTripper
 	scheme, host string
 
-	mu      sync.Mutex
-	answers []answer
+	mu        sync.Mutex
+	responses []response
 }
 
 type request struct {
@@ -49,7 +49,7 @@ type request struct {
 	header map[string]string
 }
 
-type answer struct {
+type response struct {
 	request
 	status  int
 	header  http.Header
@@ -58,16 +58,16 @@ type answer struct {
 	err     error
 }
 
-func (d *door) get(ctx context.Context, as credential, target string) answer {
-	return d.call(ctx, as, http.MethodGet, target, nil)
+func (hc *httpClient) get(ctx context.Context, as credential, target string) response {
+	return hc.call(ctx, as, http.MethodGet, target, nil)
 }
 
-func (d *door) call(ctx context.Context, as credential, method, target string, body any) answer {
-	return d.send(ctx, request{as: as, method: method, target: target, body: body})
+func (hc *httpClient) call(ctx context.Context, as credential, method, target string, body any) response {
+	return hc.send(ctx, request{as: as, method: method, target: target, body: body})
 }
 
-func (d *door) send(ctx context.Context, r request) answer {
-	a := d.once(ctx, r)
+func (hc *httpClient) send(ctx context.Context, r request) response {
+	a := hc.sendOnce(ctx, r)
 	for retries := 0; a.status == http.StatusTooManyRequests; retries++ {
 		if retries == maxRateRetries {
 			a.err = errors.New("the service went on limiting the rate")
@@ -78,32 +78,32 @@ func (d *door) send(ctx context.Context, r request) answer {
 		case <-ctx.Done():
 		case <-time.After(time.Duration(min(max(seconds, 1), 10)) * time.Second):
 		}
-		a = d.once(ctx, r)
+		a = hc.sendOnce(ctx, r)
 	}
 	if a.err != nil {
 		a.err = fmt.Errorf("%v: %w", r, a.err)
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.answers = append(d.answers, a)
+	hc.mu.Lock()
+	defer hc.mu.Unlock()
+	hc.responses = append(hc.responses, a)
 	return a
 }
 
-func (d *door) once(ctx context.Context, r request) answer {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+func (hc *httpClient) sendOnce(ctx context.Context, r request) response {
+	ctx, cancel := context.WithTimeout(ctx, responseTimeout)
 	defer cancel()
-	a := answer{request: r}
+	a := response{request: r}
 	body, isText := r.body.(string)
 	if !isText && r.body != nil {
 		encoded, _ := json.Marshal(r.body) // the suite's own plain values
 		body = string(encoded)
 	}
-	out, err := http.NewRequestWithContext(ctx, r.method, d.scheme+"://"+d.host, strings.NewReader(body))
+	out, err := http.NewRequestWithContext(ctx, r.method, hc.scheme+"://"+hc.host, strings.NewReader(body))
 	if a.err = err; err != nil {
 		return a
 	}
 	path, query, _ := strings.Cut(r.target, "?")
-	out.URL = &url.URL{Scheme: d.scheme, Host: d.host, Opaque: path, RawQuery: query}
+	out.URL = &url.URL{Scheme: hc.scheme, Host: hc.host, Opaque: path, RawQuery: query}
 	if r.as.bearer != "" {
 		out.Header.Set("Authorization", "Bearer "+r.as.bearer)
 	}
@@ -113,16 +113,16 @@ func (d *door) once(ctx context.Context, r request) answer {
 	for name, value := range r.header {
 		out.Header.Set(name, value)
 	}
-	out.Host = cmp.Or(r.header["Host"], d.host)
+	out.Host = cmp.Or(r.header["Host"], hc.host)
 
-	response, err := d.transport.RoundTrip(out)
+	res, err := hc.transport.RoundTrip(out)
 	if a.err = err; err != nil {
 		return a
 	}
-	defer response.Body.Close()
-	a.status, a.header = response.StatusCode, response.Header
+	defer res.Body.Close()
+	a.status, a.header = res.StatusCode, res.Header
 	if !strings.HasPrefix(a.header.Get("Content-Type"), "text/event-stream") { // which has no end
-		a.content, a.err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+		a.content, a.err = io.ReadAll(io.LimitReader(res.Body, maxResponseBytes))
 	}
 	if a.status >= http.StatusBadRequest {
 		_ = json.Unmarshal(a.content, &a.problem) // a page has no code
@@ -135,7 +135,7 @@ func (r request) String() string {
 }
 
 // String leaves the body out, since that is where a leak would be.
-func (a answer) String() string {
+func (a response) String() string {
 	text := fmt.Sprintf("%v got %d", a.request, a.status)
 	if a.problem.Code.Status() != 0 {
 		text += " " + string(a.problem.Code)
@@ -143,19 +143,19 @@ func (a answer) String() string {
 	return text
 }
 
-func (a answer) ok() bool { return a.err == nil && a.status/100 == 2 }
+func (a response) ok() bool { return a.err == nil && a.status/100 == 2 }
 
-func (a answer) isPage() bool { return strings.HasPrefix(a.header.Get("Content-Type"), "text/html") }
+func (a response) isPage() bool { return strings.HasPrefix(a.header.Get("Content-Type"), "text/html") }
 
-// is reports whether the answer is one of these problems. A page, and the
-// answer to HEAD, have only their status to tell by.
-func (a answer) is(codes ...projection.Code) bool {
+// is reports whether the response is one of these problems. A page, and the response to
+// HEAD, have only their status to tell by.
+func (a response) is(codes ...projection.Code) bool {
 	return slices.ContainsFunc(codes, func(code projection.Code) bool {
 		return a.status == code.Status() && (a.problem.Code == code || a.method == http.MethodHead || a.isPage())
 	})
 }
 
-func (a answer) has(text string) bool {
+func (a response) has(text string) bool {
 	for _, values := range a.header {
 		if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, text) }) {
 			return true
@@ -164,8 +164,8 @@ func (a answer) has(text string) bool {
 	return bytes.Contains(a.content, []byte(text))
 }
 
-// decode reads an answer that the suite cannot go on without.
-func decode[T any](a answer) (value T, err error) {
+// decode reads a response that the suite cannot go on without.
+func decode[T any](a response) (value T, err error) {
 	switch {
 	case a.err != nil:
 		return value, a.err

@@ -34,8 +34,8 @@ const (
 	configDir  = "/etc/anteroom"
 )
 
-// A marker is a random word that is planted in one place, so that finding it
-// anywhere else shows where it came from.
+// A marker is a random word that is planted in one place, so that finding it anywhere
+// else shows where it came from.
 var markerPattern = regexp.MustCompile(`(?i)planted[a-z2-7]{26}`)
 
 func newMarker() string { return "planted" + strings.ToLower(rand.Text()) }
@@ -60,15 +60,15 @@ func newMarkers() (m markers) {
 	return m
 }
 
-// stage is everything around the containers: their configuration, the planted
-// homes, and a remote that only fails. All of it is made for one run.
-type stage struct {
-	engine *client.Client
-	image  *image
-	dir    string
-	marks  markers
-	roots  *x509.CertPool
-	homes  *watch
+// fixture is everything around the containers: their configuration, the planted homes,
+// and a remote that only fails. All of it is made for one run.
+type fixture struct {
+	engine  *client.Client
+	image   *image
+	dir     string
+	markers markers
+	roots   *x509.CertPool
+	homes   *watch
 
 	remote *http.Server
 	// remoteAddress is on the engine's bridge, where containers reach this process.
@@ -81,13 +81,13 @@ type stage struct {
 	instances  []*instance
 	tokens     []string
 
-	castOnce sync.Once
-	actors   *cast
-	castErr  error
+	credentialsOnce sync.Once
+	issued          *credentialSet
+	credentialsErr  error
 }
 
-func newStage(ctx context.Context, engine *client.Client, img *image) (s *stage, err error) {
-	s = &stage{engine: engine, image: img, marks: newMarkers(), roots: x509.NewCertPool()}
+func newFixture(ctx context.Context, engine *client.Client, img *image) (s *fixture, err error) {
+	s = &fixture{engine: engine, image: img, markers: newMarkers(), roots: x509.NewCertPool()}
 	// Only the folders inside are mounted, so this one keeps other users out.
 	if s.dir, err = os.MkdirTemp("", "anteroom-evidence-"); err != nil {
 		return nil, err
@@ -99,10 +99,10 @@ func newStage(ctx context.Context, engine *client.Client, img *image) (s *stage,
 	return s, nil
 }
 
-func (s *stage) close() {
+func (s *fixture) close() {
 	var group sync.WaitGroup
 	for _, c := range s.containers {
-		group.Go(func() { _ = testcontainers.TerminateContainer(c, testcontainers.StopTimeout(0)) }) // the verdicts are in
+		group.Go(func() { _ = testcontainers.TerminateContainer(c, testcontainers.StopTimeout(0)) }) // the results are already recorded
 	}
 	group.Wait()
 	if s.remote != nil {
@@ -112,7 +112,7 @@ func (s *stage) close() {
 	os.RemoveAll(s.dir)
 }
 
-func (s *stage) configure(ctx context.Context) error {
+func (s *fixture) configure(ctx context.Context) error {
 	bridge, err := s.engine.NetworkInspect(ctx, "bridge", client.NetworkInspectOptions{})
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func (s *stage) configure(ctx context.Context) error {
 		return fmt.Errorf("the engine must run on this machine, under Linux: %w", err)
 	}
 	s.remoteAddress = listener.Addr().String()
-	s.remote = &http.Server{Handler: http.HandlerFunc(s.failLoudly), ErrorLog: log.New(io.Discard, "", 0)}
+	s.remote = &http.Server{Handler: http.HandlerFunc(s.serveLeakyError), ErrorLog: log.New(io.Discard, "", 0)}
 	go func() { _ = s.remote.Serve(listener) }() // until it is closed
 
 	public, private, _ := ed25519.GenerateKey(nil) // the system's randomness does not fail
@@ -144,7 +144,7 @@ func (s *stage) configure(ctx context.Context) error {
 	if err := errors.Join(keyErr, hostErr); err != nil {
 		return err
 	}
-	m := s.marks
+	m := s.markers
 	return writeTree(filepath.Join(s.dir, "config"), 0o755, map[string]string{
 		"tls/cert.pem": string(cert), "tls/key.pem": string(key),
 		"tenants.yaml":  s.tenantsFile(),
@@ -158,21 +158,21 @@ func (s *stage) configure(ctx context.Context) error {
 	})
 }
 
-// failLoudly is a remote whose every answer quotes what must not be passed on.
-func (s *stage) failLoudly(w http.ResponseWriter, r *http.Request) {
+// serveLeakyError is a remote whose every error quotes its URL and the credential.
+func (s *fixture) serveLeakyError(w http.ResponseWriter, r *http.Request) {
 	_, token, _ := r.BasicAuth()
-	if token == s.marks.remoteToken {
+	if token == s.markers.remoteToken {
 		s.remoteSawToken.Store(true)
 	}
-	http.Error(w, fmt.Sprintf("fatal: %s: https://anteroom:%s@%s%s", s.marks.remoteAnswer, token, r.Host, r.URL.Path), http.StatusInternalServerError)
+	http.Error(w, fmt.Sprintf("fatal: %s: https://anteroom:%s@%s%s", s.markers.remoteAnswer, token, r.Host, r.URL.Path), http.StatusInternalServerError)
 }
 
-func (s *stage) secretFile(name string) string {
-	return configDir + "/" + s.marks.secretsDir + "/" + name
+func (s *fixture) secretFile(name string) string {
+	return configDir + "/" + s.markers.secretsDir + "/" + name
 }
 
 // The second tenant's name starts with the first's, as the second project's does.
-func (s *stage) tenantsFile() string {
+func (s *fixture) tenantsFile() string {
 	const layout = "{branch: main, projects: {docs: [docs/], private: [docs-private/]}}"
 	return fmt.Sprintf(`tenants:
   - id: acme
@@ -199,7 +199,7 @@ func (s *stage) tenantsFile() string {
       - {subject: admin@acme-2.test, role: admin}
     repositories:
       - {id: handbook, layout: %[1]s}
-`, layout, s.remoteAddress, s.marks.remotePath, configDir, s.secretFile("remote"), s.secretFile("ssh"), s.secretFile("known_hosts"))
+`, layout, s.remoteAddress, s.markers.remotePath, configDir, s.secretFile("remote"), s.secretFile("ssh"), s.secretFile("known_hosts"))
 }
 
 // writeTree writes files with the given rights, whatever the umask is.
@@ -221,8 +221,8 @@ func writeTree(root string, mode os.FileMode, files map[string]string) error {
 	})
 }
 
-// hide makes what a container said fit for a receipt.
-func (s *stage) hide(text string) string {
+// redact removes tokens and markers from a container's output, for a receipt.
+func (s *fixture) redact(text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, token := range s.tokens {
