@@ -19,13 +19,13 @@ import (
 	"anteroom/deploy/evidence/receipt"
 )
 
-type examination struct {
+type examineFlags struct {
 	image, revision, out, keyFile string
 	url, secretFile, caFile       string
 }
 
 func examineCommand() *cobra.Command {
-	var e examination
+	var e examineFlags
 	command := &cobra.Command{
 		Use:   "anteroom-evidence (--image IMAGE | --url URL --health-secret-file FILE) --out DIR",
 		Short: "Prove the isolation of one image of Anteroom, from outside",
@@ -66,7 +66,7 @@ Exit status: 0 nine claims passed, 1 any failed or is unknown, 2 wrong usage.`,
 	return command
 }
 
-func (e examination) run(ctx context.Context) (*receipt.Receipt, error) {
+func (e examineFlags) run(ctx context.Context) (*receipt.Receipt, error) {
 	_, key, err := ed25519.GenerateKey(nil)
 	if e.keyFile != "" {
 		key, err = receipt.ReadPrivateKey(e.keyFile)
@@ -91,12 +91,12 @@ func (e examination) run(ctx context.Context) (*receipt.Receipt, error) {
 	}
 	result := examine()
 	if err := result.Receipt.Write(e.out, key, result.Attachments); err != nil {
-		return nil, failure{err}
+		return nil, runError{err}
 	}
 	return result.Receipt, nil
 }
 
-func (e examination) live() (l evidence.Live, err error) {
+func (e examineFlags) live() (l evidence.Live, err error) {
 	l.Revision = e.revision
 	l.URL, err = url.Parse(strings.TrimSuffix(strings.TrimSpace(e.url), "/"))
 	if err != nil || l.URL.Host == "" || *l.URL != (url.URL{Scheme: l.URL.Scheme, Host: l.URL.Host}) {

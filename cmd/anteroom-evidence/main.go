@@ -13,8 +13,8 @@ import (
 	"anteroom/deploy/evidence/receipt"
 )
 
-// failure is an error that is not the caller's wrong usage.
-type failure struct{ error }
+// runError is an error that is not the caller's wrong usage.
+type runError struct{ error }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -26,17 +26,17 @@ func main() {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "anteroom-evidence:", err)
-	if errors.As(err, new(failure)) {
+	if errors.As(err, new(runError)) {
 		os.Exit(1)
 	}
 	os.Exit(2)
 }
 
-// verdict lets only nine passes succeed.
-func verdict(r *receipt.Receipt) error {
+// requireAllPassed fails unless all nine claims passed.
+func requireAllPassed(r *receipt.Receipt) error {
 	if r.State() == receipt.Passed {
 		return nil
 	}
-	return failure{fmt.Errorf("%d of %d claims passed: %d failed and %d are unknown",
+	return runError{fmt.Errorf("%d of %d claims passed: %d failed and %d are unknown",
 		r.Count(receipt.Passed), len(receipt.ClaimIDs()), r.Count(receipt.Failed), r.Count(receipt.Unknown))}
 }

@@ -36,16 +36,16 @@ It exits 0 only if all that holds and nine claims passed.`,
 			}
 			r, err := receipt.Verify(path, signer)
 			if err != nil {
-				return failure{err}
+				return runError{err}
 			}
 			if command.Flags().Changed("digest") && (digest == "" || digest != r.Subject.Digest && !slices.Contains(r.Subject.RepoDigests, digest)) {
-				return failure{fmt.Errorf("the receipt is about %q, not %q", cmp.Or(r.Subject.Digest, r.Subject.URL), digest)}
+				return runError{fmt.Errorf("the receipt is about %q, not %q", cmp.Or(r.Subject.Digest, r.Subject.URL), digest)}
 			}
-			closing := "Signed by key " + receipt.Fingerprint(r.Signature.PublicKey)
+			lastLine := "Signed by key " + receipt.Fingerprint(r.Signature.PublicKey)
 			if signer == nil {
-				closing += ", which came with the receipt. Give --key to check who signed it."
+				lastLine += ", which came with the receipt. Give --key to check who signed it."
 			}
-			return report(command, r, closing)
+			return report(command, r, lastLine)
 		},
 	}
 	command.Flags().StringVar(&keyFile, "key", "", "require the signer whose public key is in `FILE`")
@@ -53,13 +53,13 @@ It exits 0 only if all that holds and nine claims passed.`,
 	return command
 }
 
-// report prints each claim, with the checks that kept it from passing, and returns the verdict.
-func report(command *cobra.Command, r *receipt.Receipt, closing string) error {
+// report prints each claim, with the checks that kept it from passing, and fails unless all passed.
+func report(command *cobra.Command, r *receipt.Receipt, lastLine string) error {
 	if asJSON, _ := command.Flags().GetBool("json"); asJSON {
 		if err := json.NewEncoder(os.Stdout).Encode(r); err != nil {
 			return err
 		}
-		return verdict(r)
+		return requireAllPassed(r)
 	}
 	fmt.Printf("%q, revision %q\n", cmp.Or(r.Subject.Digest, r.Subject.URL, r.Subject.Image), r.Subject.Revision)
 	for _, claim := range r.Claims {
@@ -70,6 +70,6 @@ func report(command *cobra.Command, r *receipt.Receipt, closing string) error {
 			}
 		}
 	}
-	fmt.Println(closing)
-	return verdict(r)
+	fmt.Println(lastLine)
+	return requireAllPassed(r)
 }

@@ -45,15 +45,15 @@ func (f *flags) register(root *cobra.Command) {
 
 var mountFlag = regexp.MustCompile(`^(` + names.IDPattern + `)/(` + names.IDPattern + `)=(.+)$`)
 
-// options returns every fault at once.
+// options reports all invalid flags at once.
 func (f *flags) options() (runner.Options, error) {
 	o := runner.Options{StateDir: f.stateDir, Slots: f.slots, Images: f.images, Egress: f.egress, Mounts: map[string]map[string]string{}, Log: f.log}
-	var faults []error
-	fault := func(format string, args ...any) { faults = append(faults, fmt.Errorf(format, args...)) }
+	var errs []error
+	invalid := func(format string, args ...any) { errs = append(errs, fmt.Errorf(format, args...)) }
 
 	for _, name := range f.backends {
 		if backend := api.Backend(name); backend != api.Bubblewrap && backend != api.Docker {
-			fault("--backend takes bubblewrap or docker, not %q", name)
+			invalid("--backend takes bubblewrap or docker, not %q", name)
 		} else if !slices.Contains(o.Backends, backend) {
 			o.Backends = append(o.Backends, backend)
 		}
@@ -64,31 +64,31 @@ func (f *flags) options() (runner.Options, error) {
 		}
 	}
 	if slices.Contains(o.Backends, api.Docker) != (len(f.images) > 0) {
-		fault("--backend docker needs an --image, and an --image needs that back end")
+		invalid("--backend docker needs an --image, and an --image needs that back end")
 	}
 	for _, image := range f.images {
 		if image == "" || policy.CheckSandbox(api.OneShot, api.Docker, image) != nil {
-			fault("--image %q is not an image's name", image)
+			invalid("--image %q is not an image's name", image)
 		}
 	}
 	for _, tenant := range f.egress {
 		if !names.IsID(tenant) {
-			fault("--egress takes a tenant's id, not %q", tenant)
+			invalid("--egress takes a tenant's id, not %q", tenant)
 		}
 	}
 	for _, mount := range f.mounts {
 		switch m := mountFlag.FindStringSubmatch(mount); {
 		case m == nil || !filepath.IsAbs(m[3]):
-			fault("--mount %q must look like acme/fixtures=/srv/fixtures, with an absolute path", mount)
+			invalid("--mount %q must look like acme/fixtures=/srv/fixtures, with an absolute path", mount)
 		case o.Mounts[m[1]][m[2]] != "":
-			fault("--mount names %s/%s twice", m[1], m[2])
+			invalid("--mount names %s/%s twice", m[1], m[2])
 		case o.Mounts[m[1]] == nil:
 			o.Mounts[m[1]] = map[string]string{m[2]: m[3]}
 		default:
 			o.Mounts[m[1]][m[2]] = m[3]
 		}
 	}
-	return o, errors.Join(faults...)
+	return o, errors.Join(errs...)
 }
 
 func (f *flags) checkServing() (err error) {

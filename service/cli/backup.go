@@ -18,8 +18,8 @@ import (
 	"anteroom/service/client"
 )
 
-// maintain makes a command call the running service as its operator.
-func (a *app) maintain(command *cobra.Command, run func(ctx context.Context, service *client.Client, args []string) error) *cobra.Command {
+// asOperator makes a command call the running service as its operator.
+func (a *app) asOperator(command *cobra.Command, run func(ctx context.Context, service *client.Client, args []string) error) *cobra.Command {
 	var c connection
 	c.addAddressFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -37,7 +37,7 @@ func (a *app) maintain(command *cobra.Command, run func(ctx context.Context, ser
 }
 
 func (a *app) backupCommand() *cobra.Command {
-	return a.maintain(&cobra.Command{
+	return a.asOperator(&cobra.Command{
 		Use:   "backup FILE",
 		Short: "Save every tenant's data from the running service",
 		Long: `Writes a backup to FILE, which must not exist, or with - to standard output, and
@@ -65,18 +65,18 @@ is saved, and the exit status is 1.`,
 }
 
 func (a *app) reportManifest(m *dataroot.Manifest, done string, toStdout bool) error {
-	sound, damaged := []string{}, []string{}
+	intact, damaged := []string{}, []string{}
 	for _, saved := range m.Repositories {
 		if saved.Damaged {
 			damaged = append(damaged, saved.Name)
 		} else {
-			sound = append(sound, saved.Name)
+			intact = append(intact, saved.Name)
 		}
 	}
 	var err error
 	if toStdout {
-		err = a.report(map[string]any{"taken_at": m.TakenAt, "repositories": sound, "damaged": damaged}, func() {
-			a.printf("%s the data of %s; repositories: %d\n", done, m.TakenAt.Format(time.RFC3339), len(sound))
+		err = a.report(map[string]any{"taken_at": m.TakenAt, "repositories": intact, "damaged": damaged}, func() {
+			a.printf("%s the data of %s; repositories: %d\n", done, m.TakenAt.Format(time.RFC3339), len(intact))
 		})
 	}
 	if err == nil && len(damaged) > 0 {

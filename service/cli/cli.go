@@ -5,9 +5,8 @@
 // and build everywhere. Commands for operators are listed in operatorCommands,
 // read the service's own configuration, and build on Unix only.
 //
-// A command writes through the methods in output.go and nowhere else, and fails
-// by returning an error, which failure.go turns into a message, a hint and an
-// exit status.
+// A command writes through the methods in output.go and nowhere else, and fails by
+// returning an error, which errors.go turns into a message, a hint and an exit status.
 package cli
 
 import (
@@ -32,7 +31,7 @@ type app struct {
 	environ []string
 	envFile string
 	json    bool
-	// started separates a command's failure from cobra's refusal to start it.
+	// started tells a command's own error from cobra's usage errors.
 	started bool
 }
 
@@ -45,12 +44,12 @@ func Main(version, revision string) int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	a := &app{version: version, revision: revision, stdout: os.Stdout, stderr: os.Stderr, environ: os.Environ()}
-	a.stampFromToolchain()
+	a.readBuildInfo()
 	command, err := a.root().ExecuteContextC(ctx)
 	return a.finish(command, err)
 }
 
-func (a *app) stampFromToolchain() {
+func (a *app) readBuildInfo() {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
@@ -101,7 +100,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`,
 
 	a.addGroup(root, "For teams and agents:", a.teamCommands())
 	a.addGroup(root, "For operators:", append(a.operatorCommands(), a.healthCommand(), a.statusCommand()))
-	root.AddCommand(a.starting(a.versionCommand()))
+	root.AddCommand(a.withEnvFile(a.versionCommand()))
 	return root
 }
 
@@ -109,14 +108,14 @@ func (a *app) addGroup(root *cobra.Command, title string, commands []*cobra.Comm
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, command := range commands {
 		command.GroupID = title
-		root.AddCommand(a.starting(command))
+		root.AddCommand(a.withEnvFile(command))
 	}
 }
 
-// starting makes a command, and those below it, read --env-file first.
-func (a *app) starting(command *cobra.Command) *cobra.Command {
+// withEnvFile makes a command, and those below it, read --env-file first.
+func (a *app) withEnvFile(command *cobra.Command) *cobra.Command {
 	for _, below := range command.Commands() {
-		a.starting(below)
+		a.withEnvFile(below)
 	}
 	if run := command.RunE; run != nil {
 		command.RunE = func(command *cobra.Command, args []string) error {

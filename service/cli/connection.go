@@ -12,8 +12,8 @@ import (
 	"anteroom/service/client"
 )
 
-// patience is how long a command waits on a rate limit before it gives up.
-const patience = 30 * time.Second
+// rateLimitWait is how long a command waits on a rate limit before it gives up.
+const rateLimitWait = 30 * time.Second
 
 // connection is the flags that say where the service is. A token is never the
 // value of a flag, where other users of the machine could read it.
@@ -68,7 +68,7 @@ func (a *app) dial(c *connection, address, token string) (*client.Client, error)
 }
 
 func (a *app) clientOptions() client.Options {
-	return client.Options{UserAgent: "anteroom/" + a.version, Patience: patience}
+	return client.Options{UserAgent: "anteroom/" + a.version, Patience: rateLimitWait}
 }
 
 // session is one repository, reached with a member's token.

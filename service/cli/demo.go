@@ -21,8 +21,8 @@ import (
 
 const demoTTL = 12 * time.Hour
 
-// demoFacts is the one line of demo --json.
-type demoFacts struct {
+// demoInfo is the one line of demo --json.
+type demoInfo struct {
 	URL          string `json:"url"`
 	Tenant       string `json:"tenant"`
 	Repository   string `json:"repository"`
@@ -73,17 +73,17 @@ func (a *app) demo(ctx context.Context, dir string) error {
 		return err
 	}
 	runner := findRunner(self)
-	d := deployment{dir: dir, dataRoot: filepath.Join(dir, "data"), admins: []string{sample.Admin}, runs: runner.obstacle == ""}
+	d := deployment{dir: dir, dataRoot: filepath.Join(dir, "data"), admins: []string{sample.Admin}, runs: runner.unavailable == ""}
 	cfg, fresh, err := d.demoConfig(ctx)
 	if err != nil {
 		return err
 	}
-	facts, colleague, err := demoTokens(cfg)
+	info, colleague, err := demoTokens(cfg)
 	if err != nil {
 		return err
 	}
-	facts.EnvFile = d.envFile()
-	admin, err := client.New(facts.URL, facts.HumanToken, a.clientOptions())
+	info.EnvFile = d.envFile()
+	admin, err := client.New(info.URL, info.HumanToken, a.clientOptions())
 	if err != nil {
 		return err
 	}
@@ -93,15 +93,15 @@ func (a *app) demo(ctx context.Context, dir string) error {
 		return err
 	}
 	defer server.stop()
-	if err := server.await(ctx, admin.WithToken(facts.HealthSecret)); err != nil {
+	if err := server.await(ctx, admin.WithToken(info.HealthSecret)); err != nil {
 		return err
 	}
 	if fresh {
-		if err := sample.Seed(ctx, admin, admin.WithToken(colleague), admin.WithToken(facts.AgentToken)); err != nil {
+		if err := sample.Seed(ctx, admin, admin.WithToken(colleague), admin.WithToken(info.AgentToken)); err != nil {
 			return err
 		}
 	}
-	if err := a.report(facts, func() { a.printDemo(facts) }); err != nil {
+	if err := a.report(info, func() { a.printDemo(info) }); err != nil {
 		return err
 	}
 	defer a.startDemoRunner(ctx, runner, cfg, dir)()
@@ -136,7 +136,7 @@ func (d deployment) demoConfig(ctx context.Context) (cfg *config.Config, fresh b
 	return cfg, fresh, err
 }
 
-func demoTokens(cfg *config.Config) (facts demoFacts, colleague string, err error) {
+func demoTokens(cfg *config.Config) (info demoInfo, colleague string, err error) {
 	issuer := identity.NewIssuer(cfg)
 	human, errHuman := issuer.Human(sample.Admin, demoTTL)
 	link, errLink := issuer.Link(sample.Admin, demoTTL)
@@ -144,13 +144,13 @@ func demoTokens(cfg *config.Config) (facts demoFacts, colleague string, err erro
 	agent, errAgent := issuer.Agent(identity.Grant{
 		Subject: sample.Colleague, Tenant: sample.Tenant, Repository: sample.Repository, Projects: []string{sample.Project},
 	})
-	return demoFacts{
+	return demoInfo{
 		URL: cfg.PublicURL(), Tenant: sample.Tenant, Repository: sample.Repository, Project: sample.Project,
 		AgentToken: agent.Bearer, HumanToken: human.Bearer, HealthSecret: cfg.HealthSecret.Reveal(), SignInLink: link.Bearer,
 	}, other.Bearer, errors.Join(errHuman, errLink, errOther, errAgent)
 }
 
-func (a *app) printDemo(f demoFacts) {
+func (a *app) printDemo(f demoInfo) {
 	a.printf(`Anteroom is serving at %s. Three proposals wait for you. Ctrl-C ends it.
 
 Review them in a browser. This link signs you in once:

@@ -63,12 +63,13 @@ func (c *child) await(ctx context.Context, service *client.Client) error {
 	}
 }
 
-// runnerSource is a runner's program, or neither field if it has to be built from this clone.
-type runnerSource struct{ program, obstacle string }
+// runnerSource is a runner's program, or why it is unavailable. With neither, it has
+// to be built from this clone.
+type runnerSource struct{ program, unavailable string }
 
 func findRunner(self string) runnerSource {
 	if _, err := exec.LookPath("bwrap"); err != nil {
-		return runnerSource{obstacle: "bubblewrap is not installed"}
+		return runnerSource{unavailable: "bubblewrap is not installed"}
 	}
 	for _, name := range []string{filepath.Join(filepath.Dir(self), runnerName), runnerName} {
 		if program, err := exec.LookPath(name); err == nil {
@@ -78,7 +79,7 @@ func findRunner(self string) runnerSource {
 	if strings.Contains(self, "go-build") { // started by "go run"
 		return runnerSource{}
 	}
-	return runnerSource{obstacle: runnerName + " is neither beside this program nor on PATH"}
+	return runnerSource{unavailable: runnerName + " is neither beside this program nor on PATH"}
 }
 
 // startDemoRunner returns what stops the runner. It says why if there is none.
@@ -95,8 +96,8 @@ func (a *app) startDemoRunner(ctx context.Context, source runnerSource, cfg *con
 }
 
 func (a *app) spawnRunner(ctx context.Context, source runnerSource, cfg *config.Config, dir string) (*child, error) {
-	if source.obstacle != "" {
-		return nil, errors.New(source.obstacle)
+	if source.unavailable != "" {
+		return nil, errors.New(source.unavailable)
 	}
 	token, err := identity.NewIssuer(cfg).Runner("demo", []string{sample.Tenant}, 0)
 	if err != nil {

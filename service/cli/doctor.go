@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	sound   = "ok"
-	warning = "warning"
-	broken  = "fault"
+	stateOK      = "ok"
+	stateWarning = "warning"
+	stateFailed  = "fault"
 
 	renewalNotice = 14 * 24 * time.Hour
 	remotesAtOnce = 16
@@ -53,7 +53,7 @@ works beside the service. It exits 2 for a fault of the configuration, and 1 for
 		Example: "  anteroom doctor --env-file /etc/anteroom/anteroom.env",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			found, status := a.examine(command.Context(), &c)
+			found, status := a.diagnose(command.Context(), &c)
 			err := a.report(map[string]any{"ok": status == 0, "checks": found, "recovery": recovery}, func() {
 				var rows [][]string
 				for _, d := range found {
@@ -72,32 +72,32 @@ works beside the service. It exits 2 for a fault of the configuration, and 1 for
 	return command
 }
 
-func (a *app) examine(ctx context.Context, c *connection) (found []diagnosis, status int) {
+func (a *app) diagnose(ctx context.Context, c *connection) (found []diagnosis, status int) {
 	cfg, err := config.Load(a.environ)
 	if err == nil {
 		err = service.Check(cfg)
 	}
 	if faults, ok := errors.AsType[config.Faults](err); ok {
 		for _, f := range faults {
-			found = append(found, diagnosis{Check: f.Where, State: broken, Detail: f.Problem})
+			found = append(found, diagnosis{Check: f.Where, State: stateFailed, Detail: f.Problem})
 		}
 		return found, exitMisuse
 	}
 	found = slices.Concat([]diagnosis{
-		{Check: "configuration", State: sound, Detail: count(len(cfg.Tenants), "tenant") + ", no fault."},
-		{Check: "data root", State: sound, Detail: `It is the service's alone. "anteroom verify" checks what is in it.`},
-		examineCertificate(cfg),
-	}, examineRemotes(ctx, cfg), a.examineService(ctx, c, cfg))
-	if slices.ContainsFunc(found, func(d diagnosis) bool { return d.State == broken }) {
+		{Check: "configuration", State: stateOK, Detail: count(len(cfg.Tenants), "tenant") + ", no fault."},
+		{Check: "data root", State: stateOK, Detail: `It is the service's alone. "anteroom verify" checks what is in it.`},
+		diagnoseCertificate(cfg),
+	}, diagnoseRemotes(ctx, cfg), a.diagnoseService(ctx, c, cfg))
+	if slices.ContainsFunc(found, func(d diagnosis) bool { return d.State == stateFailed }) {
 		status = exitFailed
 	}
 	return found, status
 }
 
-func examineCertificate(cfg *config.Config) diagnosis {
-	d := diagnosis{Check: "certificate", State: broken}
+func diagnoseCertificate(cfg *config.Config) diagnosis {
+	d := diagnosis{Check: "certificate", State: stateFailed}
 	if cfg.TLSCertFile == "" {
-		d.State, d.Detail = sound, "None is needed: a proxy ends TLS, or the service is for this machine alone."
+		d.State, d.Detail = stateOK, "None is needed: a proxy ends TLS, or the service is for this machine alone."
 		return d
 	}
 	pair, err := cfg.KeyPair()
@@ -113,14 +113,14 @@ func examineCertificate(cfg *config.Config) diagnosis {
 	case pair.Leaf.VerifyHostname(host) != nil:
 		d.Detail = "It is not for " + host + ", so clients will refuse it." + renew
 	case left < renewalNotice:
-		d.State, d.Detail = warning, "It expires on "+expiry+"."+renew
+		d.State, d.Detail = stateWarning, "It expires on "+expiry+"."+renew
 	default:
-		d.State, d.Detail = sound, "It is for "+host+", until "+expiry+"."
+		d.State, d.Detail = stateOK, "It is for "+host+", until "+expiry+"."
 	}
 	return d
 }
 
-func examineRemotes(ctx context.Context, cfg *config.Config) (found []diagnosis) {
+func diagnoseRemotes(ctx context.Context, cfg *config.Config) (found []diagnosis) {
 	var remotes []*config.Remote
 	for _, tenant := range cfg.Tenants {
 		for _, r := range tenant.Repositories {
@@ -138,11 +138,11 @@ func examineRemotes(ctx context.Context, cfg *config.Config) (found []diagnosis)
 				defer remote.Close()
 				err = remote.Check(ctx)
 			}
-			found[i].State, found[i].Detail = sound, "It takes the credential, and can push atomically."
+			found[i].State, found[i].Detail = stateOK, "It takes the credential, and can push atomically."
 			if known := classify.Error(err); known != nil {
-				found[i].State, found[i].Detail = broken, known.Detail
+				found[i].State, found[i].Detail = stateFailed, known.Detail
 			} else if err != nil {
-				found[i].State, found[i].Detail = broken, "It cannot be used. Check its entry in the tenants file."
+				found[i].State, found[i].Detail = stateFailed, "It cannot be used. Check its entry in the tenants file."
 			}
 			return nil
 		})
@@ -151,43 +151,43 @@ func examineRemotes(ctx context.Context, cfg *config.Config) (found []diagnosis)
 	return found
 }
 
-func (a *app) examineService(ctx context.Context, c *connection, cfg *config.Config) []diagnosis {
-	running := diagnosis{Check: "service", State: sound, Detail: "It answers."}
+func (a *app) diagnoseService(ctx context.Context, c *connection, cfg *config.Config) []diagnosis {
+	running := diagnosis{Check: "service", State: stateOK, Detail: "It answers."}
 	d, err := a.diagnostics(ctx, c)
 	if err != nil {
-		running.State, running.Detail = warning, `It does not answer, so its repositories and runners were not checked. Start it with "anteroom serve".`
+		running.State, running.Detail = stateWarning, `It does not answer, so its repositories and runners were not checked. Start it with "anteroom serve".`
 		d.Confinement, _ = posture.Confinable(cfg) // service.Check has passed
 	}
-	found := []diagnosis{inVocabulary("confinement", d.Confinement.State, d.Confinement.Reason), running}
+	found := []diagnosis{diagnoseCapability("confinement", d.Confinement.State, d.Confinement.Reason), running}
 	for _, state := range []struct {
 		name api.RepositoryState
-		mend string
+		hint string
 	}{
 		{api.RepositoryStale, "Mend the remote; reads go on meanwhile."},
 		{api.RepositoryStopped, "A remote's history was rewritten. An admin confirms or undoes that, on the library's page."},
 		{api.RepositoryDamaged, `"anteroom verify" names them. Restore each from a backup.`},
 	} {
 		if n := d.Repositories[state.name]; n > 0 {
-			found = append(found, diagnosis{Check: "repositories", State: broken, Detail: fmt.Sprintf("%d %s. %s", n, state.name, state.mend)})
+			found = append(found, diagnosis{Check: "repositories", State: stateFailed, Detail: fmt.Sprintf("%d %s. %s", n, state.name, state.hint)})
 		}
 	}
 	for _, family := range d.Families {
 		if family.State != api.Denied {
-			found = append(found, inVocabulary("family "+string(family.Family), family.State, family.Reason))
+			found = append(found, diagnoseCapability("family "+string(family.Family), family.State, family.Reason))
 		}
 	}
 	for _, probe := range d.Execution.Probes {
 		if d.Execution.Runners > 0 {
-			found = append(found, inVocabulary("probe "+string(probe.Probe), probe.State, probe.Reason))
+			found = append(found, diagnoseCapability("probe "+string(probe.Probe), probe.State, probe.Reason))
 		}
 	}
 	return found
 }
 
-func inVocabulary(check string, state api.Availability, reason api.Reason) diagnosis {
-	d := diagnosis{Check: check, State: sound, Reason: reason, Detail: string(state) + ". " + reason.Explain()}
+func diagnoseCapability(check string, state api.Availability, reason api.Reason) diagnosis {
+	d := diagnosis{Check: check, State: stateOK, Reason: reason, Detail: string(state) + ". " + reason.Explain()}
 	if state == api.Unavailable && reason != api.ReasonExecutionOff && reason != api.ReasonNotConfigured {
-		d.State = warning
+		d.State = stateWarning
 	}
 	return d
 }

@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// hookWork is when a hook's sync is told to stop, and hookLimit when the hook
+	// hookSyncTimeout is when a hook's sync is told to stop, and hookTimeout when the hook
 	// ends even if it has not, which leaves room for a start within two seconds.
-	hookWork  = 1400 * time.Millisecond
-	hookLimit = 1600 * time.Millisecond
+	hookSyncTimeout = 1400 * time.Millisecond
+	hookTimeout     = 1600 * time.Millisecond
 )
 
 func (a *app) hookCommand() *cobra.Command {
@@ -43,13 +43,13 @@ no prompt, command or local path, and starts nothing.`,
 }
 
 func (a *app) syncInTime(ctx context.Context, r *syncRequest) error {
-	ctx, cancel := context.WithTimeout(ctx, hookWork)
+	ctx, cancel := context.WithTimeout(ctx, hookSyncTimeout)
 	defer cancel()
 	done := make(chan error, 1)
 	go func() {
 		result, err := a.sync(ctx, r, func(int, int) {})
 		if err == nil {
-			err = result.verdict(r)
+			err = result.driftError(r)
 		}
 		done <- err
 	}()
@@ -58,7 +58,7 @@ func (a *app) syncInTime(ctx context.Context, r *syncRequest) error {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
-	case <-time.After(hookLimit):
+	case <-time.After(hookTimeout):
 	}
 	return failed("the sync did not finish in time").withHint(`"anteroom sync" has no time limit.`)
 }

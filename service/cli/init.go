@@ -48,7 +48,7 @@ Without flags the service is for this machine alone. Any other --host needs
 					return err
 				}
 			}
-			d.listen = cmp.Or(d.listen, d.usualListen())
+			d.listen = cmp.Or(d.listen, d.defaultListen())
 			var members [][2]string
 			for _, admin := range d.admins {
 				members = append(members, [2]string{admin, "admin"})
@@ -87,7 +87,7 @@ Without flags the service is for this machine alone. Any other --host needs
 	return command
 }
 
-func (d deployment) usualListen() string {
+func (d deployment) defaultListen() string {
 	host, port, _ := net.SplitHostPort(d.host)
 	switch {
 	case d.certFile != "":

@@ -31,7 +31,7 @@ func (a *app) dialListener(host, token string) (*client.Client, error) {
 	scheme := "http://"
 	if certFile := a.getenv("ANTEROOM_TLS_CERT_FILE"); certFile != "" {
 		scheme = "https://"
-		if transport.TLSClientConfig, err = pinned(certFile); err != nil {
+		if transport.TLSClientConfig, err = pinnedTLSConfig(certFile); err != nil {
 			return nil, err
 		}
 	}
@@ -40,9 +40,9 @@ func (a *app) dialListener(host, token string) (*client.Client, error) {
 	return client.New(scheme+host, token, options)
 }
 
-// pinned trusts exactly the certificate that the service was given, which needs
-// neither its authority nor a name that it holds.
-func pinned(certFile string) (*tls.Config, error) {
+// pinnedTLSConfig trusts exactly the certificate that the service was given, which
+// needs neither its authority nor a name that it holds.
+func pinnedTLSConfig(certFile string) (*tls.Config, error) {
 	rest, err := textfile.Read(certFile)
 	if err != nil {
 		return nil, misuse("ANTEROOM_TLS_CERT_FILE: %w", err)

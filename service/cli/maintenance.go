@@ -14,10 +14,10 @@ import (
 	"anteroom/service/client"
 )
 
-// choice is one repository, one tenant's, or all.
-type choice struct{ tenant, repository string }
+// repositoryFlags select one repository, one tenant's, or all.
+type repositoryFlags struct{ tenant, repository string }
 
-func (c *choice) addFlags(command *cobra.Command) *cobra.Command {
+func (c *repositoryFlags) addFlags(command *cobra.Command) *cobra.Command {
 	command.Flags().StringVar(&c.tenant, "tenant", "", "the tenant's `ID`")
 	command.Flags().StringVar(&c.repository, "repository", "", "the `ID` of one of its repositories")
 	command.PreRunE = func(*cobra.Command, []string) error {
@@ -30,8 +30,8 @@ func (c *choice) addFlags(command *cobra.Command) *cobra.Command {
 }
 
 func (a *app) exportCommand() *cobra.Command {
-	var c choice
-	return a.maintain(c.addFlags(&cobra.Command{
+	var c repositoryFlags
+	return a.asOperator(c.addFlags(&cobra.Command{
 		Use:   "export --tenant ID --repository ID FILE",
 		Short: "Save one repository as a Git bundle",
 		Long: `Writes the accepted history and every proposal's branch to FILE, which must not
@@ -53,8 +53,8 @@ Git, so only a backup holds them.`,
 }
 
 func (a *app) verifyCommand() *cobra.Command {
-	var c choice
-	return a.maintain(c.addFlags(&cobra.Command{
+	var c repositoryFlags
+	return a.asOperator(c.addFlags(&cobra.Command{
 		Use:   "verify",
 		Short: "Check the audit chain, the receipts and the Git objects",
 		Long: `Has the running service read all that it has stored, for every repository or the
@@ -65,18 +65,18 @@ chosen ones. One that is damaged is quarantined, and the exit status is 1.`,
 		if err != nil {
 			return err
 		}
-		o := outcomes{rows: [][]string{{"REPOSITORY", "RESULT", "OBJECTS", "RECORDS", "RECEIPTS", "AUDIT ENTRIES", "AUDIT HEAD"}}}
+		o := resultTable{rows: [][]string{{"REPOSITORY", "RESULT", "OBJECTS", "RECORDS", "RECEIPTS", "AUDIT ENTRIES", "AUDIT HEAD"}}}
 		for _, v := range found.Repositories {
 			o.add(v.Tenant+"/"+v.Repository, v.Problem,
 				strconv.Itoa(v.Objects), strconv.Itoa(v.Records), strconv.Itoa(v.Receipts), strconv.Itoa(v.AuditEntries), short(v.AuditHead))
 		}
-		return a.reportOutcomes(found, o)
+		return a.reportResults(found, o)
 	})
 }
 
 func (a *app) reclaimCommand() *cobra.Command {
-	var c choice
-	return a.maintain(c.addFlags(&cobra.Command{
+	var c repositoryFlags
+	return a.asOperator(c.addFlags(&cobra.Command{
 		Use:   "reclaim",
 		Short: "Give unused space back to the disk",
 		Long: `Has the running service remove the Git objects that nothing names, and shrink the
@@ -89,21 +89,21 @@ wait for its turn to end. It needs room for one copy of the largest repository.`
 			return err
 		}
 		megabytes := func(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
-		o := outcomes{rows: [][]string{{"REPOSITORY", "RESULT", "OBJECTS REMOVED", "BEFORE", "AFTER"}}}
+		o := resultTable{rows: [][]string{{"REPOSITORY", "RESULT", "OBJECTS REMOVED", "BEFORE", "AFTER"}}}
 		for _, r := range freed.Repositories {
 			o.add(r.Tenant+"/"+r.Repository, r.Problem, strconv.Itoa(r.ObjectsRemoved), megabytes(r.BytesBefore), megabytes(r.BytesAfter))
 		}
-		return a.reportOutcomes(freed, o)
+		return a.reportResults(freed, o)
 	})
 }
 
-// outcomes is a table of repositories, and the problems of those that had one.
-type outcomes struct {
+// resultTable is a table of repositories, and the problems of those that had one.
+type resultTable struct {
 	rows     [][]string
 	problems []string
 }
 
-func (o *outcomes) add(name string, problem *api.Fault, cells ...string) {
+func (o *resultTable) add(name string, problem *api.Fault, cells ...string) {
 	result := "ok"
 	if problem != nil {
 		result, o.problems = string(problem.Code), append(o.problems, name+": "+problem.Detail)
@@ -111,7 +111,7 @@ func (o *outcomes) add(name string, problem *api.Fault, cells ...string) {
 	o.rows = append(o.rows, append([]string{name, result}, cells...))
 }
 
-func (a *app) reportOutcomes(answer any, o outcomes) error {
+func (a *app) reportResults(answer any, o resultTable) error {
 	if err := a.report(answer, func() { a.table(o.rows) }); err != nil || len(o.problems) == 0 {
 		return err
 	}

@@ -70,7 +70,7 @@ func writeJSON(w io.Writer, value any) error {
 	// JSON allows DEL, C1 controls and direction marks unescaped in a string.
 	var out bytes.Buffer
 	for _, r := range line.String() {
-		if r != '\n' && drivesTerminal(r) {
+		if r != '\n' && isTerminalControl(r) {
 			fmt.Fprintf(&out, `\u%04x`, r)
 		} else {
 			out.WriteRune(r)
@@ -96,7 +96,7 @@ func escapeAll(args []any) []any {
 	return escaped
 }
 
-func drivesTerminal(r rune) bool {
+func isTerminalControl(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
@@ -105,7 +105,7 @@ func escape(text string) string {
 	var out strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		if drivesTerminal(r) || r == utf8.RuneError && size == 1 {
+		if isTerminalControl(r) || r == utf8.RuneError && size == 1 {
 			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
 		} else {
 			out.WriteString(text[:size])
@@ -151,8 +151,8 @@ func count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
-// who names an actor.
-func who(actor api.Actor) string {
+// actorName names an actor.
+func actorName(actor api.Actor) string {
 	switch {
 	case actor.Agent:
 		return actor.Subject + "'s agent"

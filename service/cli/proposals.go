@@ -76,7 +76,7 @@ func (a *app) listProposals(ctx context.Context, s *session, filter client.Propo
 		if err != nil {
 			return err
 		}
-		rows = append(rows, []string{p.ID, stateOf(p), p.Project, who(p.Author), p.UpdatedAt.Local().Format(time.DateOnly), p.Title})
+		rows = append(rows, []string{p.ID, stateOf(p), p.Project, actorName(p.Author), p.UpdatedAt.Local().Format(time.DateOnly), p.Title})
 		if list.Proposals = append(list.Proposals, p); len(list.Proposals) == limit {
 			break
 		}
@@ -118,7 +118,7 @@ func (a *app) showProposal(ctx context.Context, s *session, id string) error {
 		api.Proposal
 		Feedback api.Feedback `json:"feedback"`
 	}{p, feedback}, func() {
-		a.printf("%s\n%s in %s, by %s: %s\n", p.Title, p.ID, p.Project, who(p.Author), stateOf(p))
+		a.printf("%s\n%s in %s, by %s: %s\n", p.Title, p.ID, p.Project, actorName(p.Author), stateOf(p))
 		if p.Description != "" {
 			a.printf("\n")
 			a.printIndented(p.Description)
@@ -132,7 +132,7 @@ func (a *app) showProposal(ctx context.Context, s *session, id string) error {
 	})
 }
 
-// printChanges lists a proposal's files, with all that stands in their way.
+// printChanges lists a proposal's files, with their findings and conflicts.
 func (a *app) printChanges(p api.Proposal) {
 	for _, file := range p.Files {
 		name := file.Path
@@ -168,7 +168,7 @@ func (a *app) printFeedback(feedback api.Feedback) {
 		if comment.Path != "" {
 			place = fmt.Sprintf(" on %s%s", comment.Path, atLine(comment.Line))
 		}
-		a.printf("\n%s%s:\n", who(comment.Author), place)
+		a.printf("\n%s%s:\n", actorName(comment.Author), place)
 		a.printIndented(comment.Body)
 	}
 }

@@ -69,7 +69,7 @@ func (s *session) projects(ctx context.Context) (projects, scopes []api.Project,
 	return projects, scopes, nil
 }
 
-// differences compares a folder that is not synced, and settles Project and Base.
+// differences compares a folder that is not synced, and sets Project and Base.
 func (r *proposeRequest) differences(ctx context.Context, s *session, folder *checkout.Folder) (checkout.Edits, error) {
 	projects, scopes, err := s.projects(ctx)
 	if err != nil {
@@ -78,7 +78,7 @@ func (r *proposeRequest) differences(ctx context.Context, s *session, folder *ch
 	if r.Project == "" && len(projects) == 1 {
 		r.Project = projects[0].ID
 	}
-	// The service alone knows the reach of a project that this proposal creates.
+	// Only the service knows the paths of a project that this proposal creates.
 	project := api.Project{ID: r.Project, Paths: []string{""}}
 	known := slices.Concat(projects, scopes)
 	if at := slices.IndexFunc(known, func(p api.Project) bool { return p.ID == r.Project }); at >= 0 {
@@ -98,7 +98,7 @@ func (r *proposeRequest) differences(ctx context.Context, s *session, folder *ch
 	return folder.Differences(accepted, strings.TrimPrefix(r.prefix+"/", "/"), project, r.Selection)
 }
 
-// syncedEdits finds the edits of one project in a synced folder, and settles Project and Base.
+// syncedEdits finds the edits of one project in a synced folder, and sets Project and Base.
 func (r *proposeRequest) syncedEdits(ctx context.Context, s *session, folder *checkout.Folder, lock *checkout.Lock) (checkout.Edits, error) {
 	projects, scopes, err := s.projects(ctx)
 	if err != nil {

@@ -34,8 +34,8 @@ func (f *runFlags) addCommandFlags(command *cobra.Command) {
 	command.MarkFlagsMutuallyExclusive("policy", "policy-file")
 }
 
-// writtenPolicy is the policy as it was typed, or nil.
-func (f *runFlags) writtenPolicy() (json.RawMessage, error) {
+// readPolicy returns the policy as it was typed, or nil.
+func (f *runFlags) readPolicy() (json.RawMessage, error) {
 	text := f.policy
 	if f.policyFile != "" {
 		var err error
@@ -83,7 +83,7 @@ id once it is started. Go on with "anteroom runs exec".`,
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			ctx, in := command.Context(), f.request
 			in.Command = args[1:]
-			if in.Policy, err = f.writtenPolicy(); err != nil {
+			if in.Policy, err = f.readPolicy(); err != nil {
 				return err
 			}
 			if err := oneOf("backend", string(in.Backend), backends); err != nil {
@@ -108,7 +108,7 @@ id once it is started. Go on with "anteroom runs exec".`,
 			if p.ReviewURL != "" && !f.approve && !a.json {
 				a.warnf("an admin can approve it at %s", p.ReviewURL)
 			}
-			return a.proceed(ctx, s, run, &f)
+			return a.approveAndFollow(ctx, s, run, &f)
 		},
 	}
 	f.addCommandFlags(command)
@@ -121,8 +121,8 @@ id once it is started. Go on with "anteroom runs exec".`,
 	return command
 }
 
-// proceed takes a run that was just requested as far as the flags say.
-func (a *app) proceed(ctx context.Context, s *session, run api.Run, f *runFlags) (err error) {
+// approveAndFollow approves and follows a new run, if the flags ask for that.
+func (a *app) approveAndFollow(ctx context.Context, s *session, run api.Run, f *runFlags) (err error) {
 	handle := s.Run(run.ID)
 	if f.approve && run.State == api.RunRequested {
 		if run, err = approve(ctx, handle); err != nil {

@@ -20,15 +20,15 @@ import (
 
 const (
 	killKey, endOfInput = "\x1d", "\x04" // Ctrl-] and Ctrl-D
-	// sizePoll stands in for a signal that not every system has.
+	// sizePoll replaces SIGWINCH, which not every system has.
 	sizePoll = 250 * time.Millisecond
 	// silenceLimit is several of the service's heartbeats.
 	silenceLimit = time.Minute
 )
 
-// follower connects this process's standard streams to a run. On a terminal it
-// paints the service's screen; otherwise it prints the plain text. Either way, no
-// byte of the sandbox's gets to steer the user's terminal.
+// follower connects this process's standard streams to a run. On a terminal it paints
+// the service's screen; otherwise it prints the plain text. Either way, no control
+// sequence from the sandbox reaches the user's terminal.
 type follower struct {
 	*app
 	handle client.Run
@@ -54,7 +54,7 @@ func (a *app) follow(ctx context.Context, handle client.Run, owns bool) error {
 		fmt.Fprint(a.stdout, escapeLines(f.output.String()))
 	}
 	if ctx.Err() != nil && owns {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rateLimitWait)
 		defer cancel()
 		if _, err := handle.Kill(ctx); err != nil {
 			return failed("interrupted, and run %s could not be killed: %w", handle.ID, err)
@@ -122,7 +122,7 @@ func (f *follower) update(ctx context.Context, run api.Run) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprint(f.stdout, "\x1b[?1049h\x1b[?7l\x1b[2J") // the other screen, without wrapping
+		fmt.Fprint(f.stdout, "\x1b[?1049h\x1b[?7l\x1b[2J") // the alternate screen, without wrapping
 		f.restore = func() {
 			fmt.Fprint(f.stdout, "\x1b[m\x1b[?25h\x1b[?7h\x1b[?1049l")
 			_ = term.Restore(input, before) // the terminal may have gone

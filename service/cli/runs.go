@@ -72,7 +72,7 @@ func (a *app) execCommand() *cobra.Command {
 		Short: "Run a session's approved command, or ask for another",
 		Args:  idAndCommand(true),
 		RunE: func(command *cobra.Command, args []string) error {
-			policy, err := f.writtenPolicy()
+			policy, err := f.readPolicy()
 			if err != nil {
 				return err
 			}
@@ -84,7 +84,7 @@ func (a *app) execCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.proceed(command.Context(), s, run, &f)
+			return a.approveAndFollow(command.Context(), s, run, &f)
 		},
 	}
 	f.addCommandFlags(command)
@@ -121,7 +121,7 @@ func (a *app) listRuns(ctx context.Context, s *session, args []string) error {
 		}
 		took := (time.Duration(run.DurationMS) * time.Millisecond).String()
 		list.Runs = append(list.Runs, run)
-		rows = append(rows, []string{run.ID, cmp.Or(run.Check, string(run.Kind)), short(run.Head), runOutcome(run), took, who(run.Owner)})
+		rows = append(rows, []string{run.ID, cmp.Or(run.Check, string(run.Kind)), short(run.Head), runOutcome(run), took, actorName(run.Owner)})
 	}
 	return a.report(list, func() { a.table(rows) })
 }
@@ -155,7 +155,7 @@ func (a *app) listRunners(ctx context.Context, s *session, _ []string) error {
 func (a *app) printRun(run api.Run) {
 	files, limits := run.Policy.Filesystem, run.Policy.Process
 	names := func(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
-	a.printf("%s: %s, for %s\n", run.ID, runOutcome(run.RunSummary), who(run.Owner))
+	a.printf("%s: %s, for %s\n", run.ID, runOutcome(run.RunSummary), actorName(run.Owner))
 	if run.Reason != "" {
 		a.printf("%s\n", run.Reason)
 	}

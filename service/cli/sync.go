@@ -71,7 +71,7 @@ since. Send such edits back with "anteroom propose".`,
 			if err := a.report(result, func() { a.printSync(&r, result) }); err != nil {
 				return err
 			}
-			return result.verdict(&r)
+			return result.driftError(&r)
 		},
 	}
 	r.addFlags(command)
@@ -153,7 +153,7 @@ func (a *app) sync(ctx context.Context, r *syncRequest, progress func(done, tota
 	return result, err
 }
 
-// choose lays the flags over what the lock remembers.
+// choose overrides the lock's choices with the flags that were given.
 func (r *syncRequest) choose(old *checkout.Lock) (choices checkout.Choices, err error) {
 	if old != nil {
 		choices = old.Choices
@@ -224,26 +224,26 @@ func (a *app) printSync(r *syncRequest, result *syncResult) {
 			a.printf("%-8s  %s: %s\n", word, step.Target, step.Reason)
 		}
 	}
-	if result.verdict(r) == nil {
+	if result.driftError(r) == nil {
 		a.printf("Up to date: %s at %s.\n", count(result.Files, "file"), short(result.Revision))
 	}
 }
 
-// verdict fails unless the folder is now what was asked for.
-func (result *syncResult) verdict(r *syncRequest) error {
+// driftError fails unless the folder is now what was asked for.
+func (result *syncResult) driftError(r *syncRequest) error {
 	has := func(action checkout.Action) bool {
 		return slices.ContainsFunc(result.Changes, func(step checkout.Step) bool { return step.Action == action })
 	}
-	const mend = `Send an edit back with "anteroom propose". To take the accepted file, move yours away and sync again; to keep yours, give --skip PATH.`
+	const hint = `Send an edit back with "anteroom propose". To take the accepted file, move yours away and sync again; to keep yours, give --skip PATH.`
 	switch {
 	case r.check && len(result.Changes) > 0:
 		return failed("the folder has drifted from what was accepted")
 	case r.check && result.LockChanged:
 		return failed("%s is behind what was accepted", checkout.LockName).withHint(`Run "anteroom sync".`)
 	case has(checkout.Blocked):
-		return failed("some files were left as they are").withHint(mend)
+		return failed("some files were left as they are").withHint(hint)
 	case r.frozen && has(checkout.Edited):
-		return failed("some files were edited, so the folder is not what the lock says").withHint(mend)
+		return failed("some files were edited, so the folder is not what the lock says").withHint(hint)
 	}
 	return nil
 }

@@ -137,8 +137,8 @@ func (a *app) issue(cfg *config.Config, r tokenRequest) (err error) {
 		r.Tenant = strings.Join(r.tenants, "")
 		token, err = issuer.Agent(r.Grant)
 	}
-	if refusal, ok := errors.AsType[*projection.Error](err); ok {
-		return misuse("%s", refusal.Detail)
+	if known, ok := errors.AsType[*projection.Error](err); ok {
+		return misuse("%s", known.Detail)
 	} else if err != nil {
 		return err
 	}

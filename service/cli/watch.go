@@ -18,8 +18,8 @@ import (
 const (
 	longPoll = 25 * time.Second
 	// pollLimit ends a poll whose connection has silently died.
-	pollLimit              = longPoll + patience + 15*time.Second
-	firstPause, worstPause = time.Second, time.Minute
+	pollLimit            = longPoll + rateLimitWait + 15*time.Second
+	firstPause, maxPause = time.Second, time.Minute
 )
 
 var eventKinds = []string{
@@ -116,7 +116,7 @@ func (w *watcher) follow(ctx context.Context) error {
 			page.Limit = 1 // so that the cursor moves with each post
 		}
 		var list api.EventList
-		err := w.persist(ctx, func() (err error) {
+		err := w.retry(ctx, func() (err error) {
 			ctx, cancel := context.WithTimeout(ctx, pollLimit)
 			defer cancel()
 			list, err = w.session.Events(ctx, page, wait)
@@ -126,7 +126,7 @@ func (w *watcher) follow(ctx context.Context) error {
 			return err
 		}
 		if !inPast || !skipPast {
-			if err := w.announce(ctx, list.Events); err != nil {
+			if err := w.emit(ctx, list.Events); err != nil {
 				return err
 			}
 		}
@@ -143,13 +143,13 @@ func (w *watcher) follow(ctx context.Context) error {
 	}
 }
 
-func (w *watcher) announce(ctx context.Context, events []api.Event) error {
+func (w *watcher) emit(ctx context.Context, events []api.Event) error {
 	for _, event := range events {
 		if len(w.kinds) > 0 && !slices.Contains(w.kinds, event.Kind) {
 			continue
 		}
 		if w.webhook != nil {
-			if err := w.persist(ctx, func() error { return w.webhook.post(ctx, w.session, event) }); err != nil {
+			if err := w.retry(ctx, func() error { return w.webhook.post(ctx, w.session, event) }); err != nil {
 				return err
 			}
 		}
@@ -170,12 +170,12 @@ func (w *watcher) saveCursor() error {
 	return os.Rename(w.cursorFile+".new", w.cursorFile)
 }
 
-// persist repeats try until it succeeds or is refused for good. Under --once,
-// whatever schedules the command does the repeating.
-func (w *watcher) persist(ctx context.Context, try func() error) error {
-	for pause := firstPause; ; pause = min(2*pause, worstPause) {
+// retry repeats try until it succeeds or is refused for good. Under --once, whatever
+// schedules the command does the repeating.
+func (w *watcher) retry(ctx context.Context, try func() error) error {
+	for pause := firstPause; ; pause = min(2*pause, maxPause) {
 		err := try()
-		_, final := errors.AsType[*failure](err)
+		_, final := errors.AsType[*exitError](err)
 		if problem, ok := errors.AsType[*api.Problem](err); ok {
 			final = !problem.Retryable && problem.Status < 500
 		}

@@ -37,11 +37,11 @@ func readWebhook(file string) (*webhook, error) {
 	return &webhook{address}, nil
 }
 
-// post returns a *failure if trying again would not help.
+// post returns an *exitError if trying again would not help.
 func (w *webhook) post(ctx context.Context, s *session, event api.Event) error {
 	text := chatLine(event)
 	if event.Kind == api.EventPublished {
-		// The link is a courtesy: the news goes out without it.
+		// The link is optional: without it, the event is still posted.
 		if p, err := s.Proposal(ctx, event.Proposal); err == nil && p.ReviewURL != "" {
 			text += "\n" + asChatText(p.ReviewURL)
 		}
@@ -82,7 +82,7 @@ func chatLine(event api.Event) string {
 		api.EventCommented:        "commented on",
 		api.EventWithdrawn:        "withdrew",
 	}[event.Kind]
-	line := fmt.Sprintf("%s %s “%s”", cmp.Or(who(event.Actor), "Someone"), cmp.Or(verb, event.Kind), event.Title)
+	line := fmt.Sprintf("%s %s “%s”", cmp.Or(actorName(event.Actor), "Someone"), cmp.Or(verb, event.Kind), event.Title)
 	if event.Project != "" {
 		line += " in " + event.Project
 	}

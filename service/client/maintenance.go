@@ -8,8 +8,8 @@ import (
 	"anteroom/service/api"
 )
 
-// Backup writes a backup of every tenant to w. It needs an operator token. After
-// an error, what w got is no backup.
+// Backup writes a backup of every tenant to w. It needs an operator token. After an
+// error, what was written to w is not a usable backup.
 func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 	return c.stream(ctx, request{method: http.MethodGet, path: "/api/v1/backup"}, w)
 }

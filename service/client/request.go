@@ -63,11 +63,11 @@ func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 		body = buffer.Bytes()
 	}
 	for patience := c.patience; ; {
-		response, err := c.once(ctx, r, body)
+		response, err := c.sendOnce(ctx, r, body)
 		if err != nil || response.StatusCode/100 == 2 {
 			return response, err
 		}
-		err = failure(response)
+		err = responseError(response)
 		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
 		wait := time.Duration(seconds) * time.Second
 		if patience -= wait; response.StatusCode != http.StatusTooManyRequests || wait == 0 || patience < 0 {
@@ -81,7 +81,7 @@ func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 	}
 }
 
-func (c *Client) once(ctx context.Context, r request, body []byte) (*http.Response, error) {
+func (c *Client) sendOnce(ctx context.Context, r request, body []byte) (*http.Response, error) {
 	out, err := http.NewRequestWithContext(ctx, r.method, c.origin+r.path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (c *Client) once(ctx context.Context, r request, body []byte) (*http.Respon
 	return c.http.Do(out)
 }
 
-func failure(response *http.Response) error {
+func responseError(response *http.Response) error {
 	defer response.Body.Close()
 	var problem api.Problem
 	if json.NewDecoder(io.LimitReader(response.Body, maxProblem)).Decode(&problem) != nil || problem.Code == "" {

@@ -45,18 +45,18 @@ func (r Review) Dismiss(ctx context.Context, in api.Dismiss) (api.Review, error)
 	return post[api.Review](ctx, r.client, r.path("/dismissals"), in)
 }
 
-// Challenge announces a final decision: api.Accept or api.Reject.
+// Challenge gets the one-use value that confirms api.Accept or api.Reject.
 func (r Review) Challenge(ctx context.Context, action api.Decision) (api.Challenge, error) {
 	return post[api.Challenge](ctx, r.client, r.path("/challenges"), api.CreateChallenge{Action: action})
 }
 
-// Accept spends a challenge and lands the accepted files. Repeating the call
+// Accept uses up a challenge and commits the accepted files. Repeating the call
 // returns the first outcome.
 func (r Review) Accept(ctx context.Context, challenge string) (api.Outcome, error) {
 	return post[api.Outcome](ctx, r.client, r.path("/accept"), api.Confirm{Challenge: challenge})
 }
 
-// Reject spends a challenge and closes the proposal.
+// Reject uses up a challenge and closes the proposal.
 func (r Review) Reject(ctx context.Context, challenge string) (api.Outcome, error) {
 	return post[api.Outcome](ctx, r.client, r.path("/reject"), api.Confirm{Challenge: challenge})
 }

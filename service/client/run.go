@@ -46,12 +46,13 @@ func (r Run) Wait(ctx context.Context, limit time.Duration) (api.Run, error) {
 	return get[api.Run](ctx, r.client, r.path, params("wait", strconv.Itoa(int(limit.Seconds()))))
 }
 
-// Challenge announces an approval of the run as Get shows it. It needs an admin's own token.
+// Challenge gets the one-use value that approves the run as Get shows it. It needs an
+// admin's own token.
 func (r Run) Challenge(ctx context.Context) (api.Challenge, error) {
 	return post[api.Challenge](ctx, r.client, r.path+"/challenges", struct{}{})
 }
 
-// Approve spends a challenge, and lets the run happen once.
+// Approve uses up a challenge, and lets the run happen once.
 func (r Run) Approve(ctx context.Context, challenge string) (api.Run, error) {
 	return post[api.Run](ctx, r.client, r.path+"/approve", api.ApproveRun{Challenge: challenge})
 }

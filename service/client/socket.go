@@ -26,7 +26,7 @@ func dial[In, Out any](ctx context.Context, c *Client, path string) (*Socket[In,
 	})
 	if err != nil {
 		if response != nil && response.StatusCode != http.StatusSwitchingProtocols {
-			err = failure(response)
+			err = responseError(response)
 		}
 		return nil, err
 	}
@@ -51,7 +51,8 @@ func (s *Socket[In, Out]) Ping(ctx context.Context) error { return s.conn.Ping(c
 // Close drops the connection.
 func (s *Socket[In, Out]) Close() { _ = s.conn.CloseNow() } // it may be gone already
 
-// Lease offers the service room for one run at a time. It needs a runner's token.
+// Lease opens a socket on which the service sends one run at a time. It needs a
+// runner's token.
 func (c *Client) Lease(ctx context.Context) (*Socket[api.Order, api.Report], error) {
 	return dial[api.Order, api.Report](ctx, c, api.LeasePath)
 }

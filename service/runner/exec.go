@@ -13,10 +13,10 @@ import (
 const outputChunk = 32 << 10
 
 func (j *job) command(order api.Order) (c sandbox.Command, err error) {
-	if j.spent || !order.Size.Valid() || j.Kind == api.OneShot && order.Policy != nil {
+	if j.executed || !order.Size.Valid() || j.Kind == api.OneShot && order.Policy != nil {
 		return c, errors.New("the exec does not fit its job")
 	}
-	j.spent = j.Kind == api.OneShot
+	j.executed = j.Kind == api.OneShot
 	c = sandbox.Command{Args: order.Command, Size: order.Size}
 	if c.Plan, err = j.plan.With(order.Policy, policy.Exec, api.Grants{}); err != nil {
 		return c, err
@@ -24,7 +24,7 @@ func (j *job) command(order api.Order) (c sandbox.Command, err error) {
 	return c, policy.CheckCommand(c.Args)
 }
 
-// exec runs one command to its end, and holds it to its time and its output.
+// exec runs one command to its end, within its limits on time and output.
 func (s *slot) exec(ctx context.Context, order api.Order) (api.Report, error) {
 	command, err := s.job.command(order)
 	if err != nil {
@@ -43,28 +43,28 @@ func (s *slot) exec(ctx context.Context, order api.Order) (api.Report, error) {
 	}
 
 	// A command that does not read, or a service that does not, must not hold up a kill.
-	typed := make(chan []byte, 2*api.InputWindow)
-	defer close(typed)
-	go s.typeInto(ctx, process, typed)
-	flooded, drained := make(chan struct{}), make(chan struct{})
+	inputs := make(chan []byte, 2*api.InputWindow)
+	defer close(inputs)
+	go s.writeInput(ctx, process, inputs)
+	overLimit, drained := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(drained)
-		s.relay(ctx, process, limits.OutputBytes, flooded)
+		s.sendOutput(ctx, process, limits.OutputBytes, overLimit)
 	}()
 
-	timeout, broken := time.After(time.Duration(limits.TimeoutSeconds)*time.Second), ctx.Done()
+	timeout, cancelled := time.After(time.Duration(limits.TimeoutSeconds)*time.Second), ctx.Done()
 	for {
 		select {
 		case <-timeout:
 			kill(api.TimeLimit)
-		case <-flooded:
+		case <-overLimit:
 			kill(api.OutputLimit)
-		case <-broken:
-			broken = nil
+		case <-cancelled:
+			cancelled = nil
 			kill("")
 		case order := <-s.orders:
 			switch {
-			case order.Verb == api.VerbInput && offer(typed, order.Input):
+			case order.Verb == api.VerbInput && trySend(inputs, order.Input):
 			case order.Verb == api.VerbResize && order.Size.Valid():
 				_ = process.Resize(order.Size) // it may have just ended
 			default: // a kill, or something that is not the protocol
@@ -80,24 +80,24 @@ func (s *slot) exec(ctx context.Context, order api.Order) (api.Report, error) {
 	}
 }
 
-func (s *slot) typeInto(ctx context.Context, process sandbox.Process, typed <-chan []byte) {
-	for input := range typed {
+func (s *slot) writeInput(ctx context.Context, process sandbox.Process, inputs <-chan []byte) {
+	for input := range inputs {
 		if _, err := process.Write(input); err == nil {
 			s.send(ctx, api.Report{Verb: api.VerbInput})
 		}
 	}
 }
 
-// relay sends the first room bytes of the output, tells flooded if there are
-// more, and reads on to the end.
-func (s *slot) relay(ctx context.Context, process sandbox.Process, room int64, flooded chan<- struct{}) {
+// sendOutput sends at most remaining bytes of the output, signals overLimit if there
+// are more, and reads on to the end.
+func (s *slot) sendOutput(ctx context.Context, process sandbox.Process, remaining int64, overLimit chan<- struct{}) {
 	buffer := make([]byte, outputChunk)
 	for {
 		n, err := process.Read(buffer)
-		if room >= 0 && n > 0 {
-			s.send(ctx, api.Report{Verb: api.VerbOutput, Output: buffer[:min(int64(n), room)]})
-			if room -= int64(n); room < 0 {
-				flooded <- struct{}{}
+		if remaining >= 0 && n > 0 {
+			s.send(ctx, api.Report{Verb: api.VerbOutput, Output: buffer[:min(int64(n), remaining)]})
+			if remaining -= int64(n); remaining < 0 {
+				overLimit <- struct{}{}
 			}
 		}
 		if err != nil {

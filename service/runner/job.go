@@ -20,14 +20,14 @@ type job struct {
 	*api.Job
 	plan    policy.Plan
 	box     sandbox.Sandbox
-	note    string
+	record  string
 	started bool
-	// spent is set once a one-shot run's command has been given.
-	spent bool
+	// executed is set once a one-shot run's command has been given.
+	executed bool
 }
 
-// admit repeats the service's checks, against what this runner's operator allows.
-func (s *slot) admit(j *api.Job) (sandbox.Spec, error) {
+// checkJob repeats the service's checks, against what this runner's operator allows.
+func (s *slot) checkJob(j *api.Job) (sandbox.Spec, error) {
 	spec := sandbox.Spec{Image: j.Image, Files: j.Files, Mounts: map[string]string{}}
 	err := policy.CheckSandbox(j.Kind, j.Backend, j.Image)
 	if err != nil {
@@ -54,20 +54,20 @@ func (s *slot) admit(j *api.Job) (sandbox.Spec, error) {
 }
 
 func (s *slot) provision(ctx context.Context, j *api.Job) error {
-	spec, err := s.admit(j)
+	spec, err := s.checkJob(j)
 	if err != nil {
 		return err
 	}
-	note, err := s.state.remember(j)
+	record, err := s.state.recordSandbox(j)
 	if err != nil {
 		return err
 	}
 	box, err := s.sandboxes.backend(j.Backend).Provision(ctx, spec)
 	if err != nil {
-		_ = os.Remove(note) // at worst, a clean-up is reported for nothing
+		_ = os.Remove(record) // at worst, a clean-up is reported for nothing
 		return err
 	}
-	s.job = &job{Job: j, plan: spec.Plan, box: box, note: note}
+	s.job = &job{Job: j, plan: spec.Plan, box: box, record: record}
 	s.Log.Info("sandbox made", "tenant", j.Tenant, "run", j.Run, "backend", j.Backend)
 	return nil
 }
@@ -92,8 +92,8 @@ func (j *job) collect(ctx context.Context, paths []string) ([]api.SandboxFile, e
 	return changes(j.Files, archive, paths)
 }
 
-// release destroys the slot's sandbox, even if ctx has ended. If that fails, the
-// note stays for the next start.
+// release destroys the slot's sandbox, even if ctx has ended. If that fails, its
+// record stays for the next start.
 func (s *slot) release(ctx context.Context) error {
 	j := s.job
 	if j == nil {
@@ -106,5 +106,5 @@ func (s *slot) release(ctx context.Context) error {
 		return sandbox.Unavailable(api.ReasonCleanupFailed, err)
 	}
 	s.Log.Info("sandbox removed", "tenant", j.Tenant, "run", j.Run)
-	return os.Remove(j.note)
+	return os.Remove(j.record)
 }

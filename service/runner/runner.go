@@ -26,7 +26,7 @@ import (
 const (
 	// Probes are repeated sooner while a sandbox does not work.
 	probeInterval, failedProbeInterval = 10 * time.Minute, 30 * time.Second
-	firstRedial, lastRedial            = 100 * time.Millisecond, 10 * time.Second
+	minRedial, maxRedial               = 100 * time.Millisecond, 10 * time.Second
 )
 
 type runner struct {
@@ -34,8 +34,8 @@ type runner struct {
 	service   *client.Client
 	state     *state
 	sandboxes *sandboxes
-	// suspect asks for the probes to be repeated now.
-	suspect chan struct{}
+	// reprobe asks for the probes to be repeated now.
+	reprobe chan struct{}
 
 	mu    sync.Mutex
 	hello api.RunnerHello
@@ -56,18 +56,18 @@ func Run(ctx context.Context, service *client.Client, o Options) error {
 	if err != nil {
 		return err
 	}
-	r := &runner{Options: o, service: service, state: state, sandboxes: sandboxes, suspect: make(chan struct{}, 1), changed: make(chan struct{})}
+	r := &runner{Options: o, service: service, state: state, sandboxes: sandboxes, reprobe: make(chan struct{}, 1), changed: make(chan struct{})}
 	wait := r.probe(ctx)
 
 	group, ctx := errgroup.WithContext(ctx)
 	for range o.Slots {
-		group.Go(func() error { return r.keepSlot(ctx) })
+		group.Go(func() error { return r.redialSlot(ctx) })
 	}
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			continue
-		case <-r.suspect:
+		case <-r.reprobe:
 		case <-time.After(wait):
 		}
 		wait = r.probe(ctx)
@@ -78,7 +78,7 @@ func Run(ctx context.Context, service *client.Client, o Options) error {
 // probe brings the hello up to date, and says when to do so again.
 func (r *runner) probe(ctx context.Context) time.Duration {
 	hello := api.RunnerHello{Instance: r.state.instance, RunnerReport: r.sandboxes.probe(ctx), Grants: r.grants()}
-	hello.Cleaned = r.state.leftBehind(r.sandboxes.swept)
+	hello.Cleaned = r.state.sweptRuns(r.sandboxes.swept)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -99,18 +99,18 @@ func (r *runner) currentHello() (api.RunnerHello, <-chan struct{}) {
 	return r.hello, r.changed
 }
 
-func (r *runner) keepSlot(ctx context.Context) error {
-	for wait := firstRedial; ; wait = min(2*wait, lastRedial) {
+func (r *runner) redialSlot(ctx context.Context) error {
+	for wait := minRedial; ; wait = min(2*wait, maxRedial) {
 		began := time.Now()
 		err := r.serveSlot(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
-		if refusal, ok := errors.AsType[*api.Problem](err); ok && !refusal.Retryable && refusal.Status != http.StatusInternalServerError {
+		if problem, ok := errors.AsType[*api.Problem](err); ok && !problem.Retryable && problem.Status != http.StatusInternalServerError {
 			return err
 		}
-		if time.Since(began) > lastRedial {
-			wait = firstRedial
+		if time.Since(began) > maxRedial {
+			wait = minRedial
 		}
 		r.Log.Warn("no connection to the service", slog.Any("cause", err), slog.String("retry_in", wait.String()))
 		select {

@@ -54,7 +54,7 @@ func (s *sandboxes) probe(ctx context.Context) api.RunnerReport {
 	}
 	report := api.RunnerReport{AppleContainer: sandbox.ProbeApple(ctx)}
 	for _, backend := range s.backends {
-		// Until a sweep has worked the back end gets no run, so none is ever swept away.
+		// Until a sweep has worked the back end gets no run, so a sweep never removes a live one.
 		if !s.swept[backend.Name()] {
 			err := backend.Sweep(ctx)
 			if s.swept[backend.Name()] = err == nil; err != nil {

@@ -24,9 +24,9 @@ type slot struct {
 	*runner
 	socket *client.Socket[api.Order, api.Report]
 	orders chan api.Order
-	// greeted gets a value for each hello that the service has recorded.
-	greeted chan struct{}
-	job     *job
+	// helloRecorded gets a value for each hello that the service has recorded.
+	helloRecorded chan struct{}
+	job           *job
 }
 
 // serveSlot carries out one socket's orders, and says why it broke.
@@ -36,19 +36,19 @@ func (r *runner) serveSlot(ctx context.Context) error {
 		return err
 	}
 	defer socket.Close()
-	s := &slot{runner: r, socket: socket, orders: make(chan api.Order, queuedOrders), greeted: make(chan struct{}, 1)}
-	ctx, broken := context.WithCancelCause(ctx)
+	s := &slot{runner: r, socket: socket, orders: make(chan api.Order, queuedOrders), helloRecorded: make(chan struct{}, 1)}
+	ctx, cancelSlot := context.WithCancelCause(ctx)
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
-	defer broken(nil)
-	for _, helper := range []func(context.Context) error{s.receive, s.greet, s.ping} {
-		helpers.Go(func() { broken(helper(ctx)) })
+	defer cancelSlot(nil)
+	for _, helper := range []func(context.Context) error{s.receive, s.sendHellos, s.ping} {
+		helpers.Go(func() { cancelSlot(helper(ctx)) })
 	}
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case order := <-s.orders:
-			if report, due := s.obey(ctx, order); due {
+			if report, reply := s.handle(ctx, order); reply {
 				s.send(ctx, report)
 			}
 		}
@@ -73,14 +73,14 @@ func (s *slot) receive(ctx context.Context) error {
 			return err
 		}
 		if order.Verb == api.VerbHello {
-			offer(s.greeted, struct{}{})
-		} else if !offer(s.orders, order) {
+			trySend(s.helloRecorded, struct{}{})
+		} else if !trySend(s.orders, order) {
 			return errors.New("the service sent more orders than the protocol allows")
 		}
 	}
 }
 
-func offer[T any](queue chan<- T, value T) bool {
+func trySend[T any](queue chan<- T, value T) bool {
 	select {
 	case queue <- value:
 		return true
@@ -89,16 +89,16 @@ func offer[T any](queue chan<- T, value T) bool {
 	}
 }
 
-func (s *slot) greet(ctx context.Context) error {
+func (s *slot) sendHellos(ctx context.Context) error {
 	for {
 		hello, changed := s.currentHello()
 		s.send(ctx, api.Report{Verb: api.VerbHello, Hello: &hello})
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-s.greeted:
+		case <-s.helloRecorded:
 		}
-		s.state.reported(hello.Cleaned)
+		s.state.forget(hello.Cleaned)
 		s.Log.Info("connected", "service", s.service.URL())
 		select {
 		case <-ctx.Done():
@@ -124,8 +124,8 @@ func (s *slot) ping(ctx context.Context) error {
 	}
 }
 
-// obey carries out one order, and says whether an answer is due.
-func (s *slot) obey(ctx context.Context, order api.Order) (report api.Report, due bool) {
+// handle carries out one order, and says whether an answer is due.
+func (s *slot) handle(ctx context.Context, order api.Order) (report api.Report, reply bool) {
 	var err error
 	switch verb := order.Verb; {
 	case verb == api.VerbInput || verb == api.VerbResize || verb == api.VerbKill:
@@ -147,13 +147,13 @@ func (s *slot) obey(ctx context.Context, order api.Order) (report api.Report, du
 	}
 
 	report.Verb = api.VerbDone
-	if refusal, ok := errors.AsType[*projection.Error](err); ok {
-		report.Fault = &api.Fault{Code: refusal.Code, Detail: refusal.Detail, Path: refusal.Path}
+	if known, ok := errors.AsType[*projection.Error](err); ok {
+		report.Fault = &api.Fault{Code: known.Code, Detail: known.Detail, Path: known.Path}
 	} else if err != nil && ctx.Err() == nil {
-		// The cause can name this machine's paths, so the service gets only a word.
+		// The cause can name this machine's paths, so the service gets only a reason.
 		report.Reason = sandbox.ReasonOf(err)
 		s.Log.Error("a sandbox failed", "order", order.Verb, "cause", err)
-		offer(s.suspect, struct{}{})
+		trySend(s.reprobe, struct{}{})
 	}
 	return report, true
 }

@@ -17,20 +17,20 @@ import (
 	"anteroom/service/api"
 )
 
-const noteSuffix = ".sandbox"
+const recordSuffix = ".sandbox"
 
 // state is the runner's folder: a lock, the name that marks its sandboxes, and a
-// note for each sandbox that may exist.
+// record of each sandbox that may exist.
 type state struct {
 	dir, instance string
 	lock          *flock.Flock
 
 	mu sync.Mutex
-	// old holds the notes of earlier processes, until the service has heard of them.
-	old []note
+	// old holds the records of earlier processes, until the service has heard of them.
+	old []record
 }
 
-type note struct {
+type record struct {
 	api.RunRef
 	Backend api.Backend `json:"backend"`
 	file    string
@@ -67,11 +67,11 @@ func (s *state) load() error {
 
 	entries, err := os.ReadDir(s.dir)
 	for _, entry := range entries {
-		n := note{file: filepath.Join(s.dir, entry.Name())}
-		if !strings.HasSuffix(n.file, noteSuffix) {
+		n := record{file: filepath.Join(s.dir, entry.Name())}
+		if !strings.HasSuffix(n.file, recordSuffix) {
 			continue
 		}
-		// A note is written before its sandbox is made, so a torn one stands for nothing.
+		// A record is written before its sandbox is made, so a partial one has no sandbox.
 		if text, _ := os.ReadFile(n.file); json.Unmarshal(text, &n) != nil {
 			err = errors.Join(err, os.Remove(n.file))
 			continue
@@ -83,15 +83,15 @@ func (s *state) load() error {
 
 func (s *state) close() { _ = s.lock.Close() } // the lock ends with the process anyway
 
-// remember notes a sandbox that is about to be made, and returns the note's file.
-func (s *state) remember(job *api.Job) (string, error) {
-	text, _ := json.Marshal(note{RunRef: job.RunRef, Backend: job.Backend}) // only strings
-	file := filepath.Join(s.dir, rand.Text()+noteSuffix)
+// recordSandbox records a sandbox that is about to be made, and returns the file.
+func (s *state) recordSandbox(job *api.Job) (string, error) {
+	text, _ := json.Marshal(record{RunRef: job.RunRef, Backend: job.Backend}) // only strings
+	file := filepath.Join(s.dir, rand.Text()+recordSuffix)
 	return file, os.WriteFile(file, text, 0o600)
 }
 
-// leftBehind lists the runs of earlier processes whose sandboxes have been swept.
-func (s *state) leftBehind(swept map[api.Backend]bool) (runs []api.RunRef) {
+// sweptRuns lists the runs of earlier processes whose sandboxes have been swept.
+func (s *state) sweptRuns(swept map[api.Backend]bool) (runs []api.RunRef) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, n := range s.old {
@@ -102,10 +102,10 @@ func (s *state) leftBehind(swept map[api.Backend]bool) (runs []api.RunRef) {
 	return runs
 }
 
-// reported drops the notes that the service has recorded. One that cannot be
-// removed is only reported again.
-func (s *state) reported(runs []api.RunRef) {
+// forget drops the records of runs that the service has been told of. One that cannot
+// be removed is only reported again.
+func (s *state) forget(runs []api.RunRef) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.old = slices.DeleteFunc(s.old, func(n note) bool { return slices.Contains(runs, n.RunRef) && os.Remove(n.file) == nil })
+	s.old = slices.DeleteFunc(s.old, func(n record) bool { return slices.Contains(runs, n.RunRef) && os.Remove(n.file) == nil })
 }

@@ -13,24 +13,24 @@ const (
 	minPIDs, defaultPIDs, maxPIDs       = 16, 128, 1024
 )
 
-// cell is the matrix's word on one field in one phase.
+// cell says whether one field is honored or refused in one phase.
 type cell struct {
-	// refusal, if set, is the answer to the field's very presence.
-	refusal string
+	// whyRefused is set if the field may not be given at all.
+	whyRefused string
 	// note qualifies "honored" in the manual.
 	note string
 }
 
 func honored(note string) cell { return cell{note: note} }
-func refused(why string) cell  { return cell{refusal: why} }
+func refused(why string) cell  { return cell{whyRefused: why} }
 
 // row is one field of the wire format, or a whole section.
 type row struct {
 	field  string
 	values string
 	cells  [phases]cell
-	// take checks a value and stores it. A section's row has none.
-	take func(*check, []byte) error
+	// apply checks a value and stores it. A section's row has none.
+	apply func(*check, []byte) error
 }
 
 func always(c cell) [phases]cell { return [phases]cell{c, c, c, c} }
@@ -71,12 +71,12 @@ var matrix = []row{
 	bounded("process.pids", minPIDs, defaultPIDs, maxPIDs, func(p *Plan) *int64 { return &p.Process.PIDs }),
 }
 
-func bounded(field string, least, usual, most int64, place func(*Plan) *int64) row {
-	values := fmt.Sprintf("%d to %d (default %d)", least, most, usual)
+func bounded(field string, least, fallback, most int64, place func(*Plan) *int64) row {
+	values := fmt.Sprintf("%d to %d (default %d)", least, most, fallback)
 	return row{field, values, withCommand(honored("")), func(c *check, raw []byte) error {
 		n, err := decode[int64](raw, "a whole number")
 		if err == nil && (n < least || n > most) {
-			return refusal(fmt.Sprintf("it must be from %d to %d", least, most))
+			return unenforceableError(fmt.Sprintf("it must be from %d to %d", least, most))
 		}
 		*place(&c.plan) = n
 		return err
@@ -91,7 +91,7 @@ func Markdown() string {
 		fmt.Fprintf(&b, "| `%s` | %s |", r.field, r.values)
 		for phase, c := range r.cells {
 			switch {
-			case c.refusal != "":
+			case c.whyRefused != "":
 				b.WriteString(" refused |")
 			case c.note == "":
 				b.WriteString(" honored |")

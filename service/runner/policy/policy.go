@@ -75,10 +75,10 @@ type check struct {
 	grants api.Grants
 }
 
-// refusal is a well-formed value that cannot be enforced.
-type refusal string
+// unenforceableError is a well-formed value that cannot be enforced.
+type unenforceableError string
 
-func (r refusal) Error() string { return string(r) }
+func (r unenforceableError) Error() string { return string(r) }
 
 type object = map[string]json.RawMessage
 
@@ -89,7 +89,7 @@ func (p Plan) With(policy []byte, phase Phase, grants api.Grants) (Plan, error) 
 	}
 	top, err := decode[object](policy, "an object")
 	if err != nil || !jsontext.Value(policy).IsValid() {
-		return p, fault("policy", errors.New("it must be a JSON object, in UTF-8, that gives each field once"))
+		return p, fieldError("policy", errors.New("it must be a JSON object, in UTF-8, that gives each field once"))
 	}
 	c := &check{plan: p, phase: phase, grants: grants}
 	for _, name := range sections {
@@ -111,19 +111,19 @@ func (c *check) section(name string, raw []byte) error {
 		if section != name || field != "" && !given {
 			continue
 		}
-		if why := r.cells[c.phase].refusal; why != "" {
-			return fault(r.field, refusal(why))
+		if why := r.cells[c.phase].whyRefused; why != "" {
+			return fieldError(r.field, unenforceableError(why))
 		}
-		if r.take == nil {
+		if r.apply == nil {
 			continue
 		}
-		if err := r.take(c, value); err != nil {
-			return fault(r.field, err)
+		if err := r.apply(c, value); err != nil {
+			return fieldError(r.field, err)
 		}
 		delete(fields, field)
 	}
 	if malformed != nil {
-		return fault(name, malformed)
+		return fieldError(name, malformed)
 	}
 	return unknown(name+".", fields)
 }
@@ -133,11 +133,11 @@ func unknown(prefix string, left object) error {
 		return nil
 	}
 	name := []rune(slices.Min(slices.Collect(maps.Keys(left))))
-	return fault(prefix+string(name[:min(len(name), 64)]), refusal("no back end knows this field"))
+	return fieldError(prefix+string(name[:min(len(name), 64)]), unenforceableError("no back end knows this field"))
 }
 
-func fault(field string, err error) error {
-	if why, ok := errors.AsType[refusal](err); ok {
+func fieldError(field string, err error) error {
+	if why, ok := errors.AsType[unenforceableError](err); ok {
 		return projection.Fail(projection.PolicyRefused, "The policy's %q is refused: %s.", field, string(why)).In(field)
 	}
 	return projection.Fail(projection.InvalidRequest, "%q is not valid: %s.", field, err.Error()).In(field)

@@ -38,7 +38,7 @@ func TestEveryWireFieldHasARow(t *testing.T) {
 	}
 	for _, r := range matrix {
 		// A row that stores nothing covers a field only by refusing it throughout.
-		if r.take != nil || !slices.ContainsFunc(r.cells[:], func(c cell) bool { return c.refusal == "" }) {
+		if r.apply != nil || !slices.ContainsFunc(r.cells[:], func(c cell) bool { return c.whyRefused == "" }) {
 			rows = append(rows, r.field)
 		}
 	}

@@ -26,7 +26,7 @@ var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 func oneOf(raw []byte, closed, open string) (string, error) {
 	value, err := decode[string](raw, "a string")
 	if err == nil && value != closed && value != open {
-		err = refusal(fmt.Sprintf("it must be %s or %s", closed, open))
+		err = unenforceableError(fmt.Sprintf("it must be %s or %s", closed, open))
 	}
 	return value, err
 }
@@ -43,7 +43,7 @@ func (c *check) mounts(raw []byte) error {
 	}
 	for _, name := range names {
 		if !slices.Contains(c.grants.Mounts, name) {
-			return refusal("a mount is a name that the configuration lists, never a host path")
+			return unenforceableError("a mount is a name that the configuration lists, never a host path")
 		}
 	}
 	slices.Sort(names)
@@ -54,25 +54,25 @@ func (c *check) mounts(raw []byte) error {
 func (c *check) egress(raw []byte) (err error) {
 	c.plan.Network.Egress, err = oneOf(raw, api.EgressNone, api.EgressOpen)
 	if c.plan.Network.Egress == api.EgressOpen && !c.grants.Egress {
-		return refusal("the configuration does not allow open egress")
+		return unenforceableError("the configuration does not allow open egress")
 	}
 	return err
 }
 
-// emptyList passes the one list that is enforced: nothing, on no network.
+// emptyList accepts only an empty list with egress none, since no back end enforces more.
 func (c *check) emptyList(raw []byte) error {
 	list, err := decode[[]any](raw, "a list")
 	if err != nil || len(list) > 0 || c.plan.Network.Egress != api.EgressNone {
-		return refusal("no back end enforces it; egress is either none or open")
+		return unenforceableError("no back end enforces it; egress is either none or open")
 	}
 	return nil
 }
 
-func only(truth bool, why string) func(*check, []byte) error {
+func only(required bool, why string) func(*check, []byte) error {
 	return func(_ *check, raw []byte) error {
 		value, err := decode[*bool](raw, "true or false")
-		if err == nil && value != nil && *value != truth {
-			return refusal(why)
+		if err == nil && value != nil && *value != required {
+			return unenforceableError(why)
 		}
 		return err
 	}
@@ -90,7 +90,7 @@ func (c *check) cwd(raw []byte) error {
 		dir = Worktree + "/" + dir
 	}
 	if slices.Contains(strings.Split(dir, "/"), "..") || !strings.HasPrefix(dir+"/", Worktree+"/") {
-		return refusal("it must be a folder of the worktree, without ..")
+		return unenforceableError("it must be a folder of the worktree, without ..")
 	}
 	c.plan.Process.Cwd = path.Clean(dir)
 	return nil
@@ -104,12 +104,12 @@ func (c *check) env(raw []byte) error {
 	size := 0
 	for name, value := range env {
 		if !envName.MatchString(name) || strings.ContainsRune(value, 0) {
-			return refusal("a name has only letters, digits and _ and starts with no digit, and a value has no NUL")
+			return unenforceableError("a name has only letters, digits and _ and starts with no digit, and a value has no NUL")
 		}
 		size += len(name) + len(value) + 2
 	}
 	if size > maxEnvBytes {
-		return refusal(fmt.Sprintf("it may hold at most %d bytes", maxEnvBytes))
+		return unenforceableError(fmt.Sprintf("it may hold at most %d bytes", maxEnvBytes))
 	}
 	c.plan.Env = env
 	c.plan.Process.EnvNames = append([]string{}, slices.Sorted(maps.Keys(env))...)
@@ -121,13 +121,13 @@ func CheckCommand(command []string) error {
 	whole := strings.Join(command, " ")
 	switch {
 	case len(command) == 0 || command[0] == "":
-		return fault("command", errors.New("it must name a program"))
+		return fieldError("command", errors.New("it must name a program"))
 	case len(command) > maxArguments || len(whole) > maxCommandBytes:
 		return projection.Fail(projection.TooLarge, "A command has at most %d words and %d bytes.", maxArguments, maxCommandBytes).In("command")
 	case strings.ContainsRune(whole, 0):
-		return fault("command", errors.New("it may hold no NUL"))
+		return fieldError("command", errors.New("it may hold no NUL"))
 	case strings.Contains(command[0], "=") || strings.HasPrefix(command[0], "-"):
-		return fault("command", errors.New("its first word is a program, with no = in it and no - before it; variables go in process.env"))
+		return fieldError("command", errors.New("its first word is a program, with no = in it and no - before it; variables go in process.env"))
 	}
 	return nil
 }
@@ -136,15 +136,15 @@ func CheckCommand(command []string) error {
 func CheckSandbox(kind api.RunKind, backend api.Backend, image string) error {
 	switch {
 	case kind != api.OneShot && kind != api.Session:
-		return fault("kind", errors.New("it must be one_shot or session"))
+		return fieldError("kind", errors.New("it must be one_shot or session"))
 	case backend != "" && backend != api.Docker && backend != api.Bubblewrap:
-		return fault("backend", errors.New("it must be docker or bubblewrap"))
+		return fieldError("backend", errors.New("it must be docker or bubblewrap"))
 	case backend == api.Bubblewrap && kind == api.Session:
 		return projection.Fail(projection.PolicyRefused, "The bubblewrap back end has no sessions; docker has.").In("kind")
 	case backend == api.Bubblewrap && image != "":
 		return projection.Fail(projection.PolicyRefused, "The bubblewrap back end has no images; docker has.").In("image")
 	case image != "" && !imageName.MatchString(image):
-		return fault("image", errors.New("it must be an image's name, as a runner lists it"))
+		return fieldError("image", errors.New("it must be an image's name, as a runner lists it"))
 	}
 	return nil
 }

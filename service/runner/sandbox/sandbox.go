@@ -86,17 +86,17 @@ type Exit struct {
 	OutOfMemory bool
 }
 
-type failure struct {
+type unavailableError struct {
 	reason api.Reason
 	error
 }
 
 // Unavailable gives an error the reason that the service may be told.
-func Unavailable(reason api.Reason, cause error) error { return failure{reason, cause} }
+func Unavailable(reason api.Reason, cause error) error { return unavailableError{reason, cause} }
 
 // ReasonOf is the reason for an error, or "" for nil.
 func ReasonOf(err error) api.Reason {
-	if f, ok := errors.AsType[failure](err); ok {
+	if f, ok := errors.AsType[unavailableError](err); ok {
 		return f.reason
 	}
 	if err != nil {
@@ -105,8 +105,8 @@ func ReasonOf(err error) api.Reason {
 	return ""
 }
 
-// Script is shell text that runs the command, behind the words of prefix, in
-// its folder and with exactly its environment.
+// Script is shell text that runs the command, with prefix before it, in its folder and
+// with exactly its environment.
 func (c Command) Script(prefix string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "cd %s || exit 126\n%s env -i", quote(c.Plan.Process.Cwd), prefix)

@@ -54,7 +54,7 @@ func (r *row) serveBare(q request) (request, error) {
 	defer socket.Close()
 	cmd := exec.CommandContext(r.ctx, self)
 	cmd.Env, cmd.ExtraFiles, cmd.Stderr = []string{bareVariable + "=1"}, []*os.File{socket}, r.Progress
-	leash, err := cmd.StdinPipe()
+	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
@@ -62,7 +62,7 @@ func (r *row) serveBare(q request) (request, error) {
 		return q, err
 	}
 	r.cleanup(func() {
-		leash.Close()
+		stdin.Close()
 		_ = cmd.Wait()
 	})
 	q.url = "http://" + listener.Addr().String() + "/" + document{}.path()

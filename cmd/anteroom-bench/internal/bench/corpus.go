@@ -66,16 +66,16 @@ func firstVersions(n int) []document {
 	return documents
 }
 
-// editor picks what to change next in one repository. Each client has its own
+// changePicker picks what to change next in one repository. Each client has its own
 // documents, so cycles at the same time never conflict.
-type editor struct {
+type changePicker struct {
 	documents []document
 	turns     [clients]int
 }
 
-func newEditor(n int) *editor { return &editor{documents: firstVersions(n)} }
+func newChangePicker(n int) *changePicker { return &changePicker{documents: firstVersions(n)} }
 
-func (e *editor) next(client int) (changed []document) {
+func (e *changePicker) next(client int) (changed []document) {
 	for range changedPerCycle {
 		d := &e.documents[e.turns[client]%(len(e.documents)/clients)*clients+client]
 		e.turns[client]++

@@ -27,9 +27,9 @@ func (r *row) git(input io.Reader, args ...string) error {
 	return nil
 }
 
-// bareRepository makes NAME.git with the editor's documents, and further
+// bareRepository makes NAME.git with the picker's documents, and further
 // commits that each change three of them.
-func (r *row) bareRepository(name string, e *editor, commits int) error {
+func (r *row) bareRepository(name string, e *changePicker, commits int) error {
 	var stream bytes.Buffer
 	changed := e.documents
 	for i := range commits {

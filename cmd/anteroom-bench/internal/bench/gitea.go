@@ -18,7 +18,7 @@ const giteaRepository = "/repos/ada/docs"
 // gitea is the peer, with the workload's repository. Rows share one.
 type gitea struct {
 	*giteatest.Gitea
-	*editor
+	*changePicker
 	person, agent     string
 	branches, retries atomic.Int64
 }
@@ -28,7 +28,7 @@ func (r *row) startGitea() (_ *gitea, err error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &gitea{Gitea: server, editor: newEditor(r.documents())}
+	g := &gitea{Gitea: server, changePicker: newChangePicker(r.documents())}
 	if err := g.setUp(r); err != nil {
 		return nil, errors.Join(err, server.Close())
 	}
@@ -47,7 +47,7 @@ func (g *gitea) setUp(r *row) (err error) {
 		g.Call(r.ctx, g.person, http.MethodGet, "/version", nil, &about),
 		g.Call(r.ctx, g.person, http.MethodPost, "/user/repos", object{"name": "docs", "private": true, "default_branch": "main"}, nil),
 		g.Call(r.ctx, g.person, http.MethodPut, giteaRepository+"/collaborators/agent", object{"permission": "write"}, nil),
-		r.bareRepository("gitea", g.editor, 1),
+		r.bareRepository("gitea", g.changePicker, 1),
 	); err != nil {
 		return err
 	}
@@ -98,8 +98,8 @@ func (g *gitea) cycle(r *row, client int, wait time.Duration) error {
 	err = g.Call(r.ctx, g.person, http.MethodPost, at+"/reviews", object{"event": "APPROVED", "commit_id": pull.Head.SHA}, nil)
 	for err == nil {
 		err = g.Call(r.ctx, g.person, http.MethodPost, at+"/merge", object{"Do": "squash", "head_commit_id": pull.Head.SHA}, nil)
-		refusal, ok := errors.AsType[*giteatest.StatusError](err)
-		if !ok || refusal.Status != http.StatusMethodNotAllowed && refusal.Status != http.StatusConflict && refusal.Status != http.StatusInternalServerError {
+		statusErr, ok := errors.AsType[*giteatest.StatusError](err)
+		if !ok || statusErr.Status != http.StatusMethodNotAllowed && statusErr.Status != http.StatusConflict && statusErr.Status != http.StatusInternalServerError {
 			break
 		}
 		g.retries.Add(1)

@@ -15,19 +15,19 @@ const filesPerProposal = 250
 
 // repository is one tenant's repository, as its agent and its admin reach it.
 type repository struct {
-	*editor
+	*changePicker
 	s             *service
 	agent, person client.Repository
 	agentToken    string
 }
 
 // asPerson needs no token of its own, which matters with a thousand tenants.
-func (s *service) asPerson(tenant string, e *editor) *repository {
+func (s *service) asPerson(tenant string, e *changePicker) *repository {
 	person := s.person.Repository(tenant, "docs")
-	return &repository{editor: e, s: s, agent: person, person: person}
+	return &repository{changePicker: e, s: s, agent: person, person: person}
 }
 
-func (s *service) repository(tenant string, e *editor) (_ *repository, err error) {
+func (s *service) repository(tenant string, e *changePicker) (_ *repository, err error) {
 	p := s.asPerson(tenant, e)
 	p.agentToken, err = s.token("--kind", "agent", "--tenant", tenant, "--repository", "docs", "--project", "docs")
 	p.agent = s.person.WithToken(p.agentToken).Repository(tenant, "docs")
@@ -36,7 +36,7 @@ func (s *service) repository(tenant string, e *editor) (_ *repository, err error
 
 // seeded fills an embedded repository in the only way there is: by acceptance.
 func (s *service) seeded(tenant string, documents int) (*repository, error) {
-	p, err := s.repository(tenant, newEditor(documents))
+	p, err := s.repository(tenant, newChangePicker(documents))
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func fairnessRow(r *row) error {
 	quiet, quietErr := s.seeded("quiet", r.documents())
 	limited, limitedErr := s.seeded("limited", r.documents())
 	unlimited, unlimitedErr := s.seeded("default", r.documents())
-	hung, hungErr := s.repository("stuck", stuck.editor)
+	hung, hungErr := s.repository("stuck", stuck.changePicker)
 	if err := errors.Join(quietErr, limitedErr, unlimitedErr, hungErr); err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func fairnessRow(r *row) error {
 			return err
 		}
 	}
-	troubles := []struct {
+	scenarios := []struct {
 		measure string
 		cause   func() error
 		took    timings
@@ -58,12 +58,12 @@ func fairnessRow(r *row) error {
 		{measure: "read p99, another floods within the default limit", cause: flood(unlimited)},
 	}
 	for range 4 {
-		for i := range troubles {
+		for i := range scenarios {
 			var group errgroup.Group
-			group.Go(troubles[i].cause)
+			group.Go(scenarios[i].cause)
 			_, err := r.rate(1, turn, func(int) error {
 				time.Sleep(time.Millisecond)
-				return troubles[i].took.measure(func() error { return reader.get() })
+				return scenarios[i].took.measure(func() error { return reader.get() })
 			})
 			if err := errors.Join(err, group.Wait()); err != nil {
 				return err
@@ -73,24 +73,24 @@ func fairnessRow(r *row) error {
 	if r.Scale == 1 && stuck.held.Load() == 0 {
 		return errors.New("no call reached the hanging remote, so nothing was measured")
 	}
-	for _, t := range troubles[1:] {
-		r.add(figure(t.measure, t.took.percentile(99), "ms").beside("usual", troubles[0].took.percentile(99)).atMost(3))
+	for _, t := range scenarios[1:] {
+		r.add(figure(t.measure, t.took.percentile(99), "ms").beside("usual", scenarios[0].took.percentile(99)).atMost(3))
 	}
 	return nil
 }
 
-// hanging is a remote that can be made to say nothing.
-type hanging struct {
-	*editor
+// hangingServer is a remote that can be made to stop answering.
+type hangingServer struct {
+	*changePicker
 	url   string
 	until atomic.Pointer[context.Context]
 	held  atomic.Int64
 }
 
-func (r *row) hangingRemote() (*hanging, error) {
-	h := &hanging{editor: newEditor(r.documents())}
+func (r *row) hangingRemote() (*hangingServer, error) {
+	h := &hangingServer{changePicker: newChangePicker(r.documents())}
 	gitURL, err := r.serveGit()
-	if err := errors.Join(err, r.bareRepository("stuck", h.editor, 1)); err != nil {
+	if err := errors.Join(err, r.bareRepository("stuck", h.changePicker, 1)); err != nil {
 		return nil, err
 	}
 	behind, _ := url.Parse(gitURL)
@@ -112,7 +112,7 @@ func (r *row) hangingRemote() (*hanging, error) {
 }
 
 // hold has a tenant's clients wait on its remote for d.
-func (h *hanging) hold(p *repository, d time.Duration) error {
+func (h *hangingServer) hold(p *repository, d time.Duration) error {
 	ctx, cancel := context.WithTimeout(p.s.r.ctx, d)
 	defer cancel()
 	h.until.Store(&ctx)

@@ -28,11 +28,11 @@ func (s *service) gauges() (g gauges, err error) {
 	return g, nil
 }
 
-// soakRow runs a steady mix, and compares the lowest readings of the last fifth
-// with those of the middle one, by when the caches have filled. Garbage and
-// requests in flight come and go; only a leak raises the floor.
+// soakRow runs a steady mix, and compares the lowest readings of the last fifth with
+// those of the middle one, by when the caches have filled. Garbage and requests in
+// flight come and go; only a leak raises the minimum.
 func soakRow(r *row) error {
-	onRemote := newEditor(r.documents())
+	onRemote := newChangePicker(r.documents())
 	gitURL, err := r.serveGit()
 	if err := errors.Join(err, r.bareRepository("docs", onRemote, 1)); err != nil {
 		return err
@@ -46,26 +46,26 @@ func soakRow(r *row) error {
 	if err := errors.Join(embeddedErr, remoteErr, remote.await()); err != nil {
 		return err
 	}
-	var floors [5]gauges
+	var minima [5]gauges
 	rounds := 0
-	for i := range floors {
-		floor := gauges{math.Inf(1), math.Inf(1), math.Inf(1)}
-		_, err := r.rate(1, r.time(r.Soak)/time.Duration(len(floors)), func(int) error {
+	for i := range minima {
+		minimum := gauges{math.Inf(1), math.Inf(1), math.Inf(1)}
+		_, err := r.rate(1, r.time(r.Soak)/time.Duration(len(minima)), func(int) error {
 			p := embedded
 			if rounds++; rounds%20 == 0 {
 				p = remote
 			}
 			err := errors.Join(p.mix(rounds), r.pause(20*time.Millisecond))
 			now, gaugeErr := s.gauges()
-			floor = gauges{min(floor.heap, now.heap), min(floor.goroutines, now.goroutines), min(floor.descriptors, now.descriptors)}
+			minimum = gauges{min(minimum.heap, now.heap), min(minimum.goroutines, now.goroutines), min(minimum.descriptors, now.descriptors)}
 			return errors.Join(err, gaugeErr)
 		})
 		if err != nil {
 			return err
 		}
-		floors[i] = floor
+		minima[i] = minimum
 	}
-	middle, last := floors[2], floors[4]
+	middle, last := minima[2], minima[4]
 	r.add(figure("heap at the end", last.heap, "MB").beside("middle", middle.heap).atMost(1.1))
 	r.add(figure("goroutines at the end", last.goroutines, "live").beside("middle", middle.goroutines).atMost(1.1))
 	r.add(figure("descriptors at the end", last.descriptors, "open").beside("middle", middle.descriptors).atMost(1.1))
@@ -91,9 +91,9 @@ func (p *repository) mix(round int) error {
 	if err != nil {
 		return err
 	}
-	impatient, cancel := context.WithTimeout(r.ctx, 2*time.Millisecond)
+	shortCtx, cancel := context.WithTimeout(r.ctx, 2*time.Millisecond)
 	defer cancel()
-	_, _ = p.agent.Events(impatient, api.Page{Cursor: events.Next}, 20*time.Second) // the client leaves first
+	_, _ = p.agent.Events(shortCtx, api.Page{Cursor: events.Next}, 20*time.Second) // the client leaves first
 	c, err := r.dial(p.read())
 	if err != nil {
 		return err

@@ -99,7 +99,7 @@ func readsRow(r *row) error {
 	if err != nil {
 		return err
 	}
-	// In turns, so that the machine's mood weighs on both alike.
+	// In turns, so that other load on the machine affects both alike.
 	const turns = 5
 	var rates [2]float64
 	for range turns {

@@ -8,7 +8,7 @@ import (
 
 // remote makes a repository behind git http-backend, and a service for it that
 // has not been started.
-func (r *row) remote(e *editor, commits int) (p *repository, gitURL string, err error) {
+func (r *row) remote(e *changePicker, commits int) (p *repository, gitURL string, err error) {
 	if gitURL, err = r.serveGit(); err != nil {
 		return nil, "", err
 	}
@@ -24,12 +24,12 @@ func (r *row) remote(e *editor, commits int) (p *repository, gitURL string, err 
 }
 
 func remoteRow(r *row) error {
-	p, gitURL, err := r.remote(newEditor(r.documents()), 1)
+	p, gitURL, err := r.remote(newChangePicker(r.documents()), 1)
 	if err != nil {
 		return err
 	}
-	twin := newEditor(r.documents())
-	if err := errors.Join(r.bareRepository("twin", twin, 1), r.git(nil, "clone", gitURL+"/twin.git", "clone"), p.s.start()); err != nil {
+	control := newChangePicker(r.documents())
+	if err := errors.Join(r.bareRepository("twin", control, 1), r.git(nil, "clone", gitURL+"/twin.git", "clone"), p.s.start()); err != nil {
 		return err
 	}
 	if err := p.await(); err != nil {
@@ -39,7 +39,7 @@ func remoteRow(r *row) error {
 	for range r.size(30) {
 		took, err := p.land(p.next(0))
 		accepts.add(took)
-		err = errors.Join(err, r.commit("clone", twin.next(0)), pushes.measure(func() error { return r.git(nil, "-C", "clone", "push") }))
+		err = errors.Join(err, r.commit("clone", control.next(0)), pushes.measure(func() error { return r.git(nil, "-C", "clone", "push") }))
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func remoteRow(r *row) error {
 
 func importRow(r *row) error {
 	files, commits := 10*r.documents(), r.size(5000)
-	p, gitURL, err := r.remote(newEditor(files), commits)
+	p, gitURL, err := r.remote(newChangePicker(files), commits)
 	if err != nil {
 		return err
 	}

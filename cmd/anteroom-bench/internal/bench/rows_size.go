@@ -12,8 +12,8 @@ import (
 	"anteroom/service/client"
 )
 
-// shape is one repository of the growth row, and what was measured in it.
-type shape struct {
+// growthCase is one repository of the growth row, and what was measured in it.
+type growthCase struct {
 	tenant, name        string
 	size, history, open int
 
@@ -23,14 +23,14 @@ type shape struct {
 
 func growthRow(r *row) error {
 	documents, history, open := r.documents(), r.size(300), r.size(100)
-	shapes := []*shape{
+	cases := []*growthCase{
 		{tenant: "usual", size: documents, history: history, open: open},
 		{tenant: "documents", name: "documents", size: 10 * documents, history: history, open: open},
 		{tenant: "history", name: "history", size: documents, history: 10 * history, open: open},
 		{tenant: "open", name: "open proposals", size: documents, history: history, open: 10 * open},
 	}
 	var tenants []tenant
-	for _, sh := range shapes {
+	for _, sh := range cases {
 		tenants = append(tenants, tenant{id: sh.tenant})
 	}
 	s, err := r.serve(tenants...)
@@ -38,7 +38,7 @@ func growthRow(r *row) error {
 		return err
 	}
 	var group errgroup.Group
-	for _, sh := range shapes {
+	for _, sh := range cases {
 		group.Go(func() error { return sh.grow(s) })
 	}
 	if err := group.Wait(); err != nil {
@@ -46,14 +46,14 @@ func growthRow(r *row) error {
 	}
 	random := rand.New(rand.NewPCG(3, 3))
 	for range r.size(100) {
-		for _, sh := range shapes {
+		for _, sh := range cases {
 			if err := sh.sample(random, min(open, 50)); err != nil {
 				return err
 			}
 		}
 	}
-	usual := shapes[0]
-	for _, sh := range shapes[1:] {
+	usual := cases[0]
+	for _, sh := range cases[1:] {
 		add := func(what string, grown, before timings) {
 			r.add(figure(fmt.Sprintf("%s, 10x the %s", what, sh.name), grown.median(), "ms").beside("1x", before.median()).atMost(1.5))
 		}
@@ -65,7 +65,7 @@ func growthRow(r *row) error {
 	return nil
 }
 
-func (sh *shape) grow(s *service) (err error) {
+func (sh *growthCase) grow(s *service) (err error) {
 	sh.repository, err = s.seeded(sh.tenant, sh.size)
 	for i := 0; err == nil && i < sh.history; i++ {
 		err = sh.cycle(i % clients)
@@ -77,7 +77,7 @@ func (sh *shape) grow(s *service) (err error) {
 }
 
 // sample takes one cycle, then one page and some reads of the revision that it made.
-func (sh *shape) sample(random *rand.Rand, pageSize int) error {
+func (sh *growthCase) sample(random *rand.Rand, pageSize int) error {
 	err := errors.Join(sh.cycles.measure(func() error { return sh.cycle(0) }), sh.pages.measure(func() error {
 		page, err := sh.person.Proposals(sh.s.r.ctx, client.ProposalFilter{State: api.Published}, api.Page{Limit: pageSize})
 		if err == nil && len(page.Proposals) != pageSize {
@@ -107,7 +107,7 @@ func tenantsRow(r *row) error {
 		var group errgroup.Group
 		group.SetLimit(4)
 		for _, t := range tenants {
-			group.Go(func() error { return work(s.asPerson(t.id, newEditor(documents))) })
+			group.Go(func() error { return work(s.asPerson(t.id, newChangePicker(documents))) })
 		}
 		return group.Wait()
 	}

@@ -95,12 +95,12 @@ func (r *row) configure(tenants ...tenant) (_ *service, err error) {
 }
 
 func (s *service) token(args ...string) (string, error) {
-	var problem strings.Builder
+	var stderr strings.Builder
 	cmd := exec.CommandContext(s.r.ctx, s.r.Anteroom, append([]string{"token", "--subject", person}, args...)...)
-	cmd.Env, cmd.Stderr = s.environ, &problem
+	cmd.Env, cmd.Stderr = s.environ, &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("anteroom token: %w: %s", err, &problem)
+		return "", fmt.Errorf("anteroom token: %w: %s", err, &stderr)
 	}
 	return strings.TrimSpace(string(out)), nil
 }

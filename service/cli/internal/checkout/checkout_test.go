@@ -82,7 +82,7 @@ func (p place) write(name, content string) {
 func (p place) files() accepted {
 	found := accepted{}
 	must(0, fs.WalkDir(os.DirFS(p.dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && !ownName.MatchString(name) {
+		if err == nil && entry.Type().IsRegular() && !reservedName.MatchString(name) {
 			found[name] = string(must(os.ReadFile(filepath.Join(p.dir, name))))
 		}
 		return err

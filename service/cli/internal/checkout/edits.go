@@ -67,7 +67,7 @@ func (f *Folder) SyncedEdits(lock *Lock, selection Selection, projects []api.Pro
 	}
 	for _, file := range lock.Files {
 		if _, known := st.origins[file.Target]; !known && slices.Contains(selection.Places, file.Target) {
-			// It was edited before this machine saw it, so only the user can vouch for it.
+			// It was edited before this machine saw it, so it counts only if the user names it.
 			st.origins[file.Target] = origin{file, ""}
 		}
 	}
@@ -88,7 +88,7 @@ func (f *Folder) SyncedEdits(lock *Lock, selection Selection, projects []api.Pro
 	for _, file := range lock.Files {
 		locked[file.Target] = true
 		if _, known := st.origins[file.Target]; !known && s.covers(file.Target) {
-			if found, _ := f.look(file.Target); found.blob != "" {
+			if found, _ := f.versionAt(file.Target); found.blob != "" {
 				s.ignore(file.Target, "sync did not write it; name it to propose it")
 			}
 		}
@@ -181,9 +181,9 @@ func (s *search) compare(o origin) error {
 		return nil
 	}
 	// A skill has two copies here, and one source.
-	if twin, ok := s.byPath[o.Path]; ok && (twin.Status != edit.Status || string(twin.Content) != string(content) ||
-		twin.Executable != nil && *twin.Executable != found.executable) {
-		return fmt.Errorf("%s and %s are copies of one file, and were changed differently: make them the same, or name one", twin.Target, o.Target)
+	if other, ok := s.byPath[o.Path]; ok && (other.Status != edit.Status || string(other.Content) != string(content) ||
+		other.Executable != nil && *other.Executable != found.executable) {
+		return fmt.Errorf("%s and %s are copies of one file, and were changed differently: make them the same, or name one", other.Target, o.Target)
 	}
 	s.byPath[o.Path] = edit
 	return nil

@@ -43,8 +43,8 @@ const (
 
 	privateFolder = ".anteroom"
 	stateName     = privateFolder + "/state.json"
-	busyName      = privateFolder + "/busy"
-	// downloads outlives an interruption, so that short syncs add up to a long one.
+	flockName     = privateFolder + "/busy"
+	// downloads survives an interruption, so that the next sync need not fetch them again.
 	downloads = privateFolder + "/downloads"
 
 	// MaxFileBytes is the most that is read of a local file: no request could carry more.
@@ -83,10 +83,10 @@ func Top(dir string) string {
 	}
 }
 
-// obstacle is something on the way to a file that is not ours to touch.
-type obstacle struct{ name, is string }
+// blockedPathError names something on a path that sync must not touch, such as a symlink.
+type blockedPathError struct{ name, is string }
 
-func (o *obstacle) Error() string { return o.name + " is " + o.is }
+func (o *blockedPathError) Error() string { return o.name + " is " + o.is }
 
 // lstat describes name, which must be reached through real folders alone. It
 // returns nil if there is nothing.
@@ -101,11 +101,11 @@ func (f *Folder) lstat(name string) (fs.FileInfo, error) {
 		case err != nil:
 			return nil, err
 		case info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0: // a Windows junction is irregular
-			return nil, &obstacle{name[:end], "a symlink, and none is followed"}
+			return nil, &blockedPathError{name[:end], "a symlink, and none is followed"}
 		case end == len(name):
 			return info, nil
 		case !info.IsDir():
-			return nil, &obstacle{name[:end], "not a folder"}
+			return nil, &blockedPathError{name[:end], "not a folder"}
 		}
 	}
 	panic("unreachable")
@@ -128,9 +128,9 @@ func (f *Folder) read(name string, limit int64) ([]byte, version, error) {
 	case err != nil || info == nil:
 		return nil, version{}, err
 	case !info.Mode().IsRegular():
-		return nil, version{}, &obstacle{name, "not a regular file"}
+		return nil, version{}, &blockedPathError{name, "not a regular file"}
 	case info.Size() > limit:
-		return nil, version{}, &obstacle{name, fmt.Sprintf("larger than the limit of %d bytes", limit)}
+		return nil, version{}, &blockedPathError{name, fmt.Sprintf("larger than the limit of %d bytes", limit)}
 	}
 	file, err := f.root.Open(name)
 	if err != nil {
@@ -144,8 +144,8 @@ func (f *Folder) read(name string, limit int64) ([]byte, version, error) {
 	return content.Bytes(), version{BlobID(content.Bytes()), info.Mode()&0o100 != 0}, nil
 }
 
-// look is read without the content.
-func (f *Folder) look(name string) (version, error) {
+// versionAt returns a file's blob id and mode.
+func (f *Folder) versionAt(name string) (version, error) {
 	_, v, err := f.read(name, maxRecordBytes)
 	return v, err
 }
@@ -186,7 +186,7 @@ func (f *Folder) replace(name string, expected version, content []byte, executab
 }
 
 func (f *Folder) expect(name string, expected version) error {
-	found, err := f.look(name)
+	found, err := f.versionAt(name)
 	if err == nil && !found.is(expected) {
 		return errChanged
 	}
@@ -235,21 +235,21 @@ func (f *Folder) writeRecord(name string, record any) error {
 	if err != nil {
 		return err
 	}
-	return f.put(name, append(content, '\n'))
+	return f.writeIfChanged(name, append(content, '\n'))
 }
 
-// put writes a file of our own, unless it is already so.
-func (f *Folder) put(name string, content []byte) error {
-	found, err := f.look(name)
+// writeIfChanged writes a file of our own, unless it is already so.
+func (f *Folder) writeIfChanged(name string, content []byte) error {
+	found, err := f.versionAt(name)
 	if err != nil || found.blob == BlobID(content) {
 		return err
 	}
 	return f.replace(name, found, content, false)
 }
 
-// claim waits until no other sync is at work in the folder.
-func (f *Folder) claim(ctx context.Context) (release func(), err error) {
-	for _, name := range []string{downloads, busyName} {
+// lockFolder waits until no other sync is at work in the folder.
+func (f *Folder) lockFolder(ctx context.Context) (release func(), err error) {
+	for _, name := range []string{downloads, flockName} {
 		if _, err := f.lstat(name); err != nil {
 			return nil, err
 		}
@@ -257,16 +257,16 @@ func (f *Folder) claim(ctx context.Context) (release func(), err error) {
 	if err := f.root.MkdirAll(privateFolder, 0o777); err != nil {
 		return nil, err
 	}
-	busy := flock.New(filepath.Join(f.root.Name(), busyName))
-	if _, err := busy.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+	mutex := flock.New(filepath.Join(f.root.Name(), flockName))
+	if _, err := mutex.TryLockContext(ctx, 50*time.Millisecond); err != nil {
 		return nil, err
 	}
 	if err = f.root.MkdirAll(downloads, 0o777); err == nil {
-		err = f.put(privateFolder+"/.gitignore", []byte("*\n"))
+		err = f.writeIfChanged(privateFolder+"/.gitignore", []byte("*\n"))
 	}
 	if err != nil {
-		busy.Close()
+		mutex.Close()
 		return nil, err
 	}
-	return func() { busy.Close() }, nil
+	return func() { mutex.Close() }, nil
 }

@@ -22,8 +22,8 @@ var SkillFolders = []string{".agents/skills/", ".claude/skills/"}
 var (
 	objectID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 	// hiddenName also matches the short name by which Windows opens a hidden one.
-	hiddenName = regexp.MustCompile(`(^|/)\.|~[0-9]`)
-	ownName    = regexp.MustCompile(`(^|/)(\.anteroom|anteroom\.lock|antero~[0-9][^/]*)[. ]*(/|:|$)`)
+	hiddenName   = regexp.MustCompile(`(^|/)\.|~[0-9]`)
+	reservedName = regexp.MustCompile(`(^|/)(\.anteroom|anteroom\.lock|antero~[0-9][^/]*)[. ]*(/|:|$)`)
 )
 
 // Choices are what the user asked for. The lock keeps them for the next sync.
@@ -51,9 +51,8 @@ type Lock struct {
 	Files []api.InstallFile `json:"files"`
 }
 
-// NewLock applies the user's choices to the service's plan. A plan with a path
-// that no honest service sends is refused whole. Files that are merely unwise or
-// impossible to write here are left out, and returned.
+// NewLock applies the user's choices to the service's plan. A plan with an unsafe path
+// is refused whole. Files that skipReason objects to are left out, and returned.
 func NewLock(tenant, repository string, choices Choices, plan api.Install) (*Lock, []api.Skipped, error) {
 	choices.Projects = plan.Projects
 	lock := &Lock{formatVersion, tenant, repository, plan.Revision, choices, []api.InstallFile{}}
@@ -68,7 +67,7 @@ func NewLock(tenant, repository string, choices Choices, plan api.Install) (*Loc
 		if path.Base(file.Target) == ".gitkeep" || below(file.Target, choices.Skip) {
 			continue
 		}
-		if reason := lock.objection(file); reason != "" {
+		if reason := lock.skipReason(file); reason != "" {
 			skipped = append(skipped, api.Skipped{Path: file.Path, Reason: reason})
 		} else {
 			lock.Files = append(lock.Files, file)
@@ -117,7 +116,7 @@ func (l *Lock) check() error {
 		if err := checkFile(file); err != nil {
 			return err
 		}
-		if reason := l.objection(file); reason != "" {
+		if reason := l.skipReason(file); reason != "" {
 			return fmt.Errorf("%q: %s", file.Target, reason)
 		}
 		if other, taken := targets[layout.Fold(file.Target)]; taken {
@@ -128,7 +127,7 @@ func (l *Lock) check() error {
 	return nil
 }
 
-// checkFile holds a file to the places that its kind may take.
+// checkFile refuses a target that is unsafe, or wrong for the kind of file.
 func checkFile(file api.InstallFile) error {
 	switch {
 	case layout.CheckPath(file.Target) != nil:
@@ -143,11 +142,11 @@ func checkFile(file api.InstallFile) error {
 	return fmt.Errorf("%q is no place for a file of the kind %q", file.Target, file.Kind)
 }
 
-// objection says why a well-formed file is not written, if it is not.
-func (l *Lock) objection(file api.InstallFile) string {
+// skipReason says why a well-formed file is not written, if it is not.
+func (l *Lock) skipReason(file api.InstallFile) string {
 	name := layout.Fold(strings.TrimPrefix(file.Target, l.Docs+"/"))
 	switch {
-	case ownName.MatchString(layout.Fold(file.Target)):
+	case reservedName.MatchString(layout.Fold(file.Target)):
 		return "sync keeps its own records under that name"
 	case file.Kind == api.InstallDocument && hiddenName.MatchString(name) && !isMarkdown(name):
 		// Such as .claude/settings.json or .envrc, which tools run unasked.

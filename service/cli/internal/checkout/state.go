@@ -48,17 +48,17 @@ func (f *Folder) state() (*state, error) {
 	return s, err
 }
 
-// reconcile credits the files that Git, or an interrupted sync, has made what the
-// lock says.
+// reconcile records as synced the files that already match the lock, because Git or an
+// interrupted sync wrote them.
 func (s *state) reconcile(f *Folder, lock *Lock) {
 	for _, file := range lock.Files {
 		old, known := s.origins[file.Target]
 		if known && old.InstallFile == file {
 			continue
 		}
-		switch found, err := f.look(file.Target); {
+		switch found, err := f.versionAt(file.Target); {
 		case err != nil || found.blob == "":
-			// Whoever wants the file will meet the same obstacle.
+			// Whoever wants the file will get the same error.
 		case found.is(versionOf(file)):
 			s.origins[file.Target] = origin{file, lock.Revision}
 		case known && lock.Revision != s.revision && !found.is(versionOf(old.InstallFile)):

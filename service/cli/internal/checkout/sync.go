@@ -55,13 +55,13 @@ func (f *Folder) Check(lock *Lock) ([]Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	return notable(f.plan(s, lock)), nil
+	return changedSteps(f.plan(s, lock)), nil
 }
 
 // Sync makes the folder what lock says, except where that would lose something,
 // and returns what it did, in order of target.
 func (f *Folder) Sync(ctx context.Context, lock *Lock, source Source) ([]Step, error) {
-	release, err := f.claim(ctx)
+	release, err := f.lockFolder(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (f *Folder) Sync(ctx context.Context, lock *Lock, source Source) ([]Step, e
 	if err := f.download(ctx, steps, lock.Revision, source); err != nil {
 		return nil, err
 	}
-	// What the old lock vouched for must be on record before it is replaced.
+	// Save which files matched the old lock, before it is replaced.
 	if err := f.save(s); err != nil {
 		return nil, err
 	}
@@ -93,16 +93,16 @@ func (f *Folder) Sync(ctx context.Context, lock *Lock, source Source) ([]Step, e
 		if removed && step.want.Blob != "" {
 			*step = f.decide(s, step.want)
 		}
-		if err := f.take(ctx, step, lock.Revision, source); err != nil {
+		if err := f.apply(ctx, step, lock.Revision, source); err != nil {
 			step.Action, step.Reason = Blocked, err.Error()
 		}
-		s.note(step, lock.Revision)
+		s.record(step, lock.Revision)
 		removed = removed || step.Action == Removed
 	}
 	if err := f.save(s); err != nil {
 		return nil, err
 	}
-	return notable(steps), f.root.RemoveAll(downloads)
+	return changedSteps(steps), f.root.RemoveAll(downloads)
 }
 
 // writeLock leaves a lock that says the same as it is, with whatever line ends Git gave it.
@@ -120,11 +120,11 @@ func (l *Lock) Equal(other *Lock) bool {
 
 // plan has a step for every file, those that are to go first.
 func (f *Folder) plan(s *state, lock *Lock) []Step {
-	var going, staying []Step
+	var removals, installs []Step
 	wanted := map[string]bool{}
 	for _, file := range lock.Files {
 		wanted[file.Target] = true
-		staying = append(staying, f.decide(s, file))
+		installs = append(installs, f.decide(s, file))
 	}
 	for _, o := range s.sorted() {
 		if wanted[o.Target] {
@@ -134,26 +134,26 @@ func (f *Folder) plan(s *state, lock *Lock) []Step {
 		if step.Action == Blocked && below(o.Target, lock.Skip) {
 			step.Action, step.Reason = unchanged, "" // the user has taken it over
 		}
-		going = append(going, step)
+		removals = append(removals, step)
 	}
-	return append(going, staying...)
+	return append(removals, installs...)
 }
 
-// decide is the rule of the whole package.
+// decide picks the action for one file. It never replaces or removes a local edit.
 func (f *Folder) decide(s *state, want api.InstallFile) Step {
-	found, err := f.look(want.Target)
+	found, err := f.versionAt(want.Target)
 	old, known := s.origins[want.Target]
 	step := Step{Target: want.Target, Action: Blocked, want: want, found: found}
-	switch pristine := known && found.is(versionOf(old.InstallFile)); {
+	switch unedited := known && found.is(versionOf(old.InstallFile)); {
 	case err != nil:
 		step.Reason = err.Error()
 	case found.is(versionOf(want)):
 		step.Action = unchanged
 	case found.blob == "":
 		step.Action = Added
-	case pristine && want.Blob == "":
+	case unedited && want.Blob == "":
 		step.Action = Removed
-	case pristine:
+	case unedited:
 		step.Action = Updated
 	case !known:
 		step.Reason = "a file that sync did not write is in the way"
@@ -167,12 +167,12 @@ func (f *Folder) decide(s *state, want api.InstallFile) Step {
 	return step
 }
 
-func (f *Folder) take(ctx context.Context, step *Step, revision string, source Source) error {
+func (f *Folder) apply(ctx context.Context, step *Step, revision string, source Source) error {
 	switch step.Action {
 	case Removed:
 		return f.remove(step.Target, step.found)
 	case Added, Updated:
-		content, err := f.obtain(ctx, step.want, revision, source)
+		content, err := f.fetchBlob(ctx, step.want, revision, source)
 		if err != nil {
 			return err
 		}
@@ -181,9 +181,9 @@ func (f *Folder) take(ctx context.Context, step *Step, revision string, source S
 	return nil
 }
 
-// note records a step that was taken. A blocked file keeps its old origin, which
-// is the base of the edit in it.
-func (s *state) note(step *Step, revision string) {
+// record saves the outcome of a step. A blocked file keeps its old origin, which is
+// the base of the edit in it.
+func (s *state) record(step *Step, revision string) {
 	switch {
 	case step.Action == Blocked, step.Action == Edited && s.origins[step.Target].Revision == "":
 	case step.want.Blob == "":
@@ -209,7 +209,7 @@ func (f *Folder) download(ctx context.Context, steps []Step, revision string, so
 	group.SetLimit(parallelDownloads)
 	for _, file := range needed {
 		group.Go(func() error {
-			if _, err := f.obtain(ctx, file, revision, source); err != nil {
+			if _, err := f.fetchBlob(ctx, file, revision, source); err != nil {
 				return fmt.Errorf("%s: %w", file.Path, err)
 			}
 			mu.Lock()
@@ -222,8 +222,8 @@ func (f *Folder) download(ctx context.Context, steps []Step, revision string, so
 	return group.Wait()
 }
 
-// obtain returns a file's verified content, from the downloads if it is there.
-func (f *Folder) obtain(ctx context.Context, file api.InstallFile, revision string, source Source) ([]byte, error) {
+// fetchBlob returns a file's verified content, from the downloads if it is there.
+func (f *Folder) fetchBlob(ctx context.Context, file api.InstallFile, revision string, source Source) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -246,7 +246,7 @@ func (f *Folder) obtain(ctx context.Context, file api.InstallFile, revision stri
 	return content, f.root.WriteFile(name, content, 0o666)
 }
 
-func notable(steps []Step) []Step {
+func changedSteps(steps []Step) []Step {
 	steps = slices.DeleteFunc(append([]Step{}, steps...), func(step Step) bool { return step.Action == unchanged })
 	slices.SortFunc(steps, func(a, b Step) int { return strings.Compare(a.Target, b.Target) })
 	return steps

@@ -70,8 +70,8 @@ func (b *box) arguments(c sandbox.Command) []string {
 	// Both are tmpfs mounts without a size.
 	add("--remount-ro", "/dev", "--remount-ro", "/")
 
-	// Set inside the user namespace, the limit on processes counts this sandbox's
-	// alone. That on data is a backstop between two samples of watchMemory.
+	// Set inside the user namespace, the limit on processes counts this sandbox's alone.
+	// The limit on data is a backstop between two samples of watchMemory.
 	limits := c.Plan.Process
 	add("--", "/usr/bin/prlimit", fmt.Sprint("--nproc=", limits.PIDs), fmt.Sprint("--data=", 2*limits.MemoryBytes),
 		fmt.Sprint("--nofile=", sandbox.OpenFiles), "--core=0", "--", "/bin/sh", scriptPath)

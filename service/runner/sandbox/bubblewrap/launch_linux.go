@@ -60,10 +60,10 @@ func (b *box) Exec(ctx context.Context, c sandbox.Command) (sandbox.Process, err
 		_, err = ready.Read(make([]byte, 1))
 	}
 	if err != nil {
-		said, _ := io.ReadAll(io.LimitReader(p, 4096))
+		output, _ := io.ReadAll(io.LimitReader(p, 4096))
 		_ = cmd.Process.Kill()
 		exit, _ := p.Wait()
-		return nil, fmt.Errorf("bwrap exited with %d before the command began: %q", exit.Code, said)
+		return nil, fmt.Errorf("bwrap exited with %d before the command began: %q", exit.Code, output)
 	}
 	go p.watchMemory(c.Plan.Process.MemoryBytes)
 	return p, nil

@@ -9,7 +9,7 @@ import (
 	"anteroom/service/runner/sandbox"
 )
 
-// Exec is out of reach here: Provision has refused.
+// Exec is never called on this system, because Provision fails first.
 func (*box) Exec(context.Context, sandbox.Command) (sandbox.Process, error) {
 	return nil, errors.ErrUnsupported
 }

@@ -45,7 +45,7 @@ func memoryInUse(procfs string) (int64, error) {
 	return total, err
 }
 
-// memoryOf asks the first thread that is alive: a process's first may have left.
+// memoryOf reads the first live thread, since the main thread may have exited.
 func memoryOf(tasks string) (total int64) {
 	threads, _ := os.ReadDir(tasks) // processes come and go
 	for _, thread := range threads {

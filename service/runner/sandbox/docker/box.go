@@ -29,7 +29,7 @@ type box struct {
 
 func (b *box) Start(ctx context.Context) error {
 	// The holder waits on its input, so it ends when the runner does.
-	config, host := b.confined("read -r line", policy.Closed())
+	config, host := b.baseConfig("read -r line", policy.Closed())
 	host.Mounts = b.worktree(false)
 	holder, err := b.launch(ctx, config, host)
 	if err != nil {

@@ -20,8 +20,8 @@ import (
 // engineTimeout bounds the calls that must outlive a run's own context.
 const engineTimeout = 30 * time.Second
 
-// confined is what every container has, with no network and no mount.
-func (b *box) confined(script string, plan policy.Plan) (*container.Config, *container.HostConfig) {
+// baseConfig is what every container has, with no network and no mount.
+func (b *box) baseConfig(script string, plan policy.Plan) (*container.Config, *container.HostConfig) {
 	limits := plan.Process
 	config := &container.Config{
 		Image: b.image, Entrypoint: []string{"/bin/sh", "-c"}, Cmd: []string{script}, WorkingDir: "/",
@@ -55,7 +55,7 @@ func (b *box) Exec(ctx context.Context, c sandbox.Command) (sandbox.Process, err
 	// Older engines take no size before the start. The shell stays as process 1,
 	// where the kernel would shield the command from Ctrl-C.
 	script := fmt.Sprintf("stty cols %d rows %d 2>/dev/null\ntrap : INT QUIT\n%sexit $?\n", c.Size.Cols, c.Size.Rows, c.Script(""))
-	config, host := b.confined(script, c.Plan)
+	config, host := b.baseConfig(script, c.Plan)
 	config.Tty = true
 	host.Tmpfs = map[string]string{"/tmp": "exec," + tmpfsOptions(b.spec)}
 	host.Mounts = b.worktree(b.spec.Plan.Filesystem.Worktree != api.ReadWrite)
@@ -83,7 +83,7 @@ type attached struct {
 	stream client.HijackedResponse
 }
 
-// Attaching cannot be made permanent, so detaching takes keys that nobody types.
+// Docker's detach keys cannot be turned off, so they are a sequence that nobody types.
 const detachKeys = "ctrl-^,ctrl-_,ctrl-],ctrl-^,ctrl-_,ctrl-]"
 
 func (b *backend) launch(ctx context.Context, config *container.Config, host *container.HostConfig) (_ *attached, err error) {

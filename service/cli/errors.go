@@ -21,8 +21,8 @@ const (
 	exitMisuse = 2
 )
 
-// failure is an error with an exit status, and perhaps the next step to take.
-type failure struct {
+// exitError is an error with an exit status, and perhaps the next step to take.
+type exitError struct {
 	// err is nil when the command has already said all there is to say.
 	err    error
 	status int
@@ -32,17 +32,17 @@ type failure struct {
 }
 
 // misuse is wrong usage or configuration.
-func misuse(format string, args ...any) *failure {
-	return &failure{err: fmt.Errorf(format, args...), status: exitMisuse}
+func misuse(format string, args ...any) *exitError {
+	return &exitError{err: fmt.Errorf(format, args...), status: exitMisuse}
 }
 
 // failed is any other failure. A plain error does as well, unless there is a hint to give.
-func failed(format string, args ...any) *failure {
-	return &failure{err: fmt.Errorf(format, args...), status: exitFailed}
+func failed(format string, args ...any) *exitError {
+	return &exitError{err: fmt.Errorf(format, args...), status: exitFailed}
 }
 
 // misconfiguration lists every fault, one a line.
-func misconfiguration(faults config.Faults) *failure {
+func misconfiguration(faults config.Faults) *exitError {
 	f := misuse("the configuration has %s:", count(len(faults), "fault"))
 	for _, fault := range faults {
 		f.details = append(f.details, fault.Where+": "+fault.Problem)
@@ -51,30 +51,30 @@ func misconfiguration(faults config.Faults) *failure {
 }
 
 // exit ends the program with a status and no message.
-func exit(status int) *failure { return &failure{status: status} }
+func exit(status int) *exitError { return &exitError{status: status} }
 
-func (f *failure) withHint(format string, args ...any) *failure {
+func (f *exitError) withHint(format string, args ...any) *exitError {
 	f.hint = fmt.Sprintf(format, args...)
 	return f
 }
 
-func (f *failure) withDetails(lines ...string) *failure { f.details = lines; return f }
+func (f *exitError) withDetails(lines ...string) *exitError { f.details = lines; return f }
 
-func (f *failure) Error() string {
+func (f *exitError) Error() string {
 	if f.err == nil {
 		return fmt.Sprintf("exit status %d", f.status)
 	}
 	return f.err.Error()
 }
 
-func (f *failure) Unwrap() error { return f.err }
+func (f *exitError) Unwrap() error { return f.err }
 
 // finish reports how a command ended, and returns the exit status.
 func (a *app) finish(command *cobra.Command, err error) int {
 	if err == nil {
 		return 0
 	}
-	f, ok := errors.AsType[*failure](err)
+	f, ok := errors.AsType[*exitError](err)
 	faults, misconfigured := errors.AsType[config.Faults](err)
 	switch {
 	case !a.started:
@@ -96,7 +96,7 @@ func (a *app) finish(command *cobra.Command, err error) int {
 	return f.status
 }
 
-func (a *app) printFailure(f *failure) {
+func (a *app) printFailure(f *exitError) {
 	problem, _ := errors.AsType[*api.Problem](f.err)
 	if a.json {
 		// There is nowhere left to report a failure to write this.
