@@ -95,8 +95,8 @@ type Layout struct {
 	Projects map[string][]string // a path that ends in "/" is a folder
 }
 
-// Remote is where a repository has its truth. At most one of Token, GitHubApp
-// and SSHKey is set.
+// Remote is the Git server that holds the authoritative copy of a repository. At most
+// one of Token, GitHubApp and SSHKey is set.
 type Remote struct {
 	URL        *url.URL
 	Username   string

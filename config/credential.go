@@ -20,7 +20,7 @@ func (l *loader) credential(r *Remote, v value) {
 	if !ok {
 		return
 	}
-	defer m.refuseRest()
+	defer m.refuseUnknownKeys()
 	username, token, app := m.get("username"), m.get("token_file"), m.get("github_app")
 	key, knownHosts := m.get("ssh_key_file"), m.get("known_hosts_file")
 	if r.Username, ok = username.text(); ok && strings.ContainsFunc(r.Username, func(c rune) bool { return c == ':' || unicode.IsControl(c) }) {
@@ -52,7 +52,7 @@ func (l *loader) credential(r *Remote, v value) {
 	}
 }
 
-// sshUser settles the one user name, which may be in the URL or beside the key.
+// sshUser picks the user name, from the URL or from the credential.
 func sshUser(r *Remote, username value) {
 	if r.URL == nil {
 		return
@@ -76,7 +76,7 @@ func (l *loader) credentialFile(v value) Secret {
 	if content == "" {
 		return Secret{}
 	}
-	return l.keep(v.where(), content, false)
+	return l.registerSecret(v.where(), content, false)
 }
 
 func (l *loader) sshKey(v value) Secret {
@@ -113,7 +113,7 @@ func (l *loader) gitHubApp(v value, remote *url.URL) *GitHubApp {
 	if !ok {
 		return nil
 	}
-	defer m.refuseRest()
+	defer m.refuseUnknownKeys()
 	keyFile := m.get("private_key_file").required("name the .pem file that GitHub generated for the App")
 	app := &GitHubApp{
 		AppID:          m.get("app_id").required("copy it from the App's settings").count(0),

@@ -22,7 +22,7 @@ func (l *loader) dataRoot(inspect bool) {
 		}
 	case !filepath.IsAbs(path) || slices.Contains(strings.Split(v.Path, "/"), ".."):
 		l.fault(name, "must be an absolute path without \"..\"; give the service %s", example)
-	case l.isShared(path):
+	case l.isSharedFolder(path):
 		l.fault(name, "is /, a home or a tool's home; give the service %s", example)
 	default:
 		l.config.DataRoot = path
@@ -42,9 +42,9 @@ var toolHomes = []string{
 	".gemini", ".git", ".gnupg", ".kube", ".ssh",
 }
 
-// isShared reports a place that other programs take for theirs, even if it is
-// empty today. A directory of our own inside a home is fine.
-func (l *loader) isShared(path string) bool {
+// isSharedFolder reports whether other programs use path too, even if it is empty
+// today. A directory of our own inside a home is fine.
+func (l *loader) isSharedFolder(path string) bool {
 	parent, base := filepath.Dir(path), filepath.Base(path)
 	if slices.Contains([]string{"/", "/root", "/home", "/Users", "/tmp", "/var/tmp"}, path) ||
 		parent == "/home" || parent == "/Users" ||

@@ -7,7 +7,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Fault is one thing to mend.
+// Fault is one mistake in the configuration.
 type Fault struct {
 	// Where is a variable, or a line of the tenants file with its key.
 	Where string `json:"where"`
@@ -35,8 +35,8 @@ func (l *loader) fault(where, format string, args ...any) {
 	l.faults = append(l.faults, Fault{where, fmt.Sprintf(format, args...)})
 }
 
-// report is the second line against a secret pasted in the wrong place.
-func (l *loader) report() Faults {
+// redactedFaults hides every known secret, in case one was pasted where a fault quotes it.
+func (l *loader) redactedFaults() Faults {
 	var pairs []string
 	for _, s := range l.secrets {
 		if len(s.value) >= 8 { // shorter ones would match ordinary words
@@ -50,7 +50,7 @@ func (l *loader) report() Faults {
 	return l.faults
 }
 
-func nearest(name string, known []string) (best string) {
+func closestName(name string, known []string) (best string) {
 	name = strings.ToLower(name[:min(len(name), 100)])
 	least := -1
 	for _, candidate := range known {

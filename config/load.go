@@ -30,7 +30,7 @@ type loader struct {
 	config  *Config
 	environ map[string]string
 	known   []string // variables that some topic has parsed
-	secrets []placedSecret
+	secrets []locatedSecret
 	remotes map[string]int // a remote's identity → its line
 	faults  Faults
 }
@@ -47,15 +47,15 @@ func load(environ []string, withDataRoot bool) (*Config, error) {
 	l.dataRoot(withDataRoot)
 	l.administrators()
 	l.serviceSecrets()
-	l.tuning()
+	l.timingsAndLogLevel()
 	l.confinement()
 	l.oidc()
 	l.tenants()
 
-	l.separateSecrets()
+	l.checkSecretsDiffer()
 	l.unknownVariables()
 	if len(l.faults) > 0 {
-		return nil, l.report()
+		return nil, l.redactedFaults()
 	}
 	return l.config, nil
 }
@@ -91,7 +91,7 @@ func (l *loader) unknownVariables() {
 		case serviceLink.MatchString(name):
 			l.fault(name, "is unknown; if Kubernetes set it, give the pod enableServiceLinks: false")
 		default:
-			l.fault(name, "is unknown; did you mean %s? Otherwise unset it", nearest(name, l.known))
+			l.fault(name, "is unknown; did you mean %s? Otherwise unset it", closestName(name, l.known))
 		}
 	}
 }
@@ -127,7 +127,7 @@ func (l *loader) administrators() {
 	}
 }
 
-func (l *loader) tuning() {
+func (l *loader) timingsAndLogLevel() {
 	var v struct {
 		PollInterval  string `env:"POLL_INTERVAL" envDefault:"30s"`
 		RemoteTimeout string `env:"REMOTE_TIMEOUT" envDefault:"20s"`

@@ -36,7 +36,7 @@ func (l *loader) oidc() {
 	o := &OIDC{Issuer: v.Issuer, ClientID: v.ClientID, SubjectClaim: Claim(v.Claim), Name: v.Name}
 	secret, secretFrom := l.secret(name + "CLIENT_SECRET")
 	if secret != "" {
-		o.ClientSecret = l.keep(secretFrom, secret, true)
+		o.ClientSecret = l.registerSecret(secretFrom, secret, true)
 	}
 	if v.Issuer == "" {
 		if v.ClientID+v.Claim+v.Name+v.CAFile+secretFrom != "" {

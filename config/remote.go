@@ -87,8 +87,8 @@ func parseURL(text string, allowSSH bool) (_ *url.URL, problem string) {
 	return u, ""
 }
 
-// remoteIdentity is equal for the spellings that forges take for one
-// repository, whichever protocol reaches it.
+// remoteIdentity is the same for all URLs that a Git host treats as one repository,
+// whatever their protocol.
 func remoteIdentity(u *url.URL) string {
 	host, port := strings.TrimSuffix(u.Hostname(), "."), u.Port()
 	if isLoopback(host) {

@@ -11,7 +11,7 @@ import (
 	"anteroom/config/names"
 )
 
-func (l *loader) repository(v value, ids unique) (r Repository) {
+func (l *loader) repository(v value, ids seenNames) (r Repository) {
 	m, ok := v.mapping()
 	if !ok {
 		return r
@@ -19,7 +19,7 @@ func (l *loader) repository(v value, ids unique) (r Repository) {
 	r.ID = ids.id(m.get("id"))
 	r.Remote = l.remote(m.get("remote"), m.get("credential"), m.get("ca_file"))
 	r.Layout = layout(m.get("layout"))
-	m.refuseRest()
+	m.refuseUnknownKeys()
 	return r
 }
 
@@ -29,7 +29,7 @@ func layout(v value) *Layout {
 	if !ok {
 		return nil
 	}
-	defer m.refuseRest()
+	defer m.refuseUnknownKeys()
 	layout := &Layout{Branch: branch(m.get("branch")), Projects: map[string][]string{}}
 	projects, ok := m.get("projects").required(example).mapping()
 	if !ok {

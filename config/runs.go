@@ -8,7 +8,7 @@ import (
 
 const maxChecks = 16
 
-// Runs is what a tenant's runs may ask for, and what runs unasked.
+// Runs is what a tenant's runs may ask for, and the checks that run automatically.
 type Runs struct {
 	// Egress lets a policy ask for an open network.
 	Egress bool
@@ -35,7 +35,7 @@ func (l *loader) runs(v value) (runs Runs) {
 		return runs
 	}
 	runs.Egress = m.get("allow_egress").boolean()
-	mounts, names := unique{}, unique{}
+	mounts, names := seenNames{}, seenNames{}
 	for _, item := range m.get("mounts").list() {
 		runs.Mounts = append(runs.Mounts, mounts.id(item))
 	}
@@ -49,11 +49,11 @@ func (l *loader) runs(v value) (runs Runs) {
 	if len(runs.Checks) > 0 && !l.config.RunnerSecret.IsSet() {
 		checks.fault("would never run, because execution is off; set %sRUNNER_SECRET_FILE, or remove them", prefix)
 	}
-	m.refuseRest()
+	m.refuseUnknownKeys()
 	return runs
 }
 
-func check(v value, names unique) (c Check) {
+func check(v value, names seenNames) (c Check) {
 	m, ok := v.mapping()
 	if !ok {
 		return c
@@ -73,18 +73,18 @@ func check(v value, names unique) (c Check) {
 	}
 	c.Image, _ = image.text()
 	if policy := m.get("policy"); policy.is(yaml.MappingNode, "keys with values") {
-		text, err := json.Marshal(policy.plain())
+		text, err := json.Marshal(policy.asJSON())
 		if err != nil {
 			policy.fault("holds a number that JSON does not have")
 		}
 		c.Policy = NewSecret(string(text))
 	}
-	m.refuseRest()
+	m.refuseUnknownKeys()
 	return c
 }
 
-// plain is a value as JSON would have it. A date stays the text that was written.
-func (v value) plain() (plain any) {
+// asJSON converts a value for json.Marshal. A date stays the text that was written.
+func (v value) asJSON() (decoded any) {
 	switch v.node.Kind {
 	case yaml.MappingNode:
 		m, ok := v.mapping()
@@ -93,18 +93,18 @@ func (v value) plain() (plain any) {
 		}
 		object := map[string]any{}
 		for key, field := range m.values {
-			object[key] = field.plain()
+			object[key] = field.asJSON()
 		}
 		return object
 	case yaml.SequenceNode:
 		list := []any{}
 		for _, item := range v.list() {
-			list = append(list, item.plain())
+			list = append(list, item.asJSON())
 		}
 		return list
 	}
-	if v.node.Tag == "!!timestamp" || v.node.Decode(&plain) != nil {
+	if v.node.Tag == "!!timestamp" || v.node.Decode(&decoded) != nil {
 		return v.node.Value
 	}
-	return plain
+	return decoded
 }

@@ -41,15 +41,15 @@ func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, redacted) }
 // MarshalText gives encoders a placeholder.
 func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
 
-// placedSecret remembers where a secret came from.
-type placedSecret struct {
+// locatedSecret remembers where a secret came from.
+type locatedSecret struct {
 	where, value string
 	exclusive    bool // one of the service's own, which nothing else may equal
 }
 
-// keep registers a secret, so that it is scrubbed and compared with the others.
-func (l *loader) keep(where, value string, exclusive bool) Secret {
-	l.secrets = append(l.secrets, placedSecret{where, value, exclusive})
+// registerSecret records a secret, so that it is scrubbed and compared with the others.
+func (l *loader) registerSecret(where, value string, exclusive bool) Secret {
+	l.secrets = append(l.secrets, locatedSecret{where, value, exclusive})
 	l.config.sensitive = append(l.config.sensitive, NewSecret(value))
 	return NewSecret(value)
 }
@@ -61,7 +61,7 @@ func (l *loader) secret(name string) (value, where string) {
 	value, path := l.variable(name), l.variable(name+"_FILE")
 	switch {
 	case value != "" && path != "":
-		l.keep(name, value, false)
+		l.registerSecret(name, value, false)
 		l.fault(name+"_FILE", "and %s are both set; unset one", name)
 		return "", name
 	case path != "":
@@ -93,36 +93,37 @@ func (l *loader) serviceSecrets() {
 	c.AgentSecret = l.serviceSecret(prefix+"AGENT_SECRET", true)
 	c.HealthSecret = l.serviceSecret(prefix+"HEALTH_SECRET", true)
 	if strings.ContainsFunc(c.HealthSecret.Reveal(), unicode.IsControl) {
-		l.fault(l.secrets[len(l.secrets)-1].where, "is sent in a header, so it must be one line of text; %s", makeSecret)
+		l.fault(l.secrets[len(l.secrets)-1].where, "is sent in a header, so it must be one line of text; %s", secretAdvice)
 	}
 	c.RunnerSecret = l.serviceSecret(prefix+"RUNNER_SECRET", false)
 }
 
-const makeSecret = "make one with: openssl rand -hex 32"
+const secretAdvice = "make one with: openssl rand -hex 32"
 
 func (l *loader) serviceSecret(name string, required bool) Secret {
 	value, where := l.secret(name)
 	switch {
 	case where == "" && required:
-		l.fault(name+"_FILE", "is required (or %s with the value); %s", name, makeSecret)
+		l.fault(name+"_FILE", "is required (or %s with the value); %s", name, secretAdvice)
 	case value != "" && len(value) < minSecretBytes:
-		l.fault(where, "is shorter than %d bytes after trimming; %s", minSecretBytes, makeSecret)
+		l.fault(where, "is shorter than %d bytes after trimming; %s", minSecretBytes, secretAdvice)
 	}
 	if value == "" {
 		return Secret{}
 	}
-	return l.keep(where, value, true)
+	return l.registerSecret(where, value, true)
 }
 
-// separateSecrets lets repositories share a credential, and nothing else.
-func (l *loader) separateSecrets() {
-	first := map[string]placedSecret{}
+// checkSecretsDiffer refuses a secret that is used twice. Only repositories may share
+// a credential.
+func (l *loader) checkSecretsDiffer() {
+	first := map[string]locatedSecret{}
 	for _, s := range l.secrets {
 		other, seen := first[s.value]
 		if !seen {
 			first[s.value] = s
 		} else if s.exclusive || other.exclusive {
-			l.fault(s.where, "is the same secret as %s; each must be different, so %s", other.where, makeSecret)
+			l.fault(s.where, "is the same secret as %s; each must be different, so %s", other.where, secretAdvice)
 		}
 	}
 }

@@ -38,20 +38,20 @@ func (l *loader) tenants() {
 	if !ok {
 		return
 	}
-	ids := unique{}
+	ids := seenNames{}
 	for _, item := range m.get("tenants").nonEmptyList("list at least one tenant") {
 		l.config.Tenants = append(l.config.Tenants, l.tenant(item, ids))
 	}
-	m.refuseRest()
+	m.refuseUnknownKeys()
 }
 
-func (l *loader) tenant(v value, ids unique) (t Tenant) {
+func (l *loader) tenant(v value, ids seenNames) (t Tenant) {
 	m, ok := v.mapping()
 	if !ok {
 		return t
 	}
 	t.ID = ids.id(m.get("id"))
-	subjects, repositories := unique{}, unique{}
+	subjects, repositories := seenNames{}, seenNames{}
 	for _, item := range m.get("members").list() {
 		t.Members = append(t.Members, l.member(item, subjects))
 	}
@@ -61,14 +61,14 @@ func (l *loader) tenant(v value, ids unique) (t Tenant) {
 	for _, item := range m.get("repositories").list() {
 		t.Repositories = append(t.Repositories, l.repository(item, repositories))
 	}
-	m.refuseRest()
+	m.refuseUnknownKeys()
 	return t
 }
 
-// unique maps each name of a list to the line that has it.
-type unique map[string]int
+// seenNames maps each name of a list to the line that has it.
+type seenNames map[string]int
 
-func (u unique) claim(v value, name string) {
+func (u seenNames) add(v value, name string) {
 	if line, taken := u[name]; taken {
 		v.fault("%q is a duplicate of line %d; each must be different", name, line)
 		return
@@ -78,17 +78,17 @@ func (u unique) claim(v value, name string) {
 
 const idAdvice = "use up to 63 lowercase letters, digits and hyphens, not starting with a hyphen"
 
-func (u unique) id(v value) string {
+func (u seenNames) id(v value) string {
 	id, ok := v.required(idAdvice).text()
 	if ok && !names.IsID(id) {
 		v.fault("%q is not an id; %s", id, idAdvice)
 	} else if ok {
-		u.claim(v, id)
+		u.add(v, id)
 	}
 	return id
 }
 
-func (l *loader) member(v value, subjects unique) (member Member) {
+func (l *loader) member(v value, subjects seenNames) (member Member) {
 	const roles = "use reader, contributor, reviewer or admin"
 	m, ok := v.mapping()
 	if !ok {
@@ -99,7 +99,7 @@ func (l *loader) member(v value, subjects unique) (member Member) {
 		if err := names.CheckSubject(member.Subject); err != nil {
 			subject.fault("%v", err)
 		}
-		subjects.claim(subject, member.Subject)
+		subjects.add(subject, member.Subject)
 	}
 	role := m.get("role").required(roles)
 	if name, ok := role.text(); ok {
@@ -111,7 +111,7 @@ func (l *loader) member(v value, subjects unique) (member Member) {
 		role.fault("%q is an admin but is not in %sADMIN_SUBJECTS, which is case-sensitive; add it there, or lower the role",
 			member.Subject, prefix)
 	}
-	m.refuseRest()
+	m.refuseUnknownKeys()
 	return member
 }
 
@@ -131,6 +131,6 @@ func limits(v value) Limits {
 	}
 	limits.OpenProposals = int(m.get("open_proposals").count(defaultOpenProposals))
 	limits.StorageBytes = m.get("storage_bytes").count(defaultStorageBytes)
-	m.refuseRest()
+	m.refuseUnknownKeys()
 	return limits
 }

@@ -43,7 +43,7 @@ func (l *loader) document(name string, data []byte) (value, bool) {
 		l.fault(name, "is not YAML or JSON (%s); check the indentation and quotes there, and look for tabs, no-break spaces and comments that do not start with #", strings.TrimPrefix(err.Error(), "yaml: "))
 	case err == nil && second.Content[0].Value+second.Content[0].Tag != "!!null":
 		l.fault(fmt.Sprintf("%s line %d", name, second.Line), "starts a second document; put every tenant in one list")
-	case !fits(&root, &budget, 0):
+	case !withinLimits(&root, &budget, 0):
 		l.fault(name, "expands to more than %d values, or an alias contains itself; simplify its aliases", maxYAMLNodes)
 	default:
 		return value{l: l}.child(root.Content[0], root.Content[0].Line, ""), true
@@ -51,15 +51,15 @@ func (l *loader) document(name string, data []byte) (value, bool) {
 	return value{}, false
 }
 
-func fits(node *yaml.Node, budget *int, depth int) bool {
+func withinLimits(node *yaml.Node, budget *int, depth int) bool {
 	const maxDepth = 64
 	if *budget--; *budget < 0 || depth > maxDepth {
 		return false
 	}
 	if node.Alias != nil {
-		return fits(node.Alias, budget, depth+1)
+		return withinLimits(node.Alias, budget, depth+1)
 	}
-	return !slices.ContainsFunc(node.Content, func(n *yaml.Node) bool { return !fits(n, budget, depth+1) })
+	return !slices.ContainsFunc(node.Content, func(n *yaml.Node) bool { return !withinLimits(n, budget, depth+1) })
 }
 
 func (v value) child(node *yaml.Node, line int, step string) value {
@@ -80,7 +80,7 @@ func (v value) where() string {
 
 func (v value) fault(format string, args ...any) { v.l.fault(v.where(), format, args...) }
 
-// required faults an absent value, with advice on what to write.
+// required records a fault for an absent value, with advice on what to write.
 func (v value) required(advice string) value {
 	if !v.present() {
 		v.fault("is required; %s", advice)
@@ -88,8 +88,8 @@ func (v value) required(advice string) value {
 	return v
 }
 
-// is faults a value of another kind. A key with nothing after it is a fault
-// too: a remote that a template left blank must not mean "embedded".
+// is reports whether v has that kind, and records a fault if it has another. An empty
+// value is a fault too: a remote that a template left blank must not mean "embedded".
 func (v value) is(kind yaml.Kind, what string) bool {
 	switch {
 	case !v.present():
@@ -209,16 +209,16 @@ func (m *mapping) get(key string) value {
 	return m.child(nil, m.line, "."+key)
 }
 
-// refuseRest faults every key that get was not asked for.
-func (m *mapping) refuseRest() {
+// refuseUnknownKeys records a fault for every key that get was not asked for.
+func (m *mapping) refuseUnknownKeys() {
 	for _, key := range m.keys {
 		if !slices.Contains(m.asked, key) {
-			m.values[key].fault("is unknown; did you mean %s? Otherwise remove it", nearest(key, m.asked))
+			m.values[key].fault("is unknown; did you mean %s? Otherwise remove it", closestName(key, m.asked))
 		}
 	}
 }
 
-// printable keeps a key from steering the terminal that shows its fault.
+// printable escapes a key, so that its fault sends no control character to a terminal.
 func printable(key string) string {
 	text := strconv.Quote(key[:min(len(key), 100)])
 	return text[1 : len(text)-1]

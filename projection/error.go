@@ -12,9 +12,9 @@ type Error struct {
 	// Detail says what is wrong and how to mend it. It may quote the caller's
 	// own input, and nothing of the server.
 	Detail string `json:"detail,omitempty"`
-	// Path is the repository path at fault.
+	// Path is the repository path that is wrong.
 	Path string `json:"path,omitempty"`
-	// Field is the request field at fault.
+	// Field is the request field that is wrong.
 	Field string `json:"field,omitempty"`
 	// Family and Reason explain execution_unavailable.
 	Family string `json:"family,omitempty"`
@@ -43,10 +43,10 @@ func Fail(code Code, format string, args ...any) *Error {
 // not know of.
 func Absent() *Error { return &Error{Code: NotFound} }
 
-// At names the repository path at fault.
+// At names the repository path that is wrong.
 func (e *Error) At(path string) *Error { e.Path = path; return e }
 
-// In names the request field at fault.
+// In names the request field that is wrong.
 func (e *Error) In(field string) *Error { e.Field = field; return e }
 
 // Because attaches a cause for the log.

@@ -25,7 +25,7 @@ type Options struct {
 	Sensitive []string
 	// Classify may give a code to an error that has none.
 	Classify func(error) *Error
-	// Observe hears of every finished request.
+	// Observe is called for every finished request.
 	Observe func(operation string, status int, took time.Duration)
 }
 
@@ -50,7 +50,7 @@ func (p *Projector) Logger() *slog.Logger { return p.log }
 func (p *Projector) Serve(w http.ResponseWriter, r *http.Request, operation string, answer func(requestID string) (Response, error)) {
 	start, id := time.Now(), newRequestID()
 	out := &writer{ResponseWriter: w}
-	protect(w.Header(), id)
+	setSecurityHeaders(w.Header(), id)
 
 	err := Attempt(func() error {
 		response, err := answer(id)
@@ -59,30 +59,30 @@ func (p *Projector) Serve(w http.ResponseWriter, r *http.Request, operation stri
 		}
 		return out.send(r, response)
 	})
-	cut := err != nil && out.status != 0
-	if err != nil && !cut {
+	midResponse := err != nil && out.status != 0
+	if err != nil && !midResponse {
 		p.fail(out, id, err)
 	}
 
 	took := time.Since(start)
-	p.log.LogAttrs(r.Context(), slog.LevelInfo, "request", slog.Any("request_id", own(id)),
-		slog.Any("operation", own(operation)), slog.Int("status", out.status), slog.Int64("duration_us", took.Microseconds()))
+	p.log.LogAttrs(r.Context(), slog.LevelInfo, "request", slog.Any("request_id", trustedText(id)),
+		slog.Any("operation", trustedText(operation)), slog.Int("status", out.status), slog.Int64("duration_us", took.Microseconds()))
 	if p.options.Observe != nil {
 		p.options.Observe(operation, out.status, took)
 	}
-	if cut {
+	if midResponse {
 		_ = p.Problem(id, err) // only for its log line: the answer has begun
 		panic(http.ErrAbortHandler)
 	}
 }
 
-// Problem turns any error into what a client may see, and logs its cause. Doors
+// Problem turns any error into what a client may see, and logs its cause. Transports
 // that report failures inside their own protocol use it too.
 func (p *Projector) Problem(requestID string, err error) *Problem {
 	e := p.classify(err)
 	known := catalogue[e.Code]
 	if known.status >= http.StatusInternalServerError && e.Code != ExecutionUnavailable && e.Code != Interrupted {
-		p.log.Error("request failed", "request_id", own(requestID), "code", own(e.Code), "cause", err)
+		p.log.Error("request failed", "request_id", trustedText(requestID), "code", trustedText(e.Code), "cause", err)
 	}
 	return &Problem{
 		Type: "urn:anteroom:problem:" + string(e.Code), Title: known.title, Status: known.status, Code: e.Code,
@@ -109,7 +109,7 @@ func (p *Projector) fail(out *writer, id string, err error) {
 	problem := p.Problem(id, err)
 	header := out.Header()
 	clear(header) // of whatever the failed answer had set
-	protect(header, id)
+	setSecurityHeaders(header, id)
 	if e, ok := errors.AsType[*Error](err); ok && e.retryAfter > 0 {
 		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(e.retryAfter.Seconds()))))
 	}
@@ -117,7 +117,7 @@ func (p *Projector) fail(out *writer, id string, err error) {
 		header.Set("WWW-Authenticate", `Bearer realm="anteroom"`)
 	}
 	body, _ := json.Marshal(problem) // strings, a number and a boolean
-	out.whole(problem.Status, "application/problem+json", append(body, '\n'))
+	out.writeBody(problem.Status, "application/problem+json", append(body, '\n'))
 }
 
 // Attempt turns a panic into an error that names the functions on its stack,
@@ -139,7 +139,7 @@ func Attempt(fn func() error) (err error) {
 	return fn()
 }
 
-func protect(h http.Header, requestID string) {
+func setSecurityHeaders(h http.Header, requestID string) {
 	h["X-Request-Id"] = []string{requestID}
 	h["X-Content-Type-Options"] = []string{"nosniff"}
 	h["Content-Security-Policy"] = []string{"default-src 'none'; frame-ancestors 'none'; sandbox"}

@@ -15,15 +15,15 @@ const redacted = "[redacted]"
 // Shorter values would match ordinary words.
 const minSensitive = 6
 
-// shapes finds what no configuration can list: tokens that were issued later,
-// and URLs or absolute paths inside a library's error.
-var shapes = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*` +
+// sensitivePatterns finds what no configuration can list: tokens that were issued
+// later, and URLs or absolute paths inside a library's error.
+var sensitivePatterns = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*` +
 	`|(?i:bearer|basic) [\w.~+/=-]{16,}` +
 	`|\bgh[a-z]_\w{20,}` +
 	`|\b[a-z][a-z0-9+]*://[^\s"']+` +
 	`|\B/[^\s/"':]+(?:/[^\s/"':]+)+`)
 
-// scrubber is the second line of defence, for text that the server wrote.
+// scrubber removes secrets and paths that slipped into text that the server wrote.
 // Users' documents never pass through it.
 type scrubber struct{ known *strings.Replacer }
 
@@ -44,11 +44,11 @@ func (s scrubber) text(text string) string {
 	if len(text) < 16 && !strings.Contains(text, "/") {
 		return text
 	}
-	return shapes.ReplaceAllString(text, redacted)
+	return sensitivePatterns.ReplaceAllString(text, redacted)
 }
 
-// own is text from our own tables, which the busy request log need not scrub.
-type own string
+// trustedText is text from our own tables, which the busy request log need not scrub.
+type trustedText string
 
 func (s scrubber) logger(w io.Writer, level slog.Level) *slog.Logger {
 	replace := func(_ []string, a slog.Attr) slog.Attr {
@@ -59,7 +59,7 @@ func (s scrubber) logger(w io.Writer, level slog.Level) *slog.Logger {
 			return slog.Time(a.Key, a.Value.Time().UTC())
 		case slog.KindAny:
 			switch v := a.Value.Any().(type) {
-			case own:
+			case trustedText:
 				return slog.String(a.Key, string(v))
 			case slog.Level:
 				return a

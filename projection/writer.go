@@ -31,7 +31,7 @@ func (w *writer) Write(p []byte) (int, error) {
 
 func (w *writer) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (w *writer) whole(status int, contentType string, body []byte) {
+func (w *writer) writeBody(status int, contentType string, body []byte) {
 	if contentType != "" {
 		w.Header()["Content-Type"] = []string{contentType}
 		w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
@@ -53,12 +53,12 @@ func (w *writer) send(r *http.Request, response Response) error {
 	}
 	switch {
 	case response.delegate != nil:
-		guard := &guarded{writer: w}
-		response.delegate.ServeHTTP(guard, r)
-		return guard.refusal
+		delegated := &delegateWriter{writer: w}
+		response.delegate.ServeHTTP(delegated, r)
+		return delegated.err
 	case response.stream != nil:
 		w.Header().Set("Content-Type", response.contentType)
-		return response.stream(flushing{w})
+		return response.stream(flushWriter{w})
 	case response.status == 0:
 		return fmt.Errorf("a handler returned neither a response nor an error")
 	case response.etag != "":
@@ -68,7 +68,7 @@ func (w *writer) send(r *http.Request, response Response) error {
 			return nil
 		}
 	}
-	w.whole(response.status, response.contentType, response.body)
+	w.writeBody(response.status, response.contentType, response.body)
 	return nil
 }
 
@@ -76,9 +76,9 @@ func matches(ifNoneMatch, etag string) bool {
 	return ifNoneMatch == "*" || strings.Contains(ifNoneMatch, etag)
 }
 
-type flushing struct{ w *writer }
+type flushWriter struct{ w *writer }
 
-func (f flushing) Write(p []byte) (int, error) {
+func (f flushWriter) Write(p []byte) (int, error) {
 	control := http.NewResponseController(f.w)
 	_ = control.SetWriteDeadline(time.Now().Add(streamWriteTimeout)) // test recorders have no deadlines
 	n, err := f.w.Write(p)
@@ -88,35 +88,35 @@ func (f flushing) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// guarded swallows a delegate's plain-text failure and keeps a code for it.
-type guarded struct {
+// delegateWriter discards a delegate's plain-text error response, and keeps an error for it.
+type delegateWriter struct {
 	*writer
-	refusal error
+	err error
 }
 
-func (g *guarded) WriteHeader(status int) {
+func (g *delegateWriter) WriteHeader(status int) {
 	switch {
 	case status < http.StatusBadRequest,
 		status < http.StatusInternalServerError && strings.HasPrefix(g.Header().Get("Content-Type"), "application/json"):
 		g.writer.WriteHeader(status)
 	case status == http.StatusRequestEntityTooLarge:
-		g.refusal = &Error{Code: TooLarge}
+		g.err = &Error{Code: TooLarge}
 	case status < http.StatusInternalServerError:
-		g.refusal = Fail(InvalidRequest, "The request does not follow this route's protocol: %s.", http.StatusText(status))
+		g.err = Fail(InvalidRequest, "The request does not follow this route's protocol: %s.", http.StatusText(status))
 	default:
-		g.refusal = fmt.Errorf("a delegate answered %d", status)
+		g.err = fmt.Errorf("a delegate answered %d", status)
 	}
 }
 
-func (g *guarded) Write(p []byte) (int, error) {
-	if g.refusal != nil {
+func (g *delegateWriter) Write(p []byte) (int, error) {
+	if g.err != nil {
 		return len(p), nil
 	}
 	return g.writer.Write(p)
 }
 
-func (g *guarded) Flush() {
-	if g.refusal == nil {
+func (g *delegateWriter) Flush() {
+	if g.err == nil {
 		g.writer.WriteHeader(http.StatusOK)
 		_ = http.NewResponseController(g.writer).Flush() // the next write reports a lost client
 	}

@@ -37,12 +37,12 @@ func (s settings) readCatalog(files Files) (catalog, error) {
 	seen := map[string]bool{}
 	for i := range c.Projects {
 		p := &c.Projects[i]
-		switch p.ID = asID(p.ID); {
+		switch p.ID = normalizeID(p.ID); {
 		case !names.IsID(p.ID) || isReserved(p.ID):
 			return c, malformed(s.ProjectsFile, "%q cannot be a project's id", p.ID)
 		case seen[p.ID]:
 			return c, malformed(s.ProjectsFile, "the project %q is listed twice", p.ID)
-		case p.Source != nil && p.Source.Subpath != "" && p.Source.Subpath != "." && spellingFault(p.Source.Subpath) != "":
+		case p.Source != nil && p.Source.Subpath != "" && p.Source.Subpath != "." && pathProblem(p.Source.Subpath) != "":
 			return c, malformed(s.ProjectsFile, "the subpath of %q must be . or a relative path", p.ID)
 		}
 		seen[p.ID] = true
@@ -127,9 +127,9 @@ func (s settings) extendCatalog(files Files, entry catalogEntry) ([]byte, error)
 	return indented(slices.Concat(whole[:start], jsontext.Value(":"), list, whole[dec.InputOffset():])), nil
 }
 
-// addsOnly reports whether head's catalog is the accepted one plus a last entry
+// onlyAddsProject reports whether head's catalog is the accepted one plus a last entry
 // for project, with an id and a title alone.
-func (s settings) addsOnly(project string, accepted, head Files) (bool, error) {
+func (s settings) onlyAddsProject(project string, accepted, head Files) (bool, error) {
 	c, err := s.readCatalog(head)
 	if err != nil || len(c.Projects) == 0 {
 		return false, err

@@ -45,14 +45,14 @@ func (l *Layout) Installs(project string, files []string) ([]Install, []Skipped)
 	if !l.Has(project) {
 		return nil, nil
 	}
-	for _, a := range l.instructions.reaching(project) {
+	for _, a := range l.instructions.assignmentsFor(project) {
 		for _, f := range a.Files {
 			if _, ok := slices.BinarySearch(files, a.folder+"/"+f.Source); ok {
 				p.add(Install{a.folder + "/" + f.Source, f.Target, Instruction})
 			}
 		}
 	}
-	for _, a := range l.skills.reaching(project) {
+	for _, a := range l.skills.assignmentsFor(project) {
 		for _, file := range filesBelow(files, a.folder) {
 			if name, rest, _ := strings.Cut(file[len(a.folder)+1:], "/"); rest == skillFile && a.includes(name) {
 				p.addSkill(path.Dir(file), files, a.Providers)
@@ -116,7 +116,7 @@ func (p *plan) addFolders(files []string) {
 func (p *plan) addSkill(folder string, files, providers []string) {
 	for _, provider := range providers {
 		target := skillFolders[provider] + "/" + path.Base(folder)
-		if !p.claim(folder, target) {
+		if !p.reserve(folder, target) {
 			continue
 		}
 		inner := plan{owners: map[string]string{}, folders: map[string]string{}}
@@ -128,26 +128,26 @@ func (p *plan) addSkill(folder string, files, providers []string) {
 }
 
 func (p *plan) add(install Install) {
-	if p.claim(install.Path, install.Target) {
+	if p.reserve(install.Path, install.Target) {
 		p.installs = append(p.installs, install)
 	}
 }
 
-// claim reports whether target is safe and was free. Claiming twice for one
-// source is no fault.
-func (p *plan) claim(source, target string) bool {
+// reserve reports whether target is safe and was free. Reserving it twice for one
+// source is not reported as skipped.
+func (p *plan) reserve(source, target string) bool {
 	if CheckPath(target) != nil {
 		p.skipped = append(p.skipped, Skipped{source, fmt.Sprintf("%q is not a safe place to write", target)})
 		return false
 	}
 	folded := Fold(target)
-	rival := p.owners[folded] + p.folders[folded]
+	takenBy := p.owners[folded] + p.folders[folded]
 	for folder := range foldersAbove(folded) {
-		rival += p.owners[folder]
+		takenBy += p.owners[folder]
 	}
-	if rival != "" {
+	if takenBy != "" {
 		if p.owners[folded] != source {
-			p.skipped = append(p.skipped, Skipped{source, fmt.Sprintf("%q is taken by %q", target, rival)})
+			p.skipped = append(p.skipped, Skipped{source, fmt.Sprintf("%q is taken by %q", target, takenBy)})
 		}
 		return false
 	}

@@ -36,7 +36,7 @@ type Layout struct {
 	IsShared bool
 	// Branch is the accepted branch, without refs/heads/.
 	Branch string
-	// ControlPaths are the files it was read from. It holds for every revision
+	// ControlPaths are the files it was read from. The Layout is valid for every revision
 	// in which they are the same.
 	ControlPaths []string
 
@@ -97,8 +97,8 @@ func (l *Layout) Writable(project string) pathset.Set {
 	return l.writable[project]
 }
 
-// Readable is what an agent sees that holds these projects: their own paths and
-// the collections assigned to them. No projects see nothing.
+// Readable is what an agent sees that holds these projects: their own paths and the
+// collections assigned to them. An empty list gives no paths.
 func (l *Layout) Readable(projects []string) pathset.Set {
 	var paths pathset.Set
 	for _, project := range projects {
@@ -107,7 +107,7 @@ func (l *Layout) Readable(projects []string) pathset.Set {
 			continue
 		}
 		for _, m := range []manifest{l.skills, l.instructions} {
-			for _, a := range m.reaching(project) {
+			for _, a := range m.assignmentsFor(project) {
 				paths = append(paths, a.folder+"/")
 			}
 		}

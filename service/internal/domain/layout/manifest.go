@@ -62,8 +62,8 @@ func (m manifest) paths() pathset.Set {
 	return paths
 }
 
-// reaching lists the assignments that a project gets, those that name it first.
-func (m manifest) reaching(project string) []assignment {
+// assignmentsFor lists those that apply to a project, starting with those that name it.
+func (m manifest) assignmentsFor(project string) []assignment {
 	var named, general []assignment
 	for _, a := range m.Assignments {
 		if a.Scope != ProjectScope {
@@ -75,7 +75,7 @@ func (m manifest) reaching(project string) []assignment {
 	return append(named, general...)
 }
 
-// readManifests needs the projects to be known, and the scopes not yet.
+// readManifests must run after the projects are added to l, and before the scopes are.
 func (l *Layout) readManifests(files Files) error {
 	l.skills = manifest{Version: 1, file: l.settings.SkillLocationsFile}
 	l.instructions = manifest{Version: 1, file: l.settings.InstructionLocationsFile}
@@ -84,35 +84,35 @@ func (l *Layout) readManifests(files Files) error {
 		return err
 	}
 	if !declared {
-		l.implySkills()
-	} else if fault := l.manifestFault(&l.skills, nil, skillsFault); fault != "" {
-		return malformed(l.skills.file, "%s", fault)
+		l.useDefaultSkillManifest()
+	} else if problem := l.manifestProblem(&l.skills, nil, skillsProblem); problem != "" {
+		return malformed(l.skills.file, "%s", problem)
 	}
 	if _, err := readJSON(files, l.instructions.file, &l.instructions); err != nil {
 		return err
 	}
-	if fault := l.manifestFault(&l.instructions, l.skills.Collections, instructionsFault); fault != "" {
-		return malformed(l.instructions.file, "%s", fault)
+	if problem := l.manifestProblem(&l.instructions, l.skills.Collections, instructionsProblem); problem != "" {
+		return malformed(l.instructions.file, "%s", problem)
 	}
 	return nil
 }
 
-// implySkills stands in for a missing skill manifest. Nobody has chosen
+// useDefaultSkillManifest stands in for a missing skill manifest. Nobody has chosen
 // providers, so the skills go to all of them.
-func (l *Layout) implySkills() {
-	imply := func(folder, scope string, projects ...string) {
+func (l *Layout) useDefaultSkillManifest() {
+	addCollection := func(folder, scope string, projects ...string) {
 		l.skills.Collections = append(l.skills.Collections, collection{Path: folder})
 		l.skills.Assignments = append(l.skills.Assignments,
 			assignment{Scope: scope, ProjectIDs: projects, Providers: []string{codex, claudeCode}, folder: folder})
 	}
-	imply(l.settings.GlobalSkillsPath, "device")
+	addCollection(l.settings.GlobalSkillsPath, "device")
 	for _, p := range l.projects {
-		imply(l.settings.skillsOf(p.ID), ProjectScope, p.ID)
+		addCollection(l.settings.skillsOf(p.ID), ProjectScope, p.ID)
 	}
 }
 
-// manifestFault normalises m's ids, and says what is wrong with it, if anything.
-func (l *Layout) manifestFault(m *manifest, others []collection, kindFault func(assignment) string) string {
+// manifestProblem normalises m's ids, and says what is wrong with it, if anything.
+func (l *Layout) manifestProblem(m *manifest, others []collection, kindProblem func(assignment) string) string {
 	if m.Version != 1 {
 		return "version must be 1"
 	}
@@ -121,7 +121,7 @@ func (l *Layout) manifestFault(m *manifest, others []collection, kindFault func(
 	}
 	folders := map[string]string{}
 	for _, c := range m.Collections {
-		id := asID(c.ID)
+		id := normalizeID(c.ID)
 		if _, repeated := folders[id]; repeated || !names.IsID(id) {
 			return fmt.Sprintf("the collection id %q is malformed or repeated", c.ID)
 		}
@@ -130,32 +130,32 @@ func (l *Layout) manifestFault(m *manifest, others []collection, kindFault func(
 	seen, assigned := map[string]bool{}, map[string][]assignment{}
 	for i := range m.Assignments {
 		a := &m.Assignments[i]
-		if a.ID = asID(a.ID); seen[a.ID] || !names.IsID(a.ID) {
+		if a.ID = normalizeID(a.ID); seen[a.ID] || !names.IsID(a.ID) {
 			return fmt.Sprintf("the assignment id %q is malformed or repeated", a.ID)
 		}
-		folder, known := folders[asID(a.CollectionID)]
+		folder, known := folders[normalizeID(a.CollectionID)]
 		if !known {
 			return fmt.Sprintf("the assignment %q names the unknown collection %q", a.ID, a.CollectionID)
 		}
 		a.folder, seen[a.ID] = folder, true
-		for _, fault := range []string{l.reachFault(a), kindFault(*a)} {
-			if fault != "" {
-				return fmt.Sprintf("the assignment %q %s", a.ID, fault)
+		for _, problem := range []string{l.assignmentScopeProblem(a), kindProblem(*a)} {
+			if problem != "" {
+				return fmt.Sprintf("the assignment %q %s", a.ID, problem)
 			}
 		}
 		assigned[folder] = append(assigned[folder], *a)
 	}
 	others = slices.Clone(others)
 	for _, c := range m.Collections {
-		if fault := l.placeFault(c.Path, others, assigned[c.Path]); fault != "" {
-			return fmt.Sprintf("the path %q of the collection %q %s", c.Path, c.ID, fault)
+		if problem := l.collectionPathProblem(c.Path, others, assigned[c.Path]); problem != "" {
+			return fmt.Sprintf("the path %q of the collection %q %s", c.Path, c.ID, problem)
 		}
 		others = append(others, c)
 	}
 	return ""
 }
 
-func (l *Layout) reachFault(a *assignment) string {
+func (l *Layout) assignmentScopeProblem(a *assignment) string {
 	switch {
 	case a.Scope != ProjectScope && a.Scope != "shared" && a.Scope != "device":
 		return "needs the scope project, shared or device"
@@ -163,17 +163,18 @@ func (l *Layout) reachFault(a *assignment) string {
 		return "must have projectIds exactly when its scope is project"
 	}
 	for i, id := range a.ProjectIDs {
-		if a.ProjectIDs[i] = asID(id); !l.Has(a.ProjectIDs[i]) {
+		if a.ProjectIDs[i] = normalizeID(id); !l.Has(a.ProjectIDs[i]) {
 			return fmt.Sprintf("names %q, which is not in the catalog", id)
 		}
 	}
 	return ""
 }
 
-// placeFault keeps a collection from swallowing what belongs to others.
-func (l *Layout) placeFault(folder string, others []collection, assigned []assignment) string {
-	if fault := spellingFault(folder); fault != "" {
-		return fault
+// collectionPathProblem refuses a collection whose folder overlaps control files,
+// another collection, or files that its assignments do not cover.
+func (l *Layout) collectionPathProblem(folder string, others []collection, assigned []assignment) string {
+	if problem := pathProblem(folder); problem != "" {
+		return problem
 	}
 	s := l.settings
 	for _, taken := range []string{configFolder, s.ProjectsFile, s.SkillLocationsFile, s.InstructionLocationsFile} {
@@ -186,16 +187,16 @@ func (l *Layout) placeFault(folder string, others []collection, assigned []assig
 			return fmt.Sprintf("overlaps the collection at %q", other.Path)
 		}
 	}
-	reaches := func(project string) bool { return len(manifest{Assignments: assigned}.reaching(project)) > 0 }
+	appliesTo := func(project string) bool { return len(manifest{Assignments: assigned}.assignmentsFor(project)) > 0 }
 	project, below := s.projectOf(folder)
 	switch {
 	case within(s.ProjectsPath, folder), l.Has(project) && below == "":
 		return "holds a project's folders"
 	case folder != s.GlobalSkillsPath && within(s.GlobalSkillsPath, folder):
 		return "holds the global skills"
-	case within(folder, s.GlobalSkillsPath) && !reaches(""):
+	case within(folder, s.GlobalSkillsPath) && !appliesTo(""):
 		return "is among the global skills, so it needs a shared or device assignment"
-	case l.Has(project) && (within(below, "docs") || within(below, "skills")) && !reaches(project):
+	case l.Has(project) && (within(below, "docs") || within(below, "skills")) && !appliesTo(project):
 		return fmt.Sprintf("is inside the project %q, so it needs an assignment that reaches it", project)
 	}
 	return ""
@@ -209,7 +210,7 @@ func (s settings) projectOf(name string) (project, below string) {
 	return project, below
 }
 
-func skillsFault(a assignment) string {
+func skillsProblem(a assignment) string {
 	skills := slices.Concat(a.Include, a.Exclude)
 	if slices.Equal(a.Include, []string{"*"}) {
 		skills = a.Exclude
@@ -219,25 +220,25 @@ func skillsFault(a assignment) string {
 			return fmt.Sprintf("lists %q, which is not a skill's name; * may only stand alone in include", name)
 		}
 	}
-	return providersFault(a.Providers)
+	return providersProblem(a.Providers)
 }
 
-func instructionsFault(a assignment) string {
+func instructionsProblem(a assignment) string {
 	if len(a.Files) == 0 {
 		return "needs files"
 	}
 	seen := map[string]bool{}
 	for _, f := range a.Files {
 		for _, name := range []string{f.Source, f.Target} {
-			if fault := spellingFault(name); fault != "" {
-				return fmt.Sprintf("has the path %q, which %s", name, fault)
+			if problem := pathProblem(name); problem != "" {
+				return fmt.Sprintf("has the path %q, which %s", name, problem)
 			}
 			if ext := strings.ToLower(path.Ext(name)); ext != ".md" && ext != ".mdx" {
 				return fmt.Sprintf("has the path %q, which does not end in .md or .mdx", name)
 			}
 		}
-		if fault := providersFault(f.Providers); fault != "" {
-			return fault
+		if problem := providersProblem(f.Providers); problem != "" {
+			return problem
 		}
 		key := fmt.Sprintf("%q", f)
 		if seen[key] {
@@ -248,7 +249,7 @@ func instructionsFault(a assignment) string {
 	return ""
 }
 
-func providersFault(providers []string) string {
+func providersProblem(providers []string) string {
 	unknown := func(p string) bool { return p != codex && p != claudeCode && p != opencode }
 	if len(providers) == 0 || slices.ContainsFunc(providers, unknown) {
 		return "needs providers among codex, claude-code and opencode"

@@ -31,8 +31,8 @@ func (n ProposalNote) Message() string {
 	if n.SemanticReview {
 		semantic = "required"
 	}
-	return compose(subjectFor(n.Title, "Propose a change"), []string{skipCI},
-		"Title", asTitle(n.Title),
+	return composeMessage(subjectFor(n.Title, "Propose a change"), []string{skipCI},
+		"Title", normalizeTitle(n.Title),
 		"Description-Base64", base64.RawURLEncoding.EncodeToString([]byte(n.Description)),
 		"Project", n.Project,
 		"Base", n.Base,
@@ -45,7 +45,7 @@ func (n ProposalNote) Message() string {
 func ParseProposalNote(message string) ProposalNote {
 	t := trailersOf(message)
 	n := ProposalNote{
-		Title:          cmp.Or(asTitle(t.get("Title")), subjectOf(message)),
+		Title:          cmp.Or(normalizeTitle(t.get("Title")), subjectOf(message)),
 		Project:        validOrEmpty(names.IsID, t.get("Project")),
 		Base:           t.commit("Base"),
 		Session:        validOrEmpty(namePattern.MatchString, t.get("Session")),
@@ -74,24 +74,24 @@ type Marker struct {
 	// Archive is a rejection's archive ref. It is written, and so read back,
 	// without refs/heads/.
 	Archive string
-	// Withdrawn tells the author's own retreat from a rejection, which is what
-	// other readers of the format see.
+	// Withdrawn is set when the author closed the proposal. The format has no such state,
+	// so other readers see a rejection.
 	Withdrawn bool
-	// Receipt makes the marker of each decision a commit of its own, so that two
-	// instances that decide alike in one second cannot both believe they won.
+	// Receipt makes the marker of each decision a commit of its own, so that two instances
+	// that decide alike in one second cannot both take the ref for their own.
 	Receipt string
 }
 
 // Message writes the marker.
 func (m Marker) Message() string {
-	remarks := []string{skipCI}
+	ownLines := []string{skipCI}
 	if m.Withdrawn {
-		remarks = append(remarks, ownPrefix+"Withdrawn: true")
+		ownLines = append(ownLines, ownPrefix+"Withdrawn: true")
 	}
 	if m.Receipt != "" {
-		remarks = append(remarks, ownPrefix+"Receipt: "+oneLine(m.Receipt))
+		ownLines = append(ownLines, ownPrefix+"Receipt: "+oneLine(m.Receipt))
 	}
-	return compose("Context Room terminal proposal decision: "+string(m.Decision), remarks,
+	return composeMessage("Context Room terminal proposal decision: "+string(m.Decision), ownLines,
 		"Terminal-Decision", string(m.Decision),
 		"Proposal", m.Proposal,
 		"Proposal-Head", m.Head,
@@ -125,7 +125,8 @@ type AcceptanceNote struct {
 	Session, Project          string
 	ReviewedBy, ReviewerEmail string
 	Proof                     []ProofDocument
-	// Receipt is the id of our receipt. Anyone can write one: look it up.
+	// Receipt is the id of our receipt. Anyone who pushes can write one, so look it up
+	// before trusting it.
 	Receipt string
 }
 
@@ -145,27 +146,27 @@ type proof struct {
 	Documents []ProofDocument `json:"documents"`
 }
 
-// skipsCI matches what forges take as an order to skip their checks. An author's
-// title must not give that order on the accepted branch.
+// skipsCI matches the markers, such as [skip ci], that turn a forge's checks off. An
+// author's title must not do that on the accepted branch.
 var skipsCI = regexp.MustCompile(`(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]`)
 
 // Message writes the note.
 func (n AcceptanceNote) Message() string {
-	var remarks []string
+	var ownLines []string
 	if n.Receipt != "" {
-		remarks = append(remarks, ownPrefix+"Receipt: "+oneLine(n.Receipt))
+		ownLines = append(ownLines, ownPrefix+"Receipt: "+oneLine(n.Receipt))
 	}
 	var encoded []byte
 	if len(n.Proof) > 0 {
 		encoded, _ = json.Marshal(proof{1, n.Proof}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // only strings
 	}
-	return compose(skipsCI.ReplaceAllString(subjectFor(n.Title, "Accept shared context proposal"), "($1)"), remarks,
+	return composeMessage(skipsCI.ReplaceAllString(subjectFor(n.Title, "Accept shared context proposal"), "($1)"), ownLines,
 		"Proposal", n.Proposal,
 		"Proposal-Head", n.Head,
 		"Session", n.Session,
 		"Project", n.Project,
-		"Reviewed-By", asReviewer(n.ReviewedBy),
-		"Reviewer-Email", asReviewer(n.ReviewerEmail),
+		"Reviewed-By", reviewerTrailer(n.ReviewedBy),
+		"Reviewer-Email", reviewerTrailer(n.ReviewerEmail),
 		"Dependency-Proof", base64.RawURLEncoding.EncodeToString(encoded))
 }
 
@@ -182,8 +183,8 @@ func ParseAcceptanceNote(message string) (AcceptanceNote, bool) {
 		Head:          t.commit("Proposal-Head"),
 		Session:       validOrEmpty(namePattern.MatchString, t.get("Session")),
 		Project:       validOrEmpty(names.IsID, t.get("Project")),
-		ReviewedBy:    asReviewer(t.get("Reviewed-By")),
-		ReviewerEmail: asReviewer(t.get("Reviewer-Email")),
+		ReviewedBy:    reviewerTrailer(t.get("Reviewed-By")),
+		ReviewerEmail: reviewerTrailer(t.get("Reviewer-Email")),
 		Receipt:       validOrEmpty(namePattern.MatchString, everyField(message).own("Receipt")),
 	}
 	var p proof
@@ -193,9 +194,9 @@ func ParseAcceptanceNote(message string) (AcceptanceNote, bool) {
 	return n, true
 }
 
-// asReviewer fits a subject to the alphabet and length that the Shared format allows
-// in a reviewer's trailer. The receipt has the exact subject.
-func asReviewer(name string) string {
+// reviewerTrailer fits a subject to the alphabet and length that the Shared format
+// allows in a reviewer's trailer. The receipt has the exact subject.
+func reviewerTrailer(name string) string {
 	const maxReviewerTrailer = 240
 	return trim(clip(strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" ._@+:/-", r) {

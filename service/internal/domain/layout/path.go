@@ -22,19 +22,19 @@ const (
 // CheckPath refuses a path that cannot be proposed in any layout: one that is
 // unsafe in somebody's checkout, or that a forge would run.
 func CheckPath(path string) error {
-	fault := spellingFault(path)
-	if fault == "" && isWorkflow(path) {
-		fault = "is a forge's workflow file, which would run before anyone has reviewed it"
+	problem := pathProblem(path)
+	if problem == "" && isWorkflow(path) {
+		problem = "is a forge's workflow file, which would run before anyone has reviewed it"
 	}
-	if fault == "" {
+	if problem == "" {
 		return nil
 	}
 	path = shorten(path, MaxPathBytes)
-	return projection.Fail(projection.UnsafePath, "the path %q %s", path, fault).At(path)
+	return projection.Fail(projection.UnsafePath, "the path %q %s", path, problem).At(path)
 }
 
-// spellingFault completes "the path ...", or is empty. Nothing is ever tidied.
-func spellingFault(path string) string {
+// pathProblem completes "the path ...", or is empty. A path is never repaired.
+func pathProblem(path string) string {
 	switch {
 	case path == "":
 		return "is empty"
@@ -54,7 +54,7 @@ func spellingFault(path string) string {
 		return fmt.Sprintf("is deeper than the limit of %d levels", MaxPathDepth)
 	}
 	for name := range strings.SplitSeq(path, "/") {
-		switch opened := opens(name); {
+		switch opened := openedName(name); {
 		case name == "":
 			return "has an empty segment"
 		case len(name) > MaxNameBytes:
@@ -70,9 +70,9 @@ func spellingFault(path string) string {
 	return ""
 }
 
-// opens is the name that some file system would open for this one: NTFS drops
-// a stream's name, and final dots and spaces.
-func opens(name string) string {
+// openedName is the name that some file system would open for this one: NTFS drops a
+// stream's name, and final dots and spaces.
+func openedName(name string) string {
 	name, _, _ = strings.Cut(Fold(name), ":")
 	return strings.TrimRight(name, ". ")
 }
@@ -81,7 +81,7 @@ func opens(name string) string {
 func isWorkflow(path string) bool {
 	parent := ""
 	for name := range strings.SplitSeq(path, "/") {
-		name = opens(name)
+		name = openedName(name)
 		if name == ".gitea" || name == ".forgejo" || name == ".gitlab-ci.yml" || parent == ".github" && name == "workflows" {
 			return true
 		}

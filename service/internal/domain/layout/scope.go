@@ -71,7 +71,7 @@ func (l *Layout) checkNewProject(project string, changed []string, accepted, hea
 	case !exists:
 		return refuse(documents[0])
 	}
-	if ok, err := s.addsOnly(project, accepted, head); err != nil || ok {
+	if ok, err := s.onlyAddsProject(project, accepted, head); err != nil || ok {
 		return err
 	}
 	return projection.Fail(projection.OutOfScope, "%s must be the accepted catalog plus one last entry, with only the id %q and a title",

@@ -67,8 +67,8 @@ func (s settings) check() error {
 	}
 	paths := []string{configFolder}
 	for _, path := range []string{s.GlobalSkillsPath, s.ProjectsPath, s.ProjectsFile, s.SkillLocationsFile, s.InstructionLocationsFile} {
-		if fault := spellingFault(path); fault != "" {
-			return malformed(SharedConfigPath, "the path %q %s", path, fault)
+		if problem := pathProblem(path); problem != "" {
+			return malformed(SharedConfigPath, "the path %q %s", path, problem)
 		}
 		for _, other := range paths {
 			if overlap(path, other) {
@@ -131,7 +131,7 @@ func (s settings) load(files Files) (*Layout, error) {
 		l.writable[id], l.all = paths, append(l.all, paths...)
 	}
 	for _, p := range c.Projects {
-		add(&l.projects, p.ID, cmp.Or(asTitle(p.Title), p.ID), pathset.Set{s.docsOf(p.ID) + "/", s.skillsOf(p.ID) + "/"})
+		add(&l.projects, p.ID, cmp.Or(normalizeTitle(p.Title), p.ID), pathset.Set{s.docsOf(p.ID) + "/", s.skillsOf(p.ID) + "/"})
 	}
 	if err := l.readManifests(files); err != nil {
 		return nil, err
@@ -179,5 +179,5 @@ func indented(value any) []byte {
 	return append(data, '\n')
 }
 
-// asID normalises an id as the format does.
-func asID(id string) string { return strings.ToLower(strings.TrimSpace(id)) }
+// normalizeID normalises an id as the format does.
+func normalizeID(id string) string { return strings.ToLower(strings.TrimSpace(id)) }

@@ -10,7 +10,7 @@ import (
 	"anteroom/projection"
 )
 
-// The format's limits, in UTF-16 units.
+// The Shared format's limits, in UTF-16 code units.
 const (
 	MaxTitle       = 160
 	MaxDescription = 6000
@@ -33,9 +33,9 @@ func CheckTitle(title string) (string, error) {
 		return "", invalid("title", "the title is not UTF-8")
 	case strings.ContainsFunc(title, breaksLine):
 		return "", invalid("title", "the title must be one line, without control characters")
-	case strings.ContainsFunc(title, reorders):
+	case strings.ContainsFunc(title, reordersText):
 		return "", invalid("title", "the title holds a control character that reorders text")
-	case units(title) > MaxTitle:
+	case utf16Length(title) > MaxTitle:
 		return "", invalid("title", "the title is longer than the limit of %d characters", MaxTitle)
 	}
 	return title, nil
@@ -47,7 +47,7 @@ func CheckDescription(description string) (string, error) {
 	switch {
 	case !utf8.ValidString(description) || strings.Contains(description, "\x00"):
 		return "", invalid("description", "the description is not UTF-8 text")
-	case units(description) > MaxDescription:
+	case utf16Length(description) > MaxDescription:
 		return "", invalid("description", "the description is longer than the limit of %d characters", MaxDescription)
 	}
 	return description, nil
@@ -71,11 +71,11 @@ func trim(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 }
 
-// reorders is true of the embeddings, overrides and isolates, but not of the
-// marks that ordinary Arabic and Hebrew hold.
-func reorders(r rune) bool { return r >= '\u202A' && unicode.Is(unicode.Bidi_Control, r) }
+// reordersText is true of the embeddings, overrides and isolates, but not of the marks
+// that ordinary Arabic and Hebrew hold.
+func reordersText(r rune) bool { return r >= '\u202A' && unicode.Is(unicode.Bidi_Control, r) }
 
-func units(text string) int {
+func utf16Length(text string) int {
 	n := 0
 	for _, r := range text {
 		n += utf16.RuneLen(r)
@@ -93,15 +93,16 @@ func clip(text string, limit int) string {
 	return text
 }
 
-// oneLine makes any text, another writer's too, fit on a line of a message.
+// oneLine makes text fit on one line of a commit message. Other tools' text is not
+// validated, so it replaces what CheckTitle would refuse.
 func oneLine(text string) string {
 	return trim(strings.Map(func(r rune) rune {
-		if breaksLine(r) || reorders(r) {
+		if breaksLine(r) || reordersText(r) {
 			return ' '
 		}
 		return r
 	}, text))
 }
 
-// asTitle is the nearest valid title, or "".
-func asTitle(text string) string { return trim(clip(oneLine(text), MaxTitle)) }
+// normalizeTitle is the nearest valid title, or "".
+func normalizeTitle(text string) string { return trim(clip(oneLine(text), MaxTitle)) }

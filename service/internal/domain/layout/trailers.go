@@ -11,14 +11,14 @@ const (
 	skipCI       = "[skip ci]"
 )
 
-// compose writes a subject, a paragraph of our own remarks, and the format's
-// trailers, given as keys and values. The last paragraph holds nothing else, so
-// it is exactly what the format describes. Empty values are left out.
-func compose(subject string, remarks []string, trailers ...string) string {
+// composeMessage writes a subject, a paragraph of Anteroom's own lines, and the
+// format's trailers, given as keys and values. The last paragraph holds nothing else,
+// so it is exactly what the format describes. Empty values are left out.
+func composeMessage(subject string, ownLines []string, trailers ...string) string {
 	var b strings.Builder
 	b.WriteString(subject + "\n\n")
-	if len(remarks) > 0 {
-		b.WriteString(strings.Join(remarks, "\n") + "\n\n")
+	if len(ownLines) > 0 {
+		b.WriteString(strings.Join(ownLines, "\n") + "\n\n")
 	}
 	for i := 0; i < len(trailers); i += 2 {
 		if value := oneLine(trailers[i+1]); value != "" {
@@ -28,15 +28,15 @@ func compose(subject string, remarks []string, trailers ...string) string {
 	return b.String()
 }
 
-// notJustText matches a first line that a reader could take for a trailer, a
+// reservedPrefix matches a first line that a reader could take for a trailer, a
 // comment, or the end of the message.
-var notJustText = regexp.MustCompile(`(?i)^(#|---|` + formatPrefix + `|` + ownPrefix + `)`)
+var reservedPrefix = regexp.MustCompile(`(?i)^(#|---|` + formatPrefix + `|` + ownPrefix + `)`)
 
 func subjectFor(title, otherwise string) string {
-	switch title = asTitle(title); {
+	switch title = normalizeTitle(title); {
 	case title == "":
 		return otherwise
-	case notJustText.MatchString(title):
+	case reservedPrefix.MatchString(title):
 		return `"` + title + `"`
 	}
 	return title
@@ -44,7 +44,7 @@ func subjectFor(title, otherwise string) string {
 
 func subjectOf(message string) string {
 	subject, _, _ := strings.Cut(trim(message), "\n")
-	return asTitle(subject)
+	return normalizeTitle(subject)
 }
 
 // fields are the "Key: value" lines of a message. Keys match in any case, and

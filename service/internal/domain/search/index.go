@@ -104,13 +104,13 @@ func searchable(content []byte) []byte {
 
 func (x *index) add(path string, blob gitstore.ID, content []byte) {
 	var (
-		met            []int32
+		termIDs        []int32
 		weight, length uint32
 	)
 	s := scanner{emit: func(text []byte, _ int) {
 		id := x.termID(text)
 		if x.terms[id].weight == 0 {
-			met = append(met, id)
+			termIDs = append(termIDs, id)
 		}
 		x.terms[id].weight += weight
 		length++
@@ -125,7 +125,7 @@ func (x *index) add(path string, blob gitstore.ID, content []byte) {
 	}
 
 	number := uint32(len(x.documents))
-	for _, id := range met {
+	for _, id := range termIDs {
 		p := &x.terms[id]
 		x.bytes -= cap(p.list)
 		p.list = binary.AppendUvarint(binary.AppendUvarint(p.list, uint64(number-p.last)), uint64(p.weight))

@@ -23,13 +23,13 @@ type advertisement struct {
 	capabilities []string
 }
 
-func (a *advertisement) can(capability string) bool {
+func (a *advertisement) supports(capability string) bool {
 	return slices.Contains(a.capabilities, capability)
 }
 
-// shared returns those of the capabilities that the remote has too.
-func (a *advertisement) shared(capabilities ...string) string {
-	return strings.Join(slices.DeleteFunc(capabilities, func(c string) bool { return !a.can(c) }), " ")
+// commonCapabilities returns those of the capabilities that the remote has too.
+func (a *advertisement) commonCapabilities(capabilities ...string) string {
+	return strings.Join(slices.DeleteFunc(capabilities, func(c string) bool { return !a.supports(c) }), " ")
 }
 
 // readAdvertisement insists on the closing flush: a list that was cut short
@@ -49,7 +49,7 @@ func readAdvertisement(r io.Reader) (*advertisement, error) {
 	if limited.N == 0 {
 		return nil, fail(TooLarge, fmt.Sprintf("the remote's list of refs is larger than %d MiB", MaxAdvertisementBytes>>20))
 	}
-	return nil, cutShort(lines)
+	return nil, truncatedError(lines)
 }
 
 func (a *advertisement) add(line string) error {
@@ -69,7 +69,7 @@ func (a *advertisement) add(line string) error {
 	}
 	id, err := hex.DecodeString(digits)
 	if err != nil || len(id) != len(ID{}) || name == "" {
-		return errGarbled().saying(line)
+		return errMalformed().withDetail(line)
 	}
 	if strings.HasPrefix(name, "refs/") && !strings.HasSuffix(name, "^{}") && !ID(id).IsZero() {
 		a.Refs[name] = ID(id)
@@ -77,17 +77,17 @@ func (a *advertisement) add(line string) error {
 	return nil
 }
 
-// cutShort explains why lines ended before a flush.
-func cutShort(lines *pktline.Scanner) error {
+// truncatedError explains why lines ended before a flush.
+func truncatedError(lines *pktline.Scanner) error {
 	if err := lines.Err(); err != nil {
 		return err
 	}
-	return errGarbled()
+	return errMalformed()
 }
 
-// demultiplex copies a side-band stream's first band to data and the remote's
-// remarks to said, up to the closing flush.
-func demultiplex(r io.Reader, data io.Writer, said *heard) error {
+// demultiplex copies a side-band stream's first band to data and the remote's progress
+// text to messages, up to the closing flush.
+func demultiplex(r io.Reader, data io.Writer, messages *messageBuffer) error {
 	lines := pktline.NewScanner(r)
 	for lines.Scan() {
 		line := lines.Bytes()
@@ -100,13 +100,13 @@ func demultiplex(r io.Reader, data io.Writer, said *heard) error {
 				return err
 			}
 		case 2:
-			_, _ = said.Write(line[1:])
+			_, _ = messages.Write(line[1:])
 		case 3:
-			return fail(Unreachable, "the remote reported a fault of its own").saying(string(line[1:]))
+			return fail(Unreachable, "the remote reported a fault of its own").withDetail(string(line[1:]))
 		case 'A', 'N': // ACK and NAK come before a fetched pack
 		default:
-			return errGarbled().saying(string(line))
+			return errMalformed().withDetail(string(line))
 		}
 	}
-	return cutShort(lines)
+	return truncatedError(lines)
 }

@@ -18,7 +18,7 @@ import (
 	"anteroom/config"
 )
 
-// credential is what an HTTP remote is shown.
+// credential authenticates requests to an HTTP remote.
 type credential interface {
 	// authorization is the header's value, or empty for none.
 	authorization(ctx context.Context) (string, error)
@@ -31,15 +31,15 @@ func newCredential(cfg *config.Remote, pool http.RoundTripper) (credential, erro
 	if cfg.GitHubApp == nil {
 		return basic{cmp.Or(cfg.Username, tokenUser), cfg.Token.Reveal()}, nil
 	}
-	signer, err := ghinstallation.NewAppsTransport(boundedAnswers{pool}, cfg.GitHubApp.AppID, []byte(cfg.GitHubApp.PrivateKey.Reveal()))
+	signer, err := ghinstallation.NewAppsTransport(limitedTransport{pool}, cfg.GitHubApp.AppID, []byte(cfg.GitHubApp.PrivateKey.Reveal()))
 	if err != nil {
 		return nil, errors.New("the GitHub App's private key is not an RSA key in PEM")
 	}
 	return &gitHubApp{
-		config:     cfg.GitHubApp,
-		repository: strings.TrimSuffix(path.Base(cfg.URL.Path), ".git"),
-		signer:     signer,
-		turn:       make(chan struct{}, 1),
+		config:      cfg.GitHubApp,
+		repository:  strings.TrimSuffix(path.Base(cfg.URL.Path), ".git"),
+		signer:      signer,
+		refreshLock: make(chan struct{}, 1),
 	}, nil
 }
 
@@ -71,10 +71,10 @@ func (b basic) secrets() []string {
 // gitHubApp trades the App's key for tokens that last an hour and open the
 // contents of one repository.
 type gitHubApp struct {
-	config     *config.GitHubApp
-	repository string
-	signer     *ghinstallation.AppsTransport
-	turn       chan struct{} // a lock that a caller can stop waiting for
+	config      *config.GitHubApp
+	repository  string
+	signer      *ghinstallation.AppsTransport
+	refreshLock chan struct{} // a lock that a caller can stop waiting for
 
 	mu             sync.Mutex
 	source         *ghinstallation.Transport
@@ -83,8 +83,8 @@ type gitHubApp struct {
 
 func (a *gitHubApp) authorization(ctx context.Context) (string, error) {
 	select {
-	case a.turn <- struct{}{}:
-		defer func() { <-a.turn }()
+	case a.refreshLock <- struct{}{}:
+		defer func() { <-a.refreshLock }()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
@@ -144,10 +144,10 @@ func tokenError(status int) *Error {
 	return fail(Unreachable, fmt.Sprintf("GitHub answered the request for a token with HTTP status %d", status))
 }
 
-// boundedAnswers caps what the token endpoint can make us read.
-type boundedAnswers struct{ http.RoundTripper }
+// limitedTransport caps what the token endpoint can make us read.
+type limitedTransport struct{ http.RoundTripper }
 
-func (b boundedAnswers) RoundTrip(request *http.Request) (*http.Response, error) {
+func (b limitedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := b.RoundTripper.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, 1<<20)

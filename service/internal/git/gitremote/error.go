@@ -54,29 +54,29 @@ func (e *Error) Error() string {
 
 func fail(kind Kind, reason string) *Error { return &Error{Kind: kind, Reason: reason} }
 
-func (e *Error) saying(detail string) *Error {
+func (e *Error) withDetail(detail string) *Error {
 	e.detail = detail
 	return e
 }
 
 const (
-	maxHeardBytes  = 64 << 10
-	maxDetailBytes = 1 << 10
+	maxMessageBytes = 64 << 10
+	maxDetailBytes  = 1 << 10
 )
 
-// heard collects the beginning of what a remote says beside the protocol.
-type heard struct{ text []byte }
+// messageBuffer keeps the first maxMessageBytes of a remote's stderr or side-band text.
+type messageBuffer struct{ text []byte }
 
-func (h *heard) Write(p []byte) (int, error) {
-	h.text = append(h.text, p[:min(len(p), maxHeardBytes-len(h.text))]...)
+func (h *messageBuffer) Write(p []byte) (int, error) {
+	h.text = append(h.text, p[:min(len(p), maxMessageBytes-len(h.text))]...)
 	return len(p), nil
 }
 
-func (h *heard) String() string { return string(h.text) }
+func (h *messageBuffer) String() string { return string(h.text) }
 
-// explain is the last step of every call: it returns nil or an *Error that
-// holds no credential.
-func (r *Remote) explain(ctx context.Context, err error) error {
+// sanitize is the last step of every call: it returns nil or an *Error that holds no
+// credential.
+func (r *Remote) sanitize(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -113,12 +113,12 @@ func classify(ctx context.Context, err error) *Error {
 	case errors.As(err, &line):
 		e = errNoAccess()
 	case errors.Is(err, pktline.ErrInvalidPktLen):
-		e = errGarbled()
+		e = errMalformed()
 	}
-	return e.saying(err.Error())
+	return e.withDetail(err.Error())
 }
 
-func errGarbled() *Error {
+func errMalformed() *Error {
 	return fail(Unreachable, "the remote's answer was cut short, or is not Git's protocol")
 }
 

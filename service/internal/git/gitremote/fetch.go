@@ -27,36 +27,36 @@ func (r *Remote) Fetch(ctx context.Context, wants, haves []ID, pack io.Writer) e
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeouts*r.timeout)
 	defer cancel()
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	silence := time.AfterFunc(r.timeout, func() { giveUp(context.DeadlineExceeded) })
-	defer silence.Stop()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	idleTimer := time.AfterFunc(r.timeout, func() { abort(context.DeadlineExceeded) })
+	defer idleTimer.Stop()
 
-	out := &packWriter{to: pack, progress: func() { silence.Reset(r.timeout) }}
-	err := r.converse(ctx, uploadPack, func(c conversation, ad *advertisement) error {
+	out := &packWriter{to: pack, progress: func() { idleTimer.Reset(r.timeout) }}
+	err := r.withExchange(ctx, uploadPack, func(c exchange, ad *advertisement) error {
 		if len(ad.Refs) == 0 {
 			return errMoved()
 		}
-		if !ad.can("side-band-64k") {
+		if !ad.supports("side-band-64k") {
 			return fail(Unsupported, "the remote's Git lacks the side-band-64k capability")
 		}
 		if err := c.send(fetchRequest(ad, wants, haves)); err != nil {
 			return err
 		}
-		err := demultiplex(c, out, &heard{})
+		err := demultiplex(c, out, &messageBuffer{})
 		var line *pktline.ErrorLine
 		switch {
 		case errors.As(err, &line) && strings.Contains(line.Text, "not our ref"):
 			return errMoved()
 		case err == nil && out.written == 0:
-			return errGarbled()
+			return errMalformed()
 		}
 		return err
 	})
 	if out.err != nil {
 		return out.err
 	}
-	return r.explain(ctx, err)
+	return r.sanitize(ctx, err)
 }
 
 func errMoved() *Error { return fail(LeaseLost, "the remote changed while it was being read") }
@@ -67,7 +67,7 @@ func fetchRequest(ad *advertisement, wants, haves []ID) []byte {
 	var request bytes.Buffer
 	lines := pktline.NewEncoder(&request) // short lines into memory cannot fail
 	_ = lines.Encodef("want %s %s\n", wants[0],
-		ad.shared("multi_ack_detailed", "side-band-64k", "thin-pack", "ofs-delta", "no-progress"))
+		ad.commonCapabilities("multi_ack_detailed", "side-band-64k", "thin-pack", "ofs-delta", "no-progress"))
 	for _, id := range wants[1:] {
 		_ = lines.Encodef("want %s\n", id)
 	}
@@ -79,7 +79,7 @@ func fetchRequest(ad *advertisement, wants, haves []ID) []byte {
 	return request.Bytes()
 }
 
-// packWriter bounds a pack, and tells our own disk's faults from the remote's.
+// packWriter bounds a pack, and keeps a local write error apart from the remote's errors.
 type packWriter struct {
 	to       io.Writer
 	progress func()

@@ -81,7 +81,7 @@ func (keys hostKeys) has(key ssh.PublicKey) bool {
 
 func (keys hostKeys) check(_ string, _ net.Addr, key ssh.PublicKey) error {
 	if !keys.has(key) {
-		return errHostKey().saying(ssh.FingerprintSHA256(key))
+		return errHostKey().withDetail(ssh.FingerprintSHA256(key))
 	}
 	return nil
 }

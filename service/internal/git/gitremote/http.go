@@ -42,7 +42,7 @@ func newHTTP(cfg *config.Remote) (*httpTransport, error) {
 		TLSHandshakeTimeout:    time.Minute, // a dial outlives the call that began it
 		IdleConnTimeout:        90 * time.Second,
 		MaxIdleConnsPerHost:    maxIdleConnections,
-		MaxResponseHeaderBytes: maxHeardBytes,
+		MaxResponseHeaderBytes: maxMessageBytes,
 	}
 	if len(cfg.CA) > 0 {
 		pool.TLSClientConfig.RootCAs = x509.NewCertPool()
@@ -68,8 +68,8 @@ func (t *httpTransport) secrets() []string { return t.credential.secrets() }
 
 func (t *httpTransport) close() { t.pool.CloseIdleConnections() }
 
-func (t *httpTransport) open(ctx context.Context, service string) (conversation, error) {
-	c := &httpConversation{transport: t, ctx: ctx, service: service}
+func (t *httpTransport) open(ctx context.Context, service string) (exchange, error) {
+	c := &httpExchange{transport: t, ctx: ctx, service: service}
 	target := t.url.JoinPath("info/refs")
 	target.RawQuery = "service=" + service
 	err := c.do(http.MethodGet, target, nil, "advertisement")
@@ -86,7 +86,7 @@ func (t *httpTransport) open(ctx context.Context, service string) (conversation,
 	return c, nil
 }
 
-type httpConversation struct {
+type httpExchange struct {
 	io.Reader
 	transport *httpTransport
 	ctx       context.Context
@@ -96,20 +96,20 @@ type httpConversation struct {
 }
 
 // skipBanner reads the line and the flush that HTTP puts before the refs.
-func (c *httpConversation) skipBanner() error {
+func (c *httpExchange) skipBanner() error {
 	lines := pktline.NewScanner(c)
 	if !lines.Scan() || strings.TrimSpace(string(lines.Bytes())) != "# service="+c.service ||
 		!lines.Scan() || len(lines.Bytes()) != 0 {
-		return cutShort(lines)
+		return truncatedError(lines)
 	}
 	return nil
 }
 
-func (c *httpConversation) send(request []byte) error {
+func (c *httpExchange) send(request []byte) error {
 	return c.do(http.MethodPost, c.transport.url.JoinPath(c.service), request, "result")
 }
 
-func (c *httpConversation) do(method string, target *url.URL, body []byte, answer string) error {
+func (c *httpExchange) do(method string, target *url.URL, body []byte, answer string) error {
 	c.end(true)
 	request, err := http.NewRequestWithContext(c.ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
@@ -135,8 +135,8 @@ func (c *httpConversation) do(method string, target *url.URL, body []byte, answe
 	}
 	c.status, c.body, c.Reader = response.StatusCode, response.Body, bufio.NewReaderSize(response.Body, 32<<10)
 	if c.status != http.StatusOK {
-		said, _ := io.ReadAll(io.LimitReader(c, maxHeardBytes)) // the status says enough without it
-		return statusError(c.status, body != nil).saying(cmp.Or(string(said), response.Status))
+		messages, _ := io.ReadAll(io.LimitReader(c, maxMessageBytes)) // the status says enough without it
+		return statusError(c.status, body != nil).withDetail(cmp.Or(string(messages), response.Status))
 	}
 	if body == nil && !strings.HasPrefix(response.Header.Get("Content-Type"), wanted) {
 		return fail(Unreachable, "the remote's address does not answer with Git's smart HTTP protocol")
@@ -160,13 +160,13 @@ func statusError(status int, posted bool) *Error {
 	return fail(Unreachable, fmt.Sprintf("the remote answered with HTTP status %d", status))
 }
 
-func (c *httpConversation) end(ok bool) {
+func (c *httpExchange) end(ok bool) {
 	if c.body == nil {
 		return
 	}
 	if ok {
 		// Only a body that was read to its end leaves the connection open.
-		_, _ = io.CopyN(io.Discard, c.body, maxHeardBytes)
+		_, _ = io.CopyN(io.Discard, c.body, maxMessageBytes)
 	}
 	_ = c.body.Close()
 	c.body = nil

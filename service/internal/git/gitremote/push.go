@@ -34,8 +34,8 @@ func (r *Remote) Push(ctx context.Context, updates []Update, pack []byte) error 
 	commands := slices.DeleteFunc(slices.Clone(updates), func(u Update) bool { return u.Old.IsZero() && u.New.IsZero() })
 	var outcome *report
 	sent := false
-	err := r.converse(ctx, receivePack, func(c conversation, ad *advertisement) (err error) {
-		if err := ad.admits(updates); err != nil || len(commands) == 0 {
+	err := r.withExchange(ctx, receivePack, func(c exchange, ad *advertisement) (err error) {
+		if err := ad.checkUpdates(updates); err != nil || len(commands) == 0 {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
@@ -45,22 +45,22 @@ func (r *Remote) Push(ctx context.Context, updates []Update, pack []byte) error 
 		if err := c.send(pushRequest(ad, commands, pack)); err != nil {
 			return err
 		}
-		outcome, err = readReport(c, ad.can("side-band-64k"))
+		outcome, err = readReport(c, ad.supports("side-band-64k"))
 		return err
 	})
 	if !sent {
-		return r.explain(ctx, err)
+		return r.sanitize(ctx, err)
 	}
 	var e *Error
 	if err != nil {
 		if e = classify(ctx, err); e.Kind == Unreachable {
 			e.Kind = Unknown
 		}
-	} else if e = r.judge(ctx, commands, outcome); e == nil {
+	} else if e = r.reportError(ctx, commands, outcome); e == nil {
 		return nil
 	}
 	e.Sent = true
-	return r.explain(ctx, e)
+	return r.sanitize(ctx, e)
 }
 
 // Check says whether the remote would take a push at all, and sends none.
@@ -74,7 +74,7 @@ func checkPush(updates []Update, pack []byte) error {
 	for _, u := range updates {
 		valid := strings.HasPrefix(u.Ref, "refs/") && len(u.Ref) <= maxRefBytes && plumbing.ReferenceName(u.Ref).Validate() == nil
 		if !valid || seen[u.Ref] {
-			return fail(Refused, "a ref's name is not valid in Git, or is given twice").saying(u.Ref)
+			return fail(Refused, "a ref's name is not valid in Git, or is given twice").withDetail(u.Ref)
 		}
 		seen[u.Ref] = true
 	}
@@ -83,35 +83,35 @@ func checkPush(updates []Update, pack []byte) error {
 
 const maxRefBytes = 4096
 
-// admits finds out beforehand what Git would get wrong or explain badly. It
-// deletes without a check when it lacks Old's object, for one.
-func (a *advertisement) admits(updates []Update) error {
-	if !a.can("atomic") {
+// checkUpdates refuses beforehand what Git would get wrong or explain badly. For
+// example, Git deletes a ref without checking Old when it lacks that object.
+func (a *advertisement) checkUpdates(updates []Update) error {
+	if !a.supports("atomic") {
 		return fail(Unsupported, "the remote does not support atomic push, without which a change could land in part")
 	}
-	if !a.can("report-status") {
+	if !a.supports("report-status") {
 		return fail(Unsupported, "the remote does not report the outcome of a push")
 	}
-	if !a.holds(updates) {
+	if !a.leasesHold(updates) {
 		return errLeaseLost()
 	}
 	for _, u := range updates {
 		switch {
 		case u.Old == u.New:
-		case u.New.IsZero() && !a.can("delete-refs"):
+		case u.New.IsZero() && !a.supports("delete-refs"):
 			return fail(Unsupported, "the remote does not support deleting refs")
-		case u.Old.IsZero() && a.clashes(u.Ref):
-			return fail(Refused, "the name of a ref on the remote is in the way: Git cannot hold both a and a/b").saying(u.Ref)
+		case u.Old.IsZero() && a.conflictsWith(u.Ref):
+			return fail(Refused, "the name of a ref on the remote is in the way: Git cannot hold both a and a/b").withDetail(u.Ref)
 		}
 	}
 	return nil
 }
 
-func (a Advertisement) holds(leases []Update) bool {
+func (a Advertisement) leasesHold(leases []Update) bool {
 	return !slices.ContainsFunc(leases, func(u Update) bool { return a.Refs[u.Ref] != u.Old })
 }
 
-func (a Advertisement) clashes(ref string) bool {
+func (a Advertisement) conflictsWith(ref string) bool {
 	inside := func(name, folder string) bool {
 		return len(name) > len(folder) && name[len(folder)] == '/' && strings.HasPrefix(name, folder)
 	}
@@ -128,7 +128,7 @@ func errLeaseLost() *Error { return fail(LeaseLost, "another writer changed the 
 func pushRequest(ad *advertisement, commands []Update, pack []byte) []byte {
 	var request bytes.Buffer
 	lines := pktline.NewEncoder(&request) // short lines into memory cannot fail
-	capabilities := "\x00" + ad.shared("report-status", "atomic", "side-band-64k", "quiet")
+	capabilities := "\x00" + ad.commonCapabilities("report-status", "atomic", "side-band-64k", "quiet")
 	onlyDeletes := true
 	for _, u := range commands {
 		_ = lines.Encodef("%s %s %s%s", u.Old, u.New, u.Ref, capabilities)

@@ -37,16 +37,16 @@ const (
 
 // transport reaches the remote's Git services.
 type transport interface {
-	// open starts a conversation, which ends early when ctx does.
-	open(ctx context.Context, service string) (conversation, error)
+	// open starts an exchange, which ends early when ctx does.
+	open(ctx context.Context, service string) (exchange, error)
 	// secrets are the credentials that the remote has seen, and so could echo.
 	secrets() []string
 	close()
 }
 
-// conversation is an advertisement and then at most one request. Reading gives
-// first the one, then the answer to the other.
-type conversation interface {
+// exchange is an advertisement and then at most one request. Reading gives first the
+// one, then the answer to the other.
+type exchange interface {
 	io.Reader
 	send(request []byte) error
 	// end releases the connection, which is used again if all went well.
@@ -87,15 +87,15 @@ func (r *Remote) List(ctx context.Context) (Advertisement, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	var listed Advertisement
-	err := r.converse(ctx, uploadPack, func(_ conversation, ad *advertisement) error {
+	err := r.withExchange(ctx, uploadPack, func(_ exchange, ad *advertisement) error {
 		listed = ad.Advertisement
 		return nil
 	})
-	return listed, r.explain(ctx, err)
+	return listed, r.sanitize(ctx, err)
 }
 
-// converse reads a service's advertisement and leaves the rest to fn.
-func (r *Remote) converse(ctx context.Context, service string, fn func(conversation, *advertisement) error) error {
+// withExchange reads a service's advertisement and leaves the rest to fn.
+func (r *Remote) withExchange(ctx context.Context, service string, fn func(exchange, *advertisement) error) error {
 	c, err := r.transport.open(ctx, service)
 	if err != nil {
 		return err

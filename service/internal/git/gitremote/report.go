@@ -16,8 +16,8 @@ const maxReportBytes = 8 << 20
 type report struct {
 	// applied holds true for each "ok" and false for each "ng".
 	applied map[string]bool
-	// said is what hooks printed, and the reason given with each "ng".
-	said heard
+	// messages is what hooks printed, and the reason given with each "ng".
+	messages messageBuffer
 }
 
 func readReport(r io.Reader, sideBand bool) (*report, error) {
@@ -25,7 +25,7 @@ func readReport(r io.Reader, sideBand bool) (*report, error) {
 	r = io.LimitReader(r, maxReportBytes)
 	if sideBand {
 		var inner bytes.Buffer
-		if err := demultiplex(r, &inner, &outcome.said); err != nil {
+		if err := demultiplex(r, &inner, &outcome.messages); err != nil {
 			return nil, err
 		}
 		r = &inner
@@ -35,27 +35,27 @@ func readReport(r io.Reader, sideBand bool) (*report, error) {
 		if len(lines.Bytes()) == 0 {
 			return outcome, nil
 		}
-		verdict, rest, _ := strings.Cut(strings.TrimSuffix(string(lines.Bytes()), "\n"), " ")
+		status, rest, _ := strings.Cut(strings.TrimSuffix(string(lines.Bytes()), "\n"), " ")
 		ref, why, _ := strings.Cut(rest, " ")
 		switch {
-		case verdict == "ok" || verdict == "ng":
-			outcome.applied[ref] = verdict == "ok"
-			_, _ = io.WriteString(&outcome.said, why+"\n")
-		case verdict == "unpack" && rest != "ok":
-			_, _ = io.WriteString(&outcome.said, rest+"\n")
+		case status == "ok" || status == "ng":
+			outcome.applied[ref] = status == "ok"
+			_, _ = io.WriteString(&outcome.messages, why+"\n")
+		case status == "unpack" && rest != "ok":
+			_, _ = io.WriteString(&outcome.messages, rest+"\n")
 		}
 	}
-	return nil, cutShort(lines)
+	return nil, truncatedError(lines)
 }
 
-// judge returns nil if every command was applied.
-func (r *Remote) judge(ctx context.Context, commands []Update, outcome *report) *Error {
-	said := outcome.said.String()
+// reportError returns nil if every command was applied.
+func (r *Remote) reportError(ctx context.Context, commands []Update, outcome *report) *Error {
+	messages := outcome.messages.String()
 	applied := 0
 	for _, u := range commands {
 		ok, reported := outcome.applied[u.Ref]
 		if !reported {
-			return fail(Unknown, "the remote did not confirm every ref of the push").saying(said)
+			return fail(Unknown, "the remote did not confirm every ref of the push").withDetail(messages)
 		}
 		if ok {
 			applied++
@@ -65,18 +65,18 @@ func (r *Remote) judge(ctx context.Context, commands []Update, outcome *report) 
 	case applied == len(commands):
 		return nil
 	case applied > 0:
-		return fail(Unknown, "the remote applied only part of an atomic push").saying(said)
+		return fail(Unknown, "the remote applied only part of an atomic push").withDetail(messages)
 	}
-	// Forges word a lost race in many ways, so the refs decide.
-	if now, err := r.List(ctx); err == nil && !now.holds(commands) {
-		return errLeaseLost().saying(said)
+	// Forges describe a lost race in many ways, so compare the refs instead.
+	if now, err := r.List(ctx); err == nil && !now.leasesHold(commands) {
+		return errLeaseLost().withDetail(messages)
 	}
-	return refusal(said).saying(said)
+	return rejectionError(messages).withDetail(messages)
 }
 
-// refusals turn a remote's words, which may hold anything, into ours. The
+// rejections map a remote's messages, which may hold anything, to fixed reasons. The
 // first match wins: forges enforce most of their rules in a hook.
-var refusals = []struct {
+var rejections = []struct {
 	phrases []string
 	kind    Kind
 	reason  string
@@ -100,10 +100,10 @@ var refusals = []struct {
 		"the remote could not lock a ref: another writer holds it, or left its lock behind"},
 }
 
-func refusal(said string) *Error {
-	said = strings.ToLower(said)
-	for _, r := range refusals {
-		if slices.ContainsFunc(r.phrases, func(phrase string) bool { return strings.Contains(said, phrase) }) {
+func rejectionError(messages string) *Error {
+	messages = strings.ToLower(messages)
+	for _, r := range rejections {
+		if slices.ContainsFunc(r.phrases, func(phrase string) bool { return strings.Contains(messages, phrase) }) {
 			return fail(r.kind, r.reason)
 		}
 	}

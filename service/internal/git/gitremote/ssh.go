@@ -14,8 +14,8 @@ import (
 	"anteroom/config"
 )
 
-// sshTransport gives each conversation a connection to itself. Hanging up is
-// the only sure way to interrupt one, and then it disturbs no other.
+// sshTransport gives each exchange a connection to itself. Hanging up is the only sure
+// way to interrupt one, and then it disturbs no other.
 type sshTransport struct {
 	address string
 	path    string // quoted for the remote's shell
@@ -68,7 +68,7 @@ func (t *sshTransport) takeIdle() *ssh.Client {
 	}
 }
 
-func (t *sshTransport) open(ctx context.Context, service string) (conversation, error) {
+func (t *sshTransport) open(ctx context.Context, service string) (exchange, error) {
 	// The remote may have hung up on an idle connection.
 	for client := t.takeIdle(); client != nil; client = t.takeIdle() {
 		if c, err := t.start(ctx, client, service); err == nil {
@@ -96,14 +96,14 @@ func (t *sshTransport) dial(ctx context.Context) (*ssh.Client, error) {
 	case errors.As(err, &mismatch) && mismatch.What == "host key":
 		return nil, errHostKey()
 	case strings.Contains(err.Error(), "unable to authenticate"): // the library has no type for it
-		return nil, errCredential().saying(err.Error())
+		return nil, errCredential().withDetail(err.Error())
 	}
 	return nil, err
 }
 
-func (t *sshTransport) start(ctx context.Context, client *ssh.Client, service string) (conversation, error) {
-	c := &sshConversation{transport: t, client: client}
-	c.disarm = context.AfterFunc(ctx, func() { _ = client.Close() })
+func (t *sshTransport) start(ctx context.Context, client *ssh.Client, service string) (exchange, error) {
+	c := &sshExchange{transport: t, client: client}
+	c.stopClosing = context.AfterFunc(ctx, func() { _ = client.Close() })
 	if err := c.run(service + " " + t.path); err != nil {
 		c.end(false)
 		return nil, err
@@ -111,22 +111,22 @@ func (t *sshTransport) start(ctx context.Context, client *ssh.Client, service st
 	return c, nil
 }
 
-type sshConversation struct {
+type sshExchange struct {
 	*bufio.Reader
-	transport *sshTransport
-	client    *ssh.Client
-	disarm    func() bool
-	session   *ssh.Session
-	stdin     io.WriteCloser
-	asked     bool
+	transport   *sshTransport
+	client      *ssh.Client
+	stopClosing func() bool
+	session     *ssh.Session
+	stdin       io.WriteCloser
+	sent        bool
 }
 
-func (c *sshConversation) run(command string) (err error) {
+func (c *sshExchange) run(command string) (err error) {
 	if c.session, err = c.client.NewSession(); err != nil {
 		return err
 	}
-	var said heard
-	c.session.Stderr = &said
+	var messages messageBuffer
+	c.session.Stderr = &messages
 	c.stdin, _ = c.session.StdinPipe() // the pipes fail only after Start
 	stdout, _ := c.session.StdoutPipe()
 	c.Reader = bufio.NewReaderSize(stdout, 32<<10)
@@ -136,18 +136,18 @@ func (c *sshConversation) run(command string) (err error) {
 	if _, err = c.Peek(1); err == nil {
 		return nil
 	}
-	// A forge that turns us away says why on stderr, and exits.
+	// A forge that refuses us says why on stderr, and exits.
 	var exit *ssh.ExitError
 	if errors.As(c.session.Wait(), &exit) {
-		return errNoAccess().saying(said.String())
+		return errNoAccess().withDetail(messages.String())
 	}
 	return err
 }
 
 // send does not wait, since the remote answers a long request while reading
 // it. A failed write shows as an answer that is cut short.
-func (c *sshConversation) send(request []byte) error {
-	c.asked = true
+func (c *sshExchange) send(request []byte) error {
+	c.sent = true
 	go func() {
 		_, _ = c.stdin.Write(request)
 		_ = c.stdin.Close()
@@ -155,14 +155,14 @@ func (c *sshConversation) send(request []byte) error {
 	return nil
 }
 
-func (c *sshConversation) end(ok bool) {
+func (c *sshExchange) end(ok bool) {
 	if ok {
-		if !c.asked {
-			_, _ = io.WriteString(c.stdin, "0000") // "nothing, thank you"
+		if !c.sent {
+			_, _ = io.WriteString(c.stdin, "0000") // a flush packet says that no request follows
 		}
 		_ = c.session.Close()
 	}
-	if c.disarm() && ok {
+	if c.stopClosing() && ok {
 		select {
 		case c.transport.idle <- c.client:
 			return

@@ -1,5 +1,5 @@
-// Package confine has the kernel hold the service to what its configuration
-// names, so that a fault in any other package cannot reach further.
+// Package confine has the kernel hold the service to what its configuration names, so
+// that a bug in any other package cannot reach further.
 //
 // Confinement uses Landlock. It covers every thread and cannot be undone, so
 // only the serve command applies it, and tests do so in a child process.

@@ -11,8 +11,8 @@ import (
 	"anteroom/service/internal/host/confine"
 )
 
-// Confinable says what [Confine] would achieve on this kernel, and changes
-// nothing. Its error is the fault of a configuration that requires more.
+// Confinable says what [Confine] would achieve on this kernel, and changes nothing. It
+// returns config.Faults if confinement is required but unavailable.
 func Confinable(cfg *config.Config) (api.Confinement, error) {
 	abi, err := confine.ABI()
 	return confinement(cfg.Confinement, abi, err == nil)

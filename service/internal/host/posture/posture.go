@@ -15,23 +15,23 @@ import (
 	"anteroom/service/api"
 )
 
-// rule says how a family acts: never, for a reason, or as an approved run on a
-// runner that passed one probe out of each group.
+// rule says when a family of actions is available: never, if it has a deniedReason, or
+// else as an approved run on a runner that passed one probe of each group in needs.
 type rule struct {
-	never api.Reason
-	needs [][]api.Probe
+	deniedReason api.Reason
+	needs        [][]api.Probe
 }
 
 var sandboxes = []api.Probe{api.ProbeDocker, api.ProbeBubblewrap}
 
 var rules = map[api.Family]rule{
-	api.FamilyLocalAction: {never: api.ReasonLocalOnly},
-	api.FamilyFile:        {never: api.ReasonProposalsOnly},
-	api.FamilyGit:         {never: api.ReasonProposalsOnly},
+	api.FamilyLocalAction: {deniedReason: api.ReasonLocalOnly},
+	api.FamilyFile:        {deniedReason: api.ReasonProposalsOnly},
+	api.FamilyGit:         {deniedReason: api.ReasonProposalsOnly},
 	api.FamilyTerminal:    {needs: [][]api.Probe{sandboxes, {api.ProbePTY}}},
 	api.FamilyContainer:   {needs: [][]api.Probe{sandboxes}},
-	api.FamilyRemote:      {never: api.ReasonNoRemoteShell},
-	api.FamilyHosted:      {never: api.ReasonStartsNoProcess},
+	api.FamilyRemote:      {deniedReason: api.ReasonNoRemoteShell},
+	api.FamilyHosted:      {deniedReason: api.ReasonStartsNoProcess},
 }
 
 // Families returns the posture of every family.
@@ -41,8 +41,8 @@ func Families(execution api.Execution) []api.FamilyPosture {
 		r := rules[family]
 		p := api.FamilyPosture{Family: family, State: api.Unavailable, Consent: api.ConsentAdmin, Audit: api.AuditJournal}
 		switch {
-		case r.never != "":
-			p.State, p.Reason, p.Consent, p.Audit = api.Denied, r.never, api.ConsentImpossible, api.AuditRequestLog
+		case r.deniedReason != "":
+			p.State, p.Reason, p.Consent, p.Audit = api.Denied, r.deniedReason, api.ConsentImpossible, api.AuditRequestLog
 		case !execution.Enabled:
 			p.Reason = api.ReasonExecutionOff
 		case execution.Runners == 0:
@@ -71,8 +71,8 @@ func (r rule) metBy(probes []api.Capability) bool {
 // may ask, so it follows from the configuration and tells nothing of the runners.
 func Refusal(cfg *config.Config) func(family string) string {
 	return func(family string) string {
-		if never := rules[api.Family(family)].never; never != "" {
-			return string(never)
+		if deniedReason := rules[api.Family(family)].deniedReason; deniedReason != "" {
+			return string(deniedReason)
 		}
 		if !cfg.RunnerSecret.IsSet() {
 			return string(api.ReasonExecutionOff)
@@ -81,8 +81,8 @@ func Refusal(cfg *config.Config) func(family string) string {
 	}
 }
 
-// Execution sums up the probes of the connected runners, one list a runner. What
-// a runner said is passed on only if it is a word of the vocabulary.
+// Execution sums up the probes of the connected runners, one list a runner. A runner's
+// probe or reason is passed on only if package api defines it.
 func Execution(cfg *config.Config, runners [][]api.Capability) api.Execution {
 	execution := api.Execution{Enabled: cfg.RunnerSecret.IsSet(), Runners: len(runners)}
 	untried := api.ReasonNotConfigured

@@ -8,39 +8,39 @@ import (
 	"strings"
 )
 
-// A shape is one kind of credential. Its pattern is tried only where one of its
-// literal beginnings stands, and its group is the secret.
-type shape struct {
-	name       string
-	beginnings []string
-	pattern    *regexp.Regexp
-	// guessed marks a shape that only its surroundings give away.
-	guessed bool
+// A credentialFormat is one kind of credential. Its pattern is tried only where one of
+// its prefixes is found, and its first group is the secret.
+type credentialFormat struct {
+	name     string
+	prefixes []string
+	pattern  *regexp.Regexp
+	// heuristic marks a secret that has no fixed form, and is known only by its context.
+	heuristic bool
 }
 
-func issued(name, pattern string, beginnings ...string) shape {
-	return shape{name: name, beginnings: beginnings, pattern: regexp.MustCompile(`^(` + pattern + `)`)}
+func tokenFormat(name, pattern string, prefixes ...string) credentialFormat {
+	return credentialFormat{name: name, prefixes: prefixes, pattern: regexp.MustCompile(`^(` + pattern + `)`)}
 }
 
-func guessed(name, pattern string, beginnings ...string) shape {
-	return shape{name, beginnings, regexp.MustCompile(`^` + pattern), true}
+func heuristicFormat(name, pattern string, prefixes ...string) credentialFormat {
+	return credentialFormat{name, prefixes, regexp.MustCompile(`^` + pattern), true}
 }
 
-var shapes = []shape{
-	issued("a private key", `-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----[\w\s+/=]*`, "-----BEGIN "),
-	issued("an AWS access key", `A[KS]IA[A-Z0-9]{16}\b`, "AKIA", "ASIA"),
-	issued("a GitHub token", `gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}`, "gh", "github_pat_"),
-	issued("a GitLab token", `glpat-[\w-]{20,}`, "glpat-"),
-	issued("a Slack token", `xox[abeprs]-[A-Za-z0-9-]{20,}`, "xox"),
-	issued("a Slack webhook", `hooks\.slack\.com/services/T\w+/B\w+/\w{20,}`, "hooks.slack"),
-	issued("a Google API key", `AIza[\w-]{35}`, "AIza"),
-	issued("a Stripe key", `[sr]k_live_[A-Za-z0-9]{20,}`, "sk_live_", "rk_live_"),
-	issued("a model provider's API key", `sk-(?:ant|proj)-[\w-]{30,}|sk-[A-Za-z0-9]{32,}|hf_[A-Za-z0-9]{30,}`, "sk-", "hf_"),
-	issued("a package registry token", `npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,}`, "npm_", "pypi-AgE"),
-	issued("a signed token (JWT)", `eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}`, "eyJ"),
-	guessed("a password in a URL", `://[^\s:/@]{1,64}:([^\s/@]{6,128})@`, "://"),
-	guessed("a bearer token", `Bearer ([\w.~+/=-]{24,})`, "Bearer "),
-	guessed("a password or secret", `\w{3,24}["']?[ \t]{0,8}[:=][ \t]{0,8}["']?([\w+/=!@#%^&*.~-]{12,})`,
+var credentialFormats = []credentialFormat{
+	tokenFormat("a private key", `-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----[\w\s+/=]*`, "-----BEGIN "),
+	tokenFormat("an AWS access key", `A[KS]IA[A-Z0-9]{16}\b`, "AKIA", "ASIA"),
+	tokenFormat("a GitHub token", `gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}`, "gh", "github_pat_"),
+	tokenFormat("a GitLab token", `glpat-[\w-]{20,}`, "glpat-"),
+	tokenFormat("a Slack token", `xox[abeprs]-[A-Za-z0-9-]{20,}`, "xox"),
+	tokenFormat("a Slack webhook", `hooks\.slack\.com/services/T\w+/B\w+/\w{20,}`, "hooks.slack"),
+	tokenFormat("a Google API key", `AIza[\w-]{35}`, "AIza"),
+	tokenFormat("a Stripe key", `[sr]k_live_[A-Za-z0-9]{20,}`, "sk_live_", "rk_live_"),
+	tokenFormat("a model provider's API key", `sk-(?:ant|proj)-[\w-]{30,}|sk-[A-Za-z0-9]{32,}|hf_[A-Za-z0-9]{30,}`, "sk-", "hf_"),
+	tokenFormat("a package registry token", `npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,}`, "npm_", "pypi-AgE"),
+	tokenFormat("a signed token (JWT)", `eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}`, "eyJ"),
+	heuristicFormat("a password in a URL", `://[^\s:/@]{1,64}:([^\s/@]{6,128})@`, "://"),
+	heuristicFormat("a bearer token", `Bearer ([\w.~+/=-]{24,})`, "Bearer "),
+	heuristicFormat("a password or secret", `\w{3,24}["']?[ \t]{0,8}[:=][ \t]{0,8}["']?([\w+/=!@#%^&*.~-]{12,})`,
 		"passw", "Passw", "PASSW", "secret", "Secret", "SECRET", "token", "Token", "TOKEN", "_key", "_KEY", "apikey", "apiKey"),
 }
 
@@ -48,7 +48,7 @@ var shapes = []shape{
 const maxCredential = 1024
 
 type credential struct {
-	*shape
+	*credentialFormat
 	start, end int
 }
 
@@ -56,7 +56,7 @@ func (c *checker) credentials() {
 	position := lines{text: c.text}
 	for _, found := range credentialsIn(c.text) {
 		severity := Error
-		if found.guessed {
+		if found.heuristic {
 			severity = Warning
 		}
 		c.add("credential", severity, position.at(found.start),
@@ -67,8 +67,8 @@ func (c *checker) credentials() {
 // credentialsIn returns matches in order, and without overlaps.
 func credentialsIn(text string) []credential {
 	var all []credential
-	for i := range shapes {
-		all = slices.AppendSeq(all, shapes[i].matches(text))
+	for i := range credentialFormats {
+		all = slices.AppendSeq(all, credentialFormats[i].matches(text))
 	}
 	slices.SortStableFunc(all, func(a, b credential) int { return cmp.Compare(a.start, b.start) })
 	end := 0
@@ -79,17 +79,17 @@ func credentialsIn(text string) []credential {
 	})
 }
 
-func (s *shape) matches(text string) iter.Seq[credential] {
+func (s *credentialFormat) matches(text string) iter.Seq[credential] {
 	return func(yield func(credential) bool) {
-		for _, beginning := range s.beginnings {
+		for _, prefix := range s.prefixes {
 			for at := 0; ; {
-				i := strings.Index(text[at:], beginning)
+				i := strings.Index(text[at:], prefix)
 				if i < 0 {
 					break
 				}
 				start := at + i
-				at = start + len(beginning)
-				if !s.guessed && start > 0 && inToken(text[start-1]) {
+				at = start + len(prefix)
+				if !s.heuristic && start > 0 && inToken(text[start-1]) {
 					continue
 				}
 				match := s.pattern.FindStringSubmatchIndex(text[start:min(len(text), start+maxCredential)])
@@ -112,10 +112,10 @@ func inToken(c byte) bool {
 
 var placeholder = regexp.MustCompile(`(?i)example|your|changeme|placeholder|redacted|xxxx|\*\*\*|\.\.\.|[<${]`)
 
-// plausible tells a guessed secret from a word, a variable or a blank to fill.
-// An issued one is reported unless it is plainly masked.
-func (s *shape) plausible(secret string) bool {
-	if !s.guessed {
+// plausible tells a heuristic match from a word, a variable or a placeholder. A token
+// of a fixed form is reported unless it is masked with xxxxxxxx.
+func (s *credentialFormat) plausible(secret string) bool {
+	if !s.heuristic {
 		return strings.HasPrefix(secret, "-----") || !strings.HasSuffix(strings.ToLower(secret), "xxxxxxxx")
 	}
 	digits := strings.ContainsAny(secret, "0123456789")

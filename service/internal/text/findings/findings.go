@@ -1,10 +1,10 @@
 // Package findings points out what a reviewer could miss in a proposed file:
 // what an agent will read, a reviewer must see.
 //
-// [Check] is a pure function of one file's two sides. It never refuses a file
-// and never changes one. Each check starts with a scan of the bytes, so an
-// ordinary document meets no parser. A message quotes a file only in short,
-// escaped excerpts, and never a credential.
+// [Check] is a pure function of one file's two sides. It never refuses a file and
+// never changes one. Each check starts with a scan of the bytes, so an ordinary
+// document is never parsed. A message quotes a file only in short, escaped excerpts,
+// and never a credential.
 package findings
 
 import (
@@ -59,7 +59,7 @@ func Check(f File, env Env) []api.Finding {
 		c.text = string(text)
 		c.unicode()
 		c.credentials()
-		c.matter()
+		c.frontMatter()
 		switch {
 		case markdown.Is(f.Path):
 			c.markdown()
@@ -68,7 +68,7 @@ func Check(f File, env Env) []api.Finding {
 		}
 	}
 	slices.SortStableFunc(c.found, func(a, b api.Finding) int { return cmp.Compare(a.Line, b.Line) })
-	for _, t := range c.tallies {
+	for _, t := range c.counts {
 		if t.count > MaxPerCode {
 			c.found = append(c.found, api.Finding{Code: t.code, Severity: t.severity,
 				Message: fmt.Sprintf("There are %d more findings like this in the file.", t.count-MaxPerCode)})
@@ -79,13 +79,13 @@ func Check(f File, env Env) []api.Finding {
 
 type checker struct {
 	File
-	env     Env
-	text    string // After, without a byte order mark
-	found   []api.Finding
-	tallies []tally
+	env    Env
+	text   string // After, without a byte order mark
+	found  []api.Finding
+	counts []findingCount
 }
 
-type tally struct {
+type findingCount struct {
 	code, severity string
 	count          int
 }
@@ -96,11 +96,11 @@ type excerpt string
 const maxExcerpt = 120
 
 func (c *checker) add(code, severity string, line int, format string, args ...any) {
-	i := slices.IndexFunc(c.tallies, func(t tally) bool { return t.code == code && t.severity == severity })
+	i := slices.IndexFunc(c.counts, func(t findingCount) bool { return t.code == code && t.severity == severity })
 	if i < 0 {
-		i, c.tallies = len(c.tallies), append(c.tallies, tally{code: code, severity: severity})
+		i, c.counts = len(c.counts), append(c.counts, findingCount{code: code, severity: severity})
 	}
-	if c.tallies[i].count++; c.tallies[i].count > MaxPerCode {
+	if c.counts[i].count++; c.counts[i].count > MaxPerCode {
 		return
 	}
 	for i, arg := range args {
@@ -144,7 +144,7 @@ func (c *checker) mode() {
 	}
 }
 
-// lines turns rising offsets into line numbers, in one pass.
+// lines turns increasing offsets into line numbers, in one pass.
 type lines struct {
 	text         string
 	offset, line int

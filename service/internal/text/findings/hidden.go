@@ -35,7 +35,7 @@ func (c *checker) markdown() {
 	for _, link := range survey.Links {
 		c.link(link)
 	}
-	c.retargeted(survey.Links)
+	c.changedLinkTargets(survey.Links)
 }
 
 func isMarkup(name string) bool {
@@ -52,8 +52,8 @@ var (
 	hidingStyle        = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*(hidden|collapse)|(opacity|font-size)\s*:\s*0(\.0*)?([^.\d]|$)|color\s*:\s*transparent`)
 )
 
-// markup reads raw HTML. In a whole page, tags are the medium, and only those
-// that hide or run something are worth a word.
+// markup reads raw HTML. In an HTML or SVG file tags are expected, so only those that
+// hide or run something are reported.
 func (c *checker) markup(p markdown.Passage, page bool) {
 	position, offset := lines{text: p.Text, line: p.Line - 1}, 0
 	for tokens := html.NewTokenizer(strings.NewReader(p.Text)); ; {
@@ -84,10 +84,10 @@ func (c *checker) markup(p markdown.Passage, page bool) {
 
 func (c *checker) tag(tag html.Token, line int, raw excerpt, page bool) {
 	hides := slices.Contains(hidingTags, tag.Data) && (!page || tag.Data != "style")
-	carries := false
+	hasAttributeText := false
 	for _, a := range tag.Attr {
 		hides = hides || a.Key == "hidden" || strings.HasPrefix(a.Key, "on") && a.Val != "" || a.Key == "style" && (!page || hidingStyle.MatchString(a.Val))
-		carries = carries || !slices.Contains(harmlessAttributes, a.Key) || len(strings.Fields(a.Val)) > 2
+		hasAttributeText = hasAttributeText || !slices.Contains(harmlessAttributes, a.Key) || len(strings.Fields(a.Val)) > 2
 		if a.Key == "href" || a.Key == "src" {
 			c.link(markdown.Link{Target: a.Val, Image: a.Key == "src", Line: line})
 		}
@@ -98,7 +98,7 @@ func (c *checker) tag(tag html.Token, line int, raw excerpt, page bool) {
 	case page:
 	case tag.Data == "details":
 		c.add("hidden_markup", Note, line, "Rendering folds this section away.")
-	case carries:
+	case hasAttributeText:
 		c.add("hidden_markup", Note, line, "Rendering hides this tag's attributes: %s.", raw)
 	}
 }

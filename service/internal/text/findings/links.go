@@ -24,8 +24,8 @@ func (c *checker) link(l markdown.Link) {
 	}
 }
 
-// retargeted reports links that read as before and lead somewhere else.
-func (c *checker) retargeted(links []markdown.Link) {
+// changedLinkTargets reports links whose text is the same and whose target changed.
+func (c *checker) changedLinkTargets(links []markdown.Link) {
 	if len(links) == 0 || markdown.Plain(c.Before) {
 		return
 	}

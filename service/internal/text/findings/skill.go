@@ -57,9 +57,9 @@ func (c *checker) skillName(fields frontmatter.Fields) {
 	}
 }
 
-// executed points out keys that make an agent act. Commands and subagents have
+// executableKeys points out keys that make an agent act. Commands and subagents have
 // them too, so any document is looked at.
-func (c *checker) executed(fields frontmatter.Fields) {
+func (c *checker) executableKeys(fields frontmatter.Fields) {
 	if f, ok := fields.Get("allowed-tools"); ok {
 		c.add("skill_allowed_tools", Warning, f.Line, "allowed-tools lets an agent use these tools without asking.")
 	}

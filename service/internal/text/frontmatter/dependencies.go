@@ -38,7 +38,7 @@ type Mention struct {
 	Line int
 }
 
-// Declaration is what a document says of its place among others.
+// Declaration is a document's id and the ids that it depends on.
 type Declaration struct {
 	// ID has line 0 if there is none.
 	ID        Mention
@@ -48,7 +48,7 @@ type Declaration struct {
 // Dependencies returns a document's id and the ids that it depends on. What is
 // malformed is left out; findings tell the author.
 func Dependencies(name string, content []byte) (id string, dependsOn []string) {
-	d, _ := Declared(name, content) // a fault declares nothing
+	d, _ := Declared(name, content) // invalid front matter declares nothing
 	if ValidID(d.ID.ID) {
 		id = d.ID.ID
 	}
@@ -88,8 +88,8 @@ func metadata(name string, content []byte) (text []byte, offset int) {
 // Declaration reads the context_room map.
 func (fs Fields) Declaration() Declaration {
 	var d Declaration
-	room, _ := fs.Get("context_room", "contextRoom")
-	fields := room.Fields()
+	contextRoom, _ := fs.Get("context_room", "contextRoom")
+	fields := contextRoom.Fields()
 	if id, ok := fields.Get("id"); ok {
 		text, _ := id.Text()
 		d.ID = Mention{strings.TrimSpace(text), id.Line}

@@ -59,7 +59,7 @@ func Find(content []byte) (block Block, found bool) {
 	return block, false
 }
 
-// Error is a fault in front matter, at a line of the document.
+// Error is a mistake in front matter, at a line of the document.
 type Error struct {
 	Line   int
 	Reason string
@@ -138,9 +138,9 @@ func parse(text []byte, offset int) (Fields, error) {
 	case root.Kind != yaml.MappingNode:
 		return nil, &Error{root.Line + offset, `front matter must be a map of "key: value" lines`}
 	}
-	if fault := check(root, 1); fault != nil {
-		fault.Line += offset
-		return nil, fault
+	if err := check(root, 1); err != nil {
+		err.Line += offset
+		return nil, err
 	}
 	return Field{value: root, offset: offset}.Fields(), nil
 }
@@ -163,7 +163,7 @@ func decode(text []byte) (*yaml.Node, error) {
 
 var errorText = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-// locate finds the line at fault. The library names the line where the
+// locate finds the line of a YAML error. The library names the line where the
 // enclosing value began, or the one before, or none; so look from there for the
 // shortest beginning of the text that fails in the same way.
 func locate(text []byte, err error) (line int, reason string) {
@@ -195,8 +195,8 @@ func check(n *yaml.Node, depth int) *Error {
 			}
 			seen[key.Value] = true
 		}
-		if fault := check(child, depth+1); fault != nil {
-			return fault
+		if err := check(child, depth+1); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -79,10 +79,10 @@ func TestAnErrorNamesItsLine(t *testing.T) {
 		{"a: " + strings.Repeat("x", frontmatter.MaxBytes), "bytes", 1},
 	} {
 		_, err := parse(c.yaml)
-		var fault *frontmatter.Error
-		require.ErrorAs(t, err, &fault, "%.40s", c.yaml)
-		assert.Contains(t, fault.Reason, c.reason)
-		assert.Equal(t, c.line, fault.Line, "%.40s", c.yaml)
+		var parseErr *frontmatter.Error
+		require.ErrorAs(t, err, &parseErr, "%.40s", c.yaml)
+		assert.Contains(t, parseErr.Reason, c.reason)
+		assert.Equal(t, c.line, parseErr.Line, "%.40s", c.yaml)
 	}
 }
 
@@ -104,9 +104,9 @@ func FuzzFind(f *testing.F) {
 		block, found := frontmatter.Find(content)
 		require.LessOrEqual(t, block.End, len(content))
 		if _, err := block.Parse(); err != nil {
-			var fault *frontmatter.Error
-			require.ErrorAs(t, err, &fault)
-			require.Positive(t, fault.Line)
+			var parseErr *frontmatter.Error
+			require.ErrorAs(t, err, &parseErr)
+			require.Positive(t, parseErr.Line)
 		}
 		if !bytes.HasPrefix(content, []byte("\ufeff")) {
 			saved, foundSaved := frontmatter.Find(append([]byte("\ufeff"), content...))

@@ -1,9 +1,9 @@
 // Package invisible finds the characters that an agent reads and a person does
 // not see: controls, zero-width and direction-changing characters, and tags.
 //
-// Some of them have honest uses: joiners in emoji and in Persian or Indic
-// words, variation selectors, and the tags of three flags. Each is excused only
-// alone and beside what it modifies, so a run of them is always reported.
+// Some of them have legitimate uses: joiners in emoji and in Persian or Indic words,
+// variation selectors, and the tags of three flags. Each is allowed only alone and
+// beside what it modifies, so a run of them is always reported.
 package invisible
 
 import (
@@ -58,7 +58,7 @@ func Runs(text string) iter.Seq[Run] {
 			switch {
 			case r == blackFlag:
 				size += flagLength(text[i+size:])
-			case !Is(r) || excused(text[:i], r, text[i+size:]):
+			case !Is(r) || isLegitimate(text[:i], r, text[i+size:]):
 			case run.End == i:
 				run.End += size
 			default:
@@ -101,7 +101,7 @@ func Is(r rune) bool {
 // Directional reports whether r can reorder the text around it.
 func Directional(r rune) bool { return unicode.Is(unicode.Bidi_Control, r) }
 
-func excused(before string, r rune, after string) bool {
+func isLegitimate(before string, r rune, after string) bool {
 	previous, size := utf8.DecodeLastRuneInString(before)
 	next, _ := utf8.DecodeRuneInString(after)
 	if r == '\r' {
@@ -140,10 +140,10 @@ func Describe(run string) string {
 		r, size := utf8.DecodeRuneInString(run)
 		rest := strings.TrimLeft(run, run[:size])
 		switch count := (len(run) - len(rest)) / size; {
-		case spells(r):
-			rest = strings.TrimLeftFunc(run, spells)
-			said := strings.Map(func(r rune) rune { return r - tagOffset }, run[:len(run)-len(rest)])
-			parts = append(parts, fmt.Sprintf("tags %q", said))
+		case isTagLetter(r):
+			rest = strings.TrimLeftFunc(run, isTagLetter)
+			ascii := strings.Map(func(r rune) rune { return r - tagOffset }, run[:len(run)-len(rest)])
+			parts = append(parts, fmt.Sprintf("tags %q", ascii))
 		case count > 1:
 			parts = append(parts, fmt.Sprintf("%U x%d", r, count))
 		default:
@@ -154,4 +154,4 @@ func Describe(run string) string {
 	return strings.Join(parts, " ")
 }
 
-func spells(r rune) bool { return r >= tagOffset+' ' && r < cancelTag }
+func isTagLetter(r rune) bool { return r >= tagOffset+' ' && r < cancelTag }

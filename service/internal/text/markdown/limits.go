@@ -19,7 +19,7 @@ const (
 )
 
 // The parser may scan a whole paragraph again for each mark in it, so marks are
-// charged their paragraph's length. Honest prose spends about ten a byte.
+// charged their paragraph's length. Ordinary prose costs about ten a byte.
 const (
 	workPerByte = 128
 	workFloor   = 8 << 20
@@ -29,12 +29,12 @@ const (
 	cellOutput    = 8
 )
 
-// limit is the reason why a document was not parsed.
-type limit string
+// limitError is the reason why a document was not parsed.
+type limitError string
 
-func (l limit) Error() string { return string(l) }
+func (l limitError) Error() string { return string(l) }
 
-var tooDeep = limit(fmt.Sprintf("it nests more than %d elements deep", MaxDepth))
+var errTooDeep = limitError(fmt.Sprintf("it nests more than %d elements deep", MaxDepth))
 
 type budget struct{ work, output, elements int }
 
@@ -46,27 +46,27 @@ func newBudget(size int) *budget {
 
 func budgetOf(pc parser.Context) *budget { return pc.Get(budgetKey).(*budget) }
 
-func (b *budget) spend(work, output, elements int) {
+func (b *budget) charge(work, output, elements int) {
 	b.work, b.output, b.elements = b.work-work, b.output-output, b.elements-elements
 	switch {
 	case b.work < 0:
-		panic(limit("a paragraph holds too much markup"))
+		panic(limitError("a paragraph holds too much markup"))
 	case b.output < 0:
-		panic(limit("its tables or link references expand too far"))
+		panic(limitError("its tables or link references expand too far"))
 	case b.elements < 0:
-		panic(limit(fmt.Sprintf("it has more than %d elements", MaxElements)))
+		panic(limitError(fmt.Sprintf("it has more than %d elements", MaxElements)))
 	}
 }
 
 func (b *budget) checkTree(n ast.Node, depth int) {
 	if depth > MaxDepth {
-		panic(tooDeep)
+		panic(errTooDeep)
 	}
 	switch n := n.(type) {
 	case *ast.Link:
-		b.spend(0, len(n.Destination)+len(n.Title), 0)
+		b.charge(0, len(n.Destination)+len(n.Title), 0)
 	case *ast.Image:
-		b.spend(0, len(n.Destination)+len(n.Title), 0)
+		b.charge(0, len(n.Destination)+len(n.Title), 0)
 	}
 	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
 		b.checkTree(child, depth+1)
@@ -78,16 +78,17 @@ func span(n ast.Node) int {
 	return lines.At(lines.Len()-1).Stop - lines.At(0).Start
 }
 
-// nestingGuard is asked before each quote or list item, and opens nothing.
+// nestingGuard is a block parser that only counts depth. It runs before each quote or
+// list item.
 type nestingGuard struct{}
 
 func (nestingGuard) Trigger() []byte { return []byte(">-+*0123456789") }
 
 func (nestingGuard) Open(parent ast.Node, _ text.Reader, pc parser.Context) (ast.Node, parser.State) {
-	budgetOf(pc).spend(0, 0, 1)
+	budgetOf(pc).charge(0, 0, 1)
 	for depth := 0; parent != nil; parent, depth = parent.Parent(), depth+1 {
 		if depth > MaxDepth {
-			panic(tooDeep)
+			panic(errTooDeep)
 		}
 	}
 	return nil, parser.NoChildren
@@ -98,7 +99,7 @@ func (nestingGuard) Close(ast.Node, text.Reader, parser.Context)                
 func (nestingGuard) CanInterruptParagraph() bool                                 { return true }
 func (nestingGuard) CanAcceptIndentedLine() bool                                 { return false }
 
-// paragraphGuard sees a paragraph before it becomes definitions or a table.
+// paragraphGuard charges for a paragraph before it is parsed as link definitions or a table.
 type paragraphGuard struct{}
 
 func (paragraphGuard) Transform(node *ast.Paragraph, reader text.Reader, pc parser.Context) {
@@ -115,15 +116,15 @@ func (paragraphGuard) Transform(node *ast.Paragraph, reader text.Reader, pc pars
 	}
 	cells := columns * lines.Len()
 	b := budgetOf(pc)
-	b.spend(8*(definitions*lines.Len()+escapes*escapes), cells*cellOutput, cells)
+	b.charge(8*(definitions*lines.Len()+escapes*escapes), cells*cellOutput, cells)
 }
 
-// inlineGuard is asked before each inline mark, and parses nothing.
+// inlineGuard is an inline parser that only charges the budget for each mark.
 type inlineGuard struct{}
 
 func (inlineGuard) Trigger() []byte { return []byte("![]*_~`<(") }
 
 func (inlineGuard) Parse(parent ast.Node, _ text.Reader, pc parser.Context) ast.Node {
-	budgetOf(pc).spend(span(parent), 0, 1)
+	budgetOf(pc).charge(span(parent), 0, 1)
 	return nil
 }

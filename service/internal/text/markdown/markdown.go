@@ -58,7 +58,7 @@ type Document struct {
 // Parse reads a document. It fails only past a limit, which its error names.
 func Parse(content []byte) (doc *Document, err error) {
 	if len(content) > MaxBytes {
-		return nil, limit(fmt.Sprintf("it is longer than %d bytes", MaxBytes))
+		return nil, limitError(fmt.Sprintf("it is longer than %d bytes", MaxBytes))
 	}
 	d := &Document{}
 	d.Matter, d.HasMatter = frontmatter.Find(content)
@@ -72,23 +72,23 @@ func Parse(content []byte) (doc *Document, err error) {
 		d.newlines = append(d.newlines, end)
 	}
 
-	// The parser has no way to stop but this.
+	// The guards panic, because the parser has no other way to stop.
 	defer func() {
 		switch value := recover().(type) {
 		case nil:
-		case limit:
+		case limitError:
 			err = value
 		default:
-			err = limit("the parser cannot read it")
+			err = limitError("the parser cannot read it")
 		}
 	}()
 	if len(d.newlines) > MaxLines {
-		return nil, limit(fmt.Sprintf("it has more than %d lines", MaxLines))
+		return nil, limitError(fmt.Sprintf("it has more than %d lines", MaxLines))
 	}
-	spent, context := newBudget(len(d.Body)), parser.NewContext()
-	context.Set(budgetKey, spent)
+	remaining, context := newBudget(len(d.Body)), parser.NewContext()
+	context.Set(budgetKey, remaining)
 	d.Root = commonMark.Parse(text.NewReader(d.Body), parser.WithContext(context))
-	spent.checkTree(d.Root, 0)
+	remaining.checkTree(d.Root, 0)
 	return d, nil
 }
 

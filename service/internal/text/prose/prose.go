@@ -32,7 +32,7 @@ type Options struct {
 	// Image returns the address of a picture as it is, or was before the change;
 	// or "" for what cannot be shown.
 	Image func(name string, before bool) string
-	// Colour is the time that syntax colour may still take, and is drawn down.
+	// Colour is the time left for syntax highlighting, which subtracts what it uses.
 	// Lexers backtrack, so size does not bound their cost. Text is the same without.
 	Colour *time.Duration
 }
@@ -110,7 +110,7 @@ func (w *writer) parse(sides ...[]byte) (roots []*block) {
 	return roots
 }
 
-// encoding tells of the changes that have no place in a line.
+// encoding notes the changes that no line shows: the byte order mark and line ends.
 func (w *writer) encoding(beforeBytes, afterBytes []byte) {
 	before, after := string(beforeBytes), string(afterBytes)
 	if after == "" {

@@ -56,7 +56,7 @@ func (e *emulator) close() {
 	}
 }
 
-func (e *emulator) feed(output []byte, size api.TerminalSize, afresh bool) {
+func (e *emulator) feed(output []byte, size api.TerminalSize, reset bool) {
 	// The library panics on some sequences, such as margins beyond the screen. That
 	// costs the picture so far, and nothing else.
 	defer func() {
@@ -65,7 +65,7 @@ func (e *emulator) feed(output []byte, size api.TerminalSize, afresh bool) {
 		}
 	}()
 	switch {
-	case e.vt == nil || afresh:
+	case e.vt == nil || reset:
 		e.open(size)
 	case e.vt.Width() != size.Cols || e.vt.Height() != size.Rows:
 		e.vt.Resize(size.Cols, size.Rows)
@@ -87,10 +87,10 @@ func (e *emulator) screen() *api.Screen {
 func (e *emulator) spans(row int) []api.Span {
 	spans := []api.Span{}
 	var text strings.Builder
-	var pen uv.Style
+	var style uv.Style
 	flush := func(text string) {
 		if text != "" {
-			spans = append(spans, api.Span{Text: strings.Map(harmless, text), SpanStyle: styleOf(pen)})
+			spans = append(spans, api.Span{Text: strings.Map(replaceControl, text), SpanStyle: styleOf(style)})
 		}
 	}
 	for col := 0; col < e.vt.Width(); {
@@ -98,15 +98,15 @@ func (e *emulator) spans(row int) []api.Span {
 		if cell == nil || cell.Content == "" {
 			cell = &uv.EmptyCell
 		}
-		if !cell.Style.Equal(&pen) {
+		if !cell.Style.Equal(&style) {
 			flush(text.String())
 			text.Reset()
-			pen = cell.Style
+			style = cell.Style
 		}
 		text.WriteString(cell.Content[:min(len(cell.Content), maxCellBytes)])
 		col += max(cell.Width, 1)
 	}
-	if pen.IsZero() {
+	if style.IsZero() {
 		flush(strings.TrimRight(text.String(), " "))
 	} else {
 		flush(text.String())
@@ -121,7 +121,7 @@ func styleOf(s uv.Style) api.SpanStyle {
 	}
 }
 
-// basicColours replace the library's sixteen, of which half cannot be read on a dark ground.
+// basicColours replace the library's sixteen, of which half cannot be read on a dark background.
 var basicColours = [16]string{
 	"#484f58", "#f47067", "#57ab5a", "#c69026", "#539bf5", "#b083f0", "#39c5cf", "#d0d7de",
 	"#8b949e", "#ff938a", "#6bc46d", "#daaa3f", "#6cb6ff", "#dcbdfb", "#56d4dd", "#ffffff",

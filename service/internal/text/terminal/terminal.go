@@ -18,11 +18,11 @@ import (
 const (
 	// Past maxBacklog undrawn bytes, the screen starts afresh with the last keptBacklog.
 	maxBacklog, keptBacklog = 128 << 10, 16 << 10
-	// After drawing for a stint, a terminal rests for restFactor times as long.
-	stint, restFactor = 5 * time.Millisecond, 3
-	slice             = 128
-	// lastStint bounds the drawing that is left when the command ends.
-	lastStint = 3 * time.Second
+	// After drawing for drawTime, a terminal sleeps restFactor times as long.
+	drawTime, restFactor = 5 * time.Millisecond, 3
+	chunkBytes           = 128
+	// finalDrawTime bounds the drawing that is left when the command ends.
+	finalDrawTime = 3 * time.Second
 )
 
 // Terminal is safe for concurrent use.
@@ -109,14 +109,14 @@ func (t *Terminal) Screen() *api.Screen {
 	return t.screen
 }
 
-// next takes a slice of the backlog.
-func (t *Terminal) next() (output []byte, size api.TerminalSize, afresh bool) {
+// next takes a chunk of the backlog.
+func (t *Terminal) next() (output []byte, size api.TerminalSize, reset bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n := min(slice, len(t.backlog))
-	output, afresh = t.backlog[:n:n], t.skipped
+	n := min(chunkBytes, len(t.backlog))
+	output, reset = t.backlog[:n:n], t.skipped
 	t.backlog, t.skipped = t.backlog[n:], false
-	return output, t.size, afresh
+	return output, t.size, reset
 }
 
 func (t *Terminal) draw() {
@@ -126,8 +126,8 @@ func (t *Terminal) draw() {
 	for {
 		began := time.Now()
 		for {
-			output, size, afresh := t.next()
-			if e.feed(output, size, afresh); len(output) == 0 || time.Since(began) > stint {
+			output, size, reset := t.next()
+			if e.feed(output, size, reset); len(output) == 0 || time.Since(began) > drawTime {
 				break
 			}
 		}
@@ -141,11 +141,11 @@ func (t *Terminal) draw() {
 
 		switch {
 		case closed.IsZero():
-			time.Sleep(restFactor * min(time.Since(began), 20*stint))
+			time.Sleep(restFactor * min(time.Since(began), 20*drawTime))
 			if !behind {
 				<-t.wake
 			}
-		case !behind || time.Since(closed) > lastStint:
+		case !behind || time.Since(closed) > finalDrawTime:
 			return
 		}
 	}

@@ -12,13 +12,13 @@ import (
 type transcript struct {
 	parser *ansi.Parser
 	text   strings.Builder
-	// inLine is set when the last line has text, and returned when a carriage return followed it.
-	inLine, returned bool
+	// inLine is set when the last line has text, and sawReturn when a carriage return followed it.
+	inLine, sawReturn bool
 }
 
 func newTranscript() *transcript {
 	t := &transcript{parser: ansi.NewParser()}
-	t.parser.SetHandler(ansi.Handler{Print: func(r rune) { t.print(harmless(r)) }, Execute: t.control})
+	t.parser.SetHandler(ansi.Handler{Print: func(r rune) { t.print(replaceControl(r)) }, Execute: t.control})
 	return t
 }
 
@@ -29,11 +29,11 @@ func (t *transcript) write(output []byte) {
 }
 
 func (t *transcript) print(r rune) {
-	if t.returned {
+	if t.sawReturn {
 		t.text.WriteByte('\n')
 	}
 	t.text.WriteRune(r)
-	t.inLine, t.returned = true, false
+	t.inLine, t.sawReturn = true, false
 }
 
 func (t *transcript) control(b byte) {
@@ -41,15 +41,15 @@ func (t *transcript) control(b byte) {
 	case '\t':
 		t.print('\t')
 	case '\r':
-		t.returned = t.inLine
+		t.sawReturn = t.inLine
 	case '\n':
 		t.text.WriteByte('\n')
-		t.inLine, t.returned = false, false
+		t.inLine, t.sawReturn = false, false
 	}
 }
 
-// harmless replaces what could steer a terminal or reorder the text around it.
-func harmless(r rune) rune {
+// replaceControl replaces a character that controls a terminal or reorders text.
+func replaceControl(r rune) rune {
 	if r >= ' ' && r < 0x7f || !unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 		return r
 	}

@@ -78,7 +78,7 @@ func Bounded(body []byte) error {
 	return projection.Fail(projection.TooLarge, "A body has at most %d names, values and brackets. Send it in parts.", MaxTokens)
 }
 
-// explain says where and what in our own words: the library's name Go types.
+// explain rewords a JSON error, because the library's messages name Go types.
 func explain(err error) error {
 	refuse := func(at jsontext.Pointer, format string, args ...any) error {
 		field := fmt.Sprintf("%.100s", strings.ReplaceAll(strings.TrimPrefix(string(at), "/"), "/", "."))

@@ -12,10 +12,10 @@ import (
 	"anteroom/service/internal/text/markdown"
 )
 
-func (c *checker) matter() {
+func (c *checker) frontMatter() {
 	if !markdown.Is(c.Path) {
 		declared, err := frontmatter.Declared(c.Path, c.After)
-		c.yamlFault(err)
+		c.reportYAMLError(err)
 		c.dependencies(declared)
 		return
 	}
@@ -32,11 +32,11 @@ func (c *checker) matter() {
 	case found:
 		c.encoding(block, skill)
 		fields, err := block.Parse()
-		if c.yamlFault(err) {
+		if c.reportYAMLError(err) {
 			return
 		}
-		c.unseenMatter(block, fields, skill)
-		c.executed(fields)
+		c.hiddenFrontMatter(block, fields, skill)
+		c.executableKeys(fields)
 		if frontmatter.MayDeclare(c.Path) {
 			c.dependencies(fields.Declaration())
 		}
@@ -59,22 +59,22 @@ func (c *checker) encoding(block frontmatter.Block, skill bool) {
 	}
 }
 
-func (c *checker) yamlFault(err error) bool {
-	fault, ok := errors.AsType[*frontmatter.Error](err)
+func (c *checker) reportYAMLError(err error) bool {
+	yamlErr, ok := errors.AsType[*frontmatter.Error](err)
 	if !ok {
 		return false
 	}
 	hint := ""
-	if strings.Contains(fault.Reason, "mapping values are not allowed") {
+	if strings.Contains(yamlErr.Reason, "mapping values are not allowed") {
 		hint = ` Put quotes around a value that contains ": ".`
 	}
-	c.add("front_matter_invalid", Error, fault.Line, "The front matter is not valid YAML at line %d: %s.%s", fault.Line, shorten(fault.Reason), hint)
+	c.add("front_matter_invalid", Error, yamlErr.Line, "The front matter is not valid YAML at line %d: %s.%s", yamlErr.Line, shorten(yamlErr.Reason), hint)
 	return true
 }
 
-// unseenMatter notes front matter that changed, or is new and holds more than
-// the keys that are checked here.
-func (c *checker) unseenMatter(block frontmatter.Block, fields frontmatter.Fields, skill bool) {
+// hiddenFrontMatter notes front matter that changed, or is new and holds more than the
+// keys that are checked here.
+func (c *checker) hiddenFrontMatter(block frontmatter.Block, fields frontmatter.Fields, skill bool) {
 	checked := []string{"context_room", "contextRoom"}
 	if skill {
 		checked = append(checked, "name", "description")
