@@ -25,7 +25,7 @@ type certificate struct {
 }
 
 func newCertificate(cfg *config.Config, log *slog.Logger) (*certificate, error) {
-	pair, err := tls.LoadX509KeyPair(cfg.TLSCertFile, cfg.TLSKeyFile)
+	pair, err := cfg.KeyPair()
 	if err != nil {
 		return nil, fmt.Errorf("ANTEROOM_TLS_CERT_FILE: %w", err)
 	}
@@ -38,7 +38,7 @@ func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	if time.Since(c.readAt) < certificateRecheck {
 		return c.current, nil
 	}
-	pair, err := tls.LoadX509KeyPair(c.config.TLSCertFile, c.config.TLSKeyFile)
+	pair, err := c.config.KeyPair()
 	switch {
 	case err != nil && !c.failing:
 		c.log.Warn("the certificate's files cannot be used; the last good one still serves", "cause", err)

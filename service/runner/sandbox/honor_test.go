@@ -132,7 +132,11 @@ func TestEnvironmentAndFolder(t *testing.T) {
 
 func TestTerminal(t *testing.T) {
 	eachBackend(t, func(r rig) {
-		term := r.start(``, `trap 'echo interrupted; exit 3' INT; stty size; read -r name; echo "hi $name"; stty size; while :; do sleep 0.1; done`)
+		size := "stty size"
+		if r.image != "" { // Debian 12's engine sizes the terminal only once the command runs
+			size = "until stty size 2>/dev/null; do sleep 0.05; done"
+		}
+		term := r.start(``, `trap 'echo interrupted; exit 3' INT; `+size+`; read -r name; echo "hi $name"; stty size; while :; do sleep 0.1; done`)
 		term.expect("24 80")
 		require.NoError(r, term.Resize(api.TerminalSize{Cols: 100, Rows: 30}))
 		_, err := io.WriteString(term, "Ada\r")

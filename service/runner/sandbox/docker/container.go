@@ -52,11 +52,9 @@ func (b *box) Exec(ctx context.Context, c sandbox.Command) (sandbox.Process, err
 	if err := b.alive(ctx); err != nil {
 		return nil, err
 	}
-	// Older engines take no size before the start. The shell stays as process 1,
-	// where the kernel would shield the command from Ctrl-C.
-	script := fmt.Sprintf("stty cols %d rows %d 2>/dev/null\ntrap : INT QUIT\n%sexit $?\n", c.Size.Cols, c.Size.Rows, c.Script(""))
-	config, host := b.baseConfig(script, c.Plan)
-	config.Tty = true
+	// The shell stays as process 1, where the kernel would shield the command from Ctrl-C.
+	config, host := b.baseConfig("trap : INT QUIT\n"+c.Script("")+"exit $?\n", c.Plan)
+	config.Tty, host.ConsoleSize = true, [2]uint{uint(c.Size.Rows), uint(c.Size.Cols)}
 	host.Tmpfs = map[string]string{"/tmp": "exec," + tmpfsOptions(b.spec)}
 	host.Mounts = b.worktree(b.spec.Plan.Filesystem.Worktree != api.ReadWrite)
 	for name, source := range b.spec.Mounts {
@@ -73,6 +71,8 @@ func (b *box) Exec(ctx context.Context, c sandbox.Command) (sandbox.Process, err
 	if err != nil {
 		return nil, err
 	}
+	// Before 23.0 the engine ignores ConsoleSize. This fails only if the command has ended.
+	_ = process.Resize(c.Size)
 	return process, nil
 }
 
