@@ -52,10 +52,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestAFileThatIsNotTextIsRefusedWithItsLine(t *testing.T) {
 	for _, file := range []string{"tenants.yaml", "token", "cert.pem"} {
 		s := newSetup(t).set(withTLS).tenants(repositoryWith(httpsRemote + tokenCredential))
-		_, err := config.Load(s.write(file, "# Windows-1252\n# caf\xe9\n").environ())
+		_, err := config.Load(s.write(file, "# UTF-16 without its mark\n#\x00").environ())
 		require.ErrorContains(t, err, "names a file that is not text: line 2 ", file)
 	}
-	_, err := config.ReadEnvFile(newSetup(t).write("env", "A\x00=\x001\x00").path("env"))
+	_, err := config.Load(newSetup(t).write("tenants.yaml", "# Windows-1252\n# caf\xe9\n").environ())
+	require.ErrorContains(t, err, "names a file that is not text: line 2 ")
+	_, err = config.ReadEnvFile(newSetup(t).write("env", "A\x00=\x001\x00").path("env"))
 	require.ErrorContains(t, err, "this environment file is not text: line 1 ")
 }
 

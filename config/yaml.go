@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"anteroom/config/textfile"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -27,6 +29,10 @@ type value struct {
 
 // document parses the file that the variable name points at.
 func (l *loader) document(name string, data []byte) (value, bool) {
+	if err := textfile.CheckUTF8(data); err != nil {
+		l.fault(name, "names a file that %v", err)
+		return value{}, false
+	}
 	var root, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	err := decoder.Decode(&root)

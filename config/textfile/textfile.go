@@ -1,8 +1,8 @@
 // Package textfile turns a file's bytes into text, and is the only code that does.
 //
 // [Decode] and [Read] are for files that people save and a program reads:
-// settings, tokens, certificates, locks and manifests. [TrimMark] is for content
-// that must stay exact, such as a document under review.
+// settings, tokens, certificates and locks. [TrimMark] is for content
+// that must stay exact, such as a document or a manifest.
 package textfile
 
 import (
@@ -21,20 +21,28 @@ import (
 var ErrNotText = errors.New("is not text")
 
 // Decode returns UTF-8 without a byte order mark. It reads UTF-8 with or without
-// a mark, and UTF-16 with one. Invalid UTF-8 and NUL bytes are never replaced:
-// they are returned, with an error that wraps ErrNotText.
+// a mark, and UTF-16 with one. No byte is replaced, and invalid UTF-8 is left to
+// CheckUTF8, as it does no harm in a certificate's comment. Content with a NUL byte is returned
+// with an error that wraps ErrNotText.
 func Decode(content []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {
 		return nil, err
 	}
-	number := 0
-	for line := range bytes.Lines(text) {
-		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return text, fmt.Errorf("%w: line %d has a NUL byte or invalid UTF-8; if it is the right file, save it as UTF-8", ErrNotText, number)
-		}
+	if before, _, found := bytes.Cut(text, []byte{0}); found {
+		return text, fmt.Errorf("%w: line %d has a NUL byte; if it is the right file, save it as UTF-8", ErrNotText, 1+bytes.Count(before, []byte("\n")))
 	}
 	return text, nil
+}
+
+// CheckUTF8 refuses text in another encoding, with an error that wraps ErrNotText.
+func CheckUTF8(text []byte) error {
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		if !utf8.Valid(line) {
+			return fmt.Errorf("%w: line %d is not valid UTF-8; save it as UTF-8", ErrNotText, i+1)
+		}
+	}
+	return nil
 }
 
 // Read is Decode for the file at path.

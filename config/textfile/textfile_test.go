@@ -32,8 +32,7 @@ func TestEveryEncodingReadsTheSame(t *testing.T) {
 
 func TestWhatIsNotTextIsRefusedAtItsLine(t *testing.T) {
 	for name, c := range map[string]struct{ content, line string }{
-		"Windows-1252":            {"a\ncaf\xe9\n", "line 2 "},
-		"invalid after a mark":    {"\ufeffa\n\n\xff", "line 3 "},
+		"a NUL after a mark":      {"\ufeffa\n\n\x00", "line 3 "},
 		"UTF-16 without its mark": {"a\x00\n\x00", "line 1 "},
 		"UTF-32":                  {"\xff\xfe\x00\x00a\x00\x00\x00", "line 1 "},
 	} {
@@ -42,6 +41,13 @@ func TestWhatIsNotTextIsRefusedAtItsLine(t *testing.T) {
 		assert.ErrorContains(t, err, c.line, name)
 		assert.ErrorContains(t, err, "save it as UTF-8", name)
 	}
+}
+
+func TestALatin1CommentIsLeftAsItIs(t *testing.T) {
+	const bundle = "friendlyName: Soci\xe9t\xe9\n"
+	text, err := textfile.Decode([]byte(bundle))
+	require.NoError(t, err)
+	assert.Equal(t, bundle, string(text))
 }
 
 // TrimMark removes one UTF-8 mark, and no other byte.

@@ -213,7 +213,10 @@ func (f *Folder) readRecord(name string, into any) (bool, error) {
 	if err != nil || v.blob == "" {
 		return false, err
 	}
-	if content, err = textfile.Decode(content); err != nil {
+	if content, err = textfile.Decode(content); err == nil {
+		err = textfile.CheckUTF8(content)
+	}
+	if err != nil {
 		return true, fmt.Errorf("%s %w", name, err)
 	}
 	if bytes.Contains(content, []byte("\n<<<<<<<")) {

@@ -18,7 +18,7 @@ const Receipts gitstore.Table[Receipt] = "audit.receipts"
 // signedPrefix keeps a receipt's signature from being valid for anything else.
 const signedPrefix = "anteroom receipt 1\n"
 
-var encoding = base64.RawURLEncoding
+var encoding = base64.RawURLEncoding.Strict()
 
 // Receipt records one final decision.
 type Receipt struct {
@@ -98,8 +98,12 @@ func ReceiptOf(tx *gitstore.Tx, proposalID string) (*SignedReceipt, error) {
 	return &SignedReceipt{r, bytes.Clone(data)}, err
 }
 
-// Objects names the Git objects that receipts refer to.
+// Objects names the Git objects that entries and receipts refer to. Every head that was
+// ever published has an entry.
 func Objects(tx *gitstore.Tx, keep func(...gitstore.ID)) error {
+	if err := journal.Each(tx, func(e *Entry) { keep(gitstore.Stored(e.Head), gitstore.Stored(e.Commit)) }); err != nil {
+		return err
+	}
 	return Receipts.Each(tx, func(r *Receipt) {
 		keep(gitstore.Stored(r.Head), gitstore.Stored(r.Parent), gitstore.Stored(r.Commit))
 		for _, f := range r.Files {

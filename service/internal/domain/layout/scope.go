@@ -103,7 +103,7 @@ func (l *Layout) CheckResult(changed []string, result Files) error {
 	for _, a := range after.instructions.Assignments {
 		for _, f := range a.Files {
 			source := a.folder + "/" + f.Source
-			if after == l && !slices.Contains(changed, source) {
+			if !slices.Contains(changed, after.instructions.file) && !slices.Contains(changed, source) {
 				continue
 			}
 			switch _, exists, err := result(source); {

@@ -156,9 +156,7 @@ func readJSON(files Files, path string, into any) (found bool, err error) {
 	if len(data) > MaxSharedFileBytes {
 		return true, malformed(path, "the file is larger than the limit of %d bytes", MaxSharedFileBytes)
 	}
-	if data, err = textfile.Decode(data); err != nil {
-		return true, malformed(path, "the file %v", err)
-	}
+	data = textfile.TrimMark(data)
 	err = json.Unmarshal(data, into)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		line := 1 + bytes.Count(data[:min(int(syntax.ByteOffset), len(data))], []byte{'\n'})

@@ -8,8 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 
 	"anteroom/projection"
 	"anteroom/service/internal/domain/layout"
@@ -76,52 +74,48 @@ func TestSkeletonIsValidAndComplete(t *testing.T) {
 }
 
 func TestManifestsAsPeopleSaveThem(t *testing.T) {
-	for _, saved := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
-		files := harbour()
-		for path, content := range files {
-			var err error
-			files[path], err = saved.NewEncoder().String(" " + strings.ReplaceAll(content, "\n", "\r\n") + "\r\n")
-			require.NoError(t, err)
-		}
-		assert.Equal(t, load(t, harbour()), load(t, files))
+	files := harbour()
+	for path, content := range files {
+		files[path] = "\ufeff " + strings.ReplaceAll(content, "\n", "\r\n") + "\r\n"
 	}
+	assert.Equal(t, load(t, harbour()), load(t, files))
 }
 
 func TestInvalidManifests(t *testing.T) {
 	h, config := harbour(), layout.SharedConfigPath
 	for says, files := range map[string]tree{
-		"needs a layout":          h.without(config),
-		"catalog is missing":      h.without(catalog),
-		"line 2 is not valid":     h.with(config, "{\n,}"),
-		"is not text: line 2":     h.with(config, "{\n\"name\":\"caf\xe9\"}"),
-		"duplicate":               h.with(config, `{"name":"a","name":"b"}`),
-		"JSON object":             h.with(config, `null`),
-		`"/version" has the`:      h.with(config, `{"version":"1"}`),
-		"version must be 1":       h.with(config, `{"version":2}`),
-		"not a branch name":       h.with(config, `{"defaultBranch":"a b"}`),
-		"end in /":                h.with(config, `{"proposalPrefix":"p"}`),
-		"two things":              h.with(config, `{"proposalPrefix":"rejected/"}`),
-		`"skills" overlap`:        h.with(config, `{"projectsPath":"skills"}`),
-		"only dots":               h.with(config, `{"projectsPath":"../p"}`),
-		"listed twice":            h.replacing(catalog, " Beacon ", "ATLAS"),
-		"cannot be a project's":   h.replacing(catalog, " Beacon ", "global"),
-		"subpath":                 h.replacing(catalog, `"."`, `"../x"`),
-		"collection id":           h.replacing(skills, `"id":"maps"`, `"id":"global"`),
-		"assignment id":           h.replacing(skills, `"one"`, `"all"`),
-		"unknown collection":      h.replacing(skills, `"collectionId":"maps"`, `"collectionId":"x"`),
-		"needs the scope":         h.replacing(skills, `"shared"`, `"world"`),
-		"exactly when":            h.replacing(skills, `"project"`, `"shared"`),
-		"not in the catalog":      h.replacing(skills, `["atlas"]`, `["x"]`),
-		"needs providers":         h.replacing(skills, `["claude-code"]`, `[]`),
-		"stand alone":             h.replacing(skills, `"notes"`, `"*"`),
-		`overlaps ".context-room`: h.replacing(skills, "kits/maps", ".context-room/x"),
-		"overlaps the collection": h.replacing(skills, "kits/maps", "rules/x"),
-		"a project's folders":     h.replacing(skills, "kits/maps", "projects/atlas"),
-		"holds the global":        h.replacing(skills, "skills/global", "skills"),
-		"shared or device":        h.replacing(skills, "skills/global", "x").replacing(skills, "kits/maps", "skills/global/x"),
-		"that reaches it":         h.replacing(skills, "kits/maps", "projects/beacon/docs"),
-		"end in .md":              h.replacing(instructions, "AGENTS.md", ".bashrc"),
-		"own folder":              h.replacing(instructions, "AGENTS.md", ".git/x.md"),
+		"needs a layout":                          h.without(config),
+		"catalog is missing":                      h.without(catalog),
+		"line 2 is not valid":                     h.with(config, "{\n,}"),
+		"line 2 is not valid JSON: invalid UTF-8": h.with(config, "{\n\"name\":\"caf\xe9\"}"),
+		"duplicate":                               h.with(config, `{"name":"a","name":"b"}`),
+		"JSON object":                             h.with(config, `null`),
+		`"/version" has the`:                      h.with(config, `{"version":"1"}`),
+		"version must be 1":                       h.with(config, `{"version":2}`),
+		"not a branch name":                       h.with(config, `{"defaultBranch":"a b"}`),
+		"end in /":                                h.with(config, `{"proposalPrefix":"p"}`),
+		"two things":                              h.with(config, `{"proposalPrefix":"rejected/"}`),
+		`"skills" overlap`:                        h.with(config, `{"projectsPath":"skills"}`),
+		"only dots":                               h.with(config, `{"projectsPath":"../p"}`),
+		"listed twice":                            h.replacing(catalog, " Beacon ", "ATLAS"),
+		"cannot be a project's":                   h.replacing(catalog, " Beacon ", "global"),
+		"subpath":                                 h.replacing(catalog, `"."`, `"../x"`),
+		"collection id":                           h.replacing(skills, `"id":"maps"`, `"id":"global"`),
+		"assignment id":                           h.replacing(skills, `"one"`, `"all"`),
+		"unknown collection":                      h.replacing(skills, `"collectionId":"maps"`, `"collectionId":"x"`),
+		"needs the scope":                         h.replacing(skills, `"shared"`, `"world"`),
+		"exactly when":                            h.replacing(skills, `"project"`, `"shared"`),
+		"not in the catalog":                      h.replacing(skills, `["atlas"]`, `["x"]`),
+		"needs providers":                         h.replacing(skills, `["claude-code"]`, `[]`),
+		"stand alone":                             h.replacing(skills, `"notes"`, `"*"`),
+		`overlaps ".context-room`:                 h.replacing(skills, "kits/maps", ".context-room/x"),
+		"overlaps the collection":                 h.replacing(skills, "kits/maps", "rules/x"),
+		"a project's folders":                     h.replacing(skills, "kits/maps", "projects/atlas"),
+		"holds the global":                        h.replacing(skills, "skills/global", "skills"),
+		"shared or device":                        h.replacing(skills, "skills/global", "x").replacing(skills, "kits/maps", "skills/global/x"),
+		"that reaches it":                         h.replacing(skills, "kits/maps", "projects/beacon/docs"),
+		"end in .md":                              h.replacing(instructions, "AGENTS.md", ".bashrc"),
+		"own folder":                              h.replacing(instructions, "AGENTS.md", ".git/x.md"),
 	} {
 		_, err := layout.Shared(files.read)
 		requireRefused(t, err, projection.InvalidManifest, says)

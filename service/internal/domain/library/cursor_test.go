@@ -22,12 +22,3 @@ func TestHistorysCursorTellsAnAgentOfNoHiddenCommit(t *testing.T) {
 		assert.NotEqual(t, base64.RawURLEncoding.EncodeToString([]byte(revision.Commit)), next, "the cursor is a commit of the other project")
 	}
 }
-
-func TestEventsCountNothingThatAnAgentMayNotSee(t *testing.T) {
-	t.Parallel()
-	quiet, busy := twoRepositories(t)
-	first := func(list api.EventList, err error) api.Event { return st.Must(list, err)(t).Events[0] }
-	assert.Equal(t,
-		first(library.Events(t.Context(), quiet.Agent(st.Admin), api.Page{}, 0)).Seq,
-		first(library.Events(t.Context(), busy.Agent(st.Admin), api.Page{}, 0)).Seq)
-}

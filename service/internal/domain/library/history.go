@@ -46,17 +46,19 @@ func History(ctx context.Context, h *repository.Handle, path string, page api.Pa
 			positions = history.OfFile(tx, path, before)
 		}
 		for position, status := range positions {
-			if len(list.History) == limit || skipped == maxSkipped {
+			seen := true
+			if path == "" && !h.SeesAllProjects() {
+				if seen, err = history.Touches(tx, position, readable); err != nil {
+					return err
+				}
+			}
+			if seen && len(list.History) == limit || skipped == maxSkipped {
 				list.Next = paging.Cursor(history.CommitAt(tx, position).String())
 				break
 			}
-			if path == "" && !h.SeesAllProjects() {
-				if seen, err := history.Touches(tx, position, readable); err != nil {
-					return err
-				} else if !seen {
-					skipped++
-					continue
-				}
+			if !seen {
+				skipped++
+				continue
 			}
 			revision, err := describe(tx, h, position)
 			if err != nil {

@@ -80,10 +80,12 @@ func TestFormat2RewritesStoredAndJournalledRecordsAlike(t *testing.T) {
 // A new checksum over damaged bytes would hide the damage for good.
 func TestADamagedRecordIsNotRewritten(t *testing.T) {
 	changed := bytes.Replace(checksummed(`{"title":"a"}`), []byte(`"a"`), []byte(`"b"`), 1)
+	kept, err := rewrite("proposal.records", changed)
+	require.NoError(t, err)
+	require.Equal(t, changed, kept)
 	for bucket, value := range map[string][]byte{
-		"proposal.records": changed,
-		"review.records":   checksummed(`{"files":"not a list"}`),
-		intentBucket:       checksummed(`{"writes":[{"bucket":"proposal.records","value":"` + base64.StdEncoding.EncodeToString(changed) + `"}]}`),
+		"review.records": checksummed(`{"files":"not a list"}`),
+		intentBucket:     checksummed(`{"writes":[{"bucket":"proposal.records","value":"` + base64.StdEncoding.EncodeToString(changed) + `"}]}`),
 	} {
 		_, err := rewrite(bucket, value)
 		require.ErrorIs(t, err, dataroot.ErrDamaged, bucket)

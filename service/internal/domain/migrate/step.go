@@ -25,7 +25,12 @@ func (s step) migration(from int) dataroot.Migration {
 	all[intentBucket] = append(all[intentBucket], each("writes", s.editWrite))
 	m := dataroot.Migration{From: from, Buckets: map[string]dataroot.Rewrite{}}
 	for bucket := range all {
-		m.Buckets[bucket] = func(value []byte) ([]byte, error) { return all.rewrite(bucket, value) }
+		m.Buckets[bucket] = func(value []byte) ([]byte, error) {
+			if _, damage := gitstore.Table[object](bucket).Bytes(value); damage != nil {
+				return value, nil // it fails when it is read, as before, and keeps no other record from migrating
+			}
+			return all.rewrite(bucket, value)
+		}
 	}
 	return m
 }

@@ -144,10 +144,12 @@ func Comments(h *repository.Handle, id string, page api.Page) (api.CommentList, 
 	if err != nil {
 		return list, err
 	}
-	err = repository.Of(h).View(func(tx *gitstore.Tx, _ *history.Snapshot) error {
-		if _, err := Load(tx, h, id); err != nil {
+	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+		rec, err := Load(tx, h, id)
+		if err != nil {
 			return err
 		}
+		view := rec.ViewFor(h, s)
 		for key, value := range tx.Scan(gitstore.Bucket(comments), gitstore.Key(id, ""), after) {
 			if len(list.Comments) == limit {
 				list.Next = paging.Cursor(after)
@@ -156,6 +158,9 @@ func Comments(h *repository.Handle, id string, page api.Page) (api.CommentList, 
 			c, err := comments.Decode(value)
 			if err != nil {
 				return err
+			}
+			if !view.Lists(c.Path) {
+				c.Path, c.Line = "", 0
 			}
 			list.Comments, after = append(list.Comments, c.wire()), key
 		}

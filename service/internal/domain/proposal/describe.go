@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
@@ -44,7 +43,7 @@ func (rec *Record) Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID,
 		if moved[c.Path] {
 			continue
 		}
-		f := stored.ChangedFile{Path: c.Path, Status: history.StatusOf(c)}
+		f := bare(c)
 		if source, ok := sources[c.Path]; ok {
 			f.Status, f.OldPath, c.Before = api.Renamed, source.Path, source.Before
 		}
@@ -54,7 +53,7 @@ func (rec *Record) Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID,
 			return nil, err
 		}
 		before, after = l.Shown(c.Path, before), l.Shown(c.Path, after)
-		f.Executable, f.WasExecutable = c.After.Mode == gitstore.Executable, c.Before.Mode == gitstore.Executable
+		f.WasExecutable = c.Before.Mode == gitstore.Executable // of a rename's source
 		f.LinesAdded, f.LinesRemoved = merge.Stat(before, after)
 		f.Findings, f.ProjectFindings = check.file(findings.File{Path: c.Path, Before: before, After: after, Executable: f.Executable, WasExecutable: f.WasExecutable})
 		files = append(files, f)

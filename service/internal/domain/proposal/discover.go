@@ -226,7 +226,7 @@ func (rd *reader) adopt(rec *Record, head *gitstore.Commit) error {
 		return err
 	}
 	for _, c := range rec.Changes {
-		rec.Files = append(rec.Files, stored.ChangedFile{Path: c.Path, Status: history.StatusOf(c)})
+		rec.Files = append(rec.Files, bare(c))
 	}
 	return nil
 }

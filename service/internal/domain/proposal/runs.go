@@ -34,12 +34,16 @@ func (rec *Record) WalkScope(tx *gitstore.Tx, r *repository.Repository, s *histo
 		}
 		return visit(path, v)
 	}
+	scope, changed := s.Layout.Writable(rec.Project), versions(rec.Changes)
+	_, outOfScope := rec.checkScope(tx, s)
 	for _, c := range rec.Changes {
+		if outOfScope != nil && !scope.Contains(c.Path) {
+			continue // another writer pushed it
+		}
 		if err := keep(c.Path, c.After); err != nil {
 			return err
 		}
 	}
-	scope, changed := s.Layout.Writable(rec.Project), versions(rec.Changes)
 	return tx.Walk(base.Tree, "", scope.Enters, func(path string, v gitstore.Version) error {
 		if _, done := changed[path]; done || !scope.Contains(path) {
 			return nil

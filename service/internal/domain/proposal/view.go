@@ -38,6 +38,10 @@ func (rec *Record) ViewFor(h *repository.Handle, s *history.Snapshot) View {
 // branch that was pushed with Git can touch any.
 func (v View) Lists(path string) bool { return v.handle.SeesAllProjects() || v.known.Contains(path) }
 
+func (v View) hidesSome() bool {
+	return slices.ContainsFunc(v.rec.Changes, func(c gitstore.Change) bool { return !v.Lists(c.Path) })
+}
+
 // shows reports whether the caller may read the proposed side of a file. A token
 // without the operation read gets back only what such a token has sent.
 func (v View) shows(path string, after gitstore.Version) bool {
@@ -58,6 +62,11 @@ func (rec *Record) ReviewID(r *repository.Repository) string {
 func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing Landing, err error) {
 	p, landing = v.describe(), Landing{Changes: v.rec.Changes}
 	if v.rec.State != api.Published {
+		return p, landing, nil
+	}
+	if v.hidesSome() && !v.accepted.Layout.CanWiden(v.rec.Project) {
+		// Conflicts and any other problem could depend on those paths.
+		p.Problem, p.YourTurn = api.FaultOf(errOutsideProject()), v.isTurn(p)
 		return p, landing, nil
 	}
 	if landing, err = Land(tx, v.accepted, v.rec); err != nil {
@@ -86,10 +95,14 @@ func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing La
 	return p, landing, err
 }
 
+func errOutsideProject() error {
+	return projection.Fail(projection.OutOfScope, "The proposal changes a path outside its project.")
+}
+
 // Redact replaces an error about a changed path that the caller may not know of.
 func (v View) Redact(err error) error {
 	if f := api.FaultOf(err); f != nil && !v.Lists(f.Path) && slices.Contains(paths(v.rec.Changes), f.Path) {
-		return projection.Fail(projection.OutOfScope, "The proposal changes a path outside its project.")
+		return errOutsideProject()
 	}
 	return err
 }
@@ -130,24 +143,36 @@ func (v View) describe() api.Proposal {
 }
 
 func (v View) files() []api.ChangedFile {
-	files, after := make([]api.ChangedFile, 0, len(v.rec.Files)), versions(v.rec.Changes)
+	files := make([]api.ChangedFile, 0, len(v.rec.Files))
+	if v.hidesSome() {
+		// Renames and findings were worked out from all of the changes.
+		for _, c := range v.rec.Changes {
+			if v.Lists(c.Path) {
+				files = append(files, bare(c).Wire())
+			}
+		}
+		return files
+	}
+	after := versions(v.rec.Changes)
 	for _, f := range v.rec.Files {
-		if !v.Lists(f.Path) {
-			continue
-		}
-		if f.OldPath != "" && !v.Lists(f.OldPath) {
-			f = stored.ChangedFile{Path: f.Path, Status: api.Added, Executable: f.Executable}
-		}
 		if !v.handle.SeesAllProjects() && f.ProjectFindings != nil {
 			f.Findings = f.ProjectFindings
 		}
-		if !v.shows(f.Path, after[f.Path]) {
+		shown := v.shows(f.Path, after[f.Path])
+		if !shown {
 			f.Findings = nil // they quote the file
 		}
-		if !v.readsAccepted && f.Status != api.Added {
-			f.Findings, f.LinesAdded, f.LinesRemoved = nil, 0, 0 // they compare with the accepted side
+		if !v.readsAccepted && (!shown || f.Status != api.Added) || !shown && v.accepted.Layout.IsCatalog(f.Path) {
+			f.Findings, f.LinesAdded, f.LinesRemoved = nil, 0, 0 // they measure what the caller cannot read
 		}
 		files = append(files, f.Wire())
 	}
 	return files
+}
+
+// bare describes a change without reading its content.
+func bare(c gitstore.Change) stored.ChangedFile {
+	return stored.ChangedFile{
+		Path: c.Path, Status: history.StatusOf(c), Executable: c.After.Mode == gitstore.Executable, WasExecutable: c.Before.Mode == gitstore.Executable,
+	}
 }

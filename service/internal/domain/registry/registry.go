@@ -107,7 +107,7 @@ func (g *Registry) Apply(tenants []config.Tenant) error {
 	for _, t := range tenants {
 		next.quotas[t.ID].SetRate(t.Limits.RequestsPerSecond)
 	}
-	// A file must never have two repositories that write to it.
+	// A file must never have two repositories that move its refs.
 	for _, r := range before.all {
 		if next.byTag[r.Tag] != r {
 			r.Close()

@@ -66,7 +66,7 @@ func (s *Service) Approve(h *repository.Handle, id string, in api.ApproveRun) (r
 		if digest, err := s.approvable(tx, repository.Of(h), r); err != nil {
 			return err
 		} else if challenge.Expired || digest != challenge.Shown {
-			return conflict("The challenge has expired, or the preview has changed. Look again, and ask for a new one.")
+			return access.Refuse(access.ApproveRun, r.target(), conflict("The challenge has expired, or the preview has changed. Look again, and ask for a new one."))
 		}
 		r.State, r.ApprovedBy, r.Challenge = api.RunApproved, h.Caller.Subject, challenge.ID
 		return s.save(tx, repository.Of(h), r, api.EventRunApproved, h.Actor())

@@ -37,13 +37,10 @@ func TestASandboxGetsNoFileOutsideTheProject(t *testing.T) {
 	t.Parallel()
 	f := pushedOnTop(t, st.Files{"hr/layoffs.md": "names\n"})
 	f.connect()
-	run, err := f.request(f.Agent(st.Contributor), api.OneShot)
-	if api.FaultOf(err) != nil {
-		return // refusing such a head is as good
-	}
+	run := st.Must(f.request(f.Agent(st.Contributor), api.OneShot))(t)
 	require.NoError(t, f.approve(f.As(st.Admin), run.ID))
 	st.Eventually(t, "the sandbox", func() bool { return len(f.ordered(api.VerbProvision)) == 1 })
-	for _, file := range f.ordered(api.VerbProvision)[0].Job.Files {
-		assert.Equal(t, "docs/check.sh", file.Path)
-	}
+	files := f.ordered(api.VerbProvision)[0].Job.Files
+	require.Len(t, files, 1)
+	assert.Equal(t, "docs/check.sh", files[0].Path)
 }

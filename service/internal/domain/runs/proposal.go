@@ -26,7 +26,11 @@ func runnable(p *proposal.Record, head string) error {
 	if p.Head != head {
 		return projection.Fail(projection.ProposalStale, "The proposal's head is now %s. A run, and its approval, are for one head.", p.Head).In("head")
 	}
-	return p.Invalid.Err()
+	if p.Invalid != nil {
+		// Its words can name a path that this caller may not know of.
+		return projection.Fail(p.Invalid.Code, "Nothing runs on this head, as it is not valid. The proposal's problem says why.")
+	}
+	return nil
 }
 
 func stillCurrent(tx *gitstore.Tx, r *record) error {

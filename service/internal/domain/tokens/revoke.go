@@ -51,8 +51,7 @@ func (s *Service) RevokeAny(operator *identity.Caller, id string) error {
 	if err := s.authority.Revoke(id, time.Time{}); err != nil {
 		return err
 	}
-	if caller := s.authority.Recent(id); caller != nil && (caller.IsPerson() || caller.IsAgent()) {
-		s.noteWhereItWorked(caller, stored.Operator)
+	if caller := s.authority.Recent(id); caller != nil && s.noteWhereItWorked(caller, stored.Operator) {
 		return nil
 	}
 	for _, r := range s.registry.All() {
@@ -68,10 +67,17 @@ func (s *Service) RevokeAny(operator *identity.Caller, id string) error {
 	return nil
 }
 
-func (s *Service) noteWhereItWorked(token *identity.Caller, by stored.Actor) {
-	for _, h := range s.registry.Opener().Reachable(token) {
-		repository.Of(h).Note(recordOf(token).entry(revoked, by))
+// noteWhereItWorked reports whether there was any such repository. An agent's token
+// names its own, even after its owner has left.
+func (s *Service) noteWhereItWorked(token *identity.Caller, by stored.Actor) (noted bool) {
+	for _, r := range s.registry.All() {
+		named := token.Tenant == r.TenantID && token.Repository == r.ID
+		if named || access.RunsFor(token, r.TenantID) || r.Admit(token) != nil {
+			r.Note(recordOf(token).entry(revoked, by))
+			noted = true
+		}
 	}
+	return noted
 }
 
 func find(all []*record, id string) *record {

@@ -133,8 +133,8 @@ func (r *Repository) Stop() {
 	r.workers.Wait()
 }
 
-// Close is Stop, and then waits for the change under way and refuses any other, so
-// that another Repository can take over the same file.
+// Close is Stop, and then takes the lock for good, so that another Repository can take
+// over the same file. A write that needs no lock is one transaction, and still safe.
 func (r *Repository) Close() {
 	r.Stop()
 	r.lock <- struct{}{}
