@@ -115,7 +115,7 @@ type CollectFiles struct {
 	Paths []string `json:"paths,omitempty"`
 }
 
-// ApproveRun spends a run's challenge.
+// ApproveRun confirms a run with its challenge.
 type ApproveRun struct {
 	Challenge string `json:"challenge"`
 }

@@ -160,7 +160,7 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 	l.send(ctx, order)
 	limits := r.Policy.Process
 	overdue := time.After(time.Duration(limits.TimeoutSeconds)*time.Second + stepTimeout)
-	for untaken, room := 0, limits.OutputBytes; ; {
+	for untaken, outputLeft := 0, limits.OutputBytes; ; {
 		typed, answered := c.input, replies
 		if untaken >= api.InputWindow {
 			typed, answered = nil, nil
@@ -184,8 +184,8 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 		case <-ctx.Done():
 			return failed(repo, errLost, api.RunLost)
 		case report := <-l.reports:
-			switch room -= int64(len(report.Output)); {
-			case room < 0:
+			switch outputLeft -= int64(len(report.Output)); {
+			case outputLeft < 0:
 				l.drop(errors.New("the runner let a command pass its output limit"))
 			case report.Verb == api.VerbOutput:
 				_, _ = screen.Write(report.Output) // never fails

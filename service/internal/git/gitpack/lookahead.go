@@ -33,17 +33,17 @@ type lookahead struct {
 	ctx     context.Context
 	cancel  func()
 	entries chan unpacked
-	room    *semaphore.Weighted
+	space   *semaphore.Weighted
 }
 
 func readAhead(ctx context.Context, r *reader, count int) *lookahead {
-	l := &lookahead{entries: make(chan unpacked, batchObjects), room: semaphore.NewWeighted(batchBytes)}
+	l := &lookahead{entries: make(chan unpacked, batchObjects), space: semaphore.NewWeighted(batchBytes)}
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(l.entries)
 		for range count {
 			e := unpack(r)
-			if l.room.Acquire(l.ctx, e.weight()) != nil {
+			if l.space.Acquire(l.ctx, e.weight()) != nil {
 				return
 			}
 			if l.entries <- e; e.err != nil {
@@ -59,7 +59,7 @@ func (l *lookahead) next() unpacked {
 	if !ok {
 		return unpacked{err: l.ctx.Err()}
 	}
-	l.room.Release(e.weight())
+	l.space.Release(e.weight())
 	return e
 }
 

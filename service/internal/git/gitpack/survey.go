@@ -31,20 +31,20 @@ func survey(ctx context.Context, pack io.ReadSeeker, limits Limits) error {
 	if count > limits.Objects {
 		return tooLarge(int64(limits.Objects), "objects")
 	}
-	room := limits.InflatedBytes
+	bytesLeft := limits.InflatedBytes
 	for range count {
-		size, err := inflatedSize(entries, room)
+		size, err := inflatedSize(entries, bytesLeft)
 		switch {
 		case err != nil:
 			return malformed(err)
 		case size > gitstore.MaxObjectBytes:
 			return tooLarge(gitstore.MaxObjectBytes, "bytes for one file")
-		case size > room:
+		case size > bytesLeft:
 			return tooLarge(limits.InflatedBytes, "unpacked bytes")
 		case ctx.Err() != nil:
 			return ctx.Err()
 		}
-		room -= size
+		bytesLeft -= size
 	}
 	return nil
 }
@@ -69,9 +69,9 @@ func checkSum(pack io.ReadSeeker, size int64) error {
 
 // inflatedSize passes over the next object and returns the memory it will need.
 // One that declares too much is not inflated at all.
-func inflatedSize(r *reader, room int64) (int64, error) {
+func inflatedSize(r *reader, bytesLeft int64) (int64, error) {
 	h, err := r.next()
-	if err != nil || h.size > min(room, gitstore.MaxObjectBytes) {
+	if err != nil || h.size > min(bytesLeft, gitstore.MaxObjectBytes) {
 		return h.size, err
 	}
 	if !h.kind.IsDelta() {

@@ -80,7 +80,7 @@ func (m Member) TryApprove(ctx context.Context, p api.Proposal, drop ...string) 
 	return m.Client.Review(review.ID).Decide(ctx, decisions...)
 }
 
-// TryConclude asks for a challenge and spends it.
+// TryConclude asks for a challenge and uses it.
 func (m Member) TryConclude(ctx context.Context, reviewID string, action api.Decision) (api.Outcome, error) {
 	review := m.Client.Review(reviewID)
 	challenge, err := review.Challenge(ctx, action)

@@ -40,7 +40,7 @@ func (s *Service) Runner(name string, environ []string, args ...string) *exec.Cm
 	return cmd
 }
 
-// ApproveRun spends a run's challenge.
+// ApproveRun confirms a run with its challenge.
 func (m Member) ApproveRun(id string) api.Run {
 	m.t.Helper()
 	ctx := m.t.Context()

@@ -110,7 +110,7 @@ func (v *pageRequest) rejectionsPage() (answer, error) {
 	return v.show(rejectionsPage, "Reject proposals", page)
 }
 
-// rejectAll spends one challenge a proposal. One that fails holds up no other.
+// rejectAll uses one challenge a proposal. One that fails holds up no other.
 func (v *pageRequest) rejectAll() (answer, error) {
 	page := rejections{Done: true}
 	ids, challenges := v.HTTP.PostForm["review"], v.HTTP.PostForm["challenge"]

@@ -21,7 +21,7 @@ import (
 	"anteroom/service/internal/text/prose"
 )
 
-// What one page spends on its files. Those beyond are a click away, and colour is only colour.
+// The limits of one page. Files past the bytes get a link, and past the time no syntax colour.
 const (
 	pageBytes   = 4 << 20
 	pageColour  = 100 * time.Millisecond

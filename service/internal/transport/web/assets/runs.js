@@ -41,7 +41,7 @@ function make(tag, className, ...children) {
 const badge = (state) => make("span", `badge run-${state}`, state);
 
 /** @param {string} text */
-function complain(text) {
+function showProblem(text) {
   Object.assign(byId("run-problem"), { textContent: text, hidden: !text });
 }
 
@@ -61,8 +61,8 @@ async function call(path, body) {
 
 /** @param {() => Promise<unknown>} action */
 function attempt(action) {
-  complain("");
-  action().catch((error) => complain(error.message));
+  showProblem("");
+  action().catch((error) => showProblem(error.message));
 }
 
 /** @param {Summary} summary */
@@ -178,11 +178,11 @@ function choose(id) {
     if (frame.screen) terminal.dispatchEvent(new CustomEvent("screen", { detail: frame.screen }));
     if (frame.output) byId("output").append(frame.output);
     transcript.hidden &&= !frame.output;
-    if (frame.refused) complain(frame.refused.detail);
+    if (frame.refused) showProblem(frame.refused.detail);
   });
   mine.addEventListener("close", () => {
     if (socket !== mine || (run && !unended.includes(run.state))) return;
-    complain("The connection to the run ended. Choose it again to go on watching.");
+    showProblem("The connection to the run ended. Choose it again to go on watching.");
   });
 }
 
