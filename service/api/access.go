@@ -87,7 +87,7 @@ type TokenList struct {
 	Next   string  `json:"next,omitempty"`
 }
 
-// Revoke names a token by its id.
+// Revoke names a token by its id, or by the whole token, which also says whose it is.
 type Revoke struct {
 	ID string `json:"id"`
 }

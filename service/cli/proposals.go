@@ -157,11 +157,16 @@ func (a *app) printChanges(p api.Proposal) {
 }
 
 func (a *app) printFeedback(feedback api.Feedback) {
-	if len(feedback.Decisions) > 0 {
+	if len(feedback.Decisions)+len(feedback.Objections) > 0 {
 		a.printf("\nDecisions on %s:\n", short(feedback.ReviewedHead))
 	}
 	for _, decision := range feedback.Decisions {
-		a.printf("  %-13s  %s\n", decision.Decision, decision.Path)
+		if decision.Decision == api.Accept {
+			a.printf("  %-13s  %s\n", decision.Decision, decision.Path)
+		}
+	}
+	for _, objection := range feedback.Objections {
+		a.printf("  %-13s  %s (%s)\n", objection.Decision, objection.Path, objection.By)
 	}
 	for _, comment := range feedback.Comments {
 		place := ""

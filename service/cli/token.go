@@ -175,7 +175,8 @@ func (a *app) revoke(ctx context.Context, c *connection, cfg *config.Config, id 
 	if _, linked, ok := strings.Cut(id, "?token="); ok {
 		id = linked
 	}
-	if strings.Contains(id, ".") { // a whole token
+	given := id // a whole token tells the service whose audit log to write to
+	if strings.Contains(id, ".") {
 		caller, err := identity.NewIssuer(cfg).Parse(id)
 		if err != nil {
 			return failed("that token was not made with this service's secrets")
@@ -189,7 +190,7 @@ func (a *app) revoke(ctx context.Context, c *connection, cfg *config.Config, id 
 	if err != nil {
 		return err
 	}
-	if err := service.RevokeAnyToken(ctx, id); err != nil {
+	if err := service.RevokeAnyToken(ctx, given); err != nil {
 		return err
 	}
 	return a.report(map[string]string{"revoked": id}, func() { a.printf("Revoked %s.\n", id) })

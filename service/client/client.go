@@ -161,7 +161,7 @@ func (c *Client) RevokeOwnToken(ctx context.Context) error {
 	return err
 }
 
-// RevokeAnyToken revokes a token by its id. It needs an operator token.
+// RevokeAnyToken revokes a token, given its id or the whole of it. It needs an operator token.
 func (c *Client) RevokeAnyToken(ctx context.Context, id string) error {
 	_, _, err := c.read(ctx, request{method: http.MethodPost, path: "/api/v1/revocations", body: api.Revoke{ID: id}})
 	return err

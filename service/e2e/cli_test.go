@@ -38,6 +38,14 @@ func TestTranscripts(t *testing.T) {
 				ts.Check(err)
 				ada.Accept(open.Proposals[0])
 			},
+			// disagree has a reviewer reject the file that an admin accepts.
+			"disagree": func(ts *testscript.TestScript, _ bool, args []string) {
+				s := ts.Value("service").(*st.Service)
+				p, err := s.As(st.Admin).Proposal(t.Context(), args[0])
+				ts.Check(err)
+				s.As(st.Reviewer).Approve(p, p.Files[0].Path)
+				s.As(st.Admin).Approve(p)
+			},
 			// status wants an exit status of anteroom.
 			"status": func(ts *testscript.TestScript, _ bool, args []string) {
 				if err := ts.Exec("anteroom", args[1:]...); err == nil || err.Error() != "exit status "+args[0] {

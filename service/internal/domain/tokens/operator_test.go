@@ -26,3 +26,12 @@ func TestRevokingTheTokenOfARemovedMemberIsRecorded(t *testing.T) {
 	require.Contains(t, f.revocations(), handbook)
 	require.NotContains(t, f.revocations(), rival)
 }
+
+func TestAWholeTokenSaysWhoseLogToWriteTo(t *testing.T) {
+	f := start(t)
+	unused := st.Must(f.Authority.Human(st.Reviewer, 0))(t)
+	require.NoError(t, f.RevokeAny(f.used(f.Authority.Operator()), unused.Bearer))
+	require.Error(t, f.Authority.Check(&unused.Caller))
+	require.Contains(t, f.revocations()[handbook].Detail, unused.TokenID+" of "+st.Reviewer)
+	require.NotContains(t, f.revocations(), rival)
+}

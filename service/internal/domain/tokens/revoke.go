@@ -42,16 +42,22 @@ func (s *Service) RevokeOwn(caller *identity.Caller) error {
 	return nil
 }
 
-// RevokeAny lets the operator end any token by its id. If nothing says whose it
-// is, it could be any tenant's, so every repository's log gets the id.
+// RevokeAny lets the operator end any token, given its id or the whole of it. If
+// nothing says whose it is, it could be any tenant's, so every repository's log gets the id.
 func (s *Service) RevokeAny(operator *identity.Caller, id string) error {
 	if err := access.CheckOperator(operator); err != nil {
 		return err
 	}
+	caller, notWhole := s.authority.Parse(id)
+	if notWhole == nil {
+		id = caller.TokenID
+	} else {
+		caller = s.authority.Recent(id)
+	}
 	if err := s.authority.Revoke(id, time.Time{}); err != nil {
 		return err
 	}
-	if caller := s.authority.Recent(id); caller != nil && s.noteWhereItWorked(caller, stored.Operator) {
+	if caller != nil && s.noteWhereItWorked(caller, stored.Operator) {
 		return nil
 	}
 	for _, r := range s.registry.All() {
