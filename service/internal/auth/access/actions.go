@@ -56,7 +56,7 @@ type rule struct {
 	// others is the least role with which a person may do it to what somebody else
 	// owns. An agent then never may.
 	others config.Role
-	// secondPerson refuses whoever wrote the proposal, if the tenant asks for that.
+	// secondPerson refuses whoever created or updated the proposal, if the tenant asks for that.
 	secondPerson bool
 }
 

@@ -97,7 +97,7 @@ func (p *plan) add(tx *gitstore.Tx, s *history.Snapshot, project string) error {
 		}
 		v := versions[install.Path]
 		p.Files = append(p.Files, api.InstallFile{
-			Target: install.Target, Kind: install.Kind, Project: cmp.Or(s.Layout.Owner([]string{install.Path}, project, itselfOrScope), project),
+			Target: install.Target, Kind: install.Kind, Project: cmp.Or(s.Layout.ProjectFor([]string{install.Path}, project, itselfOrScope), project),
 			File: api.File{Path: install.Path, Blob: v.ID.String(), Executable: v.Mode == gitstore.Executable},
 		})
 	}

@@ -73,7 +73,7 @@ func ProjectOf(h *repository.Handle, files []api.FileEdit) (id string, err error
 		for i, f := range files {
 			paths[i] = f.Path
 		}
-		if id = s.Layout.Owner(paths, "", h.SeesProject); id != "" {
+		if id = s.Layout.ProjectFor(paths, "", h.SeesProject); id != "" {
 			return nil
 		}
 		var choices []string
@@ -94,8 +94,8 @@ func ProjectOf(h *repository.Handle, files []api.FileEdit) (id string, err error
 // Filter narrows a list of files. An empty field takes all that the caller sees, as it is now.
 type Filter struct{ Project, Revision string }
 
-// Scope returns the accepted paths that the caller sees in one project, or in all for "".
-func Scope(h *repository.Handle, s *history.Snapshot, project string) (pathset.Set, error) {
+// ReadableIn returns the accepted paths that the caller sees in one project, or in all for "".
+func ReadableIn(h *repository.Handle, s *history.Snapshot, project string) (pathset.Set, error) {
 	switch {
 	case project == "":
 		return h.Readable(s.Layout), nil
@@ -121,7 +121,7 @@ func Files(h *repository.Handle, f Filter, page api.Page) (api.FileList, error) 
 		f.Revision, after = after[:digits], after[digits:]
 	}
 	err = read(h, f.Revision, func(tx *gitstore.Tx, s *history.Snapshot) error {
-		scope, err := Scope(h, s, f.Project)
+		scope, err := ReadableIn(h, s, f.Project)
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func Revert(ctx context.Context, h *repository.Handle, in api.Revert) (_ api.Pro
 		note, _ := layout.ParseAcceptanceNote(commit.Message)
 		c.Title, c.Description = fmt.Sprintf("Revert: %.75s", note.Title), "This undoes "+in.Commit+"."
 		if c.Project = note.Project; !h.Caller.IsPerson() || !s.Layout.CanWiden(c.Project) {
-			c.Project = s.Layout.Owner(pathsOf(c.edits), note.Project, h.SeesProject)
+			c.Project = s.Layout.ProjectFor(pathsOf(c.edits), note.Project, h.SeesProject)
 		}
 		if c.Project == "" {
 			return errNoOneProject()

@@ -30,7 +30,7 @@ func (ds decisions) result() (result api.Decision, by string) {
 	case last[api.Reject] != "" && last[api.Accept] == "":
 		return api.Reject, last[api.Reject]
 	}
-	return api.Pending, ""
+	return api.Pending, "" // nobody has decided, or people disagree
 }
 
 // with replaces one person's decision, or for Pending removes it. A dismissal goes

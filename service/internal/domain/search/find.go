@@ -33,7 +33,7 @@ func (ix *Indexes) Find(h *repository.Handle, text, project string, page api.Pag
 	}
 	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
 		c := corpus{name: repository.Of(h).Tag, tree: s.Tree, covered: s.Layout.All()}
-		if c.visible, err = library.Scope(h, s, project); err != nil {
+		if c.visible, err = library.ReadableIn(h, s, project); err != nil {
 			return err
 		}
 		found, err = ix.find(tx, c, q, int(skip), limit)

@@ -6,18 +6,18 @@ import (
 	"anteroom/service/api"
 )
 
-// Owner returns the project or scope whose proposals may change all of some paths,
+// ProjectFor returns the project or scope whose proposals may change all of some paths,
 // or "". It tries preferred first, and takes only one that is eligible.
-func (l *Layout) Owner(paths []string, preferred string, eligible func(project string) bool) string {
-	owns := func(project string) bool {
+func (l *Layout) ProjectFor(paths []string, preferred string, eligible func(project string) bool) string {
+	covers := func(project string) bool {
 		writable, exists := l.writable[project]
 		return exists && eligible(project) && !slices.ContainsFunc(paths, func(path string) bool { return !writable.Contains(path) })
 	}
-	if owns(preferred) {
+	if covers(preferred) {
 		return preferred
 	}
 	for _, list := range [][]api.Project{l.projects, l.scopes} {
-		if at := slices.IndexFunc(list, func(p api.Project) bool { return owns(p.ID) }); at >= 0 {
+		if at := slices.IndexFunc(list, func(p api.Project) bool { return covers(p.ID) }); at >= 0 {
 			return list[at].ID
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"anteroom/service/internal/domain/layout"
 )
 
-func TestOwner(t *testing.T) {
+func TestProjectFor(t *testing.T) {
 	plain := layout.Plain("main", map[string][]string{"docs": {"docs/", "README.md"}, "guides": {"docs/guides/"}, "skills": {"skills/"}})
 	shared := load(t, harbour())
 	for name, c := range map[string]struct {
@@ -30,6 +30,6 @@ func TestOwner(t *testing.T) {
 		"an instruction":                   {shared, []string{"rules/team.md"}, "", "", "instructions"},
 		"a project that does not exist":    {shared, []string{catalog, "projects/new/docs/a.md"}, "new", "", ""},
 	} {
-		assert.Equal(t, c.want, c.layout.Owner(c.paths, c.preferred, func(project string) bool { return project != c.ineligible }), name)
+		assert.Equal(t, c.want, c.layout.ProjectFor(c.paths, c.preferred, func(project string) bool { return project != c.ineligible }), name)
 	}
 }
