@@ -22,8 +22,7 @@ func (l *Layout) CheckScope(project string, changed []string, accepted, head Fil
 		}
 		return true, l.checkNewProject(project, changed, accepted, head)
 	}
-	scope := l.ScopeOf(project)
-	followsHead := scope == SkillsScope || scope == InstructionsScope
+	followsHead := l.CanWiden(project)
 	if agent || !followsHead {
 		if err := checkInside(l.Writable(project), project, changed); err != nil || !followsHead {
 			return false, err

@@ -190,7 +190,7 @@ func (c *creation) planNew(tx *gitstore.Tx, s *history.Snapshot, base string) (*
 	if c.Publish {
 		c.result.State = api.Published
 	}
-	v := &revision{tx: tx, handle: h, accepted: s, rec: c.result}
+	v := &amendment{tx: tx, handle: h, accepted: s, rec: c.result}
 	if err := v.edit(c.edits, base, c.ProjectTitle); err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ import (
 var errDraftGone = projection.Fail(projection.StorageDamaged, "A file of this draft is missing or damaged. Withdraw the draft and propose it again.")
 
 // keepDraft returns the step that writes the files that the worktree lacks.
-func (v *revision) keepDraft(r *repository.Repository) (func() error, error) {
+func (v *amendment) keepDraft(r *repository.Repository) (func() error, error) {
 	held := map[gitstore.ID]bool{{}: true}
 	if v.before != nil {
 		for _, c := range v.before.Changes {

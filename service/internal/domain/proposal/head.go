@@ -10,9 +10,9 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// plan turns a finished revision into a head and the delivery of it. It returns
+// plan turns a finished amendment into a head and the delivery of it. It returns
 // nil if the proposal is already so.
-func (v *revision) plan() (*delivery.Plan, error) {
+func (v *amendment) plan() (*delivery.Plan, error) {
 	h := v.handle
 	tx, before, rec, l := v.tx, v.before, v.rec, v.accepted.Layout
 	if v.unchanged() && before.State == rec.State {

@@ -85,3 +85,12 @@ func TestATokenThatOnlyProposesReadsBackWhatItSent(t *testing.T) {
 	}
 	st.Must(f.Conclude(f.As(st.Admin), f.Decide(f.As(st.Admin), p, api.Accept).ID, api.Accept))(t)
 }
+
+func TestATokenThatOnlyProposesIsNotToldOfASimilarFile(t *testing.T) {
+	t.Parallel()
+	sameAnswers(t, st.Options{}, func(f *fixture) {
+		const guess = "# Release\nThe code is 4711\n"
+		f.Land("docs", f.either(st.Files{"docs/a.md": guess + "Keep it\n"}, st.Files{"docs/a.md": "Something\nelse\naltogether\n"}))
+		f.note(f.Publish(f.Agent(st.Contributor, api.OperationPropose), "docs", st.Files{"docs/a.md": st.Deleted, "docs/b.md": guess}).Files, nil)
+	})
+}

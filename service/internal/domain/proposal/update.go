@@ -88,7 +88,7 @@ func (u *update) plan(tx *gitstore.Tx, s *history.Snapshot) (_ *delivery.Plan, e
 	rec.addAuthor(h.Caller.Subject)
 	rec.ByAgent = h.Caller.IsAgent()
 	rec.Author.Agent = rec.Author.Agent || rec.ByAgent
-	v := &revision{tx: tx, handle: h, accepted: s, before: before, rec: rec}
+	v := &amendment{tx: tx, handle: h, accepted: s, before: before, rec: rec}
 	if err := v.edit(u.edits, u.Base, u.ProjectTitle); err != nil {
 		return nil, err
 	}

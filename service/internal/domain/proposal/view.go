@@ -144,8 +144,9 @@ func (v View) describe() api.Proposal {
 
 func (v View) files() []api.ChangedFile {
 	files := make([]api.ChangedFile, 0, len(v.rec.Files))
-	if v.hidesSome() {
-		// Renames and findings were worked out from all of the changes.
+	deletes := slices.ContainsFunc(v.rec.Changes, func(c gitstore.Change) bool { return !c.After.Exists() })
+	if v.hidesSome() || deletes && !v.readsAccepted {
+		// Renames and findings were worked out from content that the caller cannot read.
 		for _, c := range v.rec.Changes {
 			if v.Lists(c.Path) {
 				files = append(files, bare(c).Wire())

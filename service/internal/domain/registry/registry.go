@@ -92,7 +92,8 @@ func (g *Registry) recorded(r *repository.Repository, e audit.Entry) {
 }
 
 // Apply puts other tenants and members in force, or on an error changes nothing. A
-// repository whose settings are the same keeps running.
+// repository whose settings are the same keeps running. Runs that are under way in
+// one that is replaced stay with the old one, out of the reach of new handles.
 func (g *Registry) Apply(tenants []config.Tenant) error {
 	g.applying.Lock()
 	defer g.applying.Unlock()

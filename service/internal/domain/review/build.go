@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -100,28 +99,6 @@ func (st *state) addDependents(changes []gitstore.Change) error {
 			Changes:     []gitstore.Change{{Path: path, Before: v, After: v}}, DependsOn: slices.Compact(reasons[path]),
 		}
 		rv.Files, rv.Seen[path] = append(rv.Files, f), v
-	}
-	return nil
-}
-
-// carryOver keeps each earlier decision whose file is exactly as it was: both
-// sides, both modes and, for a dependent, the documents that it depends on.
-func (st *state) carryOver() error {
-	earlier, err := latest(st.tx, st.proposal.ID, st.generation)
-	if earlier == nil {
-		return err
-	}
-	was := earlier.byPath()
-	same := map[string]bool{}
-	for i := range st.review.Files {
-		f := &st.review.Files[i]
-		old := was[f.Path]
-		if old == nil || !slices.Equal(old.Changes, f.Changes) || !slices.Equal(old.DependsOn, f.DependsOn) ||
-			slices.ContainsFunc(f.DependsOn, func(path string) bool { return !same[path] }) {
-			continue
-		}
-		f.Decisions = old.Decisions
-		same[f.Path], same[cmp.Or(f.OldPath, f.Path)] = true, true
 	}
 	return nil
 }

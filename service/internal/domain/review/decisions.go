@@ -43,6 +43,18 @@ func (ds decisions) with(by string, decision api.Decision) decisions {
 	return append(others, stored.Decision{By: by, Decision: decision})
 }
 
+// merge adds objections. Of one person's two, it keeps one that stands.
+func (ds decisions) merge(more decisions) decisions {
+	for _, d := range more {
+		if at := ds.indexOf(d.By); at < 0 {
+			ds = append(ds, d)
+		} else if objects(d) {
+			ds[at] = d
+		}
+	}
+	return ds
+}
+
 func (ds decisions) indexOf(by string) int {
 	return slices.IndexFunc(ds, func(d stored.Decision) bool { return d.By == by })
 }

@@ -22,6 +22,8 @@ type record struct {
 	Head       string `json:"head"`
 	Revision   string `json:"revision"`
 	Files      []file `json:"files"`
+	// Objected comes from earlier reviews.
+	Objected []objected `json:"objected,omitempty"`
 	// Seen is the accepted version of every path that the result depends on.
 	Seen map[string]gitstore.Version `json:"seen"`
 }

@@ -63,7 +63,7 @@ func (l *slot) execute(ctx context.Context, t *queued) {
 	case err != nil:
 		result = failed(t.repo, err, api.RunUnavailable)
 	case r.Kind == api.Session:
-		result = l.hold(ctx, t.ref, r, c)
+		result = l.keepSession(ctx, t.ref, r, c)
 	default:
 		result = l.exec(ctx, t.repo, r, c, nil)
 	}

@@ -43,8 +43,8 @@ func staleID() error {
 	return projection.Fail(projection.StaleID, "This session has ended, and its sandbox is gone. Request a new one.")
 }
 
-// hold keeps a provisioned session, one step or exec at a time, until it ends.
-func (l *slot) hold(ctx context.Context, run ref, r *record, c *console) outcome {
+// keepSession keeps a provisioned session, one step or exec at a time, until it ends.
+func (l *slot) keepSession(ctx context.Context, run ref, r *record, c *console) outcome {
 	held := &session{steps: make(chan step), gone: make(chan struct{})}
 	l.mu.Lock()
 	l.sessions[run] = held

@@ -84,7 +84,7 @@ func BenchmarkSearch(b *testing.B) {
 		run(b, func() {})
 		b.ReportMetric(built.Seconds()*1000, "first-ms")
 		b.ReportMetric(held, "heap-MiB")
-		b.ReportMetric(float64(ix.slots.Weight())/(1<<20), "counted-MiB")
+		b.ReportMetric(float64(ix.cache.Weight())/(1<<20), "counted-MiB")
 	})
 	b.Run("after-an-acceptance", func(b *testing.B) {
 		run(b, func() { tree = s.edit(tree, p.documents(3)) })

@@ -24,11 +24,11 @@ type Indexes struct {
 	maxBytes int
 
 	mu    sync.Mutex // makes a look-up and the addition after it one step
-	slots *lru.Cache[string, *slot]
+	cache *lru.Cache[string, *lockedIndex]
 }
 
-// slot holds one repository's index.
-type slot struct {
+// lockedIndex holds one repository's index.
+type lockedIndex struct {
 	mu    sync.RWMutex
 	index index
 }
@@ -37,7 +37,7 @@ type slot struct {
 func New() *Indexes { return newIndexes(MaxIndexBytes) }
 
 func newIndexes(maxBytes int) *Indexes {
-	return &Indexes{maxBytes: maxBytes, slots: lru.New[string, *slot](maxBytes)}
+	return &Indexes{maxBytes: maxBytes, cache: lru.New[string, *lockedIndex](maxBytes)}
 }
 
 // corpus is what one search looks through.
@@ -81,7 +81,7 @@ func (ix *Indexes) rank(tx *gitstore.Tx, c corpus, q query, skip, limit int) (ra
 	return s.index.rank(q, c.visible, skip, limit), nil
 }
 
-func (s *slot) rankIfCurrent(c corpus, q query, skip, limit int) (ranking, bool) {
+func (s *lockedIndex) rankIfCurrent(c corpus, q query, skip, limit int) (ranking, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	// The layout is read from the tree, so an equal tree covers the same paths.
@@ -91,22 +91,22 @@ func (s *slot) rankIfCurrent(c corpus, q query, skip, limit int) (ranking, bool)
 	return s.index.rank(q, c.visible, skip, limit), true
 }
 
-func (ix *Indexes) slotOf(name string) *slot {
+func (ix *Indexes) slotOf(name string) *lockedIndex {
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
-	s, ok := ix.slots.Get(name)
+	s, ok := ix.cache.Get(name)
 	if !ok {
-		s = &slot{index: index{maxBytes: ix.maxBytes}}
-		ix.slots.Add(name, s, 0)
+		s = &lockedIndex{index: index{maxBytes: ix.maxBytes}}
+		ix.cache.Add(name, s, 0)
 	}
 	return s
 }
 
 // recordSize may drop other indexes to make room. The caller holds s.mu.
-func (ix *Indexes) recordSize(name string, s *slot) {
+func (ix *Indexes) recordSize(name string, s *lockedIndex) {
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
-	if current, _ := ix.slots.Get(name); current == s { // or it was dropped meanwhile
-		ix.slots.Add(name, s, s.index.bytes)
+	if current, _ := ix.cache.Get(name); current == s { // or it was dropped meanwhile
+		ix.cache.Add(name, s, s.index.bytes)
 	}
 }

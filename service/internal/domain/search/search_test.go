@@ -215,9 +215,9 @@ func TestMemoryIsBounded(t *testing.T) {
 			t.Fatal(found, err)
 		}
 	}
-	_, oldest := ix.slots.Get("0")
-	_, newest := ix.slots.Get("199")
-	if bytes := ix.slots.Weight(); bytes > ix.maxBytes || oldest || !newest {
+	_, oldest := ix.cache.Get("0")
+	_, newest := ix.cache.Get("199")
+	if bytes := ix.cache.Weight(); bytes > ix.maxBytes || oldest || !newest {
 		t.Errorf("the indexes hold %d bytes; oldest kept: %t, newest kept: %t", bytes, oldest, newest)
 	}
 

@@ -12,8 +12,8 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// A revision works out a proposal's next content.
-type revision struct {
+// An amendment works out a proposal's next content.
+type amendment struct {
 	tx       *gitstore.Tx
 	handle   *repository.Handle
 	accepted *history.Snapshot
@@ -22,7 +22,7 @@ type revision struct {
 }
 
 // edit applies an author's edits, made with knowledge of the named accepted revision.
-func (v *revision) edit(edits []edit, base, projectTitle string) error {
+func (v *amendment) edit(edits []edit, base, projectTitle string) error {
 	tx, rec, l := v.tx, v.rec, v.accepted.Layout
 	if !l.Has(rec.Project) && !l.IsShared {
 		return projection.Fail(projection.OutOfScope, "There is no project %.80q.", rec.Project).In("project")
@@ -64,7 +64,7 @@ func (v *revision) edit(edits []edit, base, projectTitle string) error {
 }
 
 // noteSent brings Record.Sent up to date, before anything is merged into the edits.
-func (v *revision) noteSent(edits []edit) {
+func (v *amendment) noteSent(edits []edit) {
 	fresh := map[string]bool{}
 	if !v.handle.May(access.Read, access.Target{}) {
 		for _, e := range edits {
@@ -82,7 +82,7 @@ func (v *revision) noteSent(edits []edit) {
 
 // rebase moves the proposal onto a newer accepted revision. A file that edits
 // replace needs no merge: its author has seen that revision.
-func (v *revision) rebase(base string, edits []edit) error {
+func (v *amendment) rebase(base string, edits []edit) error {
 	rec := v.rec
 	onto, err := v.accepted.At(v.tx, base, "base")
 	if err != nil {
@@ -109,7 +109,7 @@ func (v *revision) rebase(base string, edits []edit) error {
 // answer to that conflict. Sending the same lines again answers nothing, so an
 // update never undoes an accepted change by accident. Once no conflict is left,
 // the proposal moves onto the accepted revision.
-func (v *revision) resolve(edits []edit) error {
+func (v *amendment) resolve(edits []edit) error {
 	tx, rec := v.tx, v.rec
 	was, err := Land(tx, v.accepted, v.before)
 	if err != nil || len(was.Conflicts) == 0 || len(edits) == 0 {
@@ -144,14 +144,16 @@ func (v *revision) resolve(edits []edit) error {
 }
 
 // finish checks the result and describes it. It returns the head's tree.
-func (v *revision) finish() (tree gitstore.ID, err error) {
+func (v *amendment) finish() (tree gitstore.ID, err error) {
 	tx, rec := v.tx, v.rec
 	rec.Invalid = nil
 	base, err := tx.Commit(gitstore.Stored(rec.Base))
 	if err != nil {
 		return tree, err
 	}
-	if rec.CreatesProject, err = rec.checkScope(tx, v.accepted); err != nil {
+	if rec.CreatesProject, err = rec.checkScope(tx, v.accepted); projection.CodeOf(err) == projection.OutOfScope {
+		return tree, access.Refuse(access.Propose, access.Target{Project: rec.Project}, err)
+	} else if err != nil {
 		return tree, err
 	}
 	if err := CheckFiles(tx, v.accepted.Layout, rec.Changes); err != nil {
@@ -177,7 +179,7 @@ func (v *revision) finish() (tree gitstore.ID, err error) {
 }
 
 // checkManifests lets a draft be incomplete.
-func (v *revision) checkManifests(landing Landing) error {
+func (v *amendment) checkManifests(landing Landing) error {
 	if v.rec.State == api.Draft {
 		return nil
 	}
@@ -185,7 +187,7 @@ func (v *revision) checkManifests(landing Landing) error {
 }
 
 // unchanged reports whether a new head would say nothing new.
-func (v *revision) unchanged() bool {
+func (v *amendment) unchanged() bool {
 	a, b := v.before, v.rec
 	return a != nil && a.Base == b.Base && a.Title == b.Title && a.Description == b.Description && slices.Equal(a.Changes, b.Changes)
 }
