@@ -134,7 +134,7 @@ func TestTerminal(t *testing.T) {
 	eachBackend(t, func(r rig) {
 		size := "stty size"
 		if r.image != "" { // Debian 12's engine sizes the terminal only once the command runs
-			size = "until stty size 2>/dev/null; do sleep 0.05; done"
+			size = "until stty size 2>/dev/null | grep .; do sleep 0.05; done"
 		}
 		term := r.start(``, `trap 'echo interrupted; exit 3' INT; `+size+`; read -r name; echo "hi $name"; stty size; while :; do sleep 0.1; done`)
 		term.expect("24 80")
