@@ -54,6 +54,7 @@ const (
 	StorageDamaged        Code = "storage_damaged"
 	StorageFull           Code = "storage_full"
 	Interrupted           Code = "interrupted"
+	Overloaded            Code = "overloaded"
 )
 
 type entry struct {
@@ -99,6 +100,7 @@ var catalogue = map[Code]entry{
 	StorageDamaged:        {http.StatusServiceUnavailable, false, "The stored data cannot be trusted"},
 	StorageFull:           {http.StatusInsufficientStorage, true, "There is no room to store the change"},
 	Interrupted:           {http.StatusServiceUnavailable, true, "The request ended before it was served"},
+	Overloaded:            {http.StatusServiceUnavailable, true, "The service is too busy"},
 }
 
 // Codes lists the catalogue, sorted.

@@ -81,7 +81,7 @@ func (p *Projector) Serve(w http.ResponseWriter, r *http.Request, operation stri
 func (p *Projector) Problem(requestID string, err error) *Problem {
 	e := p.classify(err)
 	known := catalogue[e.Code]
-	if known.status >= http.StatusInternalServerError && e.Code != ExecutionUnavailable && e.Code != Interrupted {
+	if known.status >= http.StatusInternalServerError && e.Code != ExecutionUnavailable && e.Code != Interrupted && e.Code != Overloaded {
 		p.log.Error("request failed", "request_id", trustedText(requestID), "code", trustedText(e.Code), "cause", err)
 	}
 	return &Problem{

@@ -1,6 +1,7 @@
 package routeallow
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,6 +26,8 @@ type Options[C any] struct {
 	// TrustedProxies, if any, are the only peers that are served.
 	TrustedProxies []netip.Prefix
 	Projector      *projection.Projector
+	// Begin, if set, starts each request that has a row. It ends once its answer is written.
+	Begin func(context.Context) (_ context.Context, end func())
 	// Authenticate must refuse a credential outside the route's audience.
 	Authenticate func(*Request) (C, error)
 	Handlers     map[Operation]Handler[C]
@@ -134,6 +137,11 @@ func (rt *router[C]) row(route *Route, names []string) echo.HandlerFunc {
 				return errNoRow
 			}
 			request.values[i] = value
+		}
+		if rt.Begin != nil {
+			ctx, end := rt.Begin(request.Context())
+			defer end()
+			request.HTTP = request.HTTP.WithContext(ctx)
 		}
 		w := c.Response().Writer
 		request.HTTP.Body = http.MaxBytesReader(w, request.HTTP.Body, route.MaxBody)

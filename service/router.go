@@ -12,6 +12,7 @@ import (
 	"anteroom/service/internal/domain/maintenance"
 	"anteroom/service/internal/domain/search"
 	"anteroom/service/internal/domain/tokens"
+	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/host/posture"
 	"anteroom/service/internal/transport/httpapi"
 	"anteroom/service/internal/transport/mcp"
@@ -37,7 +38,7 @@ func (in *instance) router(life context.Context, authority *identity.Authority) 
 	maps.Copy(handlers, pages.Handlers())
 
 	return routeallow.New(routeallow.Options[*identity.Caller]{
-		Host: in.config.PublicHost, TrustedProxies: in.config.TrustedProxies, Projector: in.projector,
+		Host: in.config.PublicHost, TrustedProxies: in.config.TrustedProxies, Projector: in.projector, Begin: budget.Begin,
 		Authenticate: request.Authenticate(authority.Authenticate, repositories), Handlers: request.QueueUploads(handlers),
 		ExecutionReason: posture.Refusal(in.config), ErrorPage: pages.ErrorPage,
 	})

@@ -21,6 +21,7 @@ import (
 	"anteroom/service/internal/domain/migrate"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/runs"
+	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/host/posture"
 )
 
@@ -41,6 +42,7 @@ type instance struct {
 	config    *config.Config
 	projector *projection.Projector
 	metrics   *metrics
+	budget    *budget.Budget
 	root      *dataroot.Root
 	registry  *registry.Registry
 	runs      *runs.Service
@@ -54,7 +56,7 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 	if err := Check(cfg); err != nil {
 		return err
 	}
-	in := &instance{options: o, config: cfg, metrics: newMetrics()}
+	in := &instance{options: o, config: cfg, metrics: newMetrics(), budget: budget.New(budget.DefaultLimit)}
 	in.projector = projection.New(projection.Options{
 		Log: cmp.Or[io.Writer](o.Log, os.Stderr), Level: cfg.LogLevel, Sensitive: cfg.Sensitive(),
 		Classify: classify.Error, Observe: in.metrics.observe,
@@ -127,7 +129,7 @@ func (in *instance) wire(life context.Context, root *dataroot.Root) (http.Handle
 		return nil, err
 	}
 	in.root = root
-	in.registry, err = registry.New(life, registry.Options{Config: in.config, Root: root, Authority: authority, Log: log, Delivered: in.metrics.delivered})
+	in.registry, err = registry.New(life, registry.Options{Config: in.config, Root: root, Budget: in.budget, Authority: authority, Log: log, Delivered: in.metrics.delivered})
 	if err != nil {
 		return nil, err
 	}

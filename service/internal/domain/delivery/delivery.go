@@ -83,7 +83,7 @@ func Run(ctx context.Context, r *repository.Repository, planner Planner) error {
 func try(ctx context.Context, r *repository.Repository, planner Planner) error {
 	var plan *Plan
 	var open *intent
-	err := r.View(func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
+	err := r.View(r.Job(ctx), func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
 		if plan, err = planner(tx, s); err != nil || plan == nil {
 			return err
 		}

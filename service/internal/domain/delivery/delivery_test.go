@@ -66,7 +66,7 @@ func (f *fixture) expect(all bool) {
 	f.t.Helper()
 	commit, entries := f.planned[len(f.planned)-1], len(f.Audit("tested"))
 	parts := map[string]bool{"the entry": entries > 0}
-	require.NoError(f.t, f.repo().View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	require.NoError(f.t, f.repo().View(nil, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		note, err := notes.Get(tx, "note")
 		parts["the write"], parts["the accepted revision"] = note != nil, s.Revision == commit
 		parts["the branch"], parts["the second ref"] = tx.Ref(gittest.Main) == commit, tx.Ref(sideRef) == commit

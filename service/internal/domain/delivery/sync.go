@@ -31,7 +31,7 @@ func Sync(ctx context.Context, r *repository.Repository) error {
 	}
 	if r.State() == api.RepositoryReady && !r.Unsettled.Load() {
 		var moved map[string]gitstore.ID
-		err := r.View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+		err := r.View(r.Job(ctx), func(tx *gitstore.Tx, s *history.Snapshot) error {
 			moved = difference(tx, s.Layout, remote.Refs)
 			return nil
 		})

@@ -30,7 +30,7 @@ func Plan(h *repository.Handle, projects []string, revision string) (api.Install
 		return api.Install{}, err
 	}
 	p := plan{Install: api.Install{Files: []api.InstallFile{}, Skipped: []api.Skipped{}}, places: map[string]claim{}}
-	err := repository.Of(h).View(func(tx *gitstore.Tx, newest *history.Snapshot) error {
+	err := repository.View(h, func(tx *gitstore.Tx, newest *history.Snapshot) error {
 		s, err := newest.At(tx, revision, "revision")
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ import (
 // Repository gives a repository's condition. It answers even when nothing else can.
 func Repository(h *repository.Handle) api.Repository {
 	r, revision, outside := repository.Of(h), gitstore.ID{}, ""
-	err := r.View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err := repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		if revision = s.Revision; h.SeesAllProjects() {
 			outside = proposal.OpenOutside(tx)
 		}
@@ -54,7 +54,7 @@ func Projects(h *repository.Handle, page api.Page) (list api.ProjectList, err er
 	if err := h.Check(access.See, access.Target{}); err != nil {
 		return list, err
 	}
-	err = repository.Of(h).View(func(_ *gitstore.Tx, s *history.Snapshot) error {
+	err = repository.View(h, func(_ *gitstore.Tx, s *history.Snapshot) error {
 		seen := func(all []api.Project) []api.Project {
 			return slices.DeleteFunc(append([]api.Project{}, all...), func(p api.Project) bool { return !h.SeesProject(p.ID) })
 		}
@@ -74,7 +74,7 @@ func Projects(h *repository.Handle, page api.Page) (list api.ProjectList, err er
 // ProjectOf picks the first of the caller's projects that may change every file.
 func ProjectOf(h *repository.Handle, files []api.FileEdit) (id string, err error) {
 	defer h.RecordRefusal(&err)
-	err = repository.Of(h).View(func(_ *gitstore.Tx, s *history.Snapshot) error {
+	err = repository.View(h, func(_ *gitstore.Tx, s *history.Snapshot) error {
 		paths := make([]string, len(files))
 		for i, f := range files {
 			paths[i] = f.Path
@@ -174,7 +174,7 @@ func read(h *repository.Handle, revision string, fn func(*gitstore.Tx, *history.
 	if err := h.Check(access.Read, access.Target{}); err != nil {
 		return err
 	}
-	return repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	return repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		at, err := s.At(tx, revision, "revision")
 		if err != nil {
 			return err

@@ -67,7 +67,7 @@ func (s *Service) Export(ctx context.Context, caller *identity.Caller, tenant, i
 	}
 	var refs map[string]gitstore.ID
 	var head string
-	err := r.View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err := r.View(r.Job(ctx), func(tx *gitstore.Tx, s *history.Snapshot) error {
 		if refs, head = tx.Refs(), s.Layout.BranchRef(); refs[head].IsZero() {
 			return projection.Fail(projection.InvalidRequest, "Nothing has been accepted in this repository, so there is no history to export.")
 		}

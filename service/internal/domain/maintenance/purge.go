@@ -20,7 +20,7 @@ import (
 func Purge(ctx context.Context, h *repository.Handle, id string) (result api.Purged, err error) {
 	defer h.RecordRefusal(&err)
 	r := repository.Of(h)
-	err = r.View(func(tx *gitstore.Tx, _ *history.Snapshot) error {
+	err = repository.View(h, func(tx *gitstore.Tx, _ *history.Snapshot) error {
 		_, err := proposal.LoadFor(tx, h, id, access.Purge)
 		return err
 	})

@@ -145,7 +145,7 @@ func Comments(h *repository.Handle, id string, page api.Page) (api.CommentList, 
 	if err != nil {
 		return list, err
 	}
-	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		rec, err := Load(tx, h, id)
 		if err != nil {
 			return err

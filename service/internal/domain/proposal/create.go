@@ -107,7 +107,7 @@ func (c *creation) run(ctx context.Context) (api.Proposal, error) {
 // author has seen a revision that we have not.
 func prepare(ctx context.Context, h *repository.Handle, base string) error {
 	var empty, behind bool
-	err := repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err := repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		_, err := s.At(tx, base, "base")
 		empty, behind = s.Layout.IsShared && s.Revision.IsZero(), projection.CodeOf(err) == projection.NotFound
 		return nil

@@ -16,7 +16,7 @@ import (
 
 // answer presents a record that has just been checked and written.
 func answer(h *repository.Handle, rec *Record) (p api.Proposal, err error) {
-	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
+	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
 		p, _, err = rec.ViewFor(h, s).Assess(tx, false)
 		return err
 	})
@@ -25,7 +25,7 @@ func answer(h *repository.Handle, rec *Record) (p api.Proposal, err error) {
 
 // Get returns one proposal.
 func Get(h *repository.Handle, id string) (p api.Proposal, err error) {
-	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		rec, err := Load(tx, h, id)
 		if err == nil {
 			p, _, err = rec.ViewFor(h, s).Assess(tx, true)
@@ -59,7 +59,7 @@ func List(h *repository.Handle, f Filter, page api.Page) (api.ProposalList, erro
 	case !slices.Contains([]api.State{"", listOpen, api.Accepted, api.Rejected, api.Withdrawn}, state):
 		return list, invalid("state", "A state is draft, published, conflict, accepted, rejected or withdrawn; open stands for the first three.")
 	}
-	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		last := ""
 		for key, value := range tx.ScanBack(lists, gitstore.Key(name, ""), before) {
 			e := readEntry(key, value)
@@ -89,7 +89,7 @@ func List(h *repository.Handle, f Filter, page api.Page) (api.ProposalList, erro
 
 // File returns a file that a proposal adds or changes, as its head has it.
 func File(h *repository.Handle, id, path string) (d history.Document, err error) {
-	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		rec, err := Load(tx, h, id)
 		if err != nil {
 			return err

@@ -35,7 +35,7 @@ func Update(ctx context.Context, h *repository.Handle, id string, in api.UpdateP
 	defer h.RecordRefusal(&err)
 	u := &update{UpdateProposal: in, handle: h, id: id}
 	// What the caller may not know of is absent before it is forbidden or malformed.
-	err = repository.Of(h).View(func(tx *gitstore.Tx, _ *history.Snapshot) error {
+	err = repository.View(h, func(tx *gitstore.Tx, _ *history.Snapshot) error {
 		_, err := LoadFor(tx, h, id, access.Update)
 		return err
 	})

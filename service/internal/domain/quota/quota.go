@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"anteroom/projection"
+	"anteroom/service/internal/host/budget"
 )
 
 // MaxHeld is how many requests of one tenant may wait or stream at once.
@@ -39,13 +40,15 @@ type Machine struct {
 	// sharedUntil is in nanoseconds since start.
 	sharedUntil atomic.Int64
 	start       time.Time
+	budget      *budget.Budget
 }
 
 // NewMachine makes a Machine.
-func NewMachine() *Machine { return &Machine{start: time.Now()} }
+func NewMachine(b *budget.Budget) *Machine { return &Machine{start: time.Now(), budget: b} }
 
 // Tenant counts one tenant's requests.
 type Tenant struct {
+	*budget.Share
 	machine         *Machine
 	requests, share *rate.Limiter
 	held            atomic.Int32
@@ -54,7 +57,7 @@ type Tenant struct {
 // NewTenant starts counting for a tenant.
 func (m *Machine) NewTenant(requestsPerSecond float64) *Tenant {
 	return &Tenant{
-		machine: m, requests: rate.NewLimiter(rate.Limit(requestsPerSecond), burst(requestsPerSecond)),
+		Share: m.budget.NewShare(), machine: m, requests: rate.NewLimiter(rate.Limit(requestsPerSecond), burst(requestsPerSecond)),
 		share: rate.NewLimiter(rate.Limit(sharePerCore*runtime.GOMAXPROCS(0)), shareBurst),
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/internal/domain/quota"
+	"anteroom/service/internal/host/budget"
 )
 
 // holdAll has many requests ask at once, and returns the releases of those that were let in.
@@ -28,7 +29,7 @@ func holdAll(tenant *quota.Tenant) (releases []func()) {
 }
 
 func TestATenantHolds256Requests(t *testing.T) {
-	machine := quota.NewMachine()
+	machine := quota.NewMachine(budget.New(budget.DefaultLimit))
 	tenant := machine.NewTenant(1)
 	releases := holdAll(tenant)
 	require.Len(t, releases, 256)

@@ -26,12 +26,14 @@ import (
 	"anteroom/service/internal/domain/quota"
 	"anteroom/service/internal/git/gitsign"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 )
 
 // Options are what the repositories share.
 type Options struct {
 	Config *config.Config
 	Root   *dataroot.Root
+	Budget *budget.Budget
 	// Authority also supplies the directory and the clock.
 	Authority *identity.Authority
 	Log       *slog.Logger
@@ -68,7 +70,7 @@ type running struct {
 // Start, and their workers and waits end with life.
 func New(life context.Context, o Options) (*Registry, error) {
 	g := &Registry{
-		life: life, root: o.Root, log: o.Log, machine: quota.NewMachine(), tidying: make(chan struct{}, 1),
+		life: life, root: o.Root, log: o.Log, machine: quota.NewMachine(o.Budget), tidying: make(chan struct{}, 1),
 		guard: &access.Guard{Directory: o.Authority.Directory, CheckToken: o.Authority.Check},
 	}
 	g.env = &repository.Env{

@@ -12,7 +12,7 @@ import (
 // Feedback gathers what reviewers have said about a proposal, for its author.
 func Feedback(h *repository.Handle, proposalID string) (api.Feedback, error) {
 	feedback := api.Feedback{Decisions: []api.FileDecision{}}
-	err := repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err := repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		rec, err := proposal.Load(tx, h, proposalID)
 		if err != nil {
 			return err

@@ -65,7 +65,7 @@ func Get(h *repository.Handle, id string) (rv api.Review, err error) {
 func read(h *repository.Handle, id string, action access.Action, fn func(*state) error) error {
 	unbuilt := func(st *state) bool { return st.review == nil && st.generation == st.proposal.Generation }
 	done := false
-	err := repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err := repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		st, err := load(tx, h, s, id, action)
 		if err != nil || unbuilt(st) && st.proposal.State.Open() {
 			return err
@@ -97,7 +97,7 @@ func read(h *repository.Handle, id string, action access.Action, fn func(*state)
 	if err != nil {
 		return err
 	}
-	return repository.Of(h).View(func(tx *gitstore.Tx, _ *history.Snapshot) error {
+	return repository.View(h, func(tx *gitstore.Tx, _ *history.Snapshot) error {
 		st.tx = tx
 		return fn(st)
 	})

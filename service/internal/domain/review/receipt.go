@@ -32,7 +32,7 @@ func (st *state) receipt(action api.Decision, now time.Time) *audit.Receipt {
 // Receipt returns the signed record of a proposal's final decision. Nothing can be
 // left out of one, so it is absent if it names a path that the caller may not know of.
 func Receipt(h *repository.Handle, proposalID string) (receipt audit.SignedReceipt, err error) {
-	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		rec, err := proposal.Load(tx, h, proposalID)
 		if err != nil {
 			return err

@@ -53,7 +53,7 @@ func (l *slot) execute(ctx context.Context, t *queued) {
 		Kind:   r.Kind, Backend: r.Backend, Image: r.Image, Policy: r.Written,
 	}
 	var err error
-	if job.Files, err = filesOf(t.repo, r); err == nil {
+	if job.Files, err = filesOf(ctx, t.repo, r); err == nil {
 		_, err = l.ask(ctx, api.Order{Verb: api.VerbProvision, Job: job})
 	}
 	if err == nil && r.Kind == api.OneShot {

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"context"
 	"slices"
 
 	"anteroom/projection"
@@ -48,8 +49,8 @@ func current(repo *repository.Repository, r *record) error {
 }
 
 // filesOf reads what a run's sandbox gets.
-func filesOf(repo *repository.Repository, r *record) (files []api.SandboxFile, err error) {
-	err = repo.View(func(tx *gitstore.Tx, s *history.Snapshot) error {
+func filesOf(ctx context.Context, repo *repository.Repository, r *record) (files []api.SandboxFile, err error) {
+	err = repo.View(repo.Job(ctx), func(tx *gitstore.Tx, s *history.Snapshot) error {
 		p, err := proposalOf(tx, r.Proposal)
 		if err != nil {
 			return err

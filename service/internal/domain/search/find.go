@@ -31,7 +31,7 @@ func (ix *Indexes) Find(h *repository.Handle, text, project string, page api.Pag
 	if err != nil && after != "" {
 		return found, paging.BadCursor()
 	}
-	err = repository.Of(h).View(func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
+	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
 		c := corpus{name: repository.Of(h).Tag, tree: s.Tree, covered: s.Layout.All()}
 		if c.visible, err = library.ReadableIn(h, s, project); err != nil {
 			return err

@@ -53,6 +53,29 @@ func (tx *Tx) Get(id ID) (plumbing.ObjectType, []byte, error) {
 	return kind, data, nil
 }
 
+// ObjectSize is the length of what Get would return, at little cost. The zero ID gives 0.
+func (tx *Tx) ObjectSize(id ID) (int64, error) {
+	if id.IsZero() {
+		return 0, nil
+	}
+	if tx.staging.has(id) {
+		return int64(len(tx.staging.objects[tx.staging.index[id]].Data)), nil
+	}
+	key := tx.Value(objectIndex, string(id[:]))
+	if key == nil {
+		return 0, fmt.Errorf("%w: %s", ErrMissing, id)
+	}
+	value := tx.Value(objectData, string(key))
+	if len(value) == 0 {
+		return 0, damaged("object %s has no data", id)
+	}
+	size, err := s2.DecodedLen(value[1:])
+	if err != nil || size > MaxObjectBytes {
+		return 0, damaged("object %s has an impossible size", id)
+	}
+	return int64(size), nil
+}
+
 // Blob returns a file's bytes. The zero ID gives nil; an empty file does not.
 func (tx *Tx) Blob(id ID) ([]byte, error) {
 	if id.IsZero() {

@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"anteroom/dataroot"
+	"anteroom/service/internal/host/budget"
 )
 
 // ID names a Git object. The zero ID means "absent".
@@ -32,10 +33,16 @@ type DB interface {
 }
 
 // Store is one repository's file.
-type Store struct{ db DB }
+type Store struct {
+	db  DB
+	job *budget.Job
+}
 
 // New wraps a file. It reads nothing, so a store that nobody uses costs nothing.
 func New(db DB) *Store { return &Store{db: db} }
+
+// For returns the same store, with the work of its transactions counted as job's.
+func (s *Store) For(job *budget.Job) *Store { return &Store{db: s.db, job: job} }
 
 // Tx is one transaction. It is for one goroutine, and ends with its callback.
 type Tx struct {
@@ -44,6 +51,7 @@ type Tx struct {
 	buckets map[Bucket]*bbolt.Bucket
 	trees   map[ID]Tree
 	staging *staging
+	inStep  bool
 }
 
 // View runs fn on a consistent picture of the store.
@@ -54,6 +62,19 @@ func (s *Store) View(fn func(*Tx) error) error {
 // Update runs fn and commits what it wrote, unless it fails.
 func (s *Store) Update(fn func(*Tx) error) error {
 	return s.db.Update(func(tx *bbolt.Tx) error { return fn(&Tx{bolt: tx, store: s}) })
+}
+
+// Job is whose work the transaction is.
+func (tx *Tx) Job() *budget.Job { return tx.store.job }
+
+// Step is [budget.Job.Step], except that a step inside another counts as part of it.
+func (tx *Tx) Step(bytes int64, fn func() error) error {
+	if tx.inStep {
+		return fn()
+	}
+	tx.inStep = true
+	defer func() { tx.inStep = false }()
+	return tx.Job().Step(bytes, fn)
 }
 
 // OnCommit runs fn once the transaction is durable.

@@ -11,18 +11,18 @@ const maxCachedEntries = 200_000
 var treeCache = treeLRU{lru.New[treeKey, Tree](maxCachedEntries)}
 
 type treeKey struct {
-	store *Store
-	id    ID
+	db DB
+	id ID
 }
 
 type treeLRU struct{ trees *lru.Cache[treeKey, Tree] }
 
-func (c treeLRU) get(store *Store, id ID) (Tree, bool) { return c.trees.Get(treeKey{store, id}) }
+func (c treeLRU) get(store *Store, id ID) (Tree, bool) { return c.trees.Get(treeKey{store.db, id}) }
 
 // add skips a tree that would push out all others and still not fit.
 func (c treeLRU) add(store *Store, id ID, tree Tree) {
 	const overhead = 4 // the key and the cache's own record
 	if weight := len(tree) + overhead; weight <= maxCachedEntries {
-		c.trees.Add(treeKey{store, id}, tree, weight)
+		c.trees.Add(treeKey{store.db, id}, tree, weight)
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/review"
+	"anteroom/service/internal/host/budget"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -68,6 +69,7 @@ func (d *Domain) start() {
 	issuer.Now = d.Clock.Now
 	d.Authority = st.Must(identity.NewAuthority(issuer, d.Root.Index(), time.Time{}))(d.t)
 	d.Registry = st.Must(registry.New(d.t.Context(), registry.Options{
+		Budget: budget.New(budget.DefaultLimit),
 		Config: d.Config, Root: d.Root, Authority: d.Authority, Log: d.Log, Delivered: func(string, string) {},
 	}))(d.t)
 	for _, r := range d.Registry.All() {

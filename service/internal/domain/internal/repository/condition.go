@@ -105,7 +105,7 @@ func (r *Repository) AwaitFirstSync(ctx context.Context) {
 	}
 	defer release()
 	wait := waitWithoutCopy
-	if r.View(func(*gitstore.Tx, *history.Snapshot) error { return nil }) == nil {
+	if r.View(r.Job(ctx), func(*gitstore.Tx, *history.Snapshot) error { return nil }) == nil {
 		wait = waitWithCopy - time.Since(r.started)
 	}
 	select {

@@ -5,13 +5,18 @@ import (
 
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/stored"
+	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 )
 
 // Handle is one caller in one repository. Every domain call takes one, and asks
 // its Member what the caller may do.
 type Handle struct {
 	*access.Member
+	// Job is the request's part of the budget.
+	Job  *budget.Job
 	repo *Repository
 }
 
@@ -19,10 +24,15 @@ type Handle struct {
 // holds handles but cannot import this package, has no way to the store.
 func Of(h *Handle) *Repository { return h.repo }
 
+// View runs fn on the accepted revision, as the caller's work.
+func View(h *Handle, fn func(*gitstore.Tx, *history.Snapshot) error) error {
+	return h.repo.View(h.Job, fn)
+}
+
 // Admit returns nil for a caller who cannot reach the repository.
 func (r *Repository) Admit(caller *identity.Caller) *Handle {
 	if m := r.guard.Admit(caller, r.TenantID, r.ID, &r.refusals); m != nil {
-		return &Handle{m, r}
+		return &Handle{m, r.Job(r.life), r}
 	}
 	return nil
 }
@@ -33,8 +43,11 @@ func (h *Handle) Names() (tenant, repository string) { return h.repo.TenantID, h
 // Actor is the caller as records name them.
 func (h *Handle) Actor() stored.Actor { return stored.Actor(h.Caller.Actor()) }
 
-// CountRequest counts a request against the tenant's rate and share.
-func (h *Handle) CountRequest(ctx context.Context) error { return h.repo.Quota.CountRequest(ctx) }
+// CountRequest counts a request against the tenant's rate and share, and makes it the handle's Job.
+func (h *Handle) CountRequest(ctx context.Context) error {
+	h.Job = h.repo.Job(ctx)
+	return h.repo.Quota.CountRequest(ctx)
+}
 
 // Hold comes before every wait and stream, and counts it against the tenant's
 // limit. The context that it returns also ends when the repository stops.

@@ -23,6 +23,7 @@ import (
 	"anteroom/service/internal/git/gitremote"
 	"anteroom/service/internal/git/gitsign"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 )
 
 // TagLength is the length of a repository's Tag.
@@ -105,7 +106,7 @@ func New(life context.Context, guard *access.Guard, tenant *config.Tenant, o Opt
 	sum := sha256.Sum256([]byte(o.TenantID + "/" + o.Config.ID))
 	r = &Repository{
 		Options: o, Branch: history.NewBranch(o.Config.Layout), ID: o.Config.ID, Tag: hex.EncodeToString(sum[:TagLength/2]),
-		Store: gitstore.New(o.Files), guard: guard, tenant: tenant, started: time.Now(),
+		guard: guard, tenant: tenant, started: time.Now(),
 		closed: make(chan struct{}), lock: make(chan struct{}, 1), tried: make(chan struct{}), wake: make(chan struct{}, 1),
 	}
 	if o.Config.Remote != nil {
@@ -115,6 +116,8 @@ func New(life context.Context, guard *access.Guard, tenant *config.Tenant, o Opt
 	}
 	r.refusals.Now, r.refusals.Write = o.Now, r.recordRefusal
 	r.life, r.stop = context.WithCancel(life)
+	// What is left to do at shutdown, such as recording a push, must not be cut short.
+	r.Store = gitstore.New(o.Files).For(r.Job(context.WithoutCancel(life)))
 	return r, nil
 }
 
@@ -170,9 +173,12 @@ func (r *Repository) Lock(ctx context.Context) error {
 // Unlock ends Lock.
 func (r *Repository) Unlock() { <-r.lock }
 
-// View runs fn on the accepted revision. Objects that fn puts stay in memory.
-func (r *Repository) View(fn func(*gitstore.Tx, *history.Snapshot) error) error {
-	return r.Store.Stage(func(tx *gitstore.Tx) error {
+// Job is the tenant's part in the request or task that ctx belongs to.
+func (r *Repository) Job(ctx context.Context) *budget.Job { return r.Quota.Job(ctx) }
+
+// View runs fn on the accepted revision, as job's work. Objects that fn puts stay in memory.
+func (r *Repository) View(job *budget.Job, fn func(*gitstore.Tx, *history.Snapshot) error) error {
+	return r.Store.For(job).Stage(func(tx *gitstore.Tx) error {
 		s, err := r.Snapshot(tx)
 		if err != nil {
 			return err
