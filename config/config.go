@@ -32,6 +32,7 @@ type Config struct {
 	OIDC *OIDC // nil when people sign in by link alone
 
 	Confinement Confinement
+	MemoryLimit int64 // in bytes; 0 when it is left to the machine
 
 	DataRoot string
 	Tenants  []Tenant

@@ -49,6 +49,7 @@ func load(environ []string, withDataRoot bool) (*Config, error) {
 	l.serviceSecrets()
 	l.timingsAndLogLevel()
 	l.confinement()
+	l.memoryLimit()
 	l.oidc()
 	l.tenants()
 

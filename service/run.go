@@ -32,7 +32,8 @@ type Options struct {
 	// Log takes JSON lines; by default, standard error does.
 	Log io.Writer
 	// Confine has the kernel confine the whole process, for good, before any
-	// connection is made or taken. Only a process that does nothing else can ask for it.
+	// connection is made or taken, and holds its heap to the memory limit. Only a process
+	// that does nothing else can ask for it.
 	Confine bool
 }
 
@@ -56,7 +57,14 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 	if err := Check(cfg); err != nil {
 		return err
 	}
-	in := &instance{options: o, config: cfg, metrics: newMetrics(), budget: budget.New(budget.DefaultLimit)}
+	limit, err := budget.LimitFor(cfg)
+	if err != nil {
+		return err
+	}
+	in := &instance{options: o, config: cfg, metrics: newMetrics(), budget: budget.New(limit)}
+	if o.Confine {
+		in.budget.LimitGarbage()
+	}
 	in.projector = projection.New(projection.Options{
 		Log: cmp.Or[io.Writer](o.Log, os.Stderr), Level: cfg.LogLevel, Sensitive: cfg.Sensitive(),
 		Classify: classify.Error, Observe: in.metrics.observe,
@@ -93,11 +101,12 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 }
 
 // Check finds the faults that package config cannot judge: a check that could
-// never run, and a confinement that this kernel lacks. Its error is config.Faults.
+// never run, and a confinement or memory that this machine lacks. Its error is config.Faults.
 func Check(cfg *config.Config) error {
 	_, unconfinable := posture.Confinable(cfg)
+	_, tooLittle := budget.LimitFor(cfg)
 	var all config.Faults
-	for _, err := range []error{runs.CheckConfig(cfg), unconfinable} {
+	for _, err := range []error{runs.CheckConfig(cfg), unconfinable, tooLittle} {
 		faults, _ := errors.AsType[config.Faults](err)
 		all = append(all, faults...)
 	}

@@ -20,13 +20,8 @@ import (
 	"anteroom/service/internal/host/lru"
 )
 
-const (
-	// DefaultLimit holds where neither the operator nor a cgroup sets one.
-	DefaultLimit = 1 << 30
-
-	// MaxWait is how long a request waits for its turn before it is refused.
-	MaxWait = 30 * time.Second
-)
+// MaxWait is how long a request waits for its turn before it is refused.
+const MaxWait = 30 * time.Second
 
 // Budget is the memory and the processors of one process.
 type Budget struct {
