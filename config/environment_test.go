@@ -85,6 +85,10 @@ func TestEachVariableIsRefusedByNameAndItsTwinPasses(t *testing.T) {
 		{"REMOTE_TIMEOUT=9ms", "REMOTE_TIMEOUT=10ms", "REMOTE_TIMEOUT", "10ms or more"},
 		{"DRAFT_TTL=14d", "DRAFT_TTL=336h", "DRAFT_TTL", "336h"},
 		{"LOG_LEVEL=loud", "LOG_LEVEL=WARN", "LOG_LEVEL", "use debug"},
+		{"MEMORY_LIMIT=512", "MEMORY_LIMIT=512MiB", "MEMORY_LIMIT", "with its unit"},
+		{"MEMORY_LIMIT=127MiB", "MEMORY_LIMIT=128 Mi", "MEMORY_LIMIT", "128MiB or more"},
+		{"MEMORY_LIMIT=1,5GiB", "MEMORY_LIMIT=1.5GiB", "MEMORY_LIMIT", "1.5GiB"},
+		{"MEMORY_LIMIT=lots", "MEMORY_LIMIT=2gb", "MEMORY_LIMIT", "must be a size"},
 		{"CONFINEMENT=off", "CONFINEMENT=required", "CONFINEMENT", "not a mode"},
 		{"PUBLICHOST=x", "URL=x;TOKEN=" + marker, "PUBLICHOST", "did you mean ANTEROOM_PUBLIC_HOST?"},
 		{"HUMAN_SECRETS=" + marker, "", "HUMAN_SECRETS", "did you mean ANTEROOM_HUMAN_SECRET?"},
@@ -122,7 +126,8 @@ func TestValuesAndDefaults(t *testing.T) {
 	require.False(t, c.RunnerSecret.IsSet())
 	require.Subset(t, c.Sensitive(), []string{humanSecret, agentSecret, healthSecret, c.DataRoot})
 
-	c = newSetup(t).set("PUBLIC_HOST=Docs.Example.Test:443;TRUSTED_PROXIES=10.1.2.3/8, ::1;LOG_LEVEL=debug;POLL_INTERVAL=").valid()
+	c = newSetup(t).set("PUBLIC_HOST=Docs.Example.Test:443;TRUSTED_PROXIES=10.1.2.3/8, ::1;LOG_LEVEL=debug;POLL_INTERVAL=;MEMORY_LIMIT=512MiB").valid()
+	require.EqualValues(t, 512<<20, c.MemoryLimit)
 	require.Equal(t, "https://docs.example.test", c.PublicURL())
 	require.Equal(t, []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("::1/128")}, c.TrustedProxies)
 	require.Equal(t, slog.LevelDebug, c.LogLevel)

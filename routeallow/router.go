@@ -26,7 +26,7 @@ type Options[C any] struct {
 	// TrustedProxies, if any, are the only peers that are served.
 	TrustedProxies []netip.Prefix
 	Projector      *projection.Projector
-	// Begin, if set, starts each request that has a row. It ends once its answer is written.
+	// Begin, if set, starts each request. It ends once its answer is written.
 	Begin func(context.Context) (_ context.Context, end func())
 	// Authenticate must refuse a credential outside the route's audience.
 	Authenticate func(*Request) (C, error)
@@ -43,8 +43,7 @@ type router[C any] struct{ Options[C] }
 func New[C any](o Options[C]) (http.Handler, error) {
 	rt := &router[C]{o}
 	e := echo.New()
-	e.Pre(canonical)
-	e.HTTPErrorHandler = func(_ error, c echo.Context) { rt.refuse(c) }
+	e.Pre(rt.begin, canonical)
 
 	served := map[Operation]bool{}
 	for _, route := range Table() {
@@ -62,6 +61,23 @@ func New[C any](o Options[C]) (http.Handler, error) {
 	}
 	return e, nil
 }
+
+func (rt *router[C]) begin(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if rt.Begin != nil {
+			ctx, end := rt.Begin(c.Request().Context())
+			defer end()
+			c.SetRequest(c.Request().WithContext(ctx))
+		}
+		if next(c) != nil {
+			rt.refuse(c)
+		}
+		return nil
+	}
+}
+
+// maxHeaders bounds what an open request keeps: a short header takes twenty times its size.
+const maxHeaders = 100
 
 // How long a body may take to arrive: before a credential has been seen, and after.
 const strangersBodyTime, bodyTime = 5 * time.Second, time.Minute
@@ -138,11 +154,6 @@ func (rt *router[C]) row(route *Route, names []string) echo.HandlerFunc {
 			}
 			request.values[i] = value
 		}
-		if rt.Begin != nil {
-			ctx, end := rt.Begin(request.Context())
-			defer end()
-			request.HTTP = request.HTTP.WithContext(ctx)
-		}
 		w := c.Response().Writer
 		request.HTTP.Body = http.MaxBytesReader(w, request.HTTP.Body, route.MaxBody)
 		rt.Projector.Serve(w, request.HTTP, string(route.Operation), func(id string) (projection.Response, error) {
@@ -198,6 +209,8 @@ func (r *Request) checkShape() error {
 		return projection.Fail(projection.InvalidRequest, "This route takes no body.")
 	case r.HTTP.ContentLength > limit:
 		return BodyTooLarge(limit)
+	case len(r.HTTP.Header) > maxHeaders:
+		return projection.Fail(projection.TooLarge, "A request has at most %d different headers.", maxHeaders)
 	case r.HTTP.URL.RawQuery == "":
 		return nil
 	}

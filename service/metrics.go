@@ -13,6 +13,8 @@ import (
 	"anteroom/routeallow"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/registry"
+	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/host/connections"
 )
 
 // Every label's value comes from a table in the program: never a tenant, a path or a client's text.
@@ -66,6 +68,22 @@ func (m *metrics) watch(repositories *registry.Registry) {
 		}
 		return pending
 	})
+}
+
+func (m *metrics) watchBudget(b *budget.Budget, open *connections.Table) {
+	gauge := func(name, help string, labels prometheus.Labels, value func() int64) {
+		m.factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 { return float64(value()) })
+	}
+	gauge("anteroom_memory_limit_bytes", "The memory budget of the process.", nil, b.Limit)
+	for use, value := range map[string]func() int64{
+		"steps":    func() int64 { return b.Usage().StepBytes },
+		"requests": func() int64 { return b.Usage().KeptBytes },
+		"cache":    func() int64 { return b.Usage().CacheBytes },
+	} {
+		gauge("anteroom_memory_reserved_bytes", "What is lent out of the budget, by use.", prometheus.Labels{"use": use}, value)
+	}
+	gauge("anteroom_work_waiting", "Work that waits for memory or a processor.", nil, func() int64 { return int64(b.Usage().Waiting) })
+	gauge("anteroom_connections", "Open connections.", nil, func() int64 { return int64(open.Len()) })
 }
 
 func (m *metrics) watchCertificate(expiry func() time.Time) {

@@ -13,6 +13,7 @@ import (
 	"anteroom/service/internal/domain/search"
 	"anteroom/service/internal/domain/tokens"
 	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/host/connections"
 	"anteroom/service/internal/host/posture"
 	"anteroom/service/internal/transport/httpapi"
 	"anteroom/service/internal/transport/mcp"
@@ -38,10 +39,17 @@ func (in *instance) router(life context.Context, authority *identity.Authority) 
 	maps.Copy(handlers, pages.Handlers())
 
 	return routeallow.New(routeallow.Options[*identity.Caller]{
-		Host: in.config.PublicHost, TrustedProxies: in.config.TrustedProxies, Projector: in.projector, Begin: budget.Begin,
-		Authenticate: request.Authenticate(authority.Authenticate, repositories), Handlers: request.QueueUploads(handlers),
+		Host: in.config.PublicHost, TrustedProxies: in.config.TrustedProxies, Projector: in.projector, Begin: begin,
+		Authenticate: request.Authenticate(authority.Authenticate, repositories), Handlers: request.Admit(repositories, handlers),
 		ExecutionReason: posture.Refusal(in.config), ErrorPage: pages.ErrorPage,
 	})
+}
+
+// begin counts a request on its connection, and makes it a task of the budget.
+func begin(ctx context.Context) (_ context.Context, end func()) {
+	ctx, end = budget.Begin(ctx)
+	budget.AtEnd(ctx, connections.Carry(ctx))
+	return ctx, end
 }
 
 // health is about the instance. One dead remote or damaged repository must not

@@ -22,6 +22,7 @@ import (
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/runs"
 	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/host/connections"
 	"anteroom/service/internal/host/posture"
 )
 
@@ -44,6 +45,7 @@ type instance struct {
 	projector *projection.Projector
 	metrics   *metrics
 	budget    *budget.Budget
+	open      *connections.Table
 	root      *dataroot.Root
 	registry  *registry.Registry
 	runs      *runs.Service
@@ -62,6 +64,7 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 		return err
 	}
 	in := &instance{options: o, config: cfg, metrics: newMetrics(), budget: budget.New(limit)}
+	in.open = connections.New(in.budget.Connections())
 	if o.Confine {
 		in.budget.LimitGarbage()
 	}
@@ -138,11 +141,14 @@ func (in *instance) wire(life context.Context, root *dataroot.Root) (http.Handle
 		return nil, err
 	}
 	in.root = root
-	in.registry, err = registry.New(life, registry.Options{Config: in.config, Root: root, Budget: in.budget, Authority: authority, Log: log, Delivered: in.metrics.delivered})
+	in.registry, err = registry.New(life, registry.Options{
+		Config: in.config, Root: root, Budget: in.budget, MaxRequests: in.open.MaxOwned(), Authority: authority, Log: log, Delivered: in.metrics.delivered,
+	})
 	if err != nil {
 		return nil, err
 	}
 	in.runs = runs.New(life, runs.Options{Enabled: in.config.RunnerSecret.IsSet(), Registry: in.registry, Authority: authority, Log: log})
 	in.metrics.watch(in.registry)
+	in.metrics.watchBudget(in.budget, in.open)
 	return in.router(life, authority)
 }

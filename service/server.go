@@ -8,17 +8,21 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/net/netutil"
+	"anteroom/service/internal/host/connections"
 )
 
 // What a client may hold, and for how long. A stream renews its own deadline with each write.
 const (
-	maxConnections = 4096
 	maxHeaderBytes = 32 << 10
-	headerTimeout  = 5 * time.Second
-	readTimeout    = time.Minute
-	writeTimeout   = 3 * time.Minute
-	idleTimeout    = time.Minute
+	// For each HTTP/2 connection.
+	maxStreams     = 100
+	maxFrameBytes  = 16 << 10
+	maxUnreadBytes = 256 << 10
+
+	headerTimeout = 5 * time.Second
+	readTimeout   = time.Minute
+	writeTimeout  = 3 * time.Minute
+	idleTimeout   = time.Minute
 	// Below the 30 seconds that Kubernetes grants. A push that is cut off is finished by the next start.
 	shutdownTimeout = 25 * time.Second
 )
@@ -28,6 +32,8 @@ func (in *instance) server(handler http.Handler) (*http.Server, error) {
 	server := &http.Server{
 		Handler: handler, MaxHeaderBytes: maxHeaderBytes, DisableGeneralOptionsHandler: true,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+		ConnContext: connections.Context,
+		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReadFrameSize: maxFrameBytes, MaxReceiveBufferPerConnection: maxUnreadBytes},
 		// Anyone can fail a handshake, so that is no news at the usual level.
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
@@ -46,7 +52,7 @@ func (in *instance) server(handler http.Handler) (*http.Server, error) {
 func (in *instance) serve(life context.Context, server *http.Server, listener net.Listener) error {
 	log, failed := in.projector.Logger(), make(chan error, 1)
 	go func() {
-		if limited := netutil.LimitListener(listener, maxConnections); server.TLSConfig != nil {
+		if limited := in.open.Listen(listener); server.TLSConfig != nil {
 			failed <- server.ServeTLS(limited, "", "")
 		} else {
 			failed <- server.Serve(limited)

@@ -62,7 +62,6 @@ var errReplan = errors.New("plan again")
 // Run plans and delivers one change. When it returns nil, the change is durable
 // here and was seen on the remote.
 func Run(ctx context.Context, r *repository.Repository, planner Planner) error {
-	r.Quota.CountWrite(ctx)
 	if err := r.Lock(ctx); err != nil {
 		return err
 	}

@@ -1,108 +1,82 @@
-// Package quota keeps one tenant from crowding out the others: by its rate of
-// requests, its share of the processors, and the requests that it holds open.
+// Package quota keeps one tenant from crowding out the others at the door: by its
+// rate of requests, the requests that it has open, and the bodies that its clients
+// are sending or taking. What a request does inside is package budget's to count.
 package quota
 
 import (
-	"context"
 	"math"
-	"runtime"
-	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"anteroom/dataroot"
 	"anteroom/projection"
 	"anteroom/service/internal/host/budget"
 )
 
-// MaxHeld is how many requests of one tenant may wait or stream at once.
-const MaxHeld = 256
-
-// Alone, a tenant may use the whole machine. While another is active too, it is
-// paced to a share that leaves the processors mostly idle, so that the other
-// never queues behind it.
-const (
-	sharePerCore = 250 // reads a second
-	shareBurst   = 100
-	writeCost    = 4 // in reads, on top of the request's own
-	activeFor    = 2 * time.Second
-
-	// refusalPause keeps a client that ignores 429 from spinning a processor.
-	refusalPause = 50 * time.Millisecond
-)
+// refusalPause keeps a client that ignores 429 from spinning a processor.
+const refusalPause = 50 * time.Millisecond
 
 // Usage is what some repositories hold.
 type Usage struct{ OpenProposals, Bytes int64 }
 
-// Machine is what all tenants share. It knows whether more than one is active.
+// Machine is what all tenants share.
 type Machine struct {
-	last atomic.Pointer[Tenant]
-	// sharedUntil is in nanoseconds since start.
-	sharedUntil atomic.Int64
-	start       time.Time
-	budget      *budget.Budget
+	budget          *budget.Budget
+	requests, waits *places
+	// inMemory and onDisk count the bytes of bodies in transit.
+	inMemory *semaphore.Weighted
+	onDisk   *places
+	spool    func() (*dataroot.Spool, error)
 }
 
-// NewMachine makes a Machine.
-func NewMachine(b *budget.Budget) *Machine { return &Machine{start: time.Now(), budget: b} }
+// NewMachine lets so many requests be open at once.
+func NewMachine(b *budget.Budget, requests int, spool func() (*dataroot.Spool, error)) *Machine {
+	return &Machine{
+		budget: b, requests: newPlaces(int64(requests), 12), waits: newPlaces(int64(requests-requests/16), 4),
+		inMemory: semaphore.NewWeighted(b.TransitBytes()), onDisk: newPlaces(maxSpoolBytes, 0.5), spool: spool,
+	}
+}
 
 // Tenant counts one tenant's requests.
 type Tenant struct {
 	*budget.Share
-	machine         *Machine
-	requests, share *rate.Limiter
-	held            atomic.Int32
+	machine *Machine
+	rate    *rate.Limiter
 }
 
 // NewTenant starts counting for a tenant.
 func (m *Machine) NewTenant(requestsPerSecond float64) *Tenant {
-	return &Tenant{
-		Share: m.budget.NewShare(), machine: m, requests: rate.NewLimiter(rate.Limit(requestsPerSecond), burst(requestsPerSecond)),
-		share: rate.NewLimiter(rate.Limit(sharePerCore*runtime.GOMAXPROCS(0)), shareBurst),
-	}
+	return &Tenant{Share: m.budget.NewShare(), machine: m, rate: rate.NewLimiter(rate.Limit(requestsPerSecond), burst(requestsPerSecond))}
 }
 
 func burst(perSecond float64) int { return int(math.Ceil(min(2*perSecond, math.MaxInt32))) }
 
 // SetRate changes the tenant's limit on requests.
 func (t *Tenant) SetRate(perSecond float64) {
-	t.requests.SetLimit(rate.Limit(perSecond))
-	t.requests.SetBurst(burst(perSecond))
+	t.rate.SetLimit(rate.Limit(perSecond))
+	t.rate.SetBurst(burst(perSecond))
 }
 
-// CountRequest refuses a request past the tenant's rate, and delays one past its share.
-func (t *Tenant) CountRequest(ctx context.Context) error {
-	if !t.requests.Allow() {
-		time.Sleep(refusalPause)
-		perSecond := float64(t.requests.Limit())
-		return projection.Fail(projection.RateLimited, "This tenant is limited to %g requests a second (limits.requests_per_second).", perSecond).
-			RetryAfter(time.Duration(float64(time.Second) / perSecond))
+// CountRequest refuses a request past the tenant's rate.
+func (t *Tenant) CountRequest() error {
+	if t.rate.Allow() {
+		return nil
 	}
-	t.pace(ctx, 1)
-	return nil
+	perSecond := float64(t.rate.Limit())
+	return refuse(time.Duration(float64(time.Second)/perSecond), "This tenant is limited to %g requests a second (limits.requests_per_second).", perSecond)
 }
 
-// CountWrite delays a change that is past the tenant's share.
-func (t *Tenant) CountWrite(ctx context.Context) { t.pace(ctx, writeCost) }
-
-func (t *Tenant) pace(ctx context.Context, cost int) {
-	m := t.machine
-	now := time.Since(m.start)
-	if last := m.last.Load(); last != t {
-		if m.last.Store(t); last != nil {
-			m.sharedUntil.Store(int64(now + activeFor))
-		}
-	}
-	if int64(now) < m.sharedUntil.Load() {
-		_ = t.share.WaitN(ctx, cost) // whatever comes next sees that ctx has ended
-	}
+func refuse(retryAfter time.Duration, format string, args ...any) error {
+	time.Sleep(refusalPause)
+	return projection.Fail(projection.RateLimited, format, args...).RetryAfter(retryAfter)
 }
 
-// Hold counts a request that stays open, until release.
-func (t *Tenant) Hold() (release func(), err error) {
-	if t.held.Add(1) > MaxHeld {
-		t.held.Add(-1)
-		return nil, projection.Fail(projection.RateLimited, "A tenant has at most %d live streams and waiting requests.", MaxHeld).RetryAfter(5 * time.Second)
+// Hold counts a request that waits or streams, until release.
+func (t *Tenant) Hold(m Member) (release func(), err error) {
+	if release = t.machine.waits.take(t, m, 1); release == nil {
+		return nil, refuse(5*time.Second, "You, or this tenant's %s, have as many live streams and waiting requests as the service's memory allows.", m.kind())
 	}
-	return func() { t.held.Add(-1) }, nil
+	return release, nil
 }

@@ -1,44 +1,147 @@
 package quota_test
 
 import (
-	"sync"
+	"bytes"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"path/filepath"
 	"testing"
+	"testing/iotest"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
+	"anteroom/dataroot"
 	"anteroom/projection"
 	"anteroom/service/internal/domain/quota"
 	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/host/connections"
+	st "anteroom/service/internal/testkit/servicetest"
 )
 
-// holdAll has many requests ask at once, and returns the releases of those that were let in.
-func holdAll(tenant *quota.Tenant) (releases []func()) {
-	var mu sync.Mutex
-	var group sync.WaitGroup
-	for range 400 {
-		group.Go(func() {
-			if release, err := tenant.Hold(); err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				releases = append(releases, release)
-			}
-		})
-	}
-	group.Wait()
-	return releases
+var ada, agentsOfAda = quota.Member{Subject: "ada"}, quota.Member{Subject: "ada", Agents: true}
+
+// A machine has 512 MiB.
+type machine struct {
+	*quota.Machine
+	budget *budget.Budget
+	files  int
 }
 
-func TestATenantHolds256Requests(t *testing.T) {
-	machine := quota.NewMachine(budget.New(budget.DefaultLimit))
-	tenant := machine.NewTenant(1)
-	releases := holdAll(tenant)
-	require.Len(t, releases, 256)
-	_, err := tenant.Hold()
-	require.Equal(t, projection.RateLimited, projection.CodeOf(err))
-	require.Len(t, holdAll(machine.NewTenant(1)), 256, "another tenant has its own")
+func inBubble(t *testing.T, test func(*testing.T, *machine)) {
+	t.Helper()
+	root := st.Must(dataroot.Open(filepath.Join(t.TempDir(), "data")))(t)
+	defer root.Close()
+	synctest.Test(t, func(t *testing.T) {
+		m := &machine{budget: budget.New(512 << 20)}
+		m.Machine = quota.NewMachine(m.budget, connections.New(m.budget.Connections()).MaxOwned(), func() (*dataroot.Spool, error) {
+			m.files++
+			return root.Spool()
+		})
+		test(t, m)
+	})
+}
 
-	for _, release := range releases[:10] {
-		release()
+func holdAll(t *testing.T, tenant *quota.Tenant, member func(int) quota.Member) (releases []func()) {
+	for {
+		release, err := tenant.Hold(member(len(releases)))
+		if err != nil {
+			require.Equal(t, projection.RateLimited, projection.CodeOf(err))
+			return releases
+		}
+		releases = append(releases, release)
 	}
-	require.Len(t, holdAll(tenant), 10, "a release frees one place, and a refusal takes none")
+}
+
+func enter(t *testing.T, tenant *quota.Tenant, m quota.Member) (*quota.Visit, func()) {
+	ctx, end := budget.Begin(t.Context())
+	return st.Must(tenant.Enter(ctx, m))(t), end
+}
+
+func TestAgentsThatWaitLeaveRoomForEverybodyElse(t *testing.T) {
+	for name, member := range map[string]func(int) quota.Member{
+		"of one member": func(int) quota.Member { return agentsOfAda },
+		"of many":       func(i int) quota.Member { return quota.Member{Subject: fmt.Sprint(i), Agents: true} },
+	} {
+		inBubble(t, func(t *testing.T, m *machine) {
+			acme := m.NewTenant(1)
+			releases := holdAll(t, acme, member)
+			require.GreaterOrEqual(t, len(releases), 2000, name)
+			for range 100 {
+				st.Must(acme.Hold(ada))(t)
+				st.Must(m.NewTenant(1).Hold(quota.Member{Subject: "bo", Agents: true}))(t)
+			}
+			for _, release := range releases {
+				release()
+			}
+			require.Greater(t, len(holdAll(t, acme, member)), len(releases)-200, "a release frees a place, and a refusal takes none")
+		})
+	}
+}
+
+func TestOpenRequestsOfOneMemberLeaveRoomForTheNext(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *machine) {
+		acme := m.NewTenant(1)
+		ctx, end := budget.Begin(t.Context())
+		var err error
+		for range 3000 {
+			if _, err = acme.Enter(ctx, agentsOfAda); err != nil {
+				break
+			}
+		}
+		require.Equal(t, projection.RateLimited, projection.CodeOf(err))
+		enter(t, acme, ada)
+		enter(t, acme, quota.Member{Subject: "bo", Agents: true})
+		end()
+		enter(t, acme, agentsOfAda)
+	})
+}
+
+func TestABodyTakesMemoryOnlyOnceItHasArrived(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *machine) {
+		for _, size := range []int{0, 100, 100_000, 3 << 20} {
+			body := make([]byte, size)
+			_, _ = rand.NewChaCha8([32]byte{}).Read(body)
+			for _, declared := range []int64{int64(size), 32 << 20} {
+				visit, end := enter(t, m.NewTenant(1), ada)
+				from, client := io.Pipe()
+				go func() {
+					_, _ = client.Write(body)
+					client.CloseWithError(map[bool]error{false: io.ErrNoProgress}[m.budget.Usage().KeptBytes == 0])
+				}()
+				require.True(t, bytes.Equal(body, st.Must(visit.Receive(from, declared, 4))(t)))
+				require.GreaterOrEqual(t, m.budget.Usage().KeptBytes, int64(4*size-16<<10))
+				end()
+			}
+		}
+		visit, end := enter(t, m.NewTenant(1), ada)
+		defer end()
+		_, err := visit.Receive(iotest.ErrReader(io.ErrUnexpectedEOF), 3<<20, 4)
+		require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	})
+}
+
+func TestAnswersThatNobodyTakesGoToTheDisk(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *machine) {
+		acme, answer := m.NewTenant(1), bytes.Repeat([]byte("0123456789"), 100_000)
+		send := func(member quota.Member) (io.Reader, error) {
+			visit, end := enter(t, acme, member)
+			t.Cleanup(end)
+			return visit.Send(answer)
+		}
+		for range 16 {
+			require.Nil(t, st.Must(send(ada))(t))
+		}
+		require.Zero(t, m.files)
+		require.True(t, bytes.Equal(answer, st.Must(io.ReadAll(st.Must(send(ada))(t)))(t)))
+
+		answer = answer[:900_000]
+		var err error
+		for i := 0; err == nil && i < 1000; i++ {
+			_, err = send(ada)
+		}
+		require.Equal(t, projection.RateLimited, projection.CodeOf(err))
+		require.NotNil(t, st.Must(send(quota.Member{Subject: "bo"}))(t))
+	})
 }

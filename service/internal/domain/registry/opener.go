@@ -1,12 +1,17 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 
 	"anteroom/projection"
+	"anteroom/routeallow"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/quota"
+	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/host/connections"
 )
 
 // Handle is one caller in one repository. Every domain call takes one.
@@ -19,6 +24,30 @@ type Opener struct{ registry *Registry }
 // Opener is all of the registry that a transport gets.
 func (g *Registry) Opener() Opener { return Opener{g} }
 
+// Enter counts a request of a person or an agent as a tenant's: the one that it names, by
+// itself or by a review, if the caller is a member there, and otherwise the caller's first.
+// For the operator, a probe, a runner or somebody who is not signed in, the visit is nil.
+func (o Opener) Enter(ctx context.Context, caller *identity.Caller, tenant, review string) (*quota.Visit, error) {
+	if !caller.IsPerson() && !caller.IsAgent() {
+		if caller.Kind != routeallow.Anyone {
+			budget.AtEnd(ctx, connections.Own(ctx, caller.Kind))
+		}
+		return nil, nil
+	}
+	running, members := o.registry.running.Load(), o.registry.guard.Directory.Load()
+	if r := running.ofReview(review); r != nil {
+		tenant = r.TenantID
+	}
+	if own := members.TenantsOf(caller.Subject); caller.IsAgent() {
+		tenant = caller.Tenant
+	} else if len(own) == 0 {
+		tenant = ""
+	} else if members.Role(tenant, caller.Subject) == 0 {
+		tenant = own[0].ID
+	}
+	return cmp.Or(running.quotas[tenant], o.registry.homeless).Enter(ctx, repository.MemberOf(caller))
+}
+
 // Open admits a member or their agent to a repository, and counts the request
 // against the tenant's rate.
 func (o Opener) Open(ctx context.Context, caller *identity.Caller, tenant, id string) (*Handle, error) {
@@ -27,7 +56,11 @@ func (o Opener) Open(ctx context.Context, caller *identity.Caller, tenant, id st
 
 // OpenReview is Open for the repository that a review's id belongs to.
 func (o Opener) OpenReview(ctx context.Context, caller *identity.Caller, id string) (*Handle, error) {
-	return open(ctx, caller, o.registry.running.Load().byTag[id[:min(len(id), repository.TagLength)]])
+	return open(ctx, caller, o.registry.running.Load().ofReview(id))
+}
+
+func (s *running) ofReview(id string) *repository.Repository {
+	return s.byTag[id[:min(len(id), repository.TagLength)]]
 }
 
 func open(ctx context.Context, caller *identity.Caller, r *repository.Repository) (*Handle, error) {

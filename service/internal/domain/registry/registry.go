@@ -34,6 +34,8 @@ type Options struct {
 	Config *config.Config
 	Root   *dataroot.Root
 	Budget *budget.Budget
+	// MaxRequests is how many requests of all tenants may be open at once.
+	MaxRequests int
 	// Authority also supplies the directory and the clock.
 	Authority *identity.Authority
 	Log       *slog.Logger
@@ -49,6 +51,8 @@ type Registry struct {
 	env     *repository.Env
 	guard   *access.Guard
 	machine *quota.Machine
+	// homeless counts the requests of those who are in no tenant.
+	homeless *quota.Tenant
 	// tidying lets one repository at a time do its upkeep.
 	tidying   chan struct{}
 	listeners []func(*repository.Repository, audit.Entry)
@@ -70,7 +74,7 @@ type running struct {
 // Start, and their workers and waits end with life.
 func New(life context.Context, o Options) (*Registry, error) {
 	g := &Registry{
-		life: life, root: o.Root, log: o.Log, machine: quota.NewMachine(o.Budget), tidying: make(chan struct{}, 1),
+		life: life, root: o.Root, log: o.Log, machine: quota.NewMachine(o.Budget, o.MaxRequests, o.Root.Spool), tidying: make(chan struct{}, 1),
 		guard: &access.Guard{Directory: o.Authority.Directory, CheckToken: o.Authority.Check},
 	}
 	g.env = &repository.Env{
@@ -79,6 +83,7 @@ func New(life context.Context, o Options) (*Registry, error) {
 		Discover: proposal.Discover, DiscoverOutside: proposal.DiscoverOutside,
 		Recorded: g.recorded, Delivered: o.Delivered, UsageElsewhere: g.usageElsewhere,
 	}
+	g.homeless = g.machine.NewTenant(1)
 	g.running.Store(&running{})
 	return g, g.Apply(o.Config.Tenants)
 }

@@ -199,9 +199,8 @@ func TestATenantsLimitsOutlastApply(t *testing.T) {
 		cory := d.As(st.Contributor)
 		_, release, err := cory.Hold(t.Context())
 		require.NoError(t, err)
-		for range 255 {
-			_, _, err := cory.Hold(t.Context())
-			require.NoError(t, err)
+		for err == nil {
+			_, _, err = cory.Hold(t.Context())
 		}
 		require.NoError(t, d.Registry.Apply(changed(d, func(acme *config.Tenant) {
 			changeLayout(acme)

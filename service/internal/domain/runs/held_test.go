@@ -14,21 +14,26 @@ import (
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
-// hold takes places among the tenant's held requests, and returns what frees one of them.
-func (f *fixture) hold(places int) (release func()) {
-	f.t.Helper()
-	for range places {
-		release = st.Must(f.Registry.Find(st.Tenant, st.Repository).Quota.Hold())(f.t)
+// take has the place of one of the contributor's held requests, or nil.
+func (f *fixture) take() (release func()) {
+	release, _ = f.Registry.Find(st.Tenant, st.Repository).Quota.Hold(quota.Member{Subject: st.Contributor})
+	return release
+}
+
+// fill takes all those places, and returns what frees one of them.
+func (f *fixture) fill() (release func()) {
+	for next := f.take(); next != nil; next = f.take() {
+		release = next
 	}
 	return release
 }
 
 func (f *fixture) hasRoom() bool {
-	release, err := f.Registry.Find(st.Tenant, st.Repository).Quota.Hold()
-	if err == nil {
+	release := f.take()
+	if release != nil {
 		release()
 	}
-	return err == nil
+	return release != nil
 }
 
 func TestWaitingIsAHeldRequest(t *testing.T) {
@@ -38,7 +43,7 @@ func TestWaitingIsAHeldRequest(t *testing.T) {
 	h := f.As(st.Contributor)
 	session, waiting := f.approved(h, api.Session), st.Must(f.request(h, api.OneShot))(t).ID
 	f.await(session, api.RunProvisioned)
-	f.hold(quota.MaxHeld - 1)
+	f.fill()()
 
 	for name, wait := range map[string]func(context.Context) error{
 		"getting":  func(ctx context.Context) error { _, err := f.runs.Get(ctx, h, waiting, time.Millisecond); return err },
@@ -49,7 +54,7 @@ func TestWaitingIsAHeldRequest(t *testing.T) {
 		},
 	} {
 		ctx, leave := context.WithCancel(t.Context())
-		release := f.hold(1)
+		release := f.fill()
 		assert.Equal(t, projection.RateLimited, projection.CodeOf(wait(ctx)), name)
 		release()
 		require.NoError(t, wait(ctx), name)
@@ -66,7 +71,7 @@ func TestWhatNeedsNoWaitWorksAtTheLimit(t *testing.T) {
 	h := f.As(st.Contributor)
 	id := f.approved(h, api.OneShot)
 	st.Eventually(t, "the command to start", func() bool { return len(f.ordered(api.VerbExec)) == 1 })
-	f.hold(quota.MaxHeld)
+	f.fill()
 
 	assert.Equal(t, api.RunRunning, f.get(h, id).State)
 	st.Must(f.runs.Kill(t.Context(), h, id))(t)

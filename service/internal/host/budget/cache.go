@@ -14,7 +14,7 @@ func (j *Job) Cached(key any) (any, bool) {
 func (j *Job) Cache(key, value any, bytes int64) {
 	const overhead = 256 // the key, and the cache's own record
 	// One value must not push out all the others.
-	if j != nil && bytes <= j.share.budget.limit/12/3 {
+	if j != nil && bytes <= j.share.budget.cacheBytes()/3 {
 		j.share.budget.cache.Add(cacheKey{j.share, key}, value, int(bytes)+overhead)
 	}
 }

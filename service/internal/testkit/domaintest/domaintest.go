@@ -69,7 +69,7 @@ func (d *Domain) start() {
 	issuer.Now = d.Clock.Now
 	d.Authority = st.Must(identity.NewAuthority(issuer, d.Root.Index(), time.Time{}))(d.t)
 	d.Registry = st.Must(registry.New(d.t.Context(), registry.Options{
-		Budget: budget.New(budget.DefaultLimit),
+		Budget: budget.New(budget.DefaultLimit), MaxRequests: 64,
 		Config: d.Config, Root: d.Root, Authority: d.Authority, Log: d.Log, Delivered: func(string, string) {},
 	}))(d.t)
 	for _, r := range d.Registry.All() {

@@ -26,14 +26,27 @@ const (
 
 // Body reads all of a request's body, which the route's limit bounds.
 func Body(r *routeallow.Request) ([]byte, error) {
-	body, err := io.ReadAll(r.HTTP.Body)
+	if u, ok := r.HTTP.Body.(*upload); ok {
+		return u.take()
+	}
+	return io.ReadAll(clientReader{r.HTTP.Body, r.Route})
+}
+
+// A clientReader fails in words for the client that sends the body.
+type clientReader struct {
+	body  io.Reader
+	route *routeallow.Route
+}
+
+func (c clientReader) Read(p []byte) (int, error) {
+	n, err := c.body.Read(p)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, routeallow.BodyTooLarge(r.Route.MaxBody)
+		return n, routeallow.BodyTooLarge(c.route.MaxBody)
 	}
-	if err != nil {
-		return nil, projection.Fail(projection.InvalidRequest, "The body did not arrive whole, or not in time.").Because(err)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return n, projection.Fail(projection.InvalidRequest, "The body did not arrive whole, or not in time.").Because(err)
 	}
-	return body, nil
+	return n, err
 }
 
 // JSON reads a body that is one object, or empty. See Decode.

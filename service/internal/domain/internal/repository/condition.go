@@ -94,16 +94,11 @@ func (r *Repository) everRead(s *history.Snapshot) error {
 	return projection.Fail(projection.RepositoryUnavailable, "The remote is being read for the first time.").RetryAfter(waitWithCopy)
 }
 
-// AwaitFirstSync waits for the remote's first answer, if the tenant may hold one more request.
+// AwaitFirstSync waits for the remote's first answer.
 func (r *Repository) AwaitFirstSync(ctx context.Context) {
 	if r.Remote == nil || r.condition.Load() != nil {
 		return
 	}
-	release, err := r.Quota.Hold()
-	if err != nil {
-		return
-	}
-	defer release()
 	wait := waitWithoutCopy
 	if r.View(r.Job(ctx), func(*gitstore.Tx, *history.Snapshot) error { return nil }) == nil {
 		wait = waitWithCopy - time.Since(r.started)

@@ -6,6 +6,7 @@ import (
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/quota"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/host/budget"
@@ -43,20 +44,25 @@ func (h *Handle) Names() (tenant, repository string) { return h.repo.TenantID, h
 // Actor is the caller as records name them.
 func (h *Handle) Actor() stored.Actor { return stored.Actor(h.Caller.Actor()) }
 
-// CountRequest counts a request against the tenant's rate and share, and makes it the handle's Job.
+// CountRequest counts a request against the tenant's rate, and makes it the handle's Job.
 func (h *Handle) CountRequest(ctx context.Context) error {
 	h.Job = h.repo.Job(ctx)
-	return h.repo.Quota.CountRequest(ctx)
+	return h.repo.Quota.CountRequest()
 }
 
-// Hold comes before every wait and stream, and counts it against the tenant's
-// limit. The context that it returns also ends when the repository stops.
+// Hold comes before every wait and stream, and counts it against the caller's
+// share of them. The context that it returns also ends when the repository stops.
 func (h *Handle) Hold(ctx context.Context) (held context.Context, release func(), err error) {
-	giveBack, err := h.repo.Quota.Hold()
+	giveBack, err := h.repo.Quota.Hold(MemberOf(h.Caller))
 	if err != nil {
 		return nil, nil, err
 	}
 	held, cancel := context.WithCancel(ctx)
 	unhook := context.AfterFunc(h.repo.life, cancel)
 	return held, func() { unhook(); cancel(); giveBack() }, nil
+}
+
+// MemberOf is whose places a caller's requests take.
+func MemberOf(caller *identity.Caller) quota.Member {
+	return quota.Member{Subject: caller.Subject, Agents: caller.IsAgent()}
 }

@@ -160,13 +160,15 @@ func (r *Repository) Lock(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	ctx, cancel := r.Job(ctx).Patience(ctx)
+	defer cancel()
 	select {
 	case r.lock <- struct{}{}:
 		return nil
 	case <-r.closed:
 		return projection.Fail(projection.Interrupted, "The repository's settings changed meanwhile. Nothing was changed; send the request again.")
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 }
 

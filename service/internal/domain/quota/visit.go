@@ -1,0 +1,39 @@
+package quota
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/host/connections"
+)
+
+// byteWork is what it costs to encode and encrypt a byte of a body, or the reverse.
+const byteWork = 3 * time.Nanosecond
+
+// Visit is one request that has been let in.
+type Visit struct {
+	tenant *Tenant
+	member Member
+	job    *budget.Job
+	// undo gives back what the visit has taken.
+	undo []func()
+}
+
+// Enter counts a request as open until its task ends, and gives it its turn.
+func (t *Tenant) Enter(ctx context.Context, m Member) (*Visit, error) {
+	leave := t.machine.requests.take(t, m, 1)
+	if leave == nil {
+		return nil, refuse(time.Second, "You, or this tenant's %s, have as many requests open as the service's memory allows.", m.kind())
+	}
+	v := &Visit{tenant: t, member: m, job: t.Job(ctx), undo: []func(){leave, connections.Own(ctx, t)}}
+	budget.AtEnd(ctx, v.end)
+	return v, t.Pace(ctx)
+}
+
+func (v *Visit) end() {
+	for _, undo := range slices.Backward(v.undo) {
+		undo()
+	}
+}

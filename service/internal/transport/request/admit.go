@@ -1,0 +1,90 @@
+package request
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+
+	"anteroom/projection"
+	"anteroom/routeallow"
+	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/quota"
+	"anteroom/service/internal/domain/registry"
+)
+
+// bodyCopies is how many times its size a body takes, from decoding it to storing what it holds.
+const bodyCopies = 4
+
+// Admit counts each request of a person or an agent as a tenant's, from its body to its answer.
+func Admit(repositories registry.Opener, handlers Handlers) Handlers {
+	admitted := Handlers{}
+	for operation, handler := range handlers {
+		admitted[operation] = func(r *routeallow.Request, caller *identity.Caller) (projection.Response, error) {
+			visit, err := repositories.Enter(r.Context(), caller, r.Param("tenant"), r.Param("review"))
+			if err != nil {
+				return projection.Response{}, err
+			}
+			if visit == nil {
+				return handler(r, caller)
+			}
+			return serve(visit, r, caller, handler)
+		}
+	}
+	return admitted
+}
+
+func serve(visit *quota.Visit, r *routeallow.Request, caller *identity.Caller, handler Handler) (projection.Response, error) {
+	if r.HTTP.ContentLength != 0 {
+		r.HTTP.Body = &upload{ReadCloser: r.HTTP.Body, request: r, visit: visit}
+	}
+	response, err := handler(r, caller)
+	if u, ok := r.HTTP.Body.(*upload); ok && u.err != nil {
+		return response, u.err // it says more than what a form's parser makes of it
+	}
+	if err != nil {
+		return response, err
+	}
+	sent, err := response.Through(visit.Send)
+	if err != nil && r.Route.Method != http.MethodGet {
+		return response, nil // the change is made, and must not be reported as a failure
+	}
+	return sent, err
+}
+
+// An upload is received when it is first read, so that a request that is refused sooner costs nothing.
+type upload struct {
+	io.ReadCloser
+	request *routeallow.Request
+	visit   *quota.Visit
+
+	rest *bytes.Buffer
+	err  error
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	if err := u.receive(); err != nil {
+		return 0, err
+	}
+	return u.rest.Read(p)
+}
+
+// take returns the whole body, and forgets it so that it can be freed once it is decoded.
+func (u *upload) take() ([]byte, error) {
+	err := u.receive()
+	content := u.rest.Bytes()
+	u.rest = &bytes.Buffer{}
+	return content, err
+}
+
+func (u *upload) receive() error {
+	if u.rest == nil {
+		size := u.request.HTTP.ContentLength
+		if size < 0 {
+			size = u.request.Route.MaxBody
+		}
+		var content []byte
+		content, u.err = u.visit.Receive(clientReader{u.ReadCloser, u.request.Route}, size, bodyCopies)
+		u.rest = bytes.NewBuffer(content)
+	}
+	return u.err
+}
