@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"math"
 	"net/http"
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -34,12 +36,25 @@ type Projector struct {
 	options Options
 	scrub   scrubber
 	log     *slog.Logger
+	// requests takes the line that every request gets. It holds no text but ours, and so is not scrubbed.
+	requests slog.Handler
 }
 
 // New makes a Projector.
 func New(o Options) *Projector {
-	scrub := newScrubber(o.Sensitive)
-	return &Projector{options: o, scrub: scrub, log: scrub.logger(o.Log, o.Level)}
+	scrub, out := newScrubber(o.Sensitive), &lockedWriter{w: o.Log}
+	return &Projector{options: o, scrub: scrub, log: scrub.logger(out, o.Level), requests: slog.NewJSONHandler(out, nil)}
+}
+
+type lockedWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (l *lockedWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
 }
 
 // Logger writes scrubbed JSON lines.
@@ -64,9 +79,17 @@ func (p *Projector) Serve(w http.ResponseWriter, r *http.Request, operation stri
 		p.fail(out, id, err)
 	}
 
+	if r.ProtoMajor == 2 && !midResponse {
+		// A stream that its client does not read would otherwise wait after the request has ended, uncounted.
+		_ = http.NewResponseController(w).Flush()
+	}
+
 	took := time.Since(start)
-	p.log.LogAttrs(r.Context(), slog.LevelInfo, "request", slog.Any("request_id", trustedText(id)),
-		slog.Any("operation", trustedText(operation)), slog.Int("status", out.status), slog.Int64("duration_us", took.Microseconds()))
+	if p.options.Level <= slog.LevelInfo {
+		line := slog.NewRecord(start.Add(took).UTC(), slog.LevelInfo, "request", 0)
+		line.AddAttrs(slog.String("request_id", id), slog.String("operation", operation), slog.Int("status", out.status), slog.Int64("duration_us", took.Microseconds()))
+		_ = p.requests.Handle(r.Context(), line) // there is nowhere to report a log that fails
+	}
 	if p.options.Observe != nil {
 		p.options.Observe(operation, out.status, took)
 	}
@@ -139,13 +162,17 @@ func Attempt(fn func() error) (err error) {
 	return fn()
 }
 
-func setSecurityHeaders(h http.Header, requestID string) {
-	h["X-Request-Id"] = []string{requestID}
-	h["X-Content-Type-Options"] = []string{"nosniff"}
-	h["Content-Security-Policy"] = []string{"default-src 'none'; frame-ancestors 'none'; sandbox"}
-	h["Cache-Control"] = []string{"no-store"}
+var securityHeaders = http.Header{
+	"X-Content-Type-Options":  {"nosniff"},
+	"Content-Security-Policy": {"default-src 'none'; frame-ancestors 'none'; sandbox"},
+	"Cache-Control":           {"no-store"},
 	// With no-referrer, browsers send "Origin: null" on our own forms.
-	h["Referrer-Policy"] = []string{"same-origin"}
+	"Referrer-Policy": {"same-origin"},
+}
+
+func setSecurityHeaders(h http.Header, requestID string) {
+	maps.Copy(h, securityHeaders)
+	h["X-Request-Id"] = []string{requestID}
 }
 
 func newRequestID() string {

@@ -47,7 +47,7 @@ func (s scrubber) text(text string) string {
 	return sensitivePatterns.ReplaceAllString(text, redacted)
 }
 
-// trustedText is text from our own tables, which the busy request log need not scrub.
+// trustedText is text of our own making, which scrubbing could only spoil.
 type trustedText string
 
 func (s scrubber) logger(w io.Writer, level slog.Level) *slog.Logger {
@@ -62,7 +62,7 @@ func (s scrubber) logger(w io.Writer, level slog.Level) *slog.Logger {
 			case trustedText:
 				return slog.String(a.Key, string(v))
 			case slog.Level:
-				return a
+				return slog.String(a.Key, v.String())
 			default:
 				return slog.String(a.Key, s.text(fmt.Sprint(v)))
 			}
