@@ -1,15 +1,19 @@
 package search
 
 import (
+	"errors"
 	"strconv"
+	"sync"
 
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 )
 
 var pageSize = paging.Size{Usual: 10, Most: 100}
@@ -31,17 +35,93 @@ func (ix *Indexes) Find(h *repository.Handle, text, project string, page api.Pag
 	if err != nil && after != "" {
 		return found, paging.BadCursor()
 	}
-	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
-		c := corpus{name: repository.Of(h).Tag, tree: s.Tree, covered: s.Layout.All()}
-		if c.visible, err = library.ReadableIn(h, s, project); err != nil {
-			return err
-		}
-		found, err = ix.find(tx, c, q, int(skip), limit)
-		found.Snapshot = repository.Of(h).Stamp(s.Revision)
-		return err
-	})
+	var snapshot api.Snapshot
+	view := func(fn func(*gitstore.Tx, corpus) error) error {
+		return repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
+			visible, err := library.ReadableIn(h, s, project)
+			if err != nil {
+				return err
+			}
+			snapshot = repository.Of(h).Stamp(s.Revision)
+			return fn(tx, corpus{s.Tree, s.Layout.All(), visible})
+		})
+	}
+	found, err = ix.find(h.Job, ix.indexOf(h.Names()), view, q, int(skip), limit)
+	found.Snapshot = snapshot
 	if end := int(skip) + limit; end < found.Total {
 		found.Next = paging.Cursor(strconv.Itoa(end))
 	}
 	return found, err
+}
+
+// corpus is what one search looks through.
+type corpus struct {
+	tree gitstore.ID
+	// covered is what any caller could see, and visible what this one can.
+	covered, visible pathset.Set
+}
+
+// viewer runs fn on the newest revision, in a transaction of its own.
+type viewer func(fn func(*gitstore.Tx, corpus) error) error
+
+// errBehind says that an index has to be updated before it is searched.
+var errBehind = errors.New("the index is behind")
+
+func (ix *Indexes) find(job *budget.Job, x *index, view viewer, q *query, skip, limit int) (found api.SearchResults, err error) {
+	search := func(prepare func(*evidence) error) error {
+		return view(func(tx *gitstore.Tx, c corpus) error {
+			e := &evidence{sizes: ix.sizes, corpus: c, tx: tx, query: q, holders: make([]int, len(q.terms))}
+			if err := prepare(e); err != nil {
+				return err
+			}
+			found, err = e.answer(skip, limit)
+			return err
+		})
+	}
+	err = search(func(e *evidence) error {
+		if _, ready := x.size(e.tree); !ready {
+			return errBehind
+		}
+		return e.consult(x)
+	})
+	if !errors.Is(err, errBehind) {
+		return found, err
+	}
+
+	if err := x.awaitTurn(job); err != nil {
+		return found, err
+	}
+	endTurn := sync.OnceFunc(func() { <-x.turn })
+	defer endTurn()
+	err = search(func(e *evidence) error {
+		defer endTurn() // nobody waits while files are scanned
+		if err := (&update{Indexes: ix, corpus: e.corpus, x: x, tx: e.tx}).run(); err != nil {
+			return err
+		}
+		return e.consult(x)
+	})
+	return found, err
+}
+
+func (e *evidence) answer(skip, limit int) (api.SearchResults, error) {
+	if err := e.scan(); err != nil {
+		return api.SearchResults{}, err
+	}
+	r, err := e.rank(skip, limit)
+	if err != nil {
+		return api.SearchResults{}, err
+	}
+	found := api.SearchResults{Results: make([]api.SearchResult, len(r.hits)), Total: r.total, Partial: r.partial}
+	for i, h := range r.hits {
+		found.Results[i] = api.SearchResult{Path: h.path, Score: h.score}
+		err := e.tx.Step(h.readBytes(), func() error {
+			text, err := h.text(e.tx)
+			passage(&found.Results[i], text, e.query, r.rarity, h.scarcest)
+			return err
+		})
+		if err != nil {
+			return api.SearchResults{}, err
+		}
+	}
+	return found, nil
 }

@@ -1,166 +1,162 @@
 package search
 
 import (
-	"bytes"
-	"encoding/binary"
 	"slices"
-	"unicode/utf8"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
-	"anteroom/config/textfile"
-	"anteroom/projection"
-	"anteroom/service/internal/auth/pathset"
-	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
 )
 
-const (
-	// A word counts this many times in a heading and in a file's path.
-	headingWeight, pathWeight = 4, 6
-
-	// What a term and a document cost in memory beside their text.
-	termOverhead, documentOverhead = 110, 130
-)
-
-// index is an inverted index of one tree. Documents are only ever appended: a
-// changed file gets a new number, and its old one is marked as gone.
+// index knows the files of one repository up to some path: all of them, if memory allows.
 type index struct {
-	tree    gitstore.ID
-	covered pathset.Set
+	tenant string
+	// held is what the index is counted for, and used when it was last searched. Both
+	// belong to the lock of Indexes.
+	held int64
+	used time.Time
 
-	documents []document
-	byPath    map[string]int
-	terms     []postings
-	byText    map[string]int32
-	// byInitials groups terms by their first bytes, to find a word's other forms.
-	byInitials map[[3]byte][]int32
+	// turn is held by the one search that updates the index. It comes before the
+	// transaction, which is therefore never older than the index, and before any step.
+	turn chan struct{}
+	// covered is a digest of the paths that are indexed. It belongs to turn.
+	covered [32]byte
 
-	bytes, maxBytes int
+	// mu guards the rest. Its holder waits for nothing, so a step may take it. No segment
+	// is used without it, so one that has been dropped is garbage at once.
+	mu       sync.RWMutex
+	segments []*segment
+	extent
+	// While the index goes from one tree to another, it has to's files as far as the
+	// path reached, and from's after it. Otherwise the two are the same.
+	from, to gitstore.ID
+	reached  string
+	// wanted is the size of the segment after the last, if it had no room.
+	wanted atomic.Int64
 }
 
-type document struct {
-	// path is empty once the document is gone.
-	path   string
-	blob   gitstore.ID
-	length float32
+// extent says which files an index knows.
+type extent struct {
+	complete bool
+	// last is the last path that an incomplete index knows.
+	last string
 }
 
-type postings struct {
-	text string
-	// list is varints: a document's distance from the one before, then the term's weight in it.
-	list []byte
-	last uint32
-	// weight gathers the term's weight in the document that is being added.
-	weight uint32
+func (e extent) includes(path string) bool { return e.complete || path <= e.last }
+
+func (x *index) currentExtent() extent {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.extent
 }
 
-// advance makes the index that of tree, reading only the files that differ.
-// After a failure the index is empty.
-func (x *index) advance(tx *gitstore.Tx, tree gitstore.ID, covered pathset.Set) (err error) {
-	finished := false
-	defer func() {
-		if !finished { // a damaged file may panic
-			*x = index{maxBytes: x.maxBytes}
+// size returns the number of documents, and whether they are all the files of tree.
+func (x *index) size(tree gitstore.ID) (documents int, ready bool) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	for _, s := range x.segments {
+		documents += len(s.documents)
+	}
+	return documents, x.complete && x.isAt(tree)
+}
+
+// The layout is read from the tree, so an equal tree covers the same paths.
+func (x *index) isAt(tree gitstore.ID) bool { return x.from == tree && x.to == tree }
+
+// lookUp adds what the index knows to e, unless it is that of another tree.
+func (x *index) lookUp(e *evidence) (known extent, ok bool) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	if !x.isAt(e.tree) {
+		return extent{}, false
+	}
+	keys := e.query.filterKeys()
+	for _, s := range x.segments {
+		s.lookUp(e, keys)
+	}
+	return x.extent, true
+}
+
+// edit runs fn under the lock, and drops what is then gone or past the extent. It
+// returns the memory that this frees.
+func (x *index) edit(fn func()) (freed int64) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	fn()
+	x.segments = slices.DeleteFunc(x.segments, func(s *segment) bool {
+		for i := len(s.documents) - 1; i >= 0 && !x.includes(s.documents[i].path); i-- {
+			s.remove(i)
 		}
-	}()
-	gone := len(x.documents) - len(x.byPath)
-	if x.byPath == nil || !slices.Equal(x.covered, covered) || gone > len(x.byPath)+64 {
-		*x = index{
-			covered: covered, maxBytes: x.maxBytes,
-			byPath: map[string]int{}, byText: map[string]int32{}, byInitials: map[[3]byte][]int32{},
+		if s.liveWork == 0 {
+			freed += s.bytes
 		}
-		err = tx.Walk(tree, "", covered.Enters, func(path string, v gitstore.Version) error { return x.set(tx, path, v) })
-	} else {
-		err = tx.Diff(x.tree, tree, func(c gitstore.Change) error { return x.set(tx, c.Path, c.After) })
-	}
-	x.tree, finished = tree, err == nil
-	return err
+		return s.liveWork == 0
+	})
+	return freed
 }
 
-func (x *index) set(tx *gitstore.Tx, path string, v gitstore.Version) error {
-	if number, ok := x.byPath[path]; ok {
-		x.documents[number].path = ""
-		delete(x.byPath, path)
+// replace puts s in the place of what the index has for files. It is for edit.
+func (x *index) replace(files []file, s *segment) {
+	for _, old := range x.segments {
+		for _, f := range files {
+			if number, ok := old.position(f.path); ok {
+				old.remove(number)
+			}
+		}
 	}
-	if !v.IsFile() || !x.covered.Contains(path) {
-		return nil
-	}
-	content, err := tx.Blob(v.ID)
-	if err != nil {
-		return err
-	}
-	if x.add(path, v.ID, content); x.bytes > x.maxBytes {
-		return projection.Fail(projection.TooLarge, "This repository's search index would take more than the limit of %d bytes.", x.maxBytes)
-	}
-	return nil
+	x.segments = append(x.segments, s)
 }
 
-// searchable is the text of a file. Any other is found by its path alone.
-func searchable(content []byte) []byte {
-	if len(content) > layout.MaxFileBytes || bytes.IndexByte(content, 0) >= 0 || !utf8.Valid(content) {
-		return nil
-	}
-	return textfile.TrimMark(content)
+// shrink ends the index before the segment that starts last, and so frees that one at least.
+func (x *index) shrink() (freed int64) {
+	return x.edit(func() {
+		if len(x.segments) == 0 {
+			x.extent = extent{}
+			return
+		}
+		dropped := slices.MaxFunc(x.segments, func(a, b *segment) int { return strings.Compare(a.documents[0].path, b.documents[0].path) })
+		var last string
+		for _, s := range x.segments {
+			if number, _ := s.position(dropped.documents[0].path); number > 0 {
+				last = max(last, s.documents[number-1].path)
+			}
+		}
+		x.extent = extent{last: last}
+		x.wanted.Store(dropped.bytes)
+	})
 }
 
-func (x *index) add(path string, blob gitstore.ID, content []byte) {
+// untidy returns files that are worth indexing again: those of a segment that is mostly
+// gone, or of small segments that together make a much larger one.
+func (x *index) untidy(stepWork int) (files []file) {
+	const many = 16
+	x.mu.RLock()
+	defer x.mu.RUnlock()
 	var (
-		termIDs        []int32
-		weight, length uint32
+		tiny, small []*segment
+		smallWork   int
 	)
-	s := scanner{emit: func(text []byte, _ int) {
-		id := x.termID(text)
-		if x.terms[id].weight == 0 {
-			termIDs = append(termIDs, id)
+	for _, s := range x.segments {
+		switch {
+		case s.liveWork < s.work/2:
+			return s.liveFiles()
+		case s.full:
+		case s.liveWork < stepWork/many:
+			tiny = append(tiny, s)
+		case smallWork < stepWork:
+			small, smallWork = append(small, s), smallWork+s.liveWork
 		}
-		x.terms[id].weight += weight
-		length++
-	}}
-	weight = pathWeight
-	s.scan([]byte(path))
-	for line := range linesOf(path, searchable(content)) {
-		if weight = 1; line.isHeading {
-			weight = headingWeight
-		}
-		s.scan(line.text)
 	}
-
-	number := uint32(len(x.documents))
-	for _, id := range termIDs {
-		p := &x.terms[id]
-		x.bytes -= cap(p.list)
-		p.list = binary.AppendUvarint(binary.AppendUvarint(p.list, uint64(number-p.last)), uint64(p.weight))
-		x.bytes += cap(p.list)
-		p.last, p.weight = number, 0
+	if len(tiny) >= many {
+		small = tiny
+	} else if smallWork < stepWork {
+		return nil
 	}
-	x.byPath[path] = len(x.documents)
-	x.documents = append(x.documents, document{path, blob, float32(length)})
-	x.bytes += documentOverhead + len(path)
-}
-
-func (x *index) termID(text []byte) int32 {
-	id, ok := x.byText[string(text)]
-	if !ok {
-		id = int32(len(x.terms))
-		x.terms = append(x.terms, postings{text: string(text)})
-		key := x.terms[id].text
-		x.byText[key] = id
-		x.byInitials[initials(key)] = append(x.byInitials[initials(key)], id)
-		x.bytes += termOverhead + len(text)
+	for _, s := range small {
+		files = append(files, s.liveFiles()...)
 	}
-	return id
-}
-
-func initials(text string) (key [3]byte) {
-	copy(key[:], text)
-	return key
-}
-
-// each calls fn for every document that holds the term, gone ones included.
-func (p *postings) each(fn func(number int, weight float64)) {
-	for list, number := p.list, 0; len(list) > 0; {
-		distance, n := binary.Uvarint(list)
-		weight, m := binary.Uvarint(list[n:])
-		list, number = list[n+m:], number+int(distance)
-		fn(number, float64(weight))
-	}
+	slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.path, b.path) })
+	return files
 }

@@ -3,110 +3,128 @@
 // A repository's index is in memory alone. Its first search builds it, and each
 // later one brings it to the tree that the caller is reading, from a diff of the
 // two trees. So a start and an acceptance cost nothing here, no answer is ever
-// behind, and there is nothing on disk to damage. The indexes that were used
-// longest ago are dropped when together they outgrow their budget.
+// behind, and there is nothing on disk to damage.
+//
+// An index only saves reading, and the answer is the same without it. For prose it
+// has postings. For data, whose terms are mostly different, it has a filter, and the
+// file is read if it may match. Files for which it has no room are read every time.
 package search
 
 import (
+	"cmp"
+	"runtime"
 	"sync"
-
-	"anteroom/service/api"
-	"anteroom/service/internal/auth/pathset"
-	"anteroom/service/internal/git/gitstore"
-	"anteroom/service/internal/host/lru"
+	"time"
 )
 
-// MaxIndexBytes is the memory of all indexes together, and so of any one.
-const MaxIndexBytes = 256 << 20
+// idleAfter is how long an index keeps its claim to memory without a search.
+const idleAfter = 10 * time.Minute
 
-// Indexes holds the indexes of all repositories.
+// sizes divide the work. They change no answer.
+type sizes struct {
+	// stepWork is the text that a step reads before it ends, and so what a segment holds.
+	stepWork int
+	// segmentTerms ends a segment too. A file with more than fileTerms different terms is data.
+	segmentTerms, fileTerms int
+	// matchMemory is what a search remembers of the files that are in no index.
+	matchMemory int64
+	// roundHits is how many hits one round of ranking can skip.
+	roundHits int
+}
+
+// Indexes holds the indexes of all repositories, and divides memory among them.
 type Indexes struct {
-	maxBytes int
+	sizes
+	now func() time.Time
 
-	mu    sync.Mutex // makes a look-up and the addition after it one step
-	cache *lru.Cache[string, *lockedIndex]
+	mu       sync.Mutex
+	capacity int64
+	total    int64
+	byTenant map[string]int64
+	byName   map[[2]string]*index
 }
 
-// lockedIndex holds one repository's index.
-type lockedIndex struct {
-	mu    sync.RWMutex
-	index index
-}
-
-// New makes an empty set of indexes.
-func New() *Indexes { return newIndexes(MaxIndexBytes) }
-
-func newIndexes(maxBytes int) *Indexes {
-	return &Indexes{maxBytes: maxBytes, cache: lru.New[string, *lockedIndex](maxBytes)}
-}
-
-// corpus is what one search looks through.
-type corpus struct {
-	// name is the repository's, and unique across tenants.
-	name string
-	tree gitstore.ID
-	// covered is what any caller could see, and visible what this one can.
-	covered, visible pathset.Set
-}
-
-func (ix *Indexes) find(tx *gitstore.Tx, c corpus, q query, skip, limit int) (api.SearchResults, error) {
-	r, err := ix.rank(tx, c, q, skip, limit)
-	if err != nil {
-		return api.SearchResults{}, err
+// New makes an empty set of indexes, which together take at most that many bytes.
+func New(bytes int64) *Indexes {
+	return &Indexes{
+		sizes: sizes{stepWork: 4 << 20, segmentTerms: 48 << 10, fileTerms: 16 << 10, matchMemory: 4 << 20, roundHits: 10_000},
+		now:   time.Now, capacity: bytes, byTenant: map[string]int64{}, byName: map[[2]string]*index{},
 	}
-	found := api.SearchResults{Results: make([]api.SearchResult, len(r.hits)), Total: r.total, Partial: r.partial}
-	for i, h := range r.hits {
-		content, err := tx.Blob(h.blob)
-		if err != nil {
-			return api.SearchResults{}, err
+}
+
+func (ix *Indexes) indexOf(tenant, repository string) *index {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	x := ix.byName[[2]string{tenant, repository}]
+	if x == nil {
+		x = &index{tenant: tenant, turn: make(chan struct{}, 1)}
+		ix.byName[[2]string{tenant, repository}] = x
+	}
+	x.used = ix.now()
+	return x
+}
+
+// claim counts more memory for x, if it is free or can be taken from other indexes.
+func (ix *Indexes) claim(x *index, bytes int64) bool {
+	for {
+		ok, donor := ix.tryClaim(x, bytes)
+		if donor == nil {
+			return ok
 		}
-		found.Results[i] = api.SearchResult{Path: h.path, Score: h.score}
-		passage(&found.Results[i], searchable(content), q, r.rarity)
+		freed := donor.shrink()
+		if freed == 0 { // its segments are just coming or going
+			runtime.Gosched()
+		}
+		ix.release(donor, freed)
 	}
-	return found, nil
 }
 
-func (ix *Indexes) rank(tx *gitstore.Tx, c corpus, q query, skip, limit int) (ranking, error) {
-	s := ix.slotOf(c.name)
-	if r, ok := s.rankIfCurrent(c, q, skip, limit); ok {
-		return r, nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.index.advance(tx, c.tree, c.covered)
-	ix.recordSize(c.name, s)
-	if err != nil {
-		return ranking{}, err
-	}
-	return s.index.rank(q, c.visible, skip, limit), nil
-}
-
-func (s *lockedIndex) rankIfCurrent(c corpus, q query, skip, limit int) (ranking, bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	// The layout is read from the tree, so an equal tree covers the same paths.
-	if s.index.byPath == nil || s.index.tree != c.tree {
-		return ranking{}, false
-	}
-	return s.index.rank(q, c.visible, skip, limit), true
-}
-
-func (ix *Indexes) slotOf(name string) *lockedIndex {
+func (ix *Indexes) tryClaim(x *index, bytes int64) (ok bool, donor *index) {
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
-	s, ok := ix.cache.Get(name)
-	if !ok {
-		s = &lockedIndex{index: index{maxBytes: ix.maxBytes}}
-		ix.cache.Add(name, s, 0)
+	if ix.total+bytes > ix.capacity {
+		return false, ix.donor(x, bytes)
 	}
-	return s
+	ix.count(x, bytes)
+	return true, nil
 }
 
-// recordSize may drop other indexes to make room. The caller holds s.mu.
-func (ix *Indexes) recordSize(name string, s *lockedIndex) {
+func (ix *Indexes) release(x *index, bytes int64) {
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
-	if current, _ := ix.cache.Get(name); current == s { // or it was dropped meanwhile
-		ix.cache.Add(name, s, s.index.bytes)
+	ix.count(x, -bytes)
+}
+
+func (ix *Indexes) count(x *index, bytes int64) {
+	x.held += bytes
+	ix.byTenant[x.tenant] += bytes
+	ix.total += bytes
+}
+
+// donor picks the index that gives up memory for x to grow, if any.
+//
+// An index in use gives only to one that would still have less: by their tenants' sums,
+// or within a tenant by their own. So it cannot take the memory back, and nothing is
+// built over and over. An idle one gives first, but to no other tenant that has half.
+func (ix *Indexes) donor(x *index, bytes int64) *index {
+	if x.held+bytes > ix.capacity {
+		return nil
 	}
+	var idle, largest *index
+	sum, now := ix.byTenant[x.tenant]+bytes, ix.now()
+	for _, other := range ix.byName {
+		own := other.tenant == x.tenant
+		switch {
+		case other == x || other.held == 0:
+		case now.Sub(other.used) > idleAfter && (own || sum <= ix.capacity/2):
+			if idle == nil || other.used.Before(idle.used) {
+				idle = other
+			}
+		case own && other.held > x.held+bytes, !own && ix.byTenant[other.tenant] > sum:
+			if largest == nil || cmp.Or(cmp.Compare(ix.byTenant[other.tenant], ix.byTenant[largest.tenant]), cmp.Compare(other.held, largest.held)) > 0 {
+				largest = other
+			}
+		}
+	}
+	return cmp.Or(idle, largest)
 }

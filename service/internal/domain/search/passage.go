@@ -14,7 +14,7 @@ const (
 	// A snippet's length, and how much of it comes before the first word found, in characters.
 	snippetLength, snippetLead = 220, 60
 	headingLength              = 120
-	// enoughBytes is how far a better passage is looked for, once one was found.
+	// enoughBytes is how far a better passage is looked for, once the scarcest term was found.
 	enoughBytes = 64 << 10
 )
 
@@ -77,31 +77,32 @@ func underlined(rest []byte) bool {
 }
 
 // passage fills in the line that holds the most, and rarest, of a query's terms.
-// For a file that was found by its path, that is the first.
-func passage(result *api.SearchResult, content []byte, q query, rarity []float64) {
+// For a file that was found by its path, that is the first. scarcest is the term that
+// the file has least of, as a set: an id in one row of a table, beside words in every row.
+func passage(result *api.SearchResult, content []byte, q *query, rarity []float64, scarcest uint64) {
 	var (
 		best           line
 		bestScore      = -1.0
 		bestAt, lineAt int
 		score, rarest  float64
-		terms          uint64
+		terms, seen    uint64
 	)
 	s := scanner{emit: func(text []byte, at int) {
-		for bit, t := range q.terms {
-			if text[0] == t.text[0] && terms&(1<<bit) == 0 && t.likeness(string(text)) > 0 {
+		q.forms(text, func(bit int, _ uint32) {
+			if terms&(1<<bit) == 0 {
 				terms, score = terms|1<<bit, score+rarity[bit]
 				if rarity[bit] > rarest {
 					rarest, lineAt = rarity[bit], at
 				}
 			}
-		}
+		})
 	}}
 	for l := range linesOf(result.Path, content) {
 		score, rarest, terms, lineAt = 0, 0, 0, 0
 		if s.scan(l.text); score > bestScore {
 			best, bestScore, bestAt = l, score, lineAt
 		}
-		if q.held(terms) == len(q.words) || bestScore > 0 && l.offset > enoughBytes {
+		if seen |= terms; q.held(terms) == len(q.words) || seen&scarcest != 0 && l.offset > enoughBytes {
 			break
 		}
 	}

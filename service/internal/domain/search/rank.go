@@ -3,10 +3,9 @@ package search
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
-
-	"anteroom/service/internal/auth/pathset"
 )
 
 // BM25's usual constants: how soon repeating a word stops helping, and how much
@@ -14,11 +13,20 @@ import (
 const saturation, lengthPenalty = 1.2, 0.75
 
 type hit struct {
-	*document
+	file
 	score float64
+	// scarcest is the term that the file has least of, as a set.
+	scarcest uint64
 }
 
-// ranking is a page of hits, which are copies.
+func bestFirst(a, b hit) int {
+	if a.score != b.score {
+		return cmp.Compare(b.score, a.score)
+	}
+	return strings.Compare(a.path, b.path)
+}
+
+// ranking is a page of hits.
 type ranking struct {
 	hits    []hit
 	total   int
@@ -27,81 +35,72 @@ type ranking struct {
 	rarity []float64
 }
 
-// rank scores with BM25. Every statistic is taken over the visible documents
-// alone, so that no score says anything about the others.
-func (x *index) rank(q query, visible pathset.Set, skip, limit int) ranking {
-	type tally struct {
-		score, weight float64
-		terms         uint64
-		visible       bool
+// rank scores with BM25. A page far down is reached in rounds, each of which skips
+// as many hits as it may hold.
+func (e *evidence) rank(skip, limit int) (r ranking, err error) {
+	for _, holders := range e.holders {
+		r.rarity = append(r.rarity, math.Log1p((float64(e.population-holders)+0.5)/(float64(holders)+0.5)))
 	}
-	tallies := make([]tally, len(x.documents))
-	var population, length float64
-	for i := range x.documents {
-		if d := &x.documents[i]; d.path != "" && visible.Contains(d.path) {
-			tallies[i].visible = true
-			population, length = population+1, length+float64(d.length)
-		}
+	most := min(skip, e.roundHits, e.population) + limit
+	if err := e.tx.Job().Keep(int64(most) * hitBytes); err != nil {
+		return r, err
 	}
-
-	var (
-		r       ranking
-		holders []int
-	)
-	for bit, t := range q.terms {
-		holders = holders[:0]
-		for _, id := range x.byInitials[initials(t.text)] {
-			likeness := t.likeness(x.terms[id].text)
-			if likeness == 0 {
-				continue
+	for after := (hit{score: math.Inf(1)}); ; skip -= e.roundHits {
+		// all has the files that hold every word, and some those that hold fewer.
+		all, some := top{most: most, after: after}, top{most: most, after: after}
+		err := e.each(func(m *match) {
+			if held := e.query.held(m.terms); held == len(e.query.words) {
+				all.offer(e.hit(m, r.rarity))
+			} else if held > 0 && all.offered == 0 {
+				some.offer(e.hit(m, r.rarity))
 			}
-			x.terms[id].each(func(number int, weight float64) {
-				if tally := &tallies[number]; tally.visible {
-					if tally.weight == 0 {
-						holders = append(holders, number)
-					}
-					tally.weight += weight * likeness
-				}
-			})
+		})
+		if err != nil {
+			return r, err
 		}
-		rarity := math.Log1p((population - float64(len(holders)) + 0.5) / (float64(len(holders)) + 0.5))
-		r.rarity = append(r.rarity, rarity)
-		for _, number := range holders {
-			tally, size := &tallies[number], float64(x.documents[number].length)*population/length
-			tally.score += rarity * tally.weight * (saturation + 1) / (tally.weight + saturation*(1-lengthPenalty+lengthPenalty*size))
-			tally.terms, tally.weight = tally.terms|1<<bit, 0
+		if r.partial = all.offered == 0 && some.offered > 0; r.partial {
+			all = some
 		}
+		all.trim()
+		if r.total = all.offered; skip <= e.roundHits || len(all.hits) < most {
+			r.hits = all.hits[min(skip, len(all.hits)):]
+			r.hits = r.hits[:min(limit, len(r.hits))]
+			return r, nil
+		}
+		after = all.hits[e.roundHits-1]
 	}
-
-	best := top{most: skip + limit}
-	for _, needed := range []int{len(q.words), 1} {
-		for i := range tallies {
-			if tallies[i].terms != 0 && q.held(tallies[i].terms) >= needed {
-				best.offer(hit{&x.documents[i], math.Round(tallies[i].score*1e6) / 1e6})
-				r.total++
-			}
-		}
-		if r.total > 0 {
-			r.partial = needed < len(q.words)
-			break
-		}
-	}
-	best.trim()
-	for _, h := range best.hits[min(skip, len(best.hits)):] {
-		r.hits = append(r.hits, hit{new(*h.document), h.score})
-	}
-	return r
 }
 
-// top keeps the best hits without sorting them all.
+func (e *evidence) hit(m *match, rarity []float64) hit {
+	h, least := hit{file: m.file}, slices.Min(m.weights)
+	size, terms := float64(m.length)*float64(e.population)/float64(e.length), m.terms
+	for _, tenths := range m.weights {
+		weight := float64(tenths) / same
+		h.score += rarity[bits.TrailingZeros64(terms)] * weight * (saturation + 1) / (weight + saturation*(1-lengthPenalty+lengthPenalty*size))
+		if tenths == least {
+			h.scarcest = terms & -terms
+		}
+		terms &= terms - 1
+	}
+	h.score = math.Round(h.score*1e6) / 1e6
+	return h
+}
+
+// hitBytes is the memory for each hit that a round keeps: two tops hold twice as many, with their paths.
+const hitBytes = 2 * 2 * 256
+
+// top keeps the best hits that come after a given one, without sorting them all.
 type top struct {
-	hits  []hit
 	most  int
-	floor float64
+	after hit
+
+	hits    []hit
+	offered int
+	floor   float64
 }
 
 func (t *top) offer(h hit) {
-	if h.score < t.floor {
+	if t.offered++; h.score < t.floor || bestFirst(h, t.after) <= 0 {
 		return
 	}
 	if t.hits = append(t.hits, h); len(t.hits) > 2*t.most {
@@ -111,6 +110,6 @@ func (t *top) offer(h hit) {
 }
 
 func (t *top) trim() {
-	slices.SortFunc(t.hits, func(a, b hit) int { return cmp.Or(cmp.Compare(b.score, a.score), strings.Compare(a.path, b.path)) })
+	slices.SortFunc(t.hits, bestFirst)
 	t.hits = t.hits[:min(len(t.hits), t.most)]
 }

@@ -1,10 +1,9 @@
 package search
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -12,13 +11,16 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"go.etcd.io/bbolt"
-	"pgregory.net/rapid"
 
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 )
+
+// plenty is the indexes' part of a limit of 512 MiB.
+const plenty = 64 << 20
 
 var everything = pathset.Set{""}
 
@@ -59,24 +61,43 @@ func (s fixture) edit(tree gitstore.ID, files map[string]string) gitstore.ID {
 	return tree
 }
 
-func (s fixture) try(ix *Indexes, c corpus, text string, skip, limit int) (found api.SearchResults, err error) {
-	q, err := parseQuery(text)
-	if err != nil {
-		return found, err
-	}
-	err = s.store.View(func(tx *gitstore.Tx) error {
-		found, err = ix.find(tx, c, q, skip, limit)
-		return err
-	})
-	return found, err
+// ask is one search. The zero values are a job that counts nothing, every path, and the first ten results.
+type ask struct {
+	job                *budget.Job
+	tenant, repository string
+	corpus
+	skip, limit int
 }
 
-func (s fixture) find(ix *Indexes, tree gitstore.ID, visible pathset.Set, text string) api.SearchResults {
-	found, err := s.try(ix, corpus{"r", tree, everything, visible}, text, 0, 10)
+func (s fixture) try(ix *Indexes, a ask, text string) (api.SearchResults, error) {
+	q, err := parseQuery(text)
+	if err != nil {
+		return api.SearchResults{}, err
+	}
+	if a.covered == nil {
+		a.covered = everything
+	}
+	if a.visible == nil {
+		a.visible = a.covered
+	}
+	view := func(fn func(*gitstore.Tx, corpus) error) error {
+		return s.store.For(a.job).View(func(tx *gitstore.Tx) error { return fn(tx, a.corpus) })
+	}
+	return ix.find(a.job, ix.indexOf(a.tenant, a.repository), view, q, a.skip, cmp.Or(a.limit, 10))
+}
+
+func (s fixture) must(ix *Indexes, a ask, text string) api.SearchResults {
+	s.Helper()
+	found, err := s.try(ix, a, text)
 	if err != nil {
 		s.Fatalf("%q: %v", text, err)
 	}
 	return found
+}
+
+func (s fixture) find(ix *Indexes, tree gitstore.ID, visible pathset.Set, text string) api.SearchResults {
+	s.Helper()
+	return s.must(ix, ask{corpus: corpus{tree, everything, visible}}, text)
 }
 
 func pathsOf(found api.SearchResults) string {
@@ -88,7 +109,7 @@ func pathsOf(found api.SearchResults) string {
 }
 
 func TestWhatIsFound(t *testing.T) {
-	s, ix := newFixture(t), New()
+	s, ix := newFixture(t), New(plenty)
 	tree := s.edit(gitstore.ID{}, map[string]string{
 		"fr.md":     "Le Café est prêt à l'ŒUVRE.",
 		"nfd.md":    "re\u0301sume\u0301 and hy\u00adphen",
@@ -119,7 +140,7 @@ func TestWhatIsFound(t *testing.T) {
 }
 
 func TestRanking(t *testing.T) {
-	s, ix := newFixture(t), New()
+	s, ix := newFixture(t), New(plenty)
 	filler := strings.Repeat("other words here. ", 20)
 	tree := s.edit(gitstore.ID{}, map[string]string{
 		"a.md":        "# Notes\nA rollback is rare. " + filler,
@@ -153,84 +174,37 @@ func TestPassages(t *testing.T) {
 		{"blue-needle.md", "# Title\nText.", "Title", "Title Text.", 1},
 		{"a.md", strings.Repeat("straw ", 500) + "blue needle", "", "…" + strings.Repeat("straw ", 9) + "blue needle", 1},
 	} {
-		found := s.find(New(), s.edit(gitstore.ID{}, map[string]string{c.path: c.content}), everything, "blue needle")
+		found := s.find(New(plenty), s.edit(gitstore.ID{}, map[string]string{c.path: c.content}), everything, "blue needle")
 		if r := found.Results[0]; r.Heading != c.heading || r.Snippet != c.snippet || r.Line != c.line {
 			t.Errorf("%.40q gave %+v", c.content, r)
 		}
 	}
 }
 
-// Whatever came before, and whatever lies outside the caller's scope, the answer
-// is that of a new index of the visible files alone: scores included.
-func TestOnlyTheVisibleFilesOfTheTreeMatter(t *testing.T) {
-	s := newFixture(t)
-	text := rapid.Custom(func(t *rapid.T) string {
-		return strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"key", "keys", "Clé", "東京", "京都", "\n# key\n", "x"}), 0, 6).Draw(t, "words"), " ")
-	})
-	path := rapid.StringMatching(`(docs|docs-private)/[a-e]\.md`)
-	rapid.Check(t, func(t *rapid.T) {
-		ix, tree, visible := New(), gitstore.ID{}, map[string]string{}
-		for range rapid.IntRange(1, 6).Draw(t, "acceptances") {
-			change := rapid.MapOfN(path, text, 1, 4).Draw(t, "change")
-			tree = s.edit(tree, change)
-			maps.Copy(visible, change)
-			maps.DeleteFunc(visible, func(path, text string) bool { return text == "" || !strings.HasPrefix(path, "docs/") })
-			query := "cle " + text.Draw(t, "query")
-			got, want := s.find(ix, tree, pathset.Set{"docs/"}, query), s.find(New(), s.edit(gitstore.ID{}, visible), everything, query)
-			if !reflect.DeepEqual(got, want) {
-				t.Fatalf("got %+v, want %+v", got, want)
-			}
+func TestThePassageOfATableIsTheRowThatWasAskedFor(t *testing.T) {
+	s, ix, rows := newFixture(t), New(plenty), table(1, 3*enoughBytes)
+	tree := s.edit(gitstore.ID{}, map[string]string{"a.csv": rows + "ord1,ada7@example.test\n"})
+	for _, text := range []string{"ord1", "ada7@example.test", "example ord1", "example ord1 absent"} {
+		if r := s.find(ix, tree, everything, text).Results[0]; r.Line != strings.Count(rows, "\n")+1 {
+			t.Errorf("%q gave %+v", text, r)
 		}
-	})
+	}
 }
 
 func TestPagesJoinUp(t *testing.T) {
-	s, ix, files := newFixture(t), New(), map[string]string{}
+	s, ix, files := newFixture(t), New(plenty), map[string]string{}
 	for i := range 50 {
 		files[fmt.Sprintf("%02d.md", i)] = strings.Repeat("word ", 1+i%7)
 	}
-	c := corpus{"r", s.edit(gitstore.ID{}, files), everything, everything}
-	whole, _ := s.try(ix, c, "word", 0, 50)
+	ix.roundHits = 7
+	c := corpus{tree: s.edit(gitstore.ID{}, files)}
+	whole := s.must(ix, ask{corpus: c, limit: 50}, "word")
 	var joined []api.SearchResult
 	for skip := 0; skip < 60; skip += 3 {
-		page, _ := s.try(ix, c, "word", skip, 3)
-		joined = append(joined, page.Results...)
+		joined = append(joined, s.must(ix, ask{corpus: c, skip: skip, limit: 3}, "word").Results...)
 	}
 	if len(joined) != 50 || !slices.Equal(joined, whole.Results) {
 		t.Errorf("pages gave %v, want %v", joined, whole.Results)
-	}
-}
-
-func TestMemoryIsBounded(t *testing.T) {
-	s, ix := newFixture(t), newIndexes(40_000)
-	var tree gitstore.ID
-	for i := range 500 {
-		tree = s.edit(tree, map[string]string{"a.md": fmt.Sprint("version ", i)})
-		if found := s.find(ix, tree, everything, fmt.Sprint(i)); found.Total != 1 {
-			t.Fatalf("version %d: %+v", i, found)
-		}
-	}
-	for i := range 200 {
-		if found, err := s.try(ix, corpus{fmt.Sprint(i), tree, everything, everything}, "version", 0, 1); err != nil || found.Total != 1 {
-			t.Fatal(found, err)
-		}
-	}
-	_, oldest := ix.cache.Get("0")
-	_, newest := ix.cache.Get("199")
-	if bytes := ix.cache.Weight(); bytes > ix.maxBytes || oldest || !newest {
-		t.Errorf("the indexes hold %d bytes; oldest kept: %t, newest kept: %t", bytes, oldest, newest)
-	}
-
-	var words strings.Builder
-	for i := range 1000 {
-		fmt.Fprint(&words, " w", i)
-	}
-	huge := corpus{"r", s.edit(tree, map[string]string{"b.md": words.String()}), everything, everything}
-	if _, err := s.try(ix, huge, "version", 0, 1); projection.CodeOf(err) != projection.TooLarge {
-		t.Errorf("past the limit: %v", err)
-	}
-	if found := s.find(ix, tree, everything, "w1 version"); !found.Partial {
-		t.Errorf("the refused tree left something behind: %+v", found)
 	}
 }
 
@@ -255,18 +229,24 @@ func FuzzTextFindsItself(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		content := searchable([]byte(text))
-		q, err := parseQuery(string(content))
-		if err != nil {
+		q, err := parseQuery(text)
+		if err != nil || !utf8.ValidString(text) {
 			return
 		}
-		x := index{byPath: map[string]int{}, byText: map[string]int32{}, byInitials: map[[3]byte][]int32{}}
-		x.add("a.md", gitstore.ID{}, content)
-		r := x.rank(q, everything, 0, 1)
+		b, e := New(plenty).newBuilder(), evidence{corpus: corpus{visible: everything}, query: q, holders: make([]int, len(q.terms))}
+		b.add(file{path: "a.md"}, []byte(text))
+		if b.finish().lookUp(&e, q.filterKeys()); len(e.suspects) == 0 && slices.Contains(e.holders, 0) {
+			t.Errorf("the postings lack a term: %v of %v", e.holders, q.terms)
+		}
+		filter, _ := newFilter("a.md", []byte(text))
+		for _, term := range q.terms {
+			if !slices.ContainsFunc((&query{terms: append(q.terms[:0:0], term)}).filterKeys(), filter.mayHold) {
+				t.Errorf("the filter lacks %v", term)
+			}
+		}
 		result := api.SearchResult{Path: "a.md"}
-		passage(&result, content, q, r.rarity)
-		if r.total != 1 || r.partial || !utf8.ValidString(result.Snippet+result.Heading) {
-			t.Errorf("%+v, %+v", r, result)
+		if passage(&result, []byte(text), q, slices.Repeat([]float64{1}, len(q.terms)), 1); !utf8.ValidString(result.Snippet + result.Heading) {
+			t.Errorf("%+v", result)
 		}
 	})
 }

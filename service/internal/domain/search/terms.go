@@ -28,6 +28,18 @@ var respelled = map[rune]string{
 	'ß': "ss", 'æ': "ae", 'œ': "oe", 'ø': "o", 'đ': "d", 'ð': "d", 'ł': "l", 'ħ': "h", 'ı': "i", 'þ': "th", 'ς': "σ",
 }
 
+// folded holds each ASCII letter and digit in lower case, and 0 for any other byte.
+var folded = func() (table [256]byte) {
+	for c := range byte(utf8.RuneSelf) {
+		if isDigit(c) || unicode.IsLetter(rune(c)) {
+			table[c] = byte(unicode.ToLower(rune(c)))
+		}
+	}
+	return table
+}()
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
 // scanner splits text into terms, without case, accents or width. An unspaced
 // script has no words to find, so each character is a term, and each pair.
 type scanner struct {
@@ -43,8 +55,11 @@ type scanner struct {
 
 func (s *scanner) scan(text []byte) {
 	for at := 0; at < len(text); {
-		if c := text[at]; c < utf8.RuneSelf {
-			s.ascii(c, at)
+		if c := text[at]; folded[c] != 0 {
+			at = s.ascii(text, at)
+			continue
+		} else if c < utf8.RuneSelf {
+			s.end()
 			at++
 			continue
 		}
@@ -58,17 +73,17 @@ func (s *scanner) scan(text []byte) {
 	s.end()
 }
 
-func (s *scanner) ascii(c byte, at int) {
-	switch {
-	case 'a' <= c|0x20 && c|0x20 <= 'z':
-		c |= 0x20
-	case c < '0' || c > '9':
-		s.end()
-		return
+// ascii takes the letters and digits that start at an offset, and returns where they end.
+func (s *scanner) ascii(text []byte, at int) int {
+	s.extend(at)
+	word := s.word
+	for ; at < len(text) && folded[text[at]] != 0; at++ {
+		if len(word) < maxTermBytes {
+			word = append(word, folded[text[at]])
+		}
 	}
-	if s.extend(at) {
-		s.word = append(s.word, c)
-	}
+	s.word = word
+	return at
 }
 
 func (s *scanner) character(r rune, at int) {

@@ -1,0 +1,181 @@
+package search
+
+import (
+	"slices"
+	"unsafe"
+
+	"anteroom/service/internal/git/gitstore"
+)
+
+// evidence is what one search has learned of the visible files, from an index or by
+// reading them. No other file reaches it, so no score, count or read tells of one.
+type evidence struct {
+	sizes
+	corpus
+	tx    *gitstore.Tx
+	query *query
+
+	// BM25's statistics: the number of files, their terms in all, and the files that hold each term.
+	population, length int
+	holders            []int
+
+	matches [][]match
+	// suspects are files that a filter could not rule out.
+	suspects []file
+	// known is the files that the index has answered for, and remembered those whose
+	// matches are in memory. The others are read again when they are ranked.
+	known, remembered extent
+
+	// weights has the room that is left for matches' weights.
+	weights, scratch []uint32
+	// bytes is the memory of matches and suspects.
+	bytes int64
+	kept  tab
+}
+
+// match is a file that holds some of a query's terms.
+type match struct {
+	file
+	length uint32
+	terms  uint64
+	// weights has one for each bit in terms.
+	weights []uint32
+}
+
+const matchBytes = int64(unsafe.Sizeof(match{}))
+
+// matchOf appends the weights that are not 0 to room, and keeps them there.
+func matchOf(f file, length uint32, weights, room []uint32) match {
+	m := match{file: f, length: length, weights: room}
+	for bit, weight := range weights {
+		if weight > 0 {
+			m.terms, m.weights = m.terms|1<<bit, append(m.weights, weight)
+		}
+	}
+	return m
+}
+
+func (e *evidence) count(length uint32, weights []uint32) (holdsAny bool) {
+	e.population, e.length = e.population+1, e.length+int(length)
+	for bit, weight := range weights {
+		if weight > 0 {
+			e.holders[bit]++
+			holdsAny = true
+		}
+	}
+	return holdsAny
+}
+
+// add counts a file, and remembers it if it matches. Memory comes in blocks, so nothing is copied.
+func (e *evidence) add(f file, length uint32, weights []uint32) {
+	const block = 128
+	if !e.count(length, weights) {
+		return
+	}
+	if len(e.matches) == 0 || len(e.matches[len(e.matches)-1]) == block {
+		e.matches = append(e.matches, make([]match, 0, block))
+		e.bytes += sizeOf(e.matches[len(e.matches)-1])
+	}
+	if cap(e.weights) < len(weights) {
+		e.weights = make([]uint32, 0, 8*block)
+		e.bytes += sizeOf(e.weights)
+	}
+	m, last := matchOf(f, length, weights, e.weights), &e.matches[len(e.matches)-1]
+	*last, e.weights = append(*last, m), m.weights[len(m.weights):]
+	e.bytes += allocated(len(f.path)) // it may outlive the index's copy
+}
+
+func (e *evidence) suspect(f file) {
+	e.suspects = append(e.suspects, f)
+	e.bytes += 2*int64(unsafe.Sizeof(f)) + allocated(len(f.path))
+}
+
+// consult copies what an index knows, so that nothing of it is in use while files are read.
+func (e *evidence) consult(x *index) error {
+	documents, _ := x.size(e.tree)
+	err := e.tx.Step(int64(documents)*(2*matchBytes+8*int64(len(e.query.terms))), func() error {
+		var ok bool
+		if e.known, ok = x.lookUp(e); !ok {
+			return errBehind
+		}
+		e.scratch = nil
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return e.kept.raise(e.tx.Job(), e.bytes)
+}
+
+// scan reads the files that the index could not answer for.
+func (e *evidence) scan() error {
+	if err := e.reading(e.add).finish(e.suspects...); err != nil {
+		return err
+	}
+	e.remembered = extent{complete: true}
+	if e.known.complete {
+		return nil
+	}
+	most, last := e.bytes+e.matchMemory, e.known.last
+	return e.reading(func(f file, length uint32, weights []uint32) {
+		if e.bytes < most {
+			e.add(f, length, weights)
+			last = f.path
+		} else {
+			e.count(length, weights)
+			e.remembered = extent{last: last}
+		}
+	}).walk(e.tx, e.tree, e.known.last, e.visible)
+}
+
+// each calls fn, in steps, for every match. fn must not keep the weights.
+func (e *evidence) each(fn func(*match)) error {
+	const blocksInStep = 1 << 10
+	for blocks := range slices.Chunk(e.matches, blocksInStep) {
+		err := e.tx.Step(0, func() error {
+			for _, block := range blocks {
+				for i := range block {
+					fn(&block[i])
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if e.remembered.complete {
+		return nil
+	}
+	return e.reading(func(f file, length uint32, weights []uint32) {
+		if m := matchOf(f, length, weights, nil); m.terms != 0 {
+			fn(&m)
+		}
+	}).walk(e.tx, e.tree, e.remembered.last, e.visible)
+}
+
+// reading returns a queue that gives fn the weight of each of the query's terms in each file.
+func (e *evidence) reading(fn func(f file, length uint32, weights []uint32)) *queue {
+	weights := make([]uint32, len(e.query.terms))
+	weigh := func(term []byte, weight uint32) bool {
+		e.query.forms(term, func(bit int, likeness uint32) { weights[bit] += weight * likeness })
+		return true
+	}
+	return &queue{stepWork: e.stepWork, take: func(files []file) (int, error) {
+		err := e.tx.Step(readBytesOf(files)+int64(workOf(files)/2), func() error {
+			for _, f := range files {
+				text, err := f.text(e.tx)
+				if err != nil {
+					return err
+				}
+				clear(weights)
+				fn(f, eachTerm(f.path, text, weigh), weights)
+			}
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+		return len(files), e.kept.raise(e.tx.Job(), e.bytes)
+	}}
+}

@@ -1,0 +1,183 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"anteroom/service/api"
+	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/host/budget"
+)
+
+// naive answers from the visible files' text alone.
+func naive(files map[string]string, visible pathset.Set, text string, skip, limit int) api.SearchResults {
+	q, _ := parseQuery(text)
+	var (
+		weights, lengths = map[string][]uint32{}, map[string]float64{}
+		holders, rarity  = make([]float64, len(q.terms)), make([]float64, len(q.terms))
+		length           float64
+	)
+	for path, content := range files {
+		if content == "" || !visible.Contains(path) {
+			continue
+		}
+		weights[path] = make([]uint32, len(q.terms))
+		eachTerm(path, []byte(content), func(other []byte, weight uint32) bool {
+			for i, t := range q.terms {
+				weights[path][i] += weight * t.likeness(string(other))
+			}
+			lengths[path]++
+			length++
+			return true
+		})
+		for i, weight := range weights[path] {
+			holders[i] += float64(min(weight, 1))
+		}
+	}
+	population := float64(len(weights))
+	for i := range rarity {
+		rarity[i] = math.Log1p((population - holders[i] + 0.5) / (holders[i] + 0.5))
+	}
+	for _, needed := range []int{len(q.words), 1} {
+		results := []api.SearchResult{}
+		for _, path := range slices.Sorted(maps.Keys(weights)) {
+			score, terms := 0.0, uint64(0)
+			for i, tenths := range weights[path] {
+				w := float64(tenths) / 10
+				score += rarity[i] * w * 2.2 / (w + 1.2*(0.25+0.75*lengths[path]*population/length))
+				terms |= uint64(min(tenths, 1)) << i
+			}
+			if q.held(terms) >= needed {
+				results = append(results, api.SearchResult{Path: path, Score: math.Round(score*1e6) / 1e6})
+				passage(&results[len(results)-1], []byte(files[path]), q, rarity, 0)
+			}
+		}
+		if n := len(results); n > 0 {
+			slices.SortStableFunc(results, func(a, b api.SearchResult) int { return int(math.Round((b.Score - a.Score) * 1e6)) })
+			return api.SearchResults{Results: results[min(skip, n):min(skip+limit, n)], Total: n, Partial: needed < len(q.words)}
+		}
+	}
+	return api.SearchResults{Results: []api.SearchResult{}}
+}
+
+// leaving is a client that leaves after a number of looks at it.
+type leaving struct {
+	context.Context
+	looks int
+}
+
+func (l *leaving) Err() error {
+	if l.looks--; l.looks < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func jobLeavingAfter(looks int) *budget.Job {
+	return budget.New(512 << 20).NewShare().Job(&leaving{context.Background(), looks})
+}
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+func someWords(random *rand.Rand, n int) string {
+	words := make([]string, n)
+	for i := range words {
+		words[i] = pick(random, "key", "keys", "keyboard", "Clé", "東京", "京都", "\n# key\n", "x", "ёлка", "ёлками", "deploy",
+			"deployment", "deployments", "deploying", "a1b2c", "a1b2cd", fmt.Sprint("id", random.IntN(30)), fmt.Sprint(random.IntN(300)))
+	}
+	return strings.Join(words, " ")
+}
+
+// someIndexes have no memory, little or plenty, and cut their work into small or usual pieces.
+func someIndexes(random *rand.Rand) *Indexes {
+	ix := New(pick[int64](random, 0, 2000, 6000, 12_000, 30_000, plenty))
+	ix.sizes = sizes{
+		stepWork: pick(random, 1, 3000, 8000, 40_000, ix.stepWork), segmentTerms: pick(random, 20, ix.segmentTerms), fileTerms: pick(random, 0, 9, ix.fileTerms),
+		matchMemory: pick(random, 0, 14_000, ix.matchMemory), roundHits: pick(random, 1, 3, ix.roundHits),
+	}
+	return ix
+}
+
+// exercise changes a repository and searches it, with clients that may leave.
+func (s fixture) exercise(ix *Indexes, random *rand.Rand, a ask) bool {
+	files := map[string]string{}
+	for round := range 25 {
+		change := map[string]string{}
+		for range pick(random, 0, 1, 1, 1, 3, 20) {
+			path := fmt.Sprintf("%s%d.md", pick(random, "", "docs/", "docs/key/", "docs-private/", "other/"), random.IntN(9))
+			change[path] = someWords(random, pick(random, 0, 1, 4, 12))
+		}
+		a.tree = s.edit(a.tree, change)
+		maps.Copy(files, change)
+		if round%12 == 0 {
+			// A layout changes only with the tree.
+			files["layout"] = fmt.Sprint(round)
+			a.tree, a.covered = s.edit(a.tree, map[string]string{"layout": files["layout"]}), pick(random, everything, pathset.Set{"docs/", "docs-private/"})
+		}
+		a.visible, a.skip, a.limit = pick(random, a.covered, pathset.Set{"docs/"}), pick(random, 0, 0, 2, 7), pick(random, 2, 100)
+		a.job = pick(random, nil, nil, jobLeavingAfter(random.IntN(8)))
+		text := someWords(random, 1+random.IntN(3))
+		got, err := s.try(ix, a, text)
+		if a.job != nil && errors.Is(err, context.Canceled) {
+			continue
+		}
+		if !assert.NoError(s, err) || !assert.Equal(s, naive(files, a.visible, text, a.skip, a.limit), got, "%q in round %d", text, round) {
+			return false
+		}
+	}
+	return true
+}
+
+func requireSoundCounts(t *testing.T, ix *Indexes) {
+	var total int64
+	for _, x := range ix.byName {
+		var held int64
+		for _, s := range x.segments {
+			held += s.bytes
+		}
+		require.Equal(t, held, x.held)
+		total += held
+	}
+	require.Equal(t, total, ix.total)
+	require.LessOrEqual(t, total, ix.capacity)
+}
+
+// Whatever came before, whatever memory there is, and whatever lies outside the
+// caller's scope, the answer is that of reading the visible files: scores included.
+func TestTheAnswerIsThatOfANaiveScan(t *testing.T) {
+	s := newFixture(t)
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		ix := someIndexes(random)
+		for _, tenant := range []string{"a", "b"} {
+			require.True(t, s.exercise(ix, random, ask{tenant: tenant}), "seed %d", seed)
+		}
+		requireSoundCounts(t, ix)
+	}
+}
+
+func TestAnswersHoldWhileTenantsTakeEachOthersMemory(t *testing.T) {
+	s := newFixture(t)
+	for seed := range uint64(8) {
+		ix := someIndexes(rand.New(rand.NewPCG(seed, 0)))
+		var all sync.WaitGroup
+		for i := range uint64(6) {
+			all.Go(func() {
+				s.exercise(ix, rand.New(rand.NewPCG(seed, i)), ask{tenant: fmt.Sprint(i % 3), repository: fmt.Sprint(i)})
+			})
+		}
+		all.Wait()
+		requireSoundCounts(t, ix)
+	}
+}
