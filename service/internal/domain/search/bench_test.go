@@ -129,6 +129,7 @@ func BenchmarkTables(b *testing.B) {
 		{"a-word", p.words[100], ix},
 		{"the-last-id", lastID(files["data/4.csv"]), ix},
 		{"in-every-row", "example", ix},
+		{"beginning-ids", "user", ix},
 		{"with-no-memory", p.words[100], New(0)},
 	} {
 		s.find(c.ix, tree, everything, c.text)

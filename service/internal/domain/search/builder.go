@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -9,14 +10,12 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// A file with more terms than this that hold a digit, and with fewer that do not, is
-// data. Few other files would share its terms, so postings would outweigh its text.
-const fewNumbers = 128
-
 // builder makes one segment.
 type builder struct {
 	sizes
 	segment
+	// A short term is found by its head, and a long one by its text.
+	byHead   map[uint64]int32
 	byText   map[string]int32
 	postings []postings
 	// touched lists the postings of the file that is being added.
@@ -24,6 +23,7 @@ type builder struct {
 }
 
 type postings struct {
+	head uint64
 	text string
 	list []byte
 	last uint32
@@ -33,7 +33,7 @@ type postings struct {
 
 // buildBytes is the most memory that a builder takes for files.
 func (z sizes) buildBytes(files []file) int64 {
-	const perTerm = 300 // with the copies that growing makes
+	const perTerm = 320 // with the copies that growing makes
 	work := int64(workOf(files))
 	return readBytesOf(files) + 3*work + perTerm*min(work/3, int64(z.segmentTerms+z.fileTerms))
 }
@@ -49,7 +49,9 @@ func (z sizes) build(tx *gitstore.Tx, files []file) (s *segment, n int, err erro
 	return s, n, err
 }
 
-func (z sizes) newBuilder() *builder { return &builder{sizes: z, byText: map[string]int32{}} }
+func (z sizes) newBuilder() *builder {
+	return &builder{sizes: z, byHead: map[uint64]int32{}, byText: map[string]int32{}}
+}
 
 func (b *builder) read(tx *gitstore.Tx, files []file) (n int, err error) {
 	for ; n < len(files) && !b.full; n++ {
@@ -64,15 +66,36 @@ func (b *builder) read(tx *gitstore.Tx, files []file) (n int, err error) {
 	return n, nil
 }
 
+// add gives a file's terms postings. If they are too many, those with a digit go into
+// a filter instead, or failing that all of them. Only the file itself decides this,
+// or the time to search it would tell of others.
 func (b *builder) add(f file, text []byte) {
 	f.path = strings.Clone(f.path) // it may be part of a whole tree's memory
-	d, known, numbers := document{file: f}, len(b.postings), 0
+	d := document{file: f}
+	if !b.post(&d, text, func([]byte) bool { return false }) {
+		d.filter = newFilter(len(f.path) + len(text))
+		if !b.post(&d, text, hasDigit) {
+			b.post(&d, text, func([]byte) bool { return true })
+		}
+		d.filter = d.filter.compact()
+	}
+	b.documents, b.work = append(b.documents, d), b.work+f.work()
+	b.full = b.work >= b.stepWork || len(b.postings) >= b.segmentTerms
+}
+
+// post adds the postings of the terms that are not for the filter, unless they are too many.
+func (b *builder) post(d *document, text []byte, forFilter func(term []byte) bool) (ok bool) {
+	known, numbers := len(b.postings), 0
 	b.touched = b.touched[:0]
-	d.length = eachTerm(f.path, text, func(term []byte, weight uint32) bool {
+	d.length = eachTerm(d.path, text, func(term []byte, weight uint32) bool {
+		if forFilter(term) {
+			d.filter.add(term)
+			return true
+		}
 		id := b.idOf(term)
 		if b.postings[id].weight == 0 {
 			b.touched = append(b.touched, id)
-			if slices.ContainsFunc(term, isDigit) {
+			if hasDigit(term) {
 				numbers++
 			}
 		}
@@ -80,41 +103,74 @@ func (b *builder) add(f file, text []byte) {
 		return len(b.touched) <= b.fileTerms
 	})
 
-	// Only the file itself decides this, or the time to search it would tell of others.
-	isData := len(b.touched) > b.fileTerms || numbers > max(fewNumbers, len(b.touched)/2)
+	ok = len(b.touched) <= b.fileTerms && numbers <= max(b.fewNumbers, len(b.touched)/2)
 	number := uint32(len(b.documents))
 	for _, id := range b.touched {
 		p := &b.postings[id]
-		if !isData {
+		if ok {
 			p.list = binary.AppendUvarint(binary.AppendUvarint(p.list, uint64(number-p.last)), uint64(p.weight))
 			p.last = number
 		}
 		p.weight = 0
 	}
-	if isData {
-		for _, p := range b.postings[known:] {
-			delete(b.byText, p.text)
-		}
-		b.postings = slices.Delete(b.postings, known, len(b.postings))
-		d.filter, d.length = newFilter(f.path, text)
+	if !ok {
+		b.forgetFrom(known)
 	}
-	b.documents, b.work = append(b.documents, d), b.work+f.work()
-	b.full = b.work >= b.stepWork || len(b.postings) >= b.segmentTerms
+	return ok
 }
 
-func (b *builder) idOf(term []byte) int32 {
-	id, ok := b.byText[string(term)]
-	if !ok {
-		id = int32(len(b.postings))
-		b.postings = append(b.postings, postings{text: string(term)})
+func hasDigit(term []byte) bool { return slices.ContainsFunc(term, isDigit) }
+
+func (b *builder) idOf(term []byte) (id int32) {
+	head, known := headOf(term), false
+	if len(term) <= headBytes {
+		if id, known = b.byHead[head]; !known {
+			id = b.newID(term, head)
+			b.byHead[head] = id
+		}
+	} else if id, known = b.byText[string(term)]; !known {
+		id = b.newID(term, head)
 		b.byText[b.postings[id].text] = id
 	}
 	return id
 }
 
+func (b *builder) newID(term []byte, head uint64) int32 {
+	b.postings = append(b.postings, postings{head: head, text: string(term)})
+	return int32(len(b.postings) - 1)
+}
+
+// forgetFrom drops the terms from an id on.
+func (b *builder) forgetFrom(id int) {
+	for _, p := range b.postings[id:] {
+		if len(p.text) <= headBytes {
+			delete(b.byHead, p.head)
+		} else {
+			delete(b.byText, p.text)
+		}
+	}
+	b.postings = slices.Delete(b.postings, id, len(b.postings))
+}
+
+const headBytes = 8
+
+// headOf is a term's first bytes as a number, which is quicker to look up and to
+// compare. No term has a zero byte, so it is all of a short one.
+func headOf(term []byte) (head uint64) {
+	for i, c := range term[:min(len(term), headBytes)] {
+		head |= uint64(c) << (56 - 8*i)
+	}
+	return head
+}
+
 // finish packs the terms into a few blocks, which the collector need not look into.
 func (b *builder) finish() *segment {
-	slices.SortFunc(b.postings, func(p, q postings) int { return strings.Compare(p.text, q.text) })
+	slices.SortFunc(b.postings, func(p, q postings) int {
+		if p.head != q.head {
+			return cmp.Compare(p.head, q.head)
+		}
+		return strings.Compare(p.text, q.text)
+	})
 	s := &segment{documents: slices.Clone(b.documents), starts: make([]start, len(b.postings)+1), full: b.full, work: b.work, liveWork: b.work}
 	for i, p := range b.postings {
 		s.starts[i+1] = start{s.starts[i].term + uint32(len(p.text)), s.starts[i].list + uint32(len(p.list))}

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// filter is a Bloom filter of one file's terms, with all bits of a key in one word.
+// filter is a Bloom filter of terms in one file, with all bits of a key in one word.
 // It can tell that the file does not hold a term, and never that it does.
 type filter []uint64
 
@@ -15,25 +15,32 @@ const shortStart, longStart = minStem, 2 * minStem
 
 var wholeSeed, startSeed = maphash.MakeSeed(), maphash.MakeSeed()
 
-// newFilter takes a quarter of the text's size, or less if few of its terms differ.
-func newFilter(path string, text []byte) (f filter, length uint32) {
-	words := (len(path)+len(text))/32 + 1
+// newFilter takes a quarter of a text's size.
+func newFilter(textBytes int) filter {
+	words := textBytes/32 + 1
 	unit := 1 << max(0, bits.Len(uint(words))-5) // so that it can be halved often
-	f = make(filter, (words+unit-1)/unit*unit)
-	length = eachTerm(path, text, func(term []byte, _ uint32) bool {
-		f.add(maphash.Bytes(wholeSeed, term))
-		for n := shortStart; n <= min(len(term), longStart); n += longStart - shortStart {
-			f.add(maphash.Bytes(startSeed, term[:n]))
-		}
-		return true
-	})
+	return make(filter, (words+unit-1)/unit*unit)
+}
+
+func (f filter) add(term []byte) {
+	f.set(maphash.Bytes(wholeSeed, term))
+	if len(term) >= shortStart {
+		f.set(maphash.Bytes(startSeed, term[:shortStart]))
+	}
+	if len(term) >= longStart {
+		f.set(maphash.Bytes(startSeed, term[:longStart]))
+	}
+}
+
+// compact returns a smaller filter, if few terms were added. It uses f up.
+func (f filter) compact() filter {
 	for len(f)%2 == 0 && f.isSparse() {
 		for i := range len(f) / 2 {
 			f[i] = f[2*i] | f[2*i+1]
 		}
 		f = f[:len(f)/2]
 	}
-	return slices.Clone(f), length
+	return slices.Clone(f)
 }
 
 func (f filter) isSparse() bool {
@@ -50,7 +57,7 @@ func (f filter) place(key uint64) (word, mask uint64) {
 	return word, 1<<(key&63) | 1<<(key>>6&63) | 1<<(key>>12&63) | 1<<(key>>18&63) | 1<<(key>>24&63)
 }
 
-func (f filter) add(key uint64) {
+func (f filter) set(key uint64) {
 	word, mask := f.place(key)
 	f[word] |= mask
 }

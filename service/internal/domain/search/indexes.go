@@ -5,9 +5,9 @@
 // two trees. So a start and an acceptance cost nothing here, no answer is ever
 // behind, and there is nothing on disk to damage.
 //
-// An index only saves reading, and the answer is the same without it. For prose it
-// has postings. For data, whose terms are mostly different, it has a filter, and the
-// file is read if it may match. Files for which it has no room are read every time.
+// An index only saves reading, and the answer is the same without it. Words have
+// postings. The ids and hashes of a table have a filter, and the file is read if it
+// may hold one. Files for which there is no room are read every time.
 package search
 
 import (
@@ -24,8 +24,11 @@ const idleAfter = 10 * time.Minute
 type sizes struct {
 	// stepWork is the text that a step reads before it ends, and so what a segment holds.
 	stepWork int
-	// segmentTerms ends a segment too. A file with more than fileTerms different terms is data.
-	segmentTerms, fileTerms int
+	// segmentTerms ends a segment too.
+	segmentTerms int
+	// A file gets postings for at most fileTerms different terms. Unless they are few,
+	// at most half of them have a digit: ids and hashes would outweigh the text.
+	fileTerms, fewNumbers int
 	// matchMemory is what a search remembers of the files that are in no index.
 	matchMemory int64
 	// roundHits is how many hits one round of ranking can skip.
@@ -47,8 +50,11 @@ type Indexes struct {
 // New makes an empty set of indexes, which together take at most that many bytes.
 func New(bytes int64) *Indexes {
 	return &Indexes{
-		sizes: sizes{stepWork: 4 << 20, segmentTerms: 48 << 10, fileTerms: 16 << 10, matchMemory: 4 << 20, roundHits: 10_000},
-		now:   time.Now, capacity: bytes, byTenant: map[string]int64{}, byName: map[[2]string]*index{},
+		sizes: sizes{
+			stepWork: 4 << 20, segmentTerms: 48 << 10, fileTerms: 16 << 10, fewNumbers: 128,
+			matchMemory: 4 << 20, roundHits: 10_000,
+		},
+		now: time.Now, capacity: bytes, byTenant: map[string]int64{}, byName: map[[2]string]*index{},
 	}
 }
 

@@ -84,7 +84,7 @@ func TestSixTenantsWithTablesKeepTheirIndexes(t *testing.T) {
 }
 
 func TestAFilterRulesOutMostTerms(t *testing.T) {
-	f, _ := newFilter("a.csv", []byte(table(1, 200_000)))
+	f := filterOf(table(1, 200_000))
 	var suspected int
 	for _, word := range newProse().words[:2000] {
 		if q, _ := parseQuery(word); slices.ContainsFunc(q.filterKeys(), f.mayHold) {
@@ -159,14 +159,15 @@ func TestWhatIsCountedIsNoLessThanTheHeap(t *testing.T) {
 		}
 	}
 	for name, files := range map[string]map[string]string{
-		"prose":        newProse().documents(850),
-		"a table":      {"a.csv": table(1, layout.MaxFileBytes)},
-		"small tables": repeated(500, func(i int) string { return table(uint64(i), 4000) }),
-		"tiny files":   repeated(4000, func(int) string { return "x" }),
-		"short terms":  repeated(5, text(z.fileTerms-10, 5, 'a', 26, " ")),
-		"long terms":   repeated(4, text(z.fileTerms-10, maxTermBytes-1, 'a', 26, " ")),
-		"pairs":        repeated(10, text(1000, 1, '一', 20_000, "")),
-		"postings":     repeated(1400, text(676, 2, 'a', 26, " ")),
+		"prose":           newProse().documents(850),
+		"a table":         {"a.csv": table(1, layout.MaxFileBytes)},
+		"small tables":    repeated(500, func(i int) string { return table(uint64(i), 4000) }),
+		"all in a filter": {"a.txt": text(layout.MaxFileBytes/6, 5, 'a', 26, " ")(0)},
+		"tiny files":      repeated(4000, func(int) string { return "x" }),
+		"short terms":     repeated(5, text(z.fileTerms-10, 5, 'a', 26, " ")),
+		"long terms":      repeated(4, text(z.fileTerms-10, maxTermBytes-1, 'a', 26, " ")),
+		"pairs":           repeated(10, text(1000, 1, '一', 20_000, "")),
+		"postings":        repeated(1400, text(676, 2, 'a', 26, " ")),
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newFixture(t)
@@ -201,15 +202,15 @@ func TestWhatIsCountedIsNoLessThanTheHeap(t *testing.T) {
 
 func TestASearchUnderWayHoldsNothingOfADroppedIndex(t *testing.T) {
 	s, ix := newFixture(t), New(plenty)
-	files := repeated(3000, func(int) string { return "example" })
+	files := repeated(3000, func(int) string { return "example user" })
 	files["a.csv"] = table(1, 100_000)
 	tree, x := s.edit(gitstore.ID{}, files), ix.indexOf("", "")
 	s.find(ix, tree, everything, "example")
 	documents, postings := weak.Make(&x.segments[0].documents[0]), weak.Make(&x.segments[0].lists[0])
 
-	q, _ := parseQuery("example")
+	q, _ := parseQuery("example user") // the table has to be read
 	require.NoError(t, s.store.View(func(tx *gitstore.Tx) error {
-		e := &evidence{sizes: ix.sizes, corpus: corpus{tree, everything, everything}, tx: tx, query: q, holders: []int{0}}
+		e := &evidence{sizes: ix.sizes, corpus: corpus{tree, everything, everything}, tx: tx, query: q, holders: []int{0, 0}}
 		require.NoError(t, e.consult(x))
 		ix.release(x, x.shrink())
 		require.Zero(t, ix.total)

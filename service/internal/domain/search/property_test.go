@@ -104,7 +104,7 @@ func someIndexes(random *rand.Rand) *Indexes {
 	ix := New(pick[int64](random, 0, 2000, 6000, 12_000, 30_000, plenty))
 	ix.sizes = sizes{
 		stepWork: pick(random, 1, 3000, 8000, 40_000, ix.stepWork), segmentTerms: pick(random, 20, ix.segmentTerms), fileTerms: pick(random, 0, 9, ix.fileTerms),
-		matchMemory: pick(random, 0, 14_000, ix.matchMemory), roundHits: pick(random, 1, 3, ix.roundHits),
+		fewNumbers: pick(random, 0, ix.fewNumbers), matchMemory: pick(random, 0, 14_000, ix.matchMemory), roundHits: pick(random, 1, 3, ix.roundHits),
 	}
 	return ix
 }

@@ -223,6 +223,15 @@ func TestBadQueries(t *testing.T) {
 	}
 }
 
+func filterOf(text string) filter {
+	f := newFilter(len(text))
+	eachTerm("", []byte(text), func(term []byte, _ uint32) bool {
+		f.add(term)
+		return true
+	})
+	return f.compact()
+}
+
 // Any short text finds the file that consists of it.
 func FuzzTextFindsItself(f *testing.F) {
 	for _, seed := range []string{"Café", "# 東京都\r\n===", "```\nﾃﾞｰﾀ e\u0301", "㍿ ½ ǅ İ", "---\n#\n"} {
@@ -238,7 +247,7 @@ func FuzzTextFindsItself(f *testing.F) {
 		if b.finish().lookUp(&e, q.filterKeys()); len(e.suspects) == 0 && slices.Contains(e.holders, 0) {
 			t.Errorf("the postings lack a term: %v of %v", e.holders, q.terms)
 		}
-		filter, _ := newFilter("a.md", []byte(text))
+		filter := filterOf(text)
 		for _, term := range q.terms {
 			if !slices.ContainsFunc((&query{terms: append(q.terms[:0:0], term)}).filterKeys(), filter.mayHold) {
 				t.Errorf("the filter lacks %v", term)

@@ -31,7 +31,7 @@ type start struct{ term, list uint32 }
 
 type document struct {
 	file
-	// filter stands in for the postings of a file of data.
+	// filter has the terms that got no postings, if there are any.
 	filter filter
 	length uint32
 	gone   bool
