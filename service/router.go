@@ -24,7 +24,7 @@ import (
 
 // router gives every row of the route table its handler.
 func (in *instance) router(life context.Context, authority *identity.Authority) (http.Handler, error) {
-	indexes, repositories, credentials := search.New(), in.registry.Opener(), tokens.New(authority, in.registry)
+	indexes, repositories, credentials := search.New(in.budget.SearchBytes()), in.registry.Opener(), tokens.New(authority, in.registry)
 	pages := &web.Transport{
 		Life: life, PublicURL: in.config.PublicURL(), OIDC: in.config.OIDC, SignIns: authority,
 		Repositories: repositories, Tokens: credentials, Search: indexes, Runs: in.runs, Projector: in.projector,
