@@ -293,7 +293,9 @@ func TestWaitingForABuild(t *testing.T) {
 	require.NoError(t, ix.indexOf("", "").awaitTurn(nil))
 
 	require.Equal(t, 1, s.find(ix, before, everything, "first").Total, "a search that needs no update waits for none")
-	_, err := s.try(ix, ask{job: jobLeavingAfter(0), corpus: corpus{tree: after}}, "second")
+	left, leave := context.WithCancel(t.Context())
+	leave()
+	_, err := s.try(ix, ask{job: budget.New(budget.DefaultLimit).NewShare().Job(left), corpus: corpus{tree: after}}, "second")
 	require.ErrorIs(t, err, context.Canceled)
 }
 

@@ -16,18 +16,14 @@ var errNoRoom = errors.New("no room")
 
 // awaitTurn makes the job the one that may update x.
 func (x *index) awaitTurn(job *budget.Job) error {
-	const check = 50 * time.Millisecond
-	for began := time.Now(); time.Since(began) < budget.MaxWait; {
-		select {
-		case x.turn <- struct{}{}:
-			return nil
-		case <-time.After(check):
-		}
-		if err := job.Err(); err != nil {
-			return err
-		}
+	select {
+	case x.turn <- struct{}{}:
+		return nil
+	case <-job.Done():
+		return job.Err()
+	case <-time.After(budget.MaxWait):
+		return projection.Fail(projection.Overloaded, "This repository's search index is still being built.").RetryAfter(2 * time.Second)
 	}
-	return projection.Fail(projection.Overloaded, "This repository's search index is still being built.").RetryAfter(2 * time.Second)
 }
 
 // update is one search's work on an index, whose turn it holds. Each step leaves the

@@ -29,6 +29,14 @@ func (j *Job) Err() error {
 	return j.ctx.Err()
 }
 
+// Done is closed once Err is not nil.
+func (j *Job) Done() <-chan struct{} {
+	if j == nil {
+		return nil
+	}
+	return j.ctx.Done()
+}
+
 func (j *Job) await(p *pool, bytes int64) error {
 	ctx, cancel := context.WithTimeout(j.ctx, MaxWait)
 	defer cancel()
