@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"crypto/ed25519"
 	"encoding/json"
+	"flag"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,7 +73,7 @@ func TestEachClaimFailsOnItsBrokenVariantAlone(t *testing.T) {
 	_, key, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
 	examine := func(t *testing.T, v variant) []receipt.Claim {
-		options := evidence.Options{Image: v.build(t), Revision: variantRevision, Key: key}
+		options := evidence.Options{Image: v.build(t), Revision: variantRevision, Key: key, Part: evidence.WithoutLoads}
 		return evidence.Examine(t.Context(), options).Receipt.Claims
 	}
 
@@ -96,6 +98,39 @@ func TestEachClaimFailsOnItsBrokenVariantAlone(t *testing.T) {
 			}
 		})
 	}
+}
+
+var control = flag.Bool("loads.control", false, "also send the loads to an image with no mistake, as `make evidence` does")
+
+// Not in parallel, since the loads take every processor.
+func TestTheLoads(t *testing.T) {
+	image(t)
+	_, key, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
+	// examine returns whether the process lived, and whether all was answered.
+	examine := func(t *testing.T, v variant) (alive, answered receipt.Check) {
+		options := evidence.Options{Image: v.build(t), Revision: variantRevision, Key: key, Part: evidence.OnlyLoads}
+		claims := evidence.Examine(t.Context(), options).Receipt.Claims
+		observed := claims[slices.Index(receipt.ClaimIDs(), receipt.FailClosed)].Observed
+		t.Logf("%+v", observed)
+		checks := slices.DeleteFunc(observed, func(c receipt.Check) bool { return c.Setting == "" })
+		require.Len(t, checks, 2)
+		return checks[0], checks[1]
+	}
+	t.Run("kill-an-image-that-ignores-its-cap", func(t *testing.T) {
+		alive, answered := examine(t, variant{file: "Dockerfile", old: "USER ", new: "ENV ANTEROOM_MEMORY_LIMIT=64GiB\nUSER "})
+		require.Equal(t, receipt.Failed, alive.State)
+		require.Contains(t, alive.Details[0], "status 137")
+		require.Equal(t, receipt.Failed, answered.State)
+	})
+	t.Run("spare-a-sound-image", func(t *testing.T) {
+		if !*control {
+			t.Skip("`make evidence` shows this; -loads.control repeats it")
+		}
+		alive, answered := examine(t, variant{})
+		require.Equal(t, receipt.Passed, alive.State)
+		require.Equal(t, receipt.Passed, answered.State)
+	})
 }
 
 func notPassed(claim receipt.Claim) (checks []receipt.Check) {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/moby/moby/client"
@@ -26,7 +27,19 @@ type Options struct {
 	Revision string
 	// Key signs the provenance statement.
 	Key ed25519.PrivateKey
+	// Part leaves some checks out, and the receipt says so.
+	Part Part
 }
+
+// Part is a part of the suite. The loads take longer than all the rest.
+type Part int
+
+// The parts.
+const (
+	Whole Part = iota
+	WithoutLoads
+	OnlyLoads
+)
 
 // Result is a receipt that is not signed yet, and the files that belong beside it.
 type Result struct {
@@ -39,6 +52,7 @@ const (
 	executionOff = "execution off"
 	executionOn  = "execution on"
 	degraded     = "no Landlock, small disk"
+	capped       = "512 MiB of memory, no swap"
 )
 
 var outsideImage = []string{
@@ -59,7 +73,11 @@ func Examine(ctx context.Context, o Options) Result {
 	if err := examine(ctx, o, rec, &subject, result.Attachments); err != nil {
 		rec.markUnfinished(err)
 	}
-	result.Receipt = rec.receipt(subject, outsideImage)
+	outside := outsideImage
+	if o.Part == WithoutLoads {
+		outside = append(slices.Clip(outside), "What heavy loads do to the service: this run left them out.")
+	}
+	result.Receipt = rec.receipt(subject, outside)
 	return result
 }
 
@@ -86,6 +104,10 @@ func examine(ctx context.Context, o Options, rec recorder, subject *receipt.Subj
 	}
 	defer s.close()
 
+	if o.Part == OnlyLoads {
+		survivesLoads(ctx, rec, s)
+		return errors.New("only the loads were asked for")
+	}
 	var group sync.WaitGroup
 	for _, setting := range []string{executionOff, executionOn} {
 		group.Go(func() { s.serve(ctx, rec.withSetting(setting), defaultOptions(setting == executionOn), exercise) })
@@ -94,6 +116,9 @@ func examine(ctx context.Context, o Options, rec recorder, subject *receipt.Subj
 	group.Go(func() { refusedStarts(ctx, rec, s) })
 	group.Wait()
 	untouchedHomes(ctx, rec, s)
+	if o.Part != WithoutLoads {
+		survivesLoads(ctx, rec, s) // last and alone, since it takes every processor
+	}
 	return ctx.Err()
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"anteroom/deploy/evidence/overload"
 	"anteroom/service/selfsigned"
 )
 
@@ -141,13 +143,15 @@ func (s *fixture) configure(ctx context.Context) error {
 	public, private, _ := ed25519.GenerateKey(nil) // the system's randomness does not fail
 	sshKey, keyErr := ssh.MarshalPrivateKey(private, "")
 	hostKey, hostErr := ssh.NewPublicKey(public)
-	if err := errors.Join(keyErr, hostErr); err != nil {
+	loadTenants, loadErr := json.Marshal(map[string]any{"tenants": overload.Tenants()})
+	if err := errors.Join(keyErr, hostErr, loadErr); err != nil {
 		return err
 	}
 	m := s.markers
 	return writeTree(filepath.Join(s.dir, "config"), 0o755, map[string]string{
 		"tls/cert.pem": string(cert), "tls/key.pem": string(key),
 		"tenants.yaml":  s.tenantsFile(),
+		loadTenantsFile: string(loadTenants),
 		"misspelt.yaml": strings.Replace(s.tenantsFile(), "limits:", "require_second_persons: true\n    limits:", 1),
 
 		m.secretsDir + "/human": m.human, m.secretsDir + "/agent": m.agent,

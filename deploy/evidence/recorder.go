@@ -18,7 +18,7 @@ var titles = map[string]string{
 	receipt.Redaction:   "Responses, errors and logs give nothing of the server away",
 	receipt.Scope:       "A proposal changes exactly what it names, on safe paths in its scope",
 	receipt.Identity:    "Every route holds callers to their kind, role and tenant",
-	receipt.FailClosed:  "A faulty configuration does not start",
+	receipt.FailClosed:  "A faulty configuration does not start, and too much work waits or is refused",
 	receipt.NonRoot:     "The service runs without root or capabilities",
 	receipt.Provenance:  "Digest, labels, revision, statement and SBOM agree",
 }
