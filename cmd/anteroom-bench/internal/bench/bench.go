@@ -13,15 +13,20 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
 // DefaultRows is every row but the soak. Memory is first, while Gitea is fresh.
-var DefaultRows = []string{"memory", "cycle", "concurrent", "reads", "remote", "growth", "tenants", "import", "fairness"}
+var DefaultRows = []string{
+	"memory", "cycle", "concurrent", "reads", "remote", "refs", "growth", "base", "tenants",
+	"import", "history", "disk", "sync", "fairness", "agents", "connections", "overload",
+}
 
 var rows = map[string]func(*row) error{
-	"memory": memoryRow, "cycle": cycleRow, "concurrent": concurrentRow, "reads": readsRow, "remote": remoteRow,
-	"growth": growthRow, "tenants": tenantsRow, "import": importRow, "fairness": fairnessRow, "soak": soakRow,
+	"memory": memoryRow, "cycle": cycleRow, "concurrent": concurrentRow, "reads": readsRow, "remote": remoteRow, "refs": refsRow,
+	"growth": growthRow, "base": baseRow, "tenants": tenantsRow, "import": importRow, "history": historyRow, "disk": diskRow,
+	"sync": syncRow, "fairness": fairnessRow, "agents": agentsRow, "connections": connectionsRow, "overload": overloadRow, "soak": soakRow,
 }
 
 var rowsWithGitea = []string{"memory", "cycle", "concurrent", "reads"}
@@ -29,7 +34,9 @@ var rowsWithGitea = []string{"memory", "cycle", "concurrent", "reads"}
 // Options say what to measure.
 type Options struct {
 	Anteroom, Gitea string // programs; without Gitea, its figures are left out
-	Rows            []string
+	// Repository, if set, is the folder of a Git repository for the history row.
+	Repository string
+	Rows       []string
 	// Scale below 1 shrinks the workload, which then says nothing about targets.
 	Scale            float64
 	Soak, RowTimeout time.Duration
@@ -56,6 +63,14 @@ func (o *Options) Check() (err error) {
 	}
 	if o.Gitea != "" {
 		if o.Gitea, err = find(o.Gitea); err != nil {
+			return err
+		}
+	}
+	if o.Repository != "" {
+		if !slices.Contains(o.Rows, "history") {
+			return errors.New("-repository is for the history row, which -rows does not name")
+		}
+		if o.Repository, err = filepath.Abs(o.Repository); err != nil {
 			return err
 		}
 	}
@@ -107,6 +122,8 @@ type row struct {
 	report   *Report
 	gitea    *gitea // nil without the program
 	cleanups []func()
+	// fromRemote counts the bytes that the row's Git server has sent.
+	fromRemote atomic.Int64
 }
 
 func (r *row) run(ctx context.Context) (err error) {
@@ -145,6 +162,15 @@ func (r *row) time(d time.Duration) time.Duration { return time.Duration(float64
 // documents is the workload's repository, never too small for its clients to
 // have three documents each.
 func (r *row) documents() int { return max(r.size(1000), clients*changedPerCycle) }
+
+// until repeats try until it succeeds, or the row's time is up.
+func (r *row) until(try func() error) error {
+	for {
+		if err := try(); err == nil || r.pause(20*time.Millisecond) != nil {
+			return err
+		}
+	}
+}
 
 func (r *row) pause(d time.Duration) error {
 	select {

@@ -34,7 +34,9 @@ func TestEveryRowRunsAgainstTheRealProgram(t *testing.T) {
 	require.NoError(t, err)
 	var measured []string
 	for _, f := range report.Figures {
-		require.Positive(t, f.Value, f.Measure)
+		if f.Unit != countUnit {
+			require.Positive(t, f.Value, f.Measure)
+		}
 		require.Nil(t, f.Met, "a shrunken run judges nothing")
 		measured = append(measured, f.Row)
 	}
@@ -51,22 +53,35 @@ func TestTargetsAreJudgedBothWays(t *testing.T) {
 	var table strings.Builder
 	require.NoError(t, r.report.Print(&table))
 	require.Regexp(t, `fast +300 /s +peer: 2 /s +150x +>= 100x +yes\n.* 75x +>= 100x +NO\n.* 1.23 s +<= 2 s +yes\n.* NO\n`, table.String())
+	require.Contains(t, table.String(), "2 of 4 targets are met")
 }
 
 func TestAWrongAnswerIsNotCounted(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "old") }))
 	defer server.Close()
 	r := &row{ctx: t.Context()}
-	_, err := r.readRate(request{url: server.URL, want: []byte("new")}, time.Millisecond)
+	_, err := r.readRate([]request{newRequest(server.URL, "/", "", []byte("new"))}, time.Millisecond)
 	require.ErrorContains(t, err, "did not give the document")
-	rate, err := r.readRate(request{url: server.URL, want: []byte("old")}, time.Millisecond)
+	rate, err := r.readRate([]request{newRequest(server.URL, "/", "", []byte("old"))}, time.Millisecond)
 	require.NoError(t, err)
 	require.Positive(t, rate)
+}
+
+func TestGrowthIsReadThroughTheStepsOfAFile(t *testing.T) {
+	const step, perCycle = 16 << 20, 20_000
+	for start := 0; start < step; start += step / 8 {
+		var sizes []float64
+		for cycle := range 3000 {
+			sizes = append(sizes, float64((start+cycle*perCycle)/step*step))
+		}
+		require.InEpsilon(t, perCycle, slope(sizes), 0.1)
+	}
 }
 
 func TestOptionsAreRefusedByName(t *testing.T) {
 	for text, o := range map[string]Options{
 		`no row "cycles"`: {Rows: []string{"cycles"}},
+		"-repository":     {Rows: []string{"disk"}, Scale: 1, Soak: 1, RowTimeout: 1, Anteroom: "git", Repository: "."},
 		"-scale":          {Rows: DefaultRows, Scale: 2},
 		"go build":        {Rows: DefaultRows, Scale: 1, Soak: 1, RowTimeout: 1, Anteroom: t.TempDir() + "/absent"},
 	} {

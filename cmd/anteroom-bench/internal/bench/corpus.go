@@ -29,13 +29,23 @@ var words = sync.OnceValue(func() []string {
 })
 
 // document is one version of one Markdown file. Versions differ in one line.
-type document struct{ number, version int }
+type document struct {
+	number, version int
+	// flat puts all documents in one folder.
+	flat bool
+}
 
 func (d document) path() string {
+	if d.flat {
+		return fmt.Sprintf("docs/page-%05d.md", d.number)
+	}
 	return fmt.Sprintf("docs/folder-%02d/page-%05d.md", d.number%folders, d.number)
 }
 
-func (d document) previous() document { return document{d.number, d.version - 1} }
+func (d document) previous() document {
+	d.version--
+	return d
+}
 
 func (d document) content() []byte {
 	list := words()
@@ -74,6 +84,21 @@ type changePicker struct {
 }
 
 func newChangePicker(n int) *changePicker { return &changePicker{documents: firstVersions(n)} }
+
+func (e *changePicker) inOneFolder() *changePicker {
+	for i := range e.documents {
+		e.documents[i].flat = true
+	}
+	return e
+}
+
+// each makes a request for every document, as it is now.
+func (e *changePicker) each(read func(document) request) (all []request) {
+	for _, d := range e.documents {
+		all = append(all, read(d))
+	}
+	return all
+}
 
 func (e *changePicker) next(client int) (changed []document) {
 	for range changedPerCycle {

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 )
 
 var gitEnvironment = []string{
@@ -19,12 +22,19 @@ var gitEnvironment = []string{
 
 // git runs stock git in the row's folder, without the user's configuration.
 func (r *row) git(input io.Reader, args ...string) error {
+	_, err := r.gitOutput(input, args...)
+	return err
+}
+
+func (r *row) gitOutput(input io.Reader, args ...string) (string, error) {
+	var stderr strings.Builder
 	cmd := exec.CommandContext(r.ctx, "git", args...)
-	cmd.Dir, cmd.Env, cmd.Stdin = r.dir, gitEnvironment, input
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("git: %w: %s", err, out)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = r.dir, gitEnvironment, input, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("git: %w: %s", err, &stderr)
 	}
-	return nil
+	return string(out), nil
 }
 
 // bareRepository makes NAME.git with the picker's documents, and further
@@ -58,12 +68,35 @@ func (r *row) serveGit() (url string, err error) {
 	if err != nil {
 		return "", err
 	}
-	server := httptest.NewServer(&cgi.Handler{
+	server := httptest.NewUnstartedServer(&cgi.Handler{
 		Path: program, Args: []string{"http-backend"}, Dir: r.dir, Logger: log.New(io.Discard, "", 0),
 		Env: append([]string{"GIT_PROJECT_ROOT=" + r.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=bench"}, gitEnvironment...),
 	})
+	server.Listener = countingListener{server.Listener, &r.fromRemote}
+	server.Start()
 	r.cleanup(server.Close)
 	return server.URL, nil
+}
+
+// countingListener adds up what its connections send.
+type countingListener struct {
+	net.Listener
+	sent *atomic.Int64
+}
+
+func (l countingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return countingConn{conn, l.sent}, err
+}
+
+type countingConn struct {
+	net.Conn
+	sent *atomic.Int64
+}
+
+func (c countingConn) Write(p []byte) (int, error) {
+	c.sent.Add(int64(len(p)))
+	return c.Conn.Write(p)
 }
 
 // commit changes documents in a clone.

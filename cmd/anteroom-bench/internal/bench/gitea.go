@@ -108,7 +108,6 @@ func (g *gitea) cycle(r *row, client int, wait time.Duration) error {
 	return err
 }
 
-func (g *gitea) read() request {
-	d := g.documents[0]
-	return request{g.URL + "/api/v1" + giteaRepository + "/raw/" + d.path(), "token " + g.agent, d.content()}
+func (g *gitea) read(d document) request {
+	return newRequest(g.URL, "/api/v1"+giteaRepository+"/raw/"+d.path(), "token "+g.agent, d.content())
 }

@@ -3,12 +3,15 @@ package bench
 import (
 	"bufio"
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -17,52 +20,86 @@ import (
 
 // request is a GET and the body that it must give.
 type request struct {
-	url, authorization string
-	want               []byte
+	address, path string
+	text, want    []byte
 }
 
-// connection repeats one request. It is leaner than http.Client, whose own
-// cost on the same cores would make all servers look alike.
+func newRequest(origin, path, authorization string, want []byte) request {
+	address := strings.TrimPrefix(origin, "http://")
+	text := fmt.Appendf(nil, "GET %s HTTP/1.1\r\nHost: %s\r\nAuthorization: %s\r\n\r\n", path, address, authorization)
+	return request{address, path, text, want}
+}
+
+// connection is leaner than http.Client, whose own cost on the same cores would
+// make all servers look alike.
 type connection struct {
 	net.Conn
-	request
-	text    []byte
 	answers *bufio.Reader
-	body    bytes.Buffer
+	// body is the last answer's.
+	body bytes.Buffer
 }
 
-func (r *row) dial(q request) (*connection, error) {
-	u, err := url.Parse(q.url)
+// dial opens a connection that works until ctx's deadline.
+func dial(ctx context.Context, address string) (*connection, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := new(net.Dialer).DialContext(r.ctx, "tcp", u.Host)
-	if err != nil {
-		return nil, err
-	}
-	deadline, _ := r.ctx.Deadline()
-	text := fmt.Appendf(nil, "GET %s HTTP/1.1\r\nHost: %s\r\nAuthorization: %s\r\n\r\n", u.RequestURI(), u.Host, q.authorization)
-	return &connection{Conn: conn, request: q, text: text, answers: bufio.NewReaderSize(conn, 16<<10)}, conn.SetDeadline(deadline)
+	deadline, _ := ctx.Deadline()
+	return &connection{Conn: conn, answers: bufio.NewReaderSize(conn, 16<<10)}, conn.SetDeadline(deadline)
 }
 
-// get wants the document, or one of the tolerated statuses.
-func (c *connection) get(tolerated ...int) error {
-	if _, err := c.Write(c.text); err != nil {
-		return err
+// connect opens a connection that ends with the row.
+func (r *row) connect(origin string) (*connection, error) {
+	c, err := dial(r.ctx, strings.TrimPrefix(origin, "http://"))
+	if err == nil {
+		r.cleanup(func() { c.Close() })
 	}
+	return c, err
+}
+
+func (c *connection) send(q request) error {
+	_, err := c.Write(q.text)
+	return err
+}
+
+func (c *connection) receive() (status int, err error) {
 	answer, err := http.ReadResponse(c.answers, nil)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer answer.Body.Close()
 	c.body.Reset()
-	if _, err := io.Copy(&c.body, answer.Body); err != nil {
+	_, err = io.Copy(&c.body, answer.Body)
+	return answer.StatusCode, err
+}
+
+var errRateLimited = errors.New("a read got 429")
+
+// get wants the document.
+func (c *connection) get(q request) error {
+	if err := c.send(q); err != nil {
 		return err
 	}
-	if !slices.Contains(tolerated, answer.StatusCode) && (answer.StatusCode != http.StatusOK || !bytes.Equal(c.body.Bytes(), c.want)) {
-		return fmt.Errorf("%s did not give the document: %s: %.200s", c.url, answer.Status, &c.body)
+	switch status, err := c.receive(); {
+	case err != nil:
+		return err
+	case status == http.StatusTooManyRequests:
+		return errRateLimited
+	case status != http.StatusOK || !bytes.Equal(c.body.Bytes(), q.want):
+		return fmt.Errorf("%s did not give the document: %d: %.200s", q.path, status, &c.body)
 	}
 	return nil
+}
+
+// getOnce makes a request on a connection of its own.
+func getOnce(ctx context.Context, q request) error {
+	c, err := dial(ctx, q.address)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return c.get(q)
 }
 
 // rate has each worker repeat work until d has passed, and returns how many
@@ -88,15 +125,47 @@ func (r *row) rate(workers int, d time.Duration, work func(worker int) error) (f
 	return float64(done.Load()) / time.Since(began).Seconds(), err
 }
 
-func (r *row) readRate(q request, d time.Duration, tolerated ...int) (_ float64, err error) {
+// readRate has many connections make requests of one server, chosen at random.
+func (r *row) readRate(requests []request, d time.Duration) (float64, error) {
+	return r.flood(requests, d, (*connection).get)
+}
+
+func (r *row) flood(requests []request, d time.Duration, get func(*connection, request) error) (_ float64, err error) {
 	var pool [connections]*connection
 	for i := range pool {
-		if pool[i], err = r.dial(q); err != nil {
+		if pool[i], err = dial(r.ctx, requests[0].address); err != nil {
 			return 0, err
 		}
 		defer pool[i].Close()
 	}
-	return r.rate(len(pool), d, func(i int) error { return pool[i].get(tolerated...) })
+	return r.rate(len(pool), d, func(i int) error { return get(pool[i], requests[rand.IntN(len(requests))]) })
+}
+
+// medians takes some measures in turns, so that other load on the machine affects
+// all alike, and returns the median of each.
+func medians(turns int, measures ...func() (float64, error)) ([]float64, error) {
+	values := make([]timings, len(measures))
+	for range turns {
+		for i, measure := range measures {
+			value, err := measure()
+			if err != nil {
+				return nil, err
+			}
+			values[i] = append(values[i], value)
+		}
+	}
+	middle := make([]float64, len(measures))
+	for i := range middle {
+		middle[i] = values[i].median()
+	}
+	return middle, nil
+}
+
+// milliseconds returns how long work took.
+func milliseconds(work func() error) (float64, error) {
+	began := time.Now()
+	err := work()
+	return time.Since(began).Seconds() * 1000, err
 }
 
 // timings are milliseconds.

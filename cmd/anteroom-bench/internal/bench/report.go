@@ -39,6 +39,11 @@ func figure(measure string, value float64, unit string) Figure {
 	return Figure{Measure: measure, Value: value, Unit: unit}
 }
 
+// countUnit is the unit of events, of which there may be none.
+const countUnit = "times"
+
+func count(measure string, n int) Figure { return figure(measure, float64(n), countUnit) }
+
 func (f Figure) beside(peer string, value float64) Figure {
 	f.Peer, f.PeerValue, f.Ratio = peer, value, f.Value/value
 	return f
@@ -92,10 +97,25 @@ func (r *Report) Print(w io.Writer) error {
 		fmt.Fprintf(table, "%s\t%s\t%s %s\t%s\t%s\t%s\t%s\n", f.Row, f.Measure, round(f.Value), f.Unit, peer, ratio, target, met)
 	}
 	fmt.Fprintf(table, "\n%s, %d cores shared by the servers and the load, at scale %g.\n", r.System, r.Cores, r.Scale)
+	if met, judged := r.targets(); judged > 0 {
+		fmt.Fprintf(table, "%d of %d targets are met.\n", met, judged)
+	}
 	for _, note := range r.Notes {
 		fmt.Fprintln(table, note)
 	}
 	return table.Flush()
+}
+
+func (r *Report) targets() (met, judged int) {
+	for _, f := range r.Figures {
+		if f.Met != nil {
+			judged++
+			if *f.Met {
+				met++
+			}
+		}
+	}
+	return met, judged
 }
 
 // round keeps three digits, and every digit before the point.

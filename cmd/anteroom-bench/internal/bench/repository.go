@@ -29,7 +29,7 @@ func (s *service) asPerson(tenant string, e *changePicker) *repository {
 
 func (s *service) repository(tenant string, e *changePicker) (_ *repository, err error) {
 	p := s.asPerson(tenant, e)
-	p.agentToken, err = s.token("--kind", "agent", "--tenant", tenant, "--repository", "docs", "--project", "docs")
+	p.agentToken, err = s.token("--kind", "agent", "--subject", person, "--tenant", tenant, "--repository", "docs", "--project", "docs")
 	p.agent = s.person.WithToken(p.agentToken).Repository(tenant, "docs")
 	return p, err
 }
@@ -37,6 +37,20 @@ func (s *service) repository(tenant string, e *changePicker) (_ *repository, err
 // seeded fills an embedded repository in the only way there is: by acceptance.
 func (s *service) seeded(tenant string, documents int) (*repository, error) {
 	p, err := s.repository(tenant, newChangePicker(documents))
+	if err != nil {
+		return nil, err
+	}
+	return p, p.seed()
+}
+
+// alone starts a service with one tenant. A baseline needs that: where tenants share
+// a process, whatever one does to the others is in both sides of the comparison.
+func (r *row) alone(e *changePicker) (*repository, error) {
+	s, err := r.serve(tenant{id: "acme"})
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.repository("acme", e)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +71,11 @@ func (p *repository) propose(changed []document, publish bool) (api.Proposal, er
 	if err != nil {
 		return api.Proposal{}, err
 	}
-	in := api.CreateProposal{Project: "docs", Title: "Change", Base: now.Revision, Publish: publish}
+	return p.proposeOn(now.Revision, changed, publish)
+}
+
+func (p *repository) proposeOn(base string, changed []document, publish bool) (api.Proposal, error) {
+	in := api.CreateProposal{Project: "docs", Title: "Change", Base: base, Publish: publish}
 	for _, d := range changed {
 		in.Files = append(in.Files, client.Edit(d.path(), d.content()))
 	}
@@ -72,11 +90,15 @@ func (p *repository) cycle(client int) error {
 // land proposes, reviews and accepts, with no retry. It returns how long the
 // last call took.
 func (p *repository) land(changed []document) (accepting time.Duration, err error) {
-	ctx := p.s.r.ctx
 	proposal, err := p.propose(changed, true)
 	if err != nil {
 		return 0, err
 	}
+	return p.accept(proposal, len(changed))
+}
+
+func (p *repository) accept(proposal api.Proposal, files int) (accepting time.Duration, err error) {
+	ctx := p.s.r.ctx
 	opened, err := p.person.OpenReview(ctx, proposal.ID, proposal.Head)
 	if err != nil {
 		return 0, err
@@ -95,27 +117,25 @@ func (p *repository) land(changed []document) (accepting time.Duration, err erro
 	}
 	began := time.Now()
 	outcome, err := review.Accept(ctx, challenge.Challenge)
-	if err == nil && (outcome.State != api.Accepted || len(outcome.Receipt.Files) != len(changed)) {
-		err = fmt.Errorf("an acceptance ended as %s with %d of %d files", outcome.State, len(outcome.Receipt.Files), len(changed))
+	if err == nil && (outcome.State != api.Accepted || len(outcome.Receipt.Files) != files) {
+		err = fmt.Errorf("an acceptance ended as %s with %d of %d files", outcome.State, len(outcome.Receipt.Files), files)
 	}
 	return time.Since(began), err
 }
 
-// check reads a document and wants the version that was accepted last. It
-// returns how long the read took.
-func (p *repository) check(number int) (time.Duration, error) {
-	d, began := p.documents[number], time.Now()
+// check reads a document and wants the version that was accepted last.
+func (p *repository) check(number int) error {
+	d := p.documents[number]
 	got, err := p.agent.Read(p.s.r.ctx, d.path(), "")
-	took := time.Since(began)
 	if err == nil && !bytes.Equal(got.Content, d.content()) {
 		err = fmt.Errorf("%s is not at version %d", d.path(), d.version)
 	}
-	return took, err
+	return err
 }
 
 func (p *repository) checkAll() error {
 	for number := range p.documents {
-		if _, err := p.check(number); err != nil {
+		if err := p.check(number); err != nil {
 			return err
 		}
 	}
@@ -123,22 +143,13 @@ func (p *repository) checkAll() error {
 }
 
 // await returns once a repository with a remote has been imported.
-func (p *repository) await() error {
-	for {
-		_, err := p.check(0)
-		if err == nil {
-			return nil
-		}
-		if p.s.r.pause(20*time.Millisecond) != nil {
-			return err
-		}
-	}
+func (p *repository) await() error { return p.s.r.until(func() error { return p.check(0) }) }
+
+// get makes a request for a path below the repository's address.
+func (p *repository) get(path, token string, want []byte) request {
+	return newRequest(p.s.url, "/api/v1/tenants/"+p.agent.Tenant+"/repositories/docs"+path, "Bearer "+token, want)
 }
 
-func (p *repository) read() request {
-	d := p.documents[0]
-	return request{
-		fmt.Sprintf("%s/api/v1/tenants/%s/repositories/docs/files/%s", p.s.url, p.agent.Tenant, d.path()),
-		"Bearer " + p.agentToken, d.content(),
-	}
+func (p *repository) read(d document) request {
+	return p.get("/files/"+d.path(), p.agentToken, d.content())
 }

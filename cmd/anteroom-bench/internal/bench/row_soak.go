@@ -75,14 +75,14 @@ func soakRow(r *row) error {
 
 func (p *repository) mix(round int) error {
 	r := p.s.r
-	draft, err := p.propose([]document{{len(p.documents), round}}, false)
+	draft, err := p.propose([]document{{number: len(p.documents), version: round}}, false)
 	if err != nil {
 		return err
 	}
 	_, err = p.agent.Withdraw(r.ctx, draft.ID, draft.Head)
 	err = errors.Join(err, p.cycle(round%clients))
 	for i := 0; err == nil && i < 20; i++ {
-		_, err = p.check((20*round + i) % len(p.documents))
+		err = p.check((20*round + i) % len(p.documents))
 	}
 	if err != nil {
 		return err
@@ -94,10 +94,5 @@ func (p *repository) mix(round int) error {
 	shortCtx, cancel := context.WithTimeout(r.ctx, 2*time.Millisecond)
 	defer cancel()
 	_, _ = p.agent.Events(shortCtx, api.Page{Cursor: events.Next}, 20*time.Second) // the client leaves first
-	c, err := r.dial(p.read())
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	return c.get()
+	return getOnce(r.ctx, p.read(p.documents[0]))
 }

@@ -6,13 +6,7 @@ import (
 )
 
 // workload starts a service with the same documents as Gitea has.
-func (r *row) workload() (*repository, error) {
-	s, err := r.serve(tenant{id: "acme"})
-	if err != nil {
-		return nil, err
-	}
-	return s.seeded("acme", r.documents())
-}
+func (r *row) workload() (*repository, error) { return r.alone(newChangePicker(r.documents())) }
 
 // addBesideGitea adds a figure, with Gitea's if there is one.
 func (r *row) addBesideGitea(f Figure, measure func(*gitea) (float64, error)) error {
@@ -65,7 +59,7 @@ func cycleRow(r *row) error {
 		return err
 	}
 	r.add(figure("median cycle, 1 client", ours, "ms"))
-	return r.addBesideGitea(figure("cycles, 1 client", 1000/ours, "/s").atLeast(100), func(g *gitea) (float64, error) {
+	return r.addBesideGitea(figure("cycles, 1 client", 1000/ours, "/s").atLeast(265), func(g *gitea) (float64, error) {
 		theirs, err := median(12*time.Second, func() error { return g.cycle(r, 0, 100*time.Millisecond) })
 		return 1000 / theirs, err
 	})
@@ -90,31 +84,38 @@ func concurrentRow(r *row) error {
 }
 
 func readsRow(r *row) error {
-	const measure = "reads, 16 connections"
-	p, err := r.workload()
+	const measure = "reads, 4 tenants, 16 connections"
+	single, err := r.workload()
 	if err != nil {
 		return err
 	}
-	bare, err := r.serveBare(p.read())
-	if err != nil {
+	bare, bareErr := r.serveBare(single)
+	names := []string{"one", "two", "three", "four"}
+	s, err := r.serve(tenant{id: names[0]}, tenant{id: names[1]}, tenant{id: names[2]}, tenant{id: names[3]})
+	if err := errors.Join(bareErr, err); err != nil {
 		return err
 	}
-	// In turns, so that other load on the machine affects both alike.
-	const turns = 5
-	var rates [2]float64
-	for range turns {
-		for i, q := range []request{p.read(), bare} {
-			rate, err := r.readRate(q, r.time(time.Second))
-			if err != nil {
-				return err
-			}
-			rates[i] += rate / turns
+	var shared []request
+	for _, name := range names {
+		p, err := s.seeded(name, r.documents())
+		if err != nil {
+			return err
 		}
+		shared = append(shared, p.each(p.read)...)
 	}
-	r.add(figure(measure, rates[0], "/s").beside("bare handler", rates[1]).atLeast(0.4))
+	rateOf := func(requests []request) func() (float64, error) {
+		return func() (float64, error) { return r.readRate(requests, r.time(time.Second)) }
+	}
+	rates, err := medians(7, rateOf(bare), rateOf(single.each(single.read)), rateOf(shared))
+	if err != nil {
+		return err
+	}
+	r.add(figure("reads, 1 tenant, 16 connections", rates[1], "/s").beside("bare handler", rates[0]).atLeast(0.55))
+	r.add(figure(measure, rates[2], "/s").beside("bare handler", rates[0]).atLeast(0.55))
+	r.report.note("Each read is of any of a tenant's %d documents.", r.documents())
 	if r.gitea == nil {
 		return nil
 	}
-	return r.addBesideGitea(figure(measure, rates[0], "/s").atLeast(150),
-		func(g *gitea) (float64, error) { return r.readRate(g.read(), r.time(5*time.Second)) })
+	return r.addBesideGitea(figure(measure, rates[2], "/s").atLeast(150),
+		func(g *gitea) (float64, error) { return r.readRate(g.each(g.read), r.time(5*time.Second)) })
 }

@@ -3,7 +3,7 @@ package bench
 import (
 	"errors"
 	"fmt"
-	"time"
+	"os"
 )
 
 // remote makes a repository behind git http-backend, and a service for it that
@@ -52,34 +52,97 @@ func remoteRow(r *row) error {
 	return nil
 }
 
-func importRow(r *row) error {
-	files, commits := 10*r.documents(), r.size(5000)
-	p, gitURL, err := r.remote(newChangePicker(files), commits)
+// refsRow compares what the remote sends after many decided proposals and after few.
+func refsRow(r *row) error {
+	p, _, err := r.remote(newChangePicker(r.documents()), 1)
 	if err != nil {
 		return err
 	}
-	began := time.Now()
-	if err := r.git(nil, "clone", gitURL+"/docs.git", "clone"); err != nil {
-		return err
-	}
-	cloning := time.Since(began)
-	began = time.Now()
 	if err := p.s.start(); err != nil {
 		return err
 	}
 	if err := p.await(); err != nil {
 		return err
 	}
-	importing := time.Since(began)
-	peak, peakErr := megabytes(p.s.process.Pid, "VmHWM")
-	disk, diskErr := diskMegabytes(p.s.dir + "/data")
-	cloneDisk, cloneErr := diskMegabytes(r.dir + "/clone")
-	if err := errors.Join(peakErr, diskErr, cloneErr, p.checkAll()); err != nil {
+	kilobytesOf := func(work func() error) func() (float64, error) {
+		return func() (float64, error) {
+			before := r.fromRemote.Load()
+			err := work()
+			return float64(r.fromRemote.Load()-before) / 1e3, err
+		}
+	}
+	poll := kilobytesOf(func() error { _, err := p.person.Refresh(r.ctx); return err })
+	cycle := kilobytesOf(func() error { return p.cycle(0) })
+	few, err := medians(3, poll, cycle)
+	decided := r.size(300)
+	for i := 0; err == nil && i < decided; i++ {
+		if i%2 == 0 {
+			err = p.cycle(0)
+		} else {
+			err = p.withdrawOne(i)
+		}
+	}
+	if err != nil {
 		return err
 	}
-	r.add(figure(fmt.Sprintf("start to first read, %d files, %d commits", files, commits), importing.Seconds(), "s").
-		beside("git clone", cloning.Seconds()).atMost(2))
-	r.add(figure("disk", disk, "MB").beside("git clone", cloneDisk))
-	r.add(figure("peak resident, mapped file included", peak, "MB"))
+	many, err := medians(3, poll, cycle)
+	if err := errors.Join(err, p.checkAll()); err != nil {
+		return err
+	}
+	for i, what := range []string{"poll", "cycle"} {
+		if few[i] == 0 || many[i] == 0 {
+			return fmt.Errorf("a %s did not reach the remote, so nothing was measured", what)
+		}
+		r.add(figure(fmt.Sprintf("from the remote for a %s, %d proposals decided", what, decided), many[i], "KB").beside("at first", few[i]).atMost(1.5))
+	}
+	return nil
+}
+
+func (p *repository) withdrawOne(version int) error {
+	proposal, err := p.propose([]document{{number: len(p.documents), version: version}}, true)
+	if err == nil {
+		_, err = p.agent.Withdraw(p.s.r.ctx, proposal.ID, proposal.Head)
+	}
+	return err
+}
+
+func importRow(r *row) error {
+	e, commits := newChangePicker(10*r.documents()), r.size(5000)
+	gitURL, err := r.serveGit()
+	if err := errors.Join(err, r.bareRepository("docs", e, commits)); err != nil {
+		return err
+	}
+	clone := func() (float64, error) {
+		defer os.RemoveAll(r.dir + "/clone")
+		return milliseconds(func() error { return r.git(nil, "clone", gitURL+"/docs.git", "clone") })
+	}
+	var peak memory
+	firstImport := func() (float64, error) {
+		s, err := r.configure(tenant{id: "acme", remote: gitURL + "/docs.git"})
+		if err != nil {
+			return 0, err
+		}
+		defer os.RemoveAll(s.dir)
+		defer s.stop()
+		s.limitMemory()
+		p := s.asPerson("acme", e)
+		took, err := milliseconds(func() error {
+			if err := s.start(); err != nil {
+				return err
+			}
+			return peak.watch(s, p.await)
+		})
+		for i := 0; err == nil && i < len(e.documents); i += 7 {
+			err = p.check(i)
+		}
+		return took, err
+	}
+	took, err := medians(r.size(5), firstImport, clone)
+	if err != nil {
+		return err
+	}
+	r.add(figure(fmt.Sprintf("start to first read, %d files, %d commits", len(e.documents), commits), took[0]/1000, "s").
+		beside("git clone", took[1]/1000).atMost(1.5))
+	r.addMemory("import", peak)
 	return nil
 }

@@ -12,37 +12,40 @@ import (
 	"anteroom/service/client"
 )
 
-// growthCase is one repository of the growth row, and what was measured in it.
+// growthCase is one repository of the growth row, in a service of its own, and
+// what was measured in it.
 type growthCase struct {
-	tenant, name        string
+	name                string
 	size, history, open int
 
 	*repository
+	reader               *connection
 	reads, cycles, pages timings
 }
 
 func growthRow(r *row) error {
 	documents, history, open := r.documents(), r.size(300), r.size(100)
 	cases := []*growthCase{
-		{tenant: "usual", size: documents, history: history, open: open},
-		{tenant: "documents", name: "documents", size: 10 * documents, history: history, open: open},
-		{tenant: "history", name: "history", size: documents, history: 10 * history, open: open},
-		{tenant: "open", name: "open proposals", size: documents, history: history, open: 10 * open},
-	}
-	var tenants []tenant
-	for _, sh := range cases {
-		tenants = append(tenants, tenant{id: sh.tenant})
-	}
-	s, err := r.serve(tenants...)
-	if err != nil {
-		return err
+		{size: documents, history: history, open: open},
+		{name: "documents", size: 10 * documents, history: history, open: open},
+		{name: "history", size: documents, history: 10 * history, open: open},
+		{name: "open proposals", size: documents, history: history, open: 10 * open},
 	}
 	var group errgroup.Group
+	var err error
 	for _, sh := range cases {
-		group.Go(func() error { return sh.grow(s) })
+		if sh.repository, err = r.alone(newChangePicker(sh.size)); err != nil {
+			break
+		}
+		group.Go(sh.grow)
 	}
-	if err := group.Wait(); err != nil {
+	if err := errors.Join(err, group.Wait()); err != nil {
 		return err
+	}
+	for _, sh := range cases {
+		if sh.reader, err = r.connect(sh.s.url); err != nil {
+			return err
+		}
 	}
 	random := rand.New(rand.NewPCG(3, 3))
 	for range r.size(100) {
@@ -65,8 +68,7 @@ func growthRow(r *row) error {
 	return nil
 }
 
-func (sh *growthCase) grow(s *service) (err error) {
-	sh.repository, err = s.seeded(sh.tenant, sh.size)
+func (sh *growthCase) grow() (err error) {
 	for i := 0; err == nil && i < sh.history; i++ {
 		err = sh.cycle(i % clients)
 	}
@@ -86,18 +88,57 @@ func (sh *growthCase) sample(random *rand.Rand, pageSize int) error {
 		return err
 	}))
 	for i := 0; err == nil && i < 20; i++ {
-		var took time.Duration
-		took, err = sh.check(random.IntN(sh.size))
-		sh.reads.add(took)
+		q := sh.read(sh.documents[random.IntN(sh.size)])
+		err = sh.reads.measure(func() error { return sh.reader.get(q) })
 	}
 	return err
 }
 
+// baseRow compares a cycle whose base is old with one whose base is the newest revision.
+func baseRow(r *row) error {
+	// Only the old cycles change this client's documents, and each of them once.
+	const oldClient = clients - 1
+	age := r.size(300)
+	p, err := r.workload()
+	if err != nil {
+		return err
+	}
+	var revisions []string
+	cycleOf := func(client, behind int) func() (float64, error) {
+		return func() (float64, error) {
+			now, err := p.agent.Get(r.ctx)
+			if err != nil {
+				return 0, err
+			}
+			revisions = append(revisions, now.Revision)
+			return milliseconds(func() error {
+				proposal, err := p.proposeOn(revisions[len(revisions)-1-behind], p.next(client), true)
+				if err == nil {
+					_, err = p.accept(proposal, changedPerCycle)
+				}
+				return err
+			})
+		}
+	}
+	for i := range age {
+		if _, err := cycleOf(i%oldClient, 0)(); err != nil {
+			return err
+		}
+	}
+	took, err := medians(len(p.documents)/clients/changedPerCycle, cycleOf(oldClient, age), cycleOf(0, 0))
+	if err := errors.Join(err, p.checkAll()); err != nil {
+		return err
+	}
+	r.add(figure(fmt.Sprintf("cycle, base %d acceptances old", age), took[0], "ms").beside("newest base", took[1]).atMost(1.25))
+	return nil
+}
+
 func tenantsRow(r *row) error {
 	const documents = 100
-	tenants := make([]tenant, r.size(1000))
+	name := func(i int) string { return fmt.Sprint("tenant-", i) }
+	tenants := make([]any, r.size(1000))
 	for i := range tenants {
-		tenants[i].id = fmt.Sprint("tenant-", i)
+		tenants[i] = tenant{id: name(i)}
 	}
 	s, err := r.serve(tenants...)
 	if err != nil {
@@ -106,8 +147,8 @@ func tenantsRow(r *row) error {
 	each := func(work func(*repository) error) error {
 		var group errgroup.Group
 		group.SetLimit(4)
-		for _, t := range tenants {
-			group.Go(func() error { return work(s.asPerson(t.id, newChangePicker(documents))) })
+		for i := range tenants {
+			group.Go(func() error { return work(s.asPerson(name(i), newChangePicker(documents))) })
 		}
 		return group.Wait()
 	}
@@ -120,7 +161,7 @@ func tenantsRow(r *row) error {
 		return err
 	}
 	r.add(figure(fmt.Sprintf("start to healthy, %d tenants of %d documents", len(tenants), documents), time.Since(began).Seconds(), "s").atMost(2))
-	if err := each(func(p *repository) error { _, err := p.check(0); return err }); err != nil {
+	if err := each(func(p *repository) error { return p.check(0) }); err != nil {
 		return err
 	}
 	r.add(figure("start to one read from each", time.Since(began).Seconds(), "s"))
@@ -133,6 +174,7 @@ func tenantsRow(r *row) error {
 		return err
 	}
 	r.add(figure("peak resident, every document read", peak, "MB").atMost(500))
-	r.add(figure("descriptors", now.descriptors, "open").atMost(maxOpenFiles))
+	// It cannot have more than its limit, and needs the other half for connections.
+	r.add(figure("descriptors", now.descriptors, "open").atMost(usualOpenFiles / 2))
 	return nil
 }

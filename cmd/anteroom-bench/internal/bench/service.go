@@ -4,54 +4,66 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
+	"anteroom/deploy/evidence/overload"
 	"anteroom/service/client"
 )
 
 const (
-	person       = "ada@example.test"
-	maxOpenFiles = 1024
+	person         = overload.Admin
+	usualOpenFiles = 1024
 )
 
 // tenant has one repository, docs, with one project, docs.
 type tenant struct {
 	id, remote        string
 	requestsPerSecond int
+	// paths are the project's, if not docs/.
+	paths        []string
+	contributors []string
 }
 
-func (t tenant) configuration() object {
-	repository := object{"id": "docs", "layout": object{"projects": object{"docs": []string{"docs/"}}}}
+func (t tenant) MarshalJSON() ([]byte, error) {
+	if t.paths == nil {
+		t.paths = []string{"docs/"}
+	}
+	repository := object{"id": "docs", "layout": object{"projects": object{"docs": t.paths}}}
 	if t.remote != "" {
 		repository["remote"] = t.remote
 	}
-	c := object{"id": t.id, "members": []object{{"subject": person, "role": "admin"}}, "repositories": []object{repository}}
+	members := []object{{"subject": person, "role": "admin"}}
+	for _, subject := range t.contributors {
+		members = append(members, object{"subject": subject, "role": "contributor"})
+	}
+	c := object{"id": t.id, "members": members, "repositories": []object{repository}}
 	if t.requestsPerSecond > 0 {
 		c["limits"] = object{"requests_per_second": t.requestsPerSecond}
 	}
-	return c
+	return json.Marshal(c)
 }
 
 // service is the real program with its default settings.
 type service struct {
-	r              *row
-	environ        []string
-	dir, url       string
-	person, health *client.Client
-	process        *os.Process
-	ended          chan struct{}
+	r                         *row
+	environ                   []string
+	openFiles                 int
+	dir, url                  string
+	personToken, healthSecret string
+	transport                 *http.Transport
+	person, health            *client.Client
+	process                   *os.Process
+	ended                     chan struct{}
 }
 
 // serve configures and starts a service, which ends with the row.
-func (r *row) serve(tenants ...tenant) (*service, error) {
+func (r *row) serve(tenants ...any) (*service, error) {
 	s, err := r.configure(tenants...)
 	if err != nil {
 		return nil, err
@@ -59,16 +71,13 @@ func (r *row) serve(tenants ...tenant) (*service, error) {
 	return s, s.start()
 }
 
-func (r *row) configure(tenants ...tenant) (_ *service, err error) {
-	s := &service{r: r}
+// configure takes the entries of the tenants file.
+func (r *row) configure(tenants ...any) (_ *service, err error) {
+	s := &service{r: r, openFiles: usualOpenFiles, healthSecret: rand.Text() + rand.Text(), transport: &http.Transport{MaxIdleConnsPerHost: 2 * connections}}
 	if s.dir, err = os.MkdirTemp(r.dir, "service-"); err != nil {
 		return nil, err
 	}
-	var list []object
-	for _, t := range tenants {
-		list = append(list, t.configuration())
-	}
-	file, _ := json.Marshal(object{"tenants": list})
+	file, _ := json.Marshal(object{"tenants": tenants})
 	if err := os.WriteFile(s.dir+"/tenants.json", file, 0o600); err != nil {
 		return nil, err
 	}
@@ -77,26 +86,42 @@ func (r *row) configure(tenants ...tenant) (_ *service, err error) {
 		return nil, err
 	}
 	free.Close()
-	address, healthSecret := free.Addr().String(), rand.Text()+rand.Text()
+	address := free.Addr().String()
 	s.url = "http://" + address
 	s.environ = []string{
 		"ANTEROOM_PROFILE=hosted", "ANTEROOM_PUBLIC_HOST=" + address, "ANTEROOM_LISTEN=" + address, "ANTEROOM_ADMIN_SUBJECTS=" + person,
 		"ANTEROOM_HUMAN_SECRET=" + rand.Text() + rand.Text(), "ANTEROOM_AGENT_SECRET=" + rand.Text() + rand.Text(),
-		"ANTEROOM_HEALTH_SECRET=" + healthSecret, "ANTEROOM_DATA_ROOT=" + s.dir + "/data", "ANTEROOM_TENANTS_FILE=" + s.dir + "/tenants.json",
+		"ANTEROOM_HEALTH_SECRET=" + s.healthSecret, "ANTEROOM_DATA_ROOT=" + s.dataRoot(), "ANTEROOM_TENANTS_FILE=" + s.dir + "/tenants.json",
 	}
-	s.health, err = client.New(s.url, healthSecret, client.Options{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * connections}})
+	s.health, err = client.New(s.url, s.healthSecret, client.Options{Transport: s.transport})
 	if err != nil {
 		return nil, err
 	}
-	token, err := s.token("--kind", "human", "--ttl", (r.RowTimeout + r.Soak).String())
-	s.person = s.health.WithToken(token)
+	s.personToken, err = s.tokenOf(person)
+	s.person = s.health.WithToken(s.personToken)
 	r.cleanup(s.stop)
 	return s, err
 }
 
+// limitMemory holds from the next start.
+func (s *service) limitMemory() {
+	s.environ = append(s.environ, fmt.Sprintf("ANTEROOM_MEMORY_LIMIT=%dMiB", overload.MemoryLimit>>20))
+}
+
+func (s *service) dataRoot() string { return s.dir + "/data" }
+
+// forLoads is the service as package overload takes it.
+func (s *service) forLoads() overload.Service {
+	return overload.Service{URL: s.url, Transport: s.transport, HealthSecret: s.healthSecret, Token: s.tokenOf}
+}
+
+func (s *service) tokenOf(subject string) (string, error) {
+	return s.token("--kind", "human", "--subject", subject, "--ttl", (s.r.RowTimeout + s.r.Soak).String())
+}
+
 func (s *service) token(args ...string) (string, error) {
 	var stderr strings.Builder
-	cmd := exec.CommandContext(s.r.ctx, s.r.Anteroom, append([]string{"token", "--subject", person}, args...)...)
+	cmd := exec.CommandContext(s.r.ctx, s.r.Anteroom, append([]string{"token"}, args...)...)
 	cmd.Env, cmd.Stderr = s.environ, &stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -105,7 +130,7 @@ func (s *service) token(args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-// start returns once the service is healthy. It runs within the usual limit of
+// start returns once the service is healthy. It runs within its limit of
 // open files, and logs to a file.
 func (s *service) start() error {
 	log, err := os.Create(s.dir + "/log")
@@ -113,7 +138,7 @@ func (s *service) start() error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.CommandContext(s.r.ctx, "sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$0" serve`, maxOpenFiles), s.r.Anteroom)
+	cmd := exec.CommandContext(s.r.ctx, "sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$0" serve`, s.openFiles), s.r.Anteroom)
 	cmd.Env, cmd.Stdout, cmd.Stderr = s.environ, log, log
 	if err := cmd.Start(); err != nil {
 		return err
@@ -143,26 +168,4 @@ func (s *service) stop() {
 		_ = s.process.Signal(syscall.SIGTERM)
 		<-s.ended
 	}
-}
-
-// megabytes reads a size such as VmRSS from Linux's account of a process.
-func megabytes(pid int, field string) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, fmt.Errorf("memory is measured on Linux only: %w", err)
-	}
-	_, rest, _ := strings.Cut(string(status), "\n"+field+":")
-	var kibibytes float64
-	_, err = fmt.Sscan(rest, &kibibytes)
-	return kibibytes * 1024 / 1e6, err
-}
-
-func diskMegabytes(dir string) (size float64, err error) {
-	err = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil {
-			size += float64(info.Size()) / 1e6
-		}
-		return err
-	})
-	return size, err
 }
