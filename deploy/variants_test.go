@@ -118,7 +118,7 @@ func TestTheLoads(t *testing.T) {
 		return checks[0], checks[1]
 	}
 	t.Run("kill-an-image-that-ignores-its-cap", func(t *testing.T) {
-		alive, answered := examine(t, variant{file: "Dockerfile", old: "USER ", new: "ENV ANTEROOM_MEMORY_LIMIT=64GiB\nUSER "})
+		alive, answered := examine(t, variant{file: "service/run.go", old: "budget.New(limit)", new: "budget.New(128 * limit)"})
 		require.Equal(t, receipt.Failed, alive.State)
 		require.Contains(t, alive.Details[0], "status 137")
 		require.Equal(t, receipt.Failed, answered.State)
