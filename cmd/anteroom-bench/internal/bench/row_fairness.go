@@ -24,7 +24,7 @@ func fairnessRow(r *row) error {
 		return err
 	}
 	s, err := r.serve(append(overload.Tenants(),
-		tenant{id: "quiet"}, tenant{id: "limited", requestsPerSecond: 200}, tenant{id: "default"}, tenant{id: "stuck", remote: stuck.url})...)
+		tenant{id: "quiet"}, tenant{id: "limited", requestsPerSecond: 50}, tenant{id: "default"}, tenant{id: "stuck", remote: stuck.url})...)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func fairnessRow(r *row) error {
 	}
 	err = r.compareReads(alone, quiet, turn, []disturbance{
 		{"another's remote hangs", func() error { return stuck.hold(hung, turn) }, 3},
-		{"another floods past its limit of 200/s", flood(limited), 3},
+		{"another floods past its limit of 50/s", flood(limited), 3},
 		{"another floods within the default limit", flood(unlimited), 3},
 		{"another reloads a large review in 4 tabs", func() error {
 			rate, err := r.rate(4, 3*turn, func(int) error { return view(r.ctx) })
