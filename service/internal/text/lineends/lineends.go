@@ -28,16 +28,24 @@ func Keep(original, edited string) string {
 	if 2*crlf > ends {
 		usual = "\r\n"
 	}
-	before, after := merge.SplitLines(original), merge.SplitLines(edited)
-	edits := merge.Diff(keys(before), keys(after))
+	edits := merge.DiffLines(keys(original), keys(edited))
 	var out strings.Builder
-	shift := 0 // from a line's number in after to its number in before
-	for i, line := range after {
+	out.Grow(len(edited))
+	// rest is the original from its line at on, and shift leads there from a line of edited.
+	rest, at, i, shift := original, 0, 0, 0
+	for line := range strings.Lines(edited) {
 		for len(edits) > 0 && edits[0].After.End <= i {
 			shift, edits = edits[0].Before.End-edits[0].After.End, edits[1:]
 		}
-		if matched := len(edits) == 0 || i < edits[0].After.Start; matched && same(before[i+shift], line) {
-			out.WriteString(before[i+shift])
+		was := ""
+		if len(edits) == 0 || i < edits[0].After.Start {
+			for ; at <= i+shift; at++ {
+				_, next, _ := strings.Cut(rest, "\n")
+				was, rest = rest[:len(rest)-len(next)], next
+			}
+		}
+		if i++; same(was, line) {
+			out.WriteString(was)
 		} else {
 			out.WriteString(strings.Replace(Normalize(line), "\n", usual, 1))
 		}
@@ -47,13 +55,14 @@ func Keep(original, edited string) string {
 
 // keys drops every CR before a line's LF. Normalize leaves CRLF of a line that
 // ends in CR CRLF, and that must still match its original.
-func keys(lines []string) []string {
-	keys := make([]string, len(lines))
-	for i, line := range lines {
+func keys(text string) []byte {
+	keys := make([]byte, 0, len(text))
+	for line := range strings.Lines(text) {
 		if text, ok := strings.CutSuffix(line, "\r\n"); ok {
-			line = strings.TrimRight(text, "\r") + "\n"
+			keys = append(append(keys, strings.TrimRight(text, "\r")...), '\n')
+		} else {
+			keys = append(keys, line...)
 		}
-		keys[i] = line
 	}
 	return keys
 }

@@ -23,6 +23,7 @@
 package merge
 
 import (
+	"hash/maphash"
 	"math/bits"
 	"slices"
 	"strings"
@@ -47,41 +48,45 @@ func SplitLines(text string) []string {
 // least one equal token between two of them. On huge, repetitive input the
 // edits are correct but may be longer than they need be.
 func Diff(before, after []string) []Edit {
-	ids := make(map[string]int32, len(before))
-	a, b := newSide(before, ids), newSide(after, ids)
+	token := func(i int) string {
+		if i < len(before) {
+			return before[i]
+		}
+		return after[i-len(before)]
+	}
+	hash := func(i int) uint64 { return maphash.String(seed, token(i)) }
+	return diff(number(len(before)+len(after), hash, func(i, j int) bool { return token(i) == token(j) }), len(before))
+}
+
+// diff compares the first n of some numbered tokens with the rest.
+func diff(tokens []int32, n int) []Edit {
+	a, b := side{tokens[:n], make([]bool, n)}, side{tokens[n:], make([]bool, len(tokens)-n)}
 	head, tail := commonEnds(a.tokens, b.tokens)
-	search(a.candidates(b, len(ids), head, tail), b.candidates(a, len(ids), head, tail))
+	counts := make([]int32, len(tokens))
+	search(a.candidates(b, counts, head, tail), b.candidates(a, counts, head, tail))
 	a.slide(b)
 	b.slide(a)
 
-	var edits []Edit
-	for i, j := 0, 0; i <= len(before); {
-		e := Edit{a.runAt(i), b.runAt(j)}
-		if e.Before.Len()+e.After.Len() > 0 {
-			edits = append(edits, e)
+	edits := func(yield func(Edit) bool) {
+		for i, j := 0, 0; i <= n; {
+			e := Edit{a.runAt(i), b.runAt(j)}
+			if e.Before.Len()+e.After.Len() > 0 && !yield(e) {
+				return
+			}
+			i, j = e.Before.End+1, e.After.End+1
 		}
-		i, j = e.Before.End+1, e.After.End+1
 	}
-	return edits
+	count := 0
+	for range edits {
+		count++
+	}
+	return slices.AppendSeq(slices.Grow([]Edit(nil), count), edits)
 }
 
 // side is one of the two sequences, with equal tokens numbered alike.
 type side struct {
 	tokens  []int32
 	changed []bool
-}
-
-func newSide(tokens []string, ids map[string]int32) side {
-	s := side{make([]int32, len(tokens)), make([]bool, len(tokens))}
-	for i, token := range tokens {
-		id, ok := ids[token]
-		if !ok {
-			id = int32(len(ids))
-			ids[token] = id
-		}
-		s.tokens[i] = id
-	}
-	return s
 }
 
 func commonEnds[T comparable](a, b []T) (head, tail int) {
@@ -98,8 +103,8 @@ func commonEnds[T comparable](a, b []T) (head, tail int) {
 // candidates marks the tokens that are not worth matching as changed, and
 // returns the rest: a token that the other side lacks cannot match, and a
 // common one, such as a blank line, should not tie two unrelated passages.
-func (s side) candidates(other side, kinds, head, tail int) sequence {
-	counts := make([]int32, kinds)
+func (s side) candidates(other side, counts []int32, head, tail int) sequence {
+	clear(counts)
 	for _, token := range other.tokens {
 		counts[token]++
 	}
@@ -128,7 +133,7 @@ func (s side) candidates(other side, kinds, head, tail int) sequence {
 		below, frequentBelow := around(i, 1)
 		return below > 0 && 3*(frequentAbove+frequentBelow+2) < above+below
 	}
-	kept := sequence{changed: s.changed}
+	kept := sequence{make([]int32, 0, len(middle)), make([]int32, 0, len(middle)), s.changed}
 	for i, token := range middle {
 		if n := counts[token]; n == 0 || n >= common && isolated(i) {
 			s.changed[head+i] = true

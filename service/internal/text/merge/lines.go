@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"anteroom/service/api"
@@ -31,17 +30,11 @@ func Lines(base, proposed, accepted []byte) (Result, error) {
 	case !isText(base) || !isText(proposed) || !isText(accepted):
 		return Result{}, ErrBinary
 	}
-	old := SplitLines(string(base))
-	ours, theirs := newDescendant(old, proposed), newDescendant(old, accepted)
+	old, last := cursor{rest: base}, countLines(base)
+	ours, theirs := newDescendant(base, proposed), newDescendant(base, accepted)
 	result := Result{Text: make([]byte, 0, max(len(proposed), len(accepted)))}
-	write := func(lines []string) {
-		for _, line := range lines {
-			result.Text = append(result.Text, line...)
-		}
-	}
-	done := 0
 	for len(ours.edits)+len(theirs.edits) > 0 {
-		start := min(ours.next(len(old)), theirs.next(len(old)))
+		start := min(ours.next(last), theirs.next(last))
 		ourStart, theirStart := start+ours.shift, start+theirs.shift
 		end, weEdit, theyEdit := start, false, false
 		for grows := true; grows; {
@@ -54,39 +47,43 @@ func Lines(base, proposed, accepted []byte) (Result, error) {
 				grows = false
 			}
 		}
-		our, their := ours.lines[ourStart:end+ours.shift], theirs.lines[theirStart:end+theirs.shift]
-		write(old[done:start])
-		done = end
+		our, their := ours.read(ourStart, end+ours.shift), theirs.read(theirStart, end+theirs.shift)
+		result.Text = append(result.Text, old.upTo(start)...)
+		was := old.upTo(end)
 		if !weEdit {
-			write(their)
+			result.Text = append(result.Text, their...)
 			continue
 		}
-		write(our)
-		if theyEdit && !slices.Equal(our, their) {
+		result.Text = append(result.Text, our...)
+		if theyEdit && !bytes.Equal(our, their) {
+			if len(result.Conflicts) == manyConflicts { // growing step by step would hold two copies
+				result.Conflicts = slices.Grow(result.Conflicts, 1+min(len(ours.edits), len(theirs.edits)))
+			}
 			result.Conflicts = append(result.Conflicts, api.Hunk{
-				BaseLine: start + 1, Base: strings.Join(old[start:end], ""),
-				ProposedLine: ourStart + 1, Proposed: strings.Join(our, ""),
-				AcceptedLine: theirStart + 1, Accepted: strings.Join(their, ""),
+				BaseLine: start + 1, Base: string(was),
+				ProposedLine: ourStart + 1, Proposed: string(our),
+				AcceptedLine: theirStart + 1, Accepted: string(their),
 			})
 		}
 	}
-	write(old[done:])
+	result.Text = append(result.Text, old.rest...)
 	return result, nil
 }
+
+const manyConflicts = 1000
 
 func isText(content []byte) bool { return bytes.IndexByte(content, 0) < 0 && utf8.Valid(content) }
 
 // descendant is one side of a merge, read from top to bottom.
 type descendant struct {
-	lines []string
+	cursor
 	edits []Edit
 	// shift is how far the edits taken so far have moved the base's lines.
 	shift int
 }
 
-func newDescendant(base []string, text []byte) *descendant {
-	lines := SplitLines(string(text))
-	return &descendant{lines: lines, edits: Diff(base, lines)}
+func newDescendant(base, text []byte) *descendant {
+	return &descendant{cursor: cursor{rest: text}, edits: DiffLines(base, text)}
 }
 
 // next is the base line where the next edit starts.

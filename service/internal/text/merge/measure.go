@@ -10,26 +10,26 @@ func Stat(before, after []byte) (added, removed int) {
 	if bytes.IndexByte(before, 0) >= 0 || bytes.IndexByte(after, 0) >= 0 {
 		return 0, 0
 	}
-	before, after = trimCommonLines(before, after)
+	_, before, after = trimCommonLines(before, after)
 	added, removed = countLines(after), countLines(before)
 	if added == 0 || removed == 0 || added+removed == 2 {
 		return added, removed
 	}
 	added, removed = 0, 0
-	for _, e := range Diff(SplitLines(string(before)), SplitLines(string(after))) {
+	for _, e := range DiffLines(before, after) {
 		added, removed = added+e.After.Len(), removed+e.Before.Len()
 	}
 	return added, removed
 }
 
 // trimCommonLines spares the usual, small edit the cost of the whole document.
-func trimCommonLines(a, b []byte) (restOfA, restOfB []byte) {
+func trimCommonLines(a, b []byte) (leading int, restOfA, restOfB []byte) {
 	for len(a) > 0 {
 		n := bytes.IndexByte(a, '\n') + 1
 		if n == 0 || !bytes.HasPrefix(b, a[:n]) {
 			break
 		}
-		a, b = a[n:], b[n:]
+		leading, a, b = leading+1, a[n:], b[n:]
 	}
 	for len(a) > 0 {
 		line := a[bytes.LastIndexByte(a[:len(a)-1], '\n')+1:]
@@ -39,7 +39,7 @@ func trimCommonLines(a, b []byte) (restOfA, restOfB []byte) {
 		}
 		a, b = a[:len(a)-len(line)], rest
 	}
-	return a, b
+	return leading, a, b
 }
 
 func countLines(text []byte) int {
@@ -55,7 +55,7 @@ func Similarity(a, b []byte) int {
 	if bytes.Equal(a, b) {
 		return 100
 	}
-	seed, unmatched, shared := maphash.MakeSeed(), map[uint64]int{}, 0
+	unmatched, shared := map[uint64]int32{}, 0
 	for piece := range pieces(a) {
 		unmatched[maphash.Bytes(seed, piece)]++
 	}
