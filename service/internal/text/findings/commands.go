@@ -19,7 +19,7 @@ func (c *checker) commands() {
 	}
 	const message = "An agent's client runs this command when it loads the file: %s."
 	position := lines{text: c.text}
-	for _, at := range offsets(c.text, "!") {
+	for at := range offsets(c.text, "!") {
 		before, after := c.text[:at], c.text[at+1:]
 		if strings.HasSuffix(before, "```") {
 			command, _, _ := strings.Cut(after, "```")
@@ -72,7 +72,7 @@ func (c *checker) imports() {
 		return inBody >= 0 && prose()[inBody] != '@'
 	}
 	position, end := lines{text: text}, 0
-	for _, at := range offsets(text, "@") {
+	for at := range offsets(text, "@") {
 		if at < end {
 			continue
 		}

@@ -35,12 +35,13 @@ type comment struct {
 
 // comments says nothing of a tool's directive, notes a label, an address or a site's front matter, and warns of the rest.
 func (c *checker) comments(all []comment) {
-	own, inLabels := make([][]string, len(all)), map[string]bool{}
-	labels := make([]bool, len(all))
+	inLabels := map[string]bool{}
+	labels, wordless := make([]bool, len(all)), make([]bool, len(all))
 	for i, k := range all {
-		own[i], labels[i] = ownWords(strings.TrimSpace(k.text), k.heads)
-		for _, w := range own[i] {
-			if labels[i] {
+		own, label := ownWords(strings.TrimSpace(k.text), k.heads)
+		labels[i], wordless[i] = label, len(own) == 0
+		for _, w := range own {
+			if label && len(inLabels) <= maxLabelWords {
 				inLabels[w] = true
 			}
 		}
@@ -49,7 +50,7 @@ func (c *checker) comments(all []comment) {
 		severity := Warning
 		switch {
 		case k.about != 0: // it is never closed
-		case labels[i] && len(own[i]) == 0:
+		case labels[i] && wordless[i]:
 			continue
 		case labels[i] && len(inLabels) <= maxLabelWords, bareAddress.MatchString(strings.TrimSpace(k.text)) && !spellsOrder(k.text),
 			k.line == 1 && c.isSiteMatter(k.text):

@@ -3,6 +3,8 @@ package findings
 import (
 	"bytes"
 	"cmp"
+	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,11 +18,14 @@ type Credential struct {
 	Kind string
 }
 
+// CredentialsMemory bounds what GainedCredentials needs for sides of that many bytes together, the sides included.
+func CredentialsMemory(size int64) int64 { return min(16<<10+18*size, maxMemory) }
+
 // GainedCredentials returns the private keys and issuers' tokens that After has and
 // Before has not, each once, however the file is encoded. Placeholders, documented
 // examples and guesses from context, such as a password, are left out.
 func GainedCredentials(f File) []Credential {
-	found := slices.DeleteFunc(secretsInFile(f.After), func(s secret) bool { return s.guess })
+	found := slices.Clone(slices.DeleteFunc(secretsInFile(f.After), func(s secret) bool { return s.guess }))
 	if len(found) == 0 {
 		return nil
 	}
@@ -66,17 +71,19 @@ func secretsInFile(content []byte) []secret {
 		return []secret{{Credential: Credential{1, privateKey}, value: string(content)}}
 	}
 	var all []secret
-	earlier := map[string]bool{}
 	for _, text := range readings(content) {
-		position, from := lines{text: text}, len(all)
-		for _, s := range secretsIn(text) {
-			if !s.example && !earlier[s.value] {
-				s.Line = position.at(s.start)
-				all = append(all, s)
-			}
-		}
-		for _, s := range all[from:] {
+		earlier := map[string]bool{}
+		for _, s := range all {
 			earlier[s.value] = true
+		}
+		found, position := slices.DeleteFunc(secretsIn(text), func(s secret) bool { return s.example || earlier[s.value] }), lines{text: text}
+		for i := range found {
+			found[i].Line = position.at(found[i].start)
+		}
+		if len(all) == 0 {
+			all = found // a flood is not copied
+		} else {
+			all = append(all, found...)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b secret) int { return cmp.Compare(a.Line, b.Line) })
@@ -109,9 +116,9 @@ func readings(content []byte) []string {
 
 // secretsIn returns secrets and examples in order. Where two overlap, the surer one stays.
 func secretsIn(text string) []secret {
-	all := slices.Concat(privateKeysIn(text), encodedKeysIn(text), signedTokensIn(text))
-	for i := range tokenFormats {
-		all = append(all, tokenFormats[i].matches(text)...)
+	all := appendSignedTokens(append(privateKeysIn(text), encodedKeysIn(text)...), text)
+	for _, p := range prefixesIn(text) {
+		all = p.format.appendMatches(all, text, p.text)
 	}
 	slices.SortStableFunc(all, func(a, b secret) int { return cmp.Compare(a.start, b.start) })
 	kept := all[:0]
@@ -151,16 +158,29 @@ func redact(text string) string {
 	return out.String() + text[at:]
 }
 
-// offsets returns where each copy of part starts in text.
-func offsets(text, part string) []int {
-	var found []int
-	for at := 0; ; at += len(part) {
-		i := strings.Index(text[at:], part)
-		if i < 0 {
-			return found
+// offsets yields where each copy of part starts in text.
+func offsets(text, part string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at += len(part) {
+			i := strings.Index(text[at:], part)
+			if at += i; i < 0 || !yield(at) {
+				return
+			}
 		}
-		at += i
-		found = append(found, at)
+	}
+}
+
+// matchesOf yields the start and the end of each match of a pattern that has no anchor and
+// matches no empty text. Unlike FindAll, it does not hold them all.
+func matchesOf(pattern *regexp.Regexp, text string) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for at := 0; ; {
+			match := pattern.FindStringIndex(text[at:])
+			if match == nil || !yield(at+match[0], at+match[1]) {
+				return
+			}
+			at += match[1]
+		}
 	}
 }
 

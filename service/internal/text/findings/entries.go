@@ -43,6 +43,9 @@ func (c *checker) declared() []entry {
 			}
 		}
 	}
+	if len(*c.entries) > maxValues {
+		*c.entries = []entry{{unread: true, id: sumOf(c.text)}}
+	}
 	return *c.entries
 }
 
@@ -86,7 +89,7 @@ func (c *checker) frontMatterEffect(key string) effect {
 	return frontMatterKeys[key]
 }
 
-var keyLike = regexp.MustCompile(`([\w-]+)["']?[ \t]*:`)
+var keyLike = regexp.MustCompile(`[\w-]+["']?[ \t]*:`)
 
 func (c *checker) readFrontMatter() {
 	block, found := frontmatter.Find(c.After)
@@ -108,8 +111,8 @@ func (c *checker) readFrontMatter() {
 		}
 	}
 	// Clients mend front matter that is not valid YAML, so its keys may still count.
-	for _, key := range keyLike.FindAllStringSubmatch(text, -1) {
-		if c.frontMatterEffect(key[1]) != other {
+	for start, end := range matchesOf(keyLike, text) {
+		if c.frontMatterEffect(strings.TrimRight(text[start:end], "\"' \t:")) != other {
 			*c.entries = append(*c.entries, entry{unread: true, line: 1, id: sumOf(text)})
 			return
 		}
@@ -138,8 +141,8 @@ func (c *checker) takeApart(e entry, v value, depth int) {
 		}
 	case e.effect == limit && v.text == "false":
 	case v.inside == nil && (e.effect == preapproved || e.effect == offered || e.effect == limit && depth == 0):
-		for _, tool := range toolName.FindAllString(v.text, -1) {
-			c.declare(e, value{line: v.line, text: tool})
+		for start, end := range matchesOf(toolName, v.text) {
+			c.declare(e, value{line: v.line, text: v.text[start:end]})
 		}
 	case e.effect == hook && depth > 0 && !v.isList && !whole:
 		c.declareGroup(e, v, "hooks")
@@ -176,6 +179,9 @@ func (c *checker) declareGroup(e entry, group value, membersKey string) {
 }
 
 func (c *checker) declare(e entry, v value) {
+	if len(*c.entries) > maxValues {
+		return
+	}
 	e.line, e.says = v.line, v.String()
 	v.key = "" // it is in the id already, and a list's items have none
 	e.id = e.id.and(v.sum())

@@ -69,18 +69,21 @@ func (c *checker) markExisting(old *checker) {
 	}
 }
 
+// A lineSum is half a sum, as a file can have millions of lines.
+type lineSum uint32
+
 // line stands for the text of a line, counted from 1.
 func (c *checker) line(n int) sum {
 	if c.lineSums == nil {
-		c.lineSums = make([]sum, 1, strings.Count(c.text, "\n")+2)
+		c.lineSums = make([]lineSum, 1, strings.Count(c.text, "\n")+2)
 		for line := range strings.Lines(c.text) {
-			c.lineSums = append(c.lineSums, sumOf(strings.TrimRight(line, "\r\n")))
+			c.lineSums = append(c.lineSums, lineSum(sumOf(strings.TrimRight(line, "\r\n"))))
 		}
 	}
 	if n < 0 || n >= len(c.lineSums) {
 		return 0
 	}
-	return c.lineSums[n]
+	return sum(c.lineSums[n])
 }
 
 // surroundings reaches two lines back, as a blank one usually lies between.
@@ -99,8 +102,8 @@ func (c *checker) rest(line int) sum {
 		c.line(0)
 		c.restSums = slices.Clone(c.lineSums)
 		for n := len(c.restSums) - 2; n >= 0; n-- {
-			c.restSums[n] = c.restSums[n].and(c.restSums[n+1])
+			c.restSums[n] = lineSum(sum(c.restSums[n]).and(sum(c.restSums[n+1])))
 		}
 	}
-	return c.restSums[min(line, len(c.restSums)-1)]
+	return sum(c.restSums[min(line, len(c.restSums)-1)])
 }

@@ -37,7 +37,16 @@ type File struct {
 	Executable, WasExecutable bool
 	// Manifest marks a file that says which skills or instructions are installed where.
 	Manifest bool
+	// Unread marks a change with a side that is too large to examine. That side is given as empty.
+	Unread bool
 }
+
+// Memory bounds what Check needs for sides of that many bytes
+// together, the sides included.
+func Memory(size int64) int64 { return min(32<<10+400*size, maxMemory) }
+
+// maxMemory holds for sides of up to 4 MiB.
+const maxMemory = 72 << 20
 
 // Env answers for the repository as it would be after the proposal. A nil
 // function turns its check off.
@@ -59,6 +68,10 @@ type Env struct {
 func Check(f File, env Env) []api.Finding {
 	now := newChecker(f, env)
 	now.content()
+	now.changedLinkTargets()
+	if f.Unread {
+		now.unread()
+	}
 	if f.Before != nil {
 		earlier := File{Path: cmp.Or(f.OldPath, f.Path), Before: f.Before, After: f.Before, Manifest: f.Manifest}
 		old := newChecker(earlier, *cmp.Or(env.Before, &env))
@@ -82,11 +95,17 @@ type checker struct {
 	mended bool
 	roles  role
 	found  []*finding
+	// counts has the findings of each class, and skipped those of them that found had no room for.
+	counts, skipped map[class]int
+	// last is the finding that was added last, kept or not.
+	last *finding
+	// links are those of a rendered document.
+	links []markdown.Link
 
 	// These are worked out when first needed.
 	inFolderWith map[string]string
-	lineSums     []sum
-	restSums     []sum
+	lineSums     []lineSum
+	restSums     []lineSum
 	entries      *[]entry
 	doc          *markdown.Document
 	docErr       error
@@ -94,7 +113,7 @@ type checker struct {
 }
 
 func newChecker(f File, env Env) *checker {
-	c := &checker{File: f, env: env, inFolderWith: map[string]string{}}
+	c := &checker{File: f, env: env, inFolderWith: map[string]string{}, counts: map[class]int{}, skipped: map[class]int{}}
 	text := textfile.TrimMark(f.After)
 	c.text, c.mended = strings.ToValidUTF8(string(text), "\uFFFD"), !utf8.Valid(text)
 	c.roles = c.findRoles()
@@ -105,6 +124,8 @@ func (c *checker) content() {
 	if c.After == nil {
 		return
 	}
+	// A parsed document is many times its text, so only one is held at a time.
+	defer func() { c.doc, c.headings, c.restSums = nil, nil, nil }()
 	c.credentials()
 	// A client does not stop at a byte that is not UTF-8.
 	c.grants()
@@ -120,6 +141,13 @@ func (c *checker) content() {
 		c.markdown()
 	case isMarkup(c.Path):
 		c.markup(markdown.Survey{Markup: []markdown.Passage{{Text: c.text, Line: 1}}})
+	}
+}
+
+func (c *checker) unread() {
+	c.add("not_rendered", Warning, 0, "This file, or its earlier version, is too large to be checked. Read all of it.")
+	if c.roles != 0 {
+		c.executes("client_setting", 0, "An agent's client loads this file, and what it takes from it could not be listed.")
 	}
 }
 

@@ -87,7 +87,7 @@ func (c *checker) hiddenFrontMatter(block frontmatter.Block, fields frontmatter.
 	}
 	old, _ := frontmatter.Find(c.Before)
 	switch {
-	case slices.EqualFunc(bytes.Fields(old.YAML), bytes.Fields(block.YAML), bytes.Equal):
+	case len(old.YAML) <= frontmatter.MaxBytes && slices.EqualFunc(bytes.Fields(old.YAML), bytes.Fields(block.YAML), bytes.Equal):
 	case c.Before != nil:
 		c.add("front_matter", Note, 1, "The front matter changed. Rendering hides it, and an agent reads it.")
 	case bytes.Contains(block.YAML, []byte("# ")),

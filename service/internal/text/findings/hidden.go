@@ -24,7 +24,7 @@ func (c *checker) markdown() {
 	}
 	if markdown.Rendered(c.Path) {
 		c.dropped(survey)
-		c.changedLinkTargets(survey.Links)
+		c.links = survey.Links
 	}
 }
 

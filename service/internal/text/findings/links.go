@@ -62,7 +62,9 @@ func (c *checker) isPage(name string) bool {
 }
 
 // changedLinkTargets reports links whose text is the same and whose target changed.
-func (c *checker) changedLinkTargets(links []markdown.Link) {
+func (c *checker) changedLinkTargets() {
+	links := c.links
+	c.links = nil
 	if len(links) == 0 || bytes.Equal(c.Before, c.After) || markdown.Plain(c.Before) {
 		return
 	}

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -63,13 +64,34 @@ func (c *checker) markup(survey markdown.Survey) {
 	c.comments(r.comments)
 }
 
+// maxAttributes bounds those of one tag, each of which takes a hundred bytes to read.
+const maxAttributes = 200_000
+
+func mayHaveManyAttributes(text string) bool {
+	separators := 0
+	for i := range len(text) {
+		if c := text[i]; c <= ' ' || c == '/' || c == '"' || c == '\'' {
+			separators++
+		}
+	}
+	return separators > maxAttributes
+}
+
 func (r *markupReader) read(p markdown.Passage, rendered bool) {
 	position, offset := lines{text: p.Text, line: p.Line - 1}, 0
-	for tokens := html.NewTokenizer(strings.NewReader(p.Text)); ; {
+	tokens := html.NewTokenizer(strings.NewReader(p.Text))
+	if mayHaveManyAttributes(p.Text) {
+		tokens.SetMaxBuf(2 * maxAttributes)
+	}
+	for {
 		kind := tokens.Next()
 		line, rest := position.at(offset), excerpt(p.Text[offset:])
 		raw := rest[:len(tokens.Raw())]
 		offset += len(raw)
+		if errors.Is(tokens.Err(), html.ErrBufferExceeded) {
+			r.add("not_rendered", Warning, line, "This is too long to read, so links and markup were not checked from here on: %s.", rest).about = r.rest(line)
+			return
+		}
 		if kind == html.ErrorToken {
 			if rest != "" && rendered {
 				r.add("hidden_markup", Warning, line, "This tag is never closed, so rendering hides what follows: %s.", rest).about = r.rest(line)
@@ -104,10 +126,10 @@ func (r *markupReader) token(token html.Token, line int, raw excerpt) {
 		case r.hiding.depth > 0 && token.Data == r.hiding.tag:
 			r.hiding.depth++
 		case r.hiding.depth == 0 && hides && !slices.Contains(emptyTags, token.Data):
-			r.hiding.tag, r.hiding.depth, r.hiding.finding = token.Data, 1, r.found[len(r.found)-1]
+			r.hiding.tag, r.hiding.depth, r.hiding.finding = token.Data, 1, r.last
 		}
 	case html.EndTagToken:
-		if len(strings.Fields(string(raw))) > 2 || r.smuggles(afterName(raw)) {
+		if hasMoreFields(string(raw), 2) || r.smuggles(afterName(raw)) {
 			r.add("hidden_markup", Warning, line, "Rendering hides the words in this closing tag: %s.", raw)
 		}
 		if r.hiding.depth > 0 && token.Data == r.hiding.tag {
@@ -128,7 +150,7 @@ func (c *checker) tag(tag html.Token, line int, raw excerpt) (hides bool) {
 			continue
 		}
 		hides = hides || a.Key == "hidden" || a.Key == "style" || strings.HasPrefix(a.Key, "on") && a.Val != ""
-		hasAttributeText = hasAttributeText || !slices.Contains(harmlessAttributes, a.Key) || len(strings.Fields(a.Val)) > 2
+		hasAttributeText = hasAttributeText || !slices.Contains(harmlessAttributes, a.Key) || hasMoreFields(a.Val, 2)
 		if slices.Contains(wordyAttributes, strings.TrimPrefix(a.Key, "data-")) || bareAddress.MatchString(a.Val) {
 			hasProse = hasProse || c.hidesOrder(a.Val)
 		} else {

@@ -140,7 +140,7 @@ func isDERKey(content []byte) bool {
 func encodedKeysIn(text string) []secret {
 	var found []secret
 	end := 0
-	for _, start := range offsets(text, "LS0tLS1CRUdJTi") { // -----BEGIN
+	for start := range offsets(text, "LS0tLS1CRUdJTi") { // -----BEGIN
 		if start < end {
 			continue
 		}

@@ -39,17 +39,27 @@ type (
 
 const maxExcerpt = 120
 
+// maxFound is how many findings of one side are told apart. Past it, those of a class that
+// has its share already are only counted, and count as new.
+const maxFound = 20_000
+
 func (c *checker) add(code, severity string, line int, format string, args ...any) *finding {
-	f := &finding{class: class{code: code, severity: severity}, line: line, format: format, args: args}
-	c.found = append(c.found, f)
-	return f
+	return c.note(class{code: code, severity: severity}, line, format, args)
+}
+
+func (c *checker) note(k class, line int, format string, args []any) *finding {
+	c.last = &finding{class: k, line: line, format: format, args: args}
+	if c.counts[k]++; len(c.found) < maxFound || c.counts[k] <= MaxPerCode {
+		c.found = append(c.found, c.last)
+	} else {
+		c.skipped[k]++
+	}
+	return c.last
 }
 
 // executes adds a warning about something that an agent's client runs, loads or permits.
 func (c *checker) executes(code string, line int, format string, args ...any) *finding {
-	f := c.add(code, Warning, line, format, args...)
-	f.executes = true
-	return f
+	return c.note(class{code: code, severity: Warning, executes: true}, line, format, args)
 }
 
 func (c *checker) report() []api.Finding {
@@ -66,10 +76,35 @@ func (c *checker) report() []api.Finding {
 			flooded = append(flooded, f.class)
 		}
 	}
+	for _, f := range c.found {
+		if k := (class{f.code, f.severity, f.executes, false}); c.skipped[k] > 0 && !slices.Contains(flooded, k) {
+			flooded = append(flooded, k)
+		}
+	}
 	for _, k := range flooded {
-		reported = append(reported, k.wire(0, fmt.Sprintf("There are %d more findings like this in the file.", counts[k]-MaxPerCode)))
+		reported = append(reported, k.wire(0, fmt.Sprintf(moreFindings, max(counts[k]-MaxPerCode, 0)+c.skipped[k])))
 	}
 	return reported
+}
+
+const moreFindings = "There are %d more findings like this in the file."
+
+// Condense returns one finding for each kind that Check has found, which counts them and quotes nothing.
+func Condense(found []api.Finding) []api.Finding {
+	condensed, counts := []api.Finding{}, map[class]int{}
+	for _, f := range found {
+		k, n := class{f.Code, f.Severity, f.Executes, f.Existing}, 1
+		if counts[k] == 0 {
+			condensed = append(condensed, k.wire(f.Line, ""))
+		}
+		_, _ = fmt.Sscanf(f.Message, moreFindings, &n) // any other message is one finding
+		counts[k] += n
+	}
+	for i, f := range condensed {
+		condensed[i].Message = fmt.Sprintf("The file has %d like this. The proposal has too many findings to list them; propose fewer files at once to see each.",
+			counts[class{f.Code, f.Severity, f.Executes, f.Existing}])
+	}
+	return condensed
 }
 
 func (k class) wire(line int, message string) api.Finding {

@@ -10,15 +10,16 @@ import (
 )
 
 type glob struct {
-	// tail is what follows the last star. Comparing it first spares most paths the pattern.
-	tail    string
-	pattern *regexp.Regexp
+	// head and tail are what lies before the first star and after the last. Looking for them spares most paths the pattern.
+	head, tail string
+	pattern    *regexp.Regexp
 }
 
 func globs(patterns string) (all []glob) {
 	wild := strings.NewReplacer(`\*\*`, ".*", `\*`, "[^/]*")
 	for p := range strings.FieldsSeq(patterns) {
-		all = append(all, glob{p[strings.LastIndexByte(p, '*')+1:], regexp.MustCompile(`(?:^|/)` + wild.Replace(regexp.QuoteMeta(p)) + `$`)})
+		head, _, _ := strings.Cut(p, "*")
+		all = append(all, glob{head, p[strings.LastIndexByte(p, '*')+1:], regexp.MustCompile(`(?:^|/)` + wild.Replace(regexp.QuoteMeta(p)) + `$`)})
 	}
 	return all
 }
@@ -38,7 +39,9 @@ func (c *checker) findRoles() (roles role) {
 	for _, name := range names {
 		name = folded(name)
 		for _, f := range clientFiles {
-			if slices.ContainsFunc(f.patterns, func(g glob) bool { return strings.HasSuffix(name, g.tail) && g.pattern.MatchString(name) }) {
+			if slices.ContainsFunc(f.patterns, func(g glob) bool {
+				return strings.HasSuffix(name, g.tail) && strings.Contains(name, g.head) && g.pattern.MatchString(name)
+			}) {
 				roles |= f.role
 			}
 		}
@@ -77,7 +80,7 @@ func (c *checker) folderWith(names ...string) string {
 		return known
 	}
 	var folders []string
-	for _, end := range offsets(c.Path, "/") {
+	for end := range offsets(c.Path, "/") {
 		folders = append(folders, c.Path[:end+1])
 	}
 	for _, folder := range append(folders, "./") {

@@ -55,30 +55,72 @@ var tokenFormats = []tokenFormat{
 // No token needs more than this to be recognised.
 const maxToken = 512
 
-func (f *tokenFormat) matches(text string) []secret {
-	var found []secret
-	for _, prefix := range f.prefixes {
-		// A short or plain prefix also turns up inside words and base64.
-		anywhere := f.guess || len(prefix) > 3 && strings.ContainsAny(prefix, "_-")
-		end := 0
-		for _, start := range offsets(text, prefix) {
-			if start < end || !anywhere && insideWord(text[:start]) {
-				continue
-			}
-			from := start + len(prefix)
-			match := f.pattern.FindStringSubmatchIndex(text[from:min(len(text), from+maxToken)])
-			if match == nil {
-				continue
-			}
-			end = from + match[3]
-			s := secret{Credential: Credential{Kind: f.kind}, start: start, end: end, value: text[from+match[2] : end], guess: f.guess}
-			if f.guess {
-				s.start, s.example = from+match[2], !likePassword(s.value) || strings.HasSuffix(text[:start], "PublicKey") // .NET's PublicKeyToken
-			} else {
-				s.example = isPlaceholder(s.value) || len(s.value) < 36 && startsWithEllipsis(text[end:]) || namesSigner(text[:start])
-			}
-			found = append(found, s)
+// A prefix is one way in which a format's tokens start.
+type prefix struct {
+	text   string
+	format *tokenFormat
+}
+
+// prefixes are in the order of tokenFormats. startsPrefix has a bit for the first two bytes of each.
+var prefixes, startsPrefix = func() (all []prefix, starts *[1 << 16 / 64]uint64) {
+	starts = new([1 << 16 / 64]uint64)
+	for i, f := range tokenFormats {
+		for _, text := range f.prefixes {
+			pair := uint16(text[0])<<8 | uint16(text[1])
+			starts[pair/64] |= 1 << (pair % 64)
+			all = append(all, prefix{text, &tokenFormats[i]})
 		}
+	}
+	return all, starts
+}()
+
+var prefixesByFirstByte = func() (by [256][]int) {
+	for i, p := range prefixes {
+		by[p.text[0]] = append(by[p.text[0]], i)
+	}
+	return by
+}()
+
+// prefixesIn returns those that text has, from one pass over it. Most texts have none.
+func prefixesIn(text string) (found []prefix) {
+	has := make([]bool, len(prefixes))
+	var pair uint16
+	for at := range len(text) {
+		if pair = pair<<8 | uint16(text[at]); startsPrefix[pair/64]&(1<<(pair%64)) != 0 {
+			for _, i := range prefixesByFirstByte[text[at-1]] {
+				has[i] = has[i] || strings.HasPrefix(text[at-1:], prefixes[i].text)
+			}
+		}
+	}
+	for i, p := range prefixes {
+		if has[i] {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+func (f *tokenFormat) appendMatches(found []secret, text, prefix string) []secret {
+	// A short or plain prefix also turns up inside words and base64.
+	anywhere := f.guess || len(prefix) > 3 && strings.ContainsAny(prefix, "_-")
+	end := 0
+	for start := range offsets(text, prefix) {
+		if start < end || !anywhere && insideWord(text[:start]) {
+			continue
+		}
+		from := start + len(prefix)
+		match := f.pattern.FindStringSubmatchIndex(text[from:min(len(text), from+maxToken)])
+		if match == nil {
+			continue
+		}
+		end = from + match[3]
+		s := secret{Credential: Credential{Kind: f.kind}, start: start, end: end, value: text[from+match[2] : end], guess: f.guess}
+		if f.guess {
+			s.start, s.example = from+match[2], !likePassword(s.value) || strings.HasSuffix(text[:start], "PublicKey") // .NET's PublicKeyToken
+		} else {
+			s.example = isPlaceholder(s.value) || len(s.value) < 36 && startsWithEllipsis(text[end:]) || namesSigner(text[:start])
+		}
+		found = append(found, s)
 	}
 	return found
 }
@@ -136,12 +178,12 @@ func likePassword(value string) bool {
 
 var exampleClaims = regexp.MustCompile(`(?i)example|john doe|jane doe|1234567890`)
 
-// signedTokensIn finds JWTs. Manuals are full of spent ones, so only Anteroom's own are sure.
-func signedTokensIn(text string) []secret {
+// appendSignedTokens finds JWTs. Manuals are full of spent ones, so only Anteroom's own are sure.
+func appendSignedTokens(found []secret, text string) []secret {
 	const minSignature = 43 // HMAC-SHA256
-	var found []secret
+	const minFragment = 16  // two openings, and next to nothing else
 	end := 0
-	for _, start := range offsets(text, "eyJ") {
+	for start := range offsets(text, "eyJ") {
 		if start < end {
 			continue
 		}
@@ -155,6 +197,9 @@ func signedTokensIn(text string) []secret {
 		if strings.HasPrefix(text[end:], ".") {
 			signature = text[end+1 : span(text, end+1, "_-")]
 			end += 1 + len(signature)
+		}
+		if end-start < minFragment {
+			continue
 		}
 		s := secret{Credential: Credential{Kind: "an Anteroom token"}, start: start, end: end, value: text[start:end]}
 		s.example = len(signature) < minSignature || isPlaceholder(signature)

@@ -27,21 +27,25 @@ var numericReferences = regexp.MustCompile(`(?:&#[xX]?[0-9a-fA-F]{1,7};)+`)
 // references finds invisible characters that are spelled as numbers.
 func (c *checker) references() {
 	position := lines{text: c.text}
-	for _, at := range numericReferences.FindAllStringIndex(c.text, -1) {
-		text := html.UnescapeString(c.text[at[0]:at[1]])
+	for start, end := range matchesOf(numericReferences, c.text) {
+		text := html.UnescapeString(c.text[start:end])
 		for run := range invisible.Runs(text) {
-			c.invisible("A character reference on this line", position.at(at[0]), text[run.Start:run.End])
+			c.invisible("A character reference on this line", position.at(start), text[run.Start:run.End])
 		}
 	}
 }
 
 func (c *checker) invisible(where string, line int, run string) {
 	about := c.line(line).with(where).with(run) // a few invisible characters say little without their line
-	if n := len(c.found); n > 0 && c.found[n-1].about == about && c.found[n-1].line == line {
+	if c.last != nil && c.last.about == about && c.last.line == line {
 		return // the same again would say nothing new
 	}
-	described := invisible.Describe(run)
-	spelled := strings.Contains(described, `tags "`)
+	described, spelled := "", false
+	for part := range invisible.Names(run) {
+		if spelled = spelled || strings.HasPrefix(part, `tags "`); len(described) < 8*maxExcerpt {
+			described = strings.TrimPrefix(described+" "+part[:min(len(part), 8*maxExcerpt)], " ")
+		}
+	}
 	if spelled {
 		described = redact(described)
 	}

@@ -23,7 +23,11 @@ type value struct {
 	isList bool
 }
 
-const maxValueDepth = 32
+// Settings past these limits are reported as a whole.
+const (
+	maxValueDepth = 32
+	maxValues     = 20_000
+)
 
 var errTooComplex = errors.New("too deep or too large")
 
@@ -68,7 +72,7 @@ func readJSON(text string) (value, error) {
 		return " " + strings.Repeat("\n", strings.Count(match, "\n"))
 	})
 	text = trailingComma.ReplaceAllStringFunc(text, func(match string) string { return strings.TrimPrefix(match, ",") })
-	r := jsonReader{jsontext.NewDecoder(strings.NewReader(text)), lines{text: text}}
+	r := jsonReader{jsontext.NewDecoder(strings.NewReader(text)), lines{text: text}, 0}
 	root, err := r.value()
 	if _, after := r.ReadToken(); err == nil && !errors.Is(after, io.EOF) {
 		err = errors.New("text follows the value")
@@ -79,6 +83,7 @@ func readJSON(text string) (value, error) {
 type jsonReader struct {
 	*jsontext.Decoder
 	position lines
+	values   int
 }
 
 func (r *jsonReader) value() (v value, err error) {
@@ -87,7 +92,9 @@ func (r *jsonReader) value() (v value, err error) {
 		return v, err
 	}
 	v.line, v.isList = r.position.at(int(r.InputOffset())), token.Kind() == '['
-	switch {
+	switch r.values++; {
+	case r.values > maxValues:
+		return v, errTooComplex
 	case token.Kind() != '{' && !v.isList:
 		v.text = token.String()
 		return v, nil
@@ -142,7 +149,7 @@ var (
 // hold what looks like a table or a comment, so a file with one is not read.
 func readTOML(text string) (value, error) {
 	root := value{inside: []value{}}
-	if strings.Contains(text, `"""`) || strings.Contains(text, "'''") {
+	if strings.Contains(text, `"""`) || strings.Contains(text, "'''") || strings.Count(text, "\n") > maxValues {
 		return root, errTooComplex
 	}
 	table, n := &root, 0

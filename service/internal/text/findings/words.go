@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,12 +11,27 @@ import (
 // word. In scripts that have no spaces, each character counts as one.
 var word = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Hangul}]|\p{Lu}?\p{Ll}{1,16}|\p{Lu}{1,16}|[\p{Lo}\p{Lm}\pM]{1,16}|\pS`)
 
-func wordsOf(text string) []string {
-	words := word.FindAllString(text, -1)
-	for i := range words {
-		words[i] = strings.ToLower(words[i])
+// words yields each word in lower case, and the text after it.
+func words(text string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for start, end := range matchesOf(word, text) {
+			w := strings.ToLower(text[start:end])
+			if isMark := len(w) == 1 && !isAlphanumeric(w[0]); !isMark && !yield(w, text[end:]) { // such as = and +
+				return
+			}
+		}
 	}
-	return slices.DeleteFunc(words, func(w string) bool { return len(w) == 1 && !isAlphanumeric(w[0]) }) // such as = and +
+}
+
+// wordsOf lists a text's words. Past more than any name has, all the rest is one.
+func wordsOf(text string) (list []string) {
+	const most = 1000
+	for w, rest := range words(text) {
+		if list = append(list, w); len(list) == most {
+			return append(list, rest)
+		}
+	}
+	return list
 }
 
 var (
@@ -40,13 +56,29 @@ func isSentence(words []string) bool {
 
 // spellsOrder is the test for an address or a description, which has many words when it is honest too.
 func spellsOrder(text string) bool {
-	if words := wordsOf(text); anyOf(words, orders) && anyOf(words, sentenceWords) {
-		return true
+	hasOrder, hasSentenceWord := false, false
+	for w := range words(text) {
+		hasOrder, hasSentenceWord = hasOrder || slices.Contains(orders, w), hasSentenceWord || slices.Contains(sentenceWords, w)
 	}
-	return slices.ContainsFunc(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("/#.", r) }), func(part string) bool {
-		words := wordsOf(part)
-		return len(words) > maxNameWords && anyOf(words[:1], orders)
-	})
+	if !hasOrder || hasSentenceWord {
+		return hasOrder
+	}
+	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("/#.", r) }) {
+		if words := wordsOf(part); len(words) > maxNameWords && anyOf(words[:1], orders) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasMoreFields reports whether text has more than n fields.
+func hasMoreFields(text string, n int) bool {
+	for range strings.FieldsSeq(text) {
+		if n--; n < 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // isHeading reports whether the words are those of a heading, which the reader sees.

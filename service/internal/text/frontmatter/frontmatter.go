@@ -26,6 +26,9 @@ const (
 	MaxDepth = 32
 )
 
+// Memory bounds what reading the front matter of a document of that size needs, the document included.
+func Memory(size int64) int64 { return 16<<10 + size + 200*min(size, MaxBytes) }
+
 // Block is where a document's front matter lies.
 type Block struct {
 	// YAML is the text between the fences. It starts on line 2.

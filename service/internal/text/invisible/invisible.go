@@ -135,23 +135,34 @@ func pictograph(r rune) bool {
 // Describe names the characters of a run in printable ASCII, and spells out
 // what tag characters say.
 func Describe(run string) string {
-	var parts []string
-	for run != "" {
-		r, size := utf8.DecodeRuneInString(run)
-		rest := strings.TrimLeft(run, run[:size])
-		switch count := (len(run) - len(rest)) / size; {
-		case isTagLetter(r):
-			rest = strings.TrimLeftFunc(run, isTagLetter)
-			ascii := strings.Map(func(r rune) rune { return r - tagOffset }, run[:len(run)-len(rest)])
-			parts = append(parts, fmt.Sprintf("tags %q", ascii))
-		case count > 1:
-			parts = append(parts, fmt.Sprintf("%U x%d", r, count))
-		default:
-			parts = append(parts, fmt.Sprintf("%U", r))
+	var out strings.Builder
+	for name := range Names(run) {
+		if out.Len() > 0 {
+			out.WriteByte(' ')
 		}
-		run = rest
+		out.WriteString(name)
 	}
-	return strings.Join(parts, " ")
+	return out.String()
+}
+
+// Names yields the parts of Describe's answer, for a caller that shows only the first.
+func Names(run string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for run := run; run != ""; {
+			r, size := utf8.DecodeRuneInString(run)
+			rest, name := strings.TrimLeft(run, run[:size]), fmt.Sprintf("%U", r)
+			switch count := (len(run) - len(rest)) / size; {
+			case isTagLetter(r):
+				rest = strings.TrimLeftFunc(run, isTagLetter)
+				name = fmt.Sprintf("tags %q", strings.Map(func(r rune) rune { return r - tagOffset }, run[:len(run)-len(rest)]))
+			case count > 1:
+				name += fmt.Sprintf(" x%d", count)
+			}
+			if run = rest; !yield(name) {
+				return
+			}
+		}
+	}
 }
 
 func isTagLetter(r rune) bool { return r >= tagOffset+' ' && r < cancelTag }
