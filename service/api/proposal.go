@@ -118,6 +118,9 @@ type Conflict struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
 	Hunks  []Hunk `json:"hunks"`
+	// HunksOmitted counts the hunks after those. A proposal has up to 16 KiB of hunks
+	// in a list, and up to 16 MiB in any other answer.
+	HunksOmitted int `json:"hunks_omitted,omitempty"`
 }
 
 // Hunk is the three versions of some conflicting lines, and where each starts.
@@ -184,7 +187,8 @@ type Purged struct {
 	Remains []string `json:"remains"`
 }
 
-// ProposalList is a page of proposals, newest first.
+// ProposalList is a page of proposals, newest first. It ends at about 4 MiB, and so
+// can have a Next although it is shorter than its limit.
 type ProposalList struct {
 	Proposals []Proposal `json:"proposals"`
 	Next      string     `json:"next,omitempty"`

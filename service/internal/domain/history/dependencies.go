@@ -29,13 +29,22 @@ func pathsOf(tx *gitstore.Tx, bucket gitstore.Bucket, id string) (paths []string
 	return paths
 }
 
+// A document that is larger than a whole review may be declares nothing.
+const maxDeclaringBytes = 64 << 20
+
 // Declaration reads the id and the dependencies of one version of a file.
 func Declaration(tx *gitstore.Tx, path string, v gitstore.Version) (id string, dependsOn []string, err error) {
 	if !v.IsFile() || !frontmatter.MayDeclare(path) {
 		return "", nil, nil
 	}
-	content, err := tx.Blob(v.ID)
-	id, dependsOn = frontmatter.Dependencies(path, content)
+	size, err := Size(tx, v)
+	if err != nil || size > maxDeclaringBytes {
+		return "", nil, err
+	}
+	err = Examine(tx, frontmatter.Memory, []gitstore.Version{v}, func(content [][]byte) error {
+		id, dependsOn = frontmatter.Dependencies(path, content[0])
+		return nil
+	})
 	return id, dependsOn, err
 }
 

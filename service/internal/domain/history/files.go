@@ -72,7 +72,8 @@ func indexSomeHistory(tx *gitstore.Tx) error {
 	return applyInOrder(tx, writes)
 }
 
-// DiffAt calls fn for what the accepted revision at a position changed.
+// DiffAt calls fn for what the accepted revision at a position changed. It is one step of
+// the budget, so fn waits for nothing.
 func DiffAt(tx *gitstore.Tx, position uint64, fn func(gitstore.Change) error) error {
 	parent, err := tx.Commit(CommitAt(tx, position-1))
 	if err != nil {
@@ -82,7 +83,7 @@ func DiffAt(tx *gitstore.Tx, position uint64, fn func(gitstore.Change) error) er
 	if err != nil {
 		return err
 	}
-	return tx.Diff(parent.Tree, c.Tree, fn)
+	return tx.Step(0, func() error { return tx.Diff(parent.Tree, c.Tree, fn) }) // the trees are the store's to count
 }
 
 // Touches reports whether the accepted revision at a position changed any of some paths.

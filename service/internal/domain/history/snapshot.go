@@ -115,7 +115,10 @@ func (b *Branch) readLayout(tx *gitstore.Tx, s *Snapshot) (err error) {
 		skeleton := layout.SharedSkeleton()
 		s.Layout, err = layout.Shared(func(path string) ([]byte, bool, error) { return skeleton[path], skeleton[path] != nil, nil })
 	default:
-		s.Layout, err = layout.Shared(tx.Files(s.Tree))
+		// Only the layout's own faults are the repository's.
+		if failure := tx.Step(LayoutMemory, func() error { s.Layout, err = layout.Shared(LayoutFiles(tx, s.Tree, nil)); return nil }); failure != nil {
+			return failure
+		}
 	}
 	if f := api.FaultOf(err); f != nil {
 		return projection.Fail(projection.RepositoryUnavailable,

@@ -58,12 +58,22 @@ func Changes(ctx context.Context, h *repository.Handle, f Filter, page api.Page)
 			if err != nil {
 				return err
 			}
+			if err := tx.Job().Keep(bytesOf(files)); err != nil {
+				return err
+			}
 			list.Changes = append(list.Changes, api.Change{Commit: r.Commit, Title: r.Title, ProposedBy: r.ProposedBy, Files: files})
 			listed += len(files)
 		}
 		return nil
 	})
 	return list, err
+}
+
+func bytesOf(files []api.File) (bytes int64) {
+	for _, f := range files {
+		bytes += int64(100 + len(f.Path))
+	}
+	return bytes
 }
 
 // changedFiles counts a symlink or a submodule as no file, as every read does.

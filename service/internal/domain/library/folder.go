@@ -30,17 +30,19 @@ func Folder(h *repository.Handle, folder string, page api.Page) (list Listing, e
 	if err != nil && after != "" {
 		return list, paging.BadCursor()
 	}
+	// Of each kind, the page needs no more than these.
+	most := int(skip) + limit + 1
 	var files []string
 	err = read(h, "", func(tx *gitstore.Tx, s *history.Snapshot) error {
 		readable := h.Readable(s.Layout)
 		enter := func(other string) bool {
-			if name, below := strings.CutPrefix(other, folder); below && name != "" && readable.Enters(other) {
+			if name, below := strings.CutPrefix(other, folder); below && name != "" && len(list.Names) < most && readable.Enters(other) {
 				list.Names = append(list.Names, name)
 			}
 			return strings.HasPrefix(folder, other)
 		}
 		return tx.Walk(s.Tree, "", enter, func(path string, v gitstore.Version) error {
-			if name, below := strings.CutPrefix(path, folder); below && v.IsFile() && readable.Contains(path) {
+			if name, below := strings.CutPrefix(path, folder); below && len(files) < most && v.IsFile() && readable.Contains(path) {
 				files = append(files, name)
 			}
 			return nil

@@ -28,7 +28,7 @@ func History(ctx context.Context, h *repository.Handle, path string, page api.Pa
 	list := api.History{History: []api.Revision{}}
 	limit, cursor, err := paging.Small.Read(page)
 	if err == nil && path != "" {
-		err = history.IndexFiles(ctx, repository.Of(h).Store)
+		err = history.IndexFiles(ctx, repository.Of(h).Store.For(h.Job))
 	}
 	if err != nil {
 		return list, err
@@ -47,6 +47,9 @@ func History(ctx context.Context, h *repository.Handle, path string, page api.Pa
 			positions = history.OfFile(tx, path, before)
 		}
 		for position, status := range positions {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			seen := true
 			if path == "" && !h.SeesAllProjects() {
 				if seen, err = history.Touches(tx, position, readable); err != nil {
@@ -116,7 +119,7 @@ func describe(tx *gitstore.Tx, h *repository.Handle, position uint64) (api.Revis
 		return r, nil
 	}
 	r.AcceptedBy = note.ReviewedBy
-	rec, err := proposal.Lookup(tx, cmp.Or(id, proposal.ID(repository.Of(h), note.Proposal)))
+	rec, err := proposal.Glance(tx, cmp.Or(id, proposal.ID(repository.Of(h), note.Proposal)))
 	if rec == nil || rec.Commit != r.Commit {
 		return r, err
 	}

@@ -1,10 +1,16 @@
 package migrate
 
+import (
+	"maps"
+	"slices"
+)
+
 func format1To2() step {
 	return step{
 		"review.records": {
 			each("files", listDecision),
 			each("files", remove("decision", "decided_by", "before", "after")),
+			listSeen,
 		},
 		"proposal.records": {
 			rename("flaw", "invalid"),
@@ -25,6 +31,19 @@ func listDecision(file object) error {
 		return err
 	}
 	return file.set("decisions", []map[string]string{{"by": by, "decision": decision}})
+}
+
+// listSeen turns the map of the versions that a review has seen into a list, which can be stored in parts.
+func listSeen(review object) error {
+	seen, err := field[map[string]string](review, "seen")
+	if err != nil || seen == nil {
+		return err
+	}
+	list := []map[string]string{}
+	for _, path := range slices.Sorted(maps.Keys(seen)) {
+		list = append(list, map[string]string{"path": path, "version": seen[path]})
+	}
+	return review.set("seen", list)
 }
 
 // addProjectFindings gives a file the findings for a caller who sees only its

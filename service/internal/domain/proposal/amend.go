@@ -39,7 +39,7 @@ func (v *amendment) edit(edits []edit, base, projectTitle string) error {
 	}
 	if projectTitle != "" {
 		// A new project's catalog must extend the newest one.
-		path, content, err := l.CatalogWith(tx.Files(v.accepted.Tree), rec.Project, projectTitle)
+		path, content, err := l.CatalogWith(Overlay(tx, v.accepted.Tree, nil), rec.Project, projectTitle)
 		if err != nil {
 			return err
 		}
@@ -112,8 +112,12 @@ func (v *amendment) rebase(base string, edits []edit) error {
 		replaced[e.path] = e.content != nil || e.remove
 	}
 	landing.Conflicts = slices.DeleteFunc(landing.Conflicts, func(c api.Conflict) bool { return replaced[c.Path] })
+	if err := landing.Err(); err != nil {
+		return err
+	}
+	err = rec.PutMerged(v.tx, slices.DeleteFunc(slices.Clone(landing.Changes), func(c gitstore.Change) bool { return replaced[c.Path] }))
 	rec.Base, rec.Changes, rec.Resolved, rec.Rebased = base, landing.Changes, nil, v.before != nil
-	return landing.Err()
+	return err
 }
 
 // finish checks the result and describes it. It returns the head's tree.
@@ -156,7 +160,7 @@ func (v *amendment) checkManifests(landing Landing) error {
 	if v.rec.State == api.Draft {
 		return nil
 	}
-	return v.accepted.Layout.CheckResult(Paths(landing.Changes), Overlay(v.tx, v.accepted.Tree, landing.Changes))
+	return v.rec.checkResult(v.tx, v.accepted, landing.Changes, v.accepted.Layout.CheckResult)
 }
 
 // unchanged reports whether a new head would say nothing new.

@@ -1,9 +1,6 @@
 package proposal
 
 import (
-	"slices"
-	"strings"
-
 	"anteroom/projection"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
@@ -25,26 +22,47 @@ func CheckFiles(tx *gitstore.Tx, l *layout.Layout, changes []gitstore.Change) er
 	if len(changes) > MaxFiles {
 		return tooManyFiles()
 	}
-	size := 0
+	var total int64
 	for _, c := range changes {
 		if err := layout.CheckPath(c.Path); err != nil {
 			return err
 		}
 		for _, side := range []gitstore.Version{c.After, c.Before} {
-			content, err := Content(tx, side)
-			if err == nil && side.Exists() {
-				err = l.CheckFile(c.Path, side.Mode, content)
-			}
+			size, err := checkSide(tx, l, c.Path, side)
 			if err != nil {
 				return err
 			}
-			size += len(content)
+			total += size
 		}
-		if size > MaxBytes {
+		if total > MaxBytes {
 			return projection.Fail(projection.TooLarge, "A proposal's files hold at most %d MiB, before and after together.", MaxBytes>>20).At(c.Path)
 		}
 	}
 	return nil
+}
+
+func checkSide(tx *gitstore.Tx, l *layout.Layout, path string, side gitstore.Version) (size int64, err error) {
+	if size, err = history.Size(tx, side); err != nil || !side.Exists() {
+		return 0, err
+	}
+	if size > int64(l.MaxFileBytes()) {
+		return 0, errFileTooLarge(l, path, size)
+	}
+	return size, history.Examine(tx, history.InPlace, []gitstore.Version{side}, func(content [][]byte) error {
+		return l.CheckFile(path, side.Mode, content[0])
+	})
+}
+
+func errFileTooLarge(l *layout.Layout, path string, size int64) error {
+	return projection.Fail(projection.TooLarge, "%q has %d bytes, and the limit for a file is %d", path, size, l.MaxFileBytes()).At(path)
+}
+
+// layoutStep runs a check that reads the manifests anew if parses is set.
+func layoutStep(tx *gitstore.Tx, parses bool, check func() error) error {
+	if !parses {
+		return check()
+	}
+	return tx.Step(history.LayoutMemory, check)
 }
 
 // checkScope refuses a head that its project may not have, as the accepted manifest stands.
@@ -56,7 +74,17 @@ func (rec *Record) checkScope(tx *gitstore.Tx, s *history.Snapshot) (createsProj
 	if err != nil {
 		return false, err
 	}
-	return s.Layout.CheckScope(rec.Project, Paths(rec.Changes), tx.Files(s.Tree), Overlay(tx, base.Tree, rec.Changes), rec.ByAgent)
+	err = layoutStep(tx, s.Layout.CanWiden(rec.Project) || !s.Layout.Has(rec.Project), func() (err error) {
+		createsProject, err = s.Layout.CheckScope(rec.Project, Paths(rec.Changes), Overlay(tx, s.Tree, nil), Overlay(tx, base.Tree, rec.Changes), rec.ByAgent)
+		return err
+	})
+	return createsProject, err
+}
+
+// checkResult runs one of the layout's checks on what a landing's changes make of the accepted revision.
+func (rec *Record) checkResult(tx *gitstore.Tx, s *history.Snapshot, landing []gitstore.Change, check func([]string, layout.Files) error) error {
+	paths := Paths(landing)
+	return layoutStep(tx, s.Layout.Governs(paths), func() error { return check(paths, rec.landed(tx, s, landing)) })
 }
 
 // Check refuses landing some or all of a proposal's changes on the accepted revision.
@@ -73,73 +101,5 @@ func (v View) Check(tx *gitstore.Tx, landing []gitstore.Change) error {
 	if err := v.checkNames(tx, landing); err != nil {
 		return err
 	}
-	return v.accepted.Layout.CheckResult(Paths(landing), Overlay(tx, v.accepted.Tree, landing))
-}
-
-// checkNames refuses a new name that some checkout would take for one of its
-// neighbours. It reads only the folders that gain a name.
-func (v View) checkNames(tx *gitstore.Tx, changes []gitstore.Change) error {
-	root := v.accepted.Tree
-	isNew := func(c gitstore.Change) bool { return !c.Before.Exists() }
-	if !slices.ContainsFunc(changes, isNew) {
-		return nil
-	}
-	result, err := Apply(tx, root, changes)
-	if err != nil {
-		return err
-	}
-	folded := map[string]map[string][]string{}
-	for _, c := range changes {
-		if !isNew(c) {
-			continue
-		}
-		folder := ""
-		for name := range strings.SplitSeq(c.Path, "/") {
-			old, err := tx.Lookup(root, folder+name)
-			if err == nil && !old.Exists() && folded[folder] == nil {
-				folded[folder], err = foldNames(tx, result, folder)
-			}
-			if err != nil {
-				return err
-			}
-			for _, twin := range folded[folder][layout.Fold(name)] {
-				if twin == name || old.Exists() {
-					continue
-				}
-				if err := v.collision(folder+name, folder+twin, changes); err != nil {
-					return err.At(c.Path)
-				}
-			}
-			folder += name + "/"
-		}
-	}
-	return nil
-}
-
-// collision never names a neighbour that the caller may not know of. An agent is
-// not even refused for one: the people who review its proposal are.
-func (v View) collision(name, twin string, changes []gitstore.Change) *projection.Error {
-	const why = "only by case or Unicode form, so some checkouts would hold only one."
-	known := slices.Concat(v.known, slices.DeleteFunc(Paths(changes), func(path string) bool { return !v.Lists(path) }))
-	switch {
-	case known.Contains(twin) || known.Enters(twin+"/"):
-		return projection.Fail(projection.UnsafePath, "%q and %q differ "+why, name, twin)
-	case v.handle.SeesAllProjects():
-		return projection.Fail(projection.UnsafePath, "%q differs from a name outside every project "+why, name)
-	}
-	return nil
-}
-
-func foldNames(tx *gitstore.Tx, root gitstore.ID, folder string) (map[string][]string, error) {
-	at, err := tx.Lookup(root, strings.TrimSuffix(folder, "/"))
-	if err != nil {
-		return nil, err
-	}
-	tree, err := tx.Tree(at.ID)
-	names := make(map[string][]string, len(tree))
-	for _, e := range tree {
-		key := layout.Fold(e.Name)
-		names[key] = append(names[key], e.Name)
-	}
-	return names, err
+	return v.rec.checkResult(tx, v.accepted, landing, v.accepted.Layout.CheckResult)
 }

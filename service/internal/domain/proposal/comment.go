@@ -3,7 +3,6 @@ package proposal
 import (
 	"bytes"
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,7 +48,7 @@ func Comment(h *repository.Handle, id string, in api.CreateComment) (_ api.Comme
 	var c comment
 	r := repository.Of(h)
 	elsewhere := r.UsageElsewhere(r)
-	err = r.Store.Update(func(tx *gitstore.Tx) error {
+	err = r.Store.For(h.Job).Update(func(tx *gitstore.Tx) error {
 		rec, err := LoadFor(tx, h, id, access.Comment)
 		if err != nil {
 			return err
@@ -109,8 +108,8 @@ func checkPlace(tx *gitstore.Tx, h *repository.Handle, rec *Record, in api.Creat
 	}
 	var sides []gitstore.Version
 	view := rec.ViewFor(h, s)
-	if at, found := slices.BinarySearchFunc(rec.Changes, gitstore.Change{Path: in.Path}, byPath); found && view.Lists(in.Path) {
-		sides = append(sides, rec.Changes[at].Before, rec.Changes[at].After)
+	if c, found := rec.change(in.Path); found && view.Lists(in.Path) {
+		sides = append(sides, c.Before, c.After)
 	}
 	if accepted, err := tx.Leaf(s.Tree, in.Path); err != nil {
 		return err
@@ -123,19 +122,20 @@ func checkPlace(tx *gitstore.Tx, h *repository.Handle, rec *Record, in api.Creat
 	if in.Line == 0 || rec.Generation == 0 || !view.readsAccepted {
 		return nil // a draft's files are not at hand, and a count of lines is part of reading
 	}
-	// A merged file has at most the lines of its sides together.
-	lines := 0
-	for _, v := range sides {
-		content, err := Content(tx, v)
-		if err != nil {
-			return err
+	if oversized, err := history.Oversized(tx, sides...); err != nil || oversized {
+		return err
+	}
+	return history.Examine(tx, history.InPlace, sides, func(contents [][]byte) error {
+		// A merged file has at most the lines of its sides together.
+		lines := 0
+		for _, content := range contents {
+			lines += bytes.Count(content, []byte("\n")) + 1
 		}
-		lines += bytes.Count(content, []byte("\n")) + 1
-	}
-	if in.Line > lines {
-		return invalid("line", "%q has no line %d.", in.Path, in.Line)
-	}
-	return nil
+		if in.Line > lines {
+			return invalid("line", "%q has no line %d.", in.Path, in.Line)
+		}
+		return nil
+	})
 }
 
 // Comments returns a page of a proposal's conversation, oldest first.
@@ -158,6 +158,9 @@ func Comments(h *repository.Handle, id string, page api.Page) (api.CommentList, 
 			}
 			c, err := comments.Decode(value)
 			if err != nil {
+				return err
+			}
+			if err := tx.Job().Keep(int64(300 + len(c.Body) + len(c.Path))); err != nil {
 				return err
 			}
 			if !view.Lists(c.Path) {

@@ -1,6 +1,7 @@
 package proposal
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -71,9 +72,7 @@ func (c *creation) read(key string) (err error) {
 	case len(key) > maxKeyBytes:
 		return invalid("Idempotency-Key", "An idempotency key is at most %d bytes.", maxKeyBytes)
 	case key != "":
-		request, _ := json.Marshal(c.CreateProposal) // strings and booleans
-		sum := sha256.Sum256(request)
-		c.key, c.digest = gitstore.Key(c.handle.Caller.Subject, strconv.FormatBool(c.handle.Caller.IsAgent()), strconv.Quote(key)), hex.EncodeToString(sum[:])
+		c.key, c.digest = gitstore.Key(c.handle.Caller.Subject, strconv.FormatBool(c.handle.Caller.IsAgent()), strconv.Quote(key)), digestOf(c.CreateProposal)
 	}
 	if c.Title, err = layout.CheckTitle(c.Title); err != nil {
 		return err
@@ -86,6 +85,27 @@ func (c *creation) read(key string) (err error) {
 	}
 	c.edits, err = readEdits(c.Files)
 	return err
+}
+
+// digestOf hashes a request's JSON, with no more than one file's in memory at a time.
+func digestOf(in api.CreateProposal) string {
+	const placeholder = `{"path":""}` // no string holds it, as a string's quotes are escaped
+	files, digest := in.Files, sha256.New()
+	if len(files) > 0 {
+		in.Files = []api.FileEdit{{}}
+	}
+	request, _ := json.Marshal(in) // strings and booleans
+	before, after, _ := bytes.Cut(request, []byte(placeholder))
+	digest.Write(before)
+	for i, f := range files {
+		if i > 0 {
+			digest.Write([]byte{','})
+		}
+		file, _ := json.Marshal(f)
+		digest.Write(file)
+	}
+	digest.Write(after)
+	return hex.EncodeToString(digest.Sum(nil))
 }
 
 func (c *creation) run(ctx context.Context) (api.Proposal, error) {

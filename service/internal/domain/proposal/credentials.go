@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"anteroom/projection"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/text/findings"
 )
@@ -31,10 +33,17 @@ func (v *amendment) checkCredentials(edits []edit) error {
 
 // gainedCredentials leaves out those that are stored already: in the file's accepted
 // or proposed version, or in a file that it may be renamed from.
-func (v *amendment) gainedCredentials(e edit) ([]findings.Credential, error) {
-	gained := findings.GainedCredentials(findings.File{Path: e.path, After: e.content})
+func (v *amendment) gainedCredentials(e edit) (gained []findings.Credential, err error) {
+	size := int64(len(e.content))
+	if size > layout.MaxFileBytes {
+		return nil, nil // CheckFiles refuses it
+	}
+	err = v.tx.Step(findings.CredentialsMemory(size), func() error {
+		gained = findings.GainedCredentials(findings.File{Path: e.path, After: e.content})
+		return nil
+	})
 	if len(gained) == 0 {
-		return nil, nil
+		return nil, err
 	}
 	var earlier []gitstore.Version
 	if v.before != nil {
@@ -50,13 +59,22 @@ func (v *amendment) gainedCredentials(e edit) ([]findings.Credential, error) {
 		return nil, nil
 	}
 	for _, version := range earlier {
-		before, err := Content(v.tx, version)
-		if err != nil {
+		if oversized, err := history.Oversized(v.tx, version); err != nil {
 			return nil, err
+		} else if oversized || !version.IsFile() {
+			continue
 		}
-		still := findings.GainedCredentials(findings.File{Path: e.path, Before: before, After: e.content})
-		if gained = slices.DeleteFunc(gained, func(c findings.Credential) bool { return !slices.Contains(still, c) }); len(gained) == 0 {
-			break
+		memory := func(before int64) int64 { return findings.CredentialsMemory(before + size) }
+		err := history.Examine(v.tx, memory, []gitstore.Version{version}, func(before [][]byte) error {
+			still := map[findings.Credential]bool{}
+			for _, c := range findings.GainedCredentials(findings.File{Path: e.path, Before: before[0], After: e.content}) {
+				still[c] = true
+			}
+			gained = slices.DeleteFunc(gained, func(c findings.Credential) bool { return !still[c] })
+			return nil
+		})
+		if err != nil || len(gained) == 0 {
+			return nil, err
 		}
 	}
 	return gained, nil

@@ -1,12 +1,12 @@
 package proposal
 
 import (
-	"errors"
 	"path"
 	"slices"
 	"strings"
 
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
@@ -33,13 +33,16 @@ func (rec *Record) Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID,
 		tx: tx, root: root, changes: changes, after: versions(changes),
 		everyone: slices.Concat(l.All(), own), project: slices.Concat(l.Readable([]string{rec.Project}), own),
 	}
-	check.readTargets(l)
+	if err := check.readTargets(l); err != nil {
+		return nil, err
+	}
 	for _, c := range changes {
 		if folder, _ := path.Split(c.Path); l.CanWiden(rec.Project) && folder != "" && !check.everyone.Contains(c.Path) {
 			check.everyone = append(check.everyone, folder) // the proposal declares it
 		}
 	}
 	files := make([]stored.ChangedFile, 0, len(changes))
+	var people, agents allowance
 	for _, c := range changes {
 		if moved[c.Path] {
 			continue
@@ -48,21 +51,53 @@ func (rec *Record) Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID,
 		if source, ok := sources[c.Path]; ok {
 			f.Status, f.OldPath, c.Before = api.Renamed, source.Path, source.Before
 		}
-		before, errBefore := Content(tx, c.Before)
-		after, errAfter := Content(tx, c.After)
-		if err := errors.Join(errBefore, errAfter); err != nil {
+		f.WasExecutable = c.Before.Mode == gitstore.Executable // of a rename's source
+		if err := check.examine(l, &f, c); err != nil {
 			return nil, err
 		}
-		before, after = l.Shown(c.Path, before), l.Shown(c.Path, after)
-		f.WasExecutable = c.Before.Mode == gitstore.Executable // of a rename's source
-		f.LinesAdded, f.LinesRemoved = merge.Stat(before, after)
-		f.Findings, f.ProjectFindings = check.file(findings.File{
-			Path: c.Path, OldPath: f.OldPath, Before: before, After: after,
-			Executable: f.Executable, WasExecutable: f.WasExecutable, Manifest: l.IsManifest(c.Path),
-		})
+		// Each audience has its own count, as what an agent is shown must not depend on other projects.
+		forAgents := f.ForProject().Findings
+		f.Findings, forAgents = people.admit(f.Findings), agents.admit(forAgents)
+		if f.ProjectFindings = nil; !slices.Equal(f.Findings, forAgents) {
+			f.ProjectFindings = forAgents
+		}
+		if err := tx.Job().Keep(storedCopies * (stored.FindingsBytes(f.Findings) + stored.FindingsBytes(f.ProjectFindings))); err != nil {
+			return nil, err
+		}
 		files = append(files, f)
 	}
 	return files, check.err
+}
+
+// examine counts a file's lines and gets its findings.
+func (c *checker) examine(l *layout.Layout, f *stored.ChangedFile, change gitstore.Change) error {
+	sides := []gitstore.Version{change.Before, change.After}
+	var unread [2]bool
+	for i, side := range sides {
+		var err error
+		if unread[i], err = history.Oversized(c.tx, side); err != nil {
+			return err
+		} else if unread[i] {
+			sides[i] = gitstore.Version{}
+		}
+	}
+	memory := func(size int64) int64 { return max(findings.Memory(size), merge.Memory(size)) }
+	return history.Examine(c.tx, memory, sides, func(contents [][]byte) error {
+		for i := range contents {
+			if unread[i] {
+				contents[i] = []byte{}
+			}
+		}
+		file := findings.File{
+			Path: f.Path, OldPath: f.OldPath, Before: l.Shown(f.Path, contents[0]), After: l.Shown(f.Path, contents[1]),
+			Executable: f.Executable, WasExecutable: f.WasExecutable, Manifest: l.IsManifest(f.Path), Unread: unread[0] || unread[1],
+		}
+		if !file.Unread {
+			f.LinesAdded, f.LinesRemoved = merge.Stat(file.Before, file.After)
+		}
+		f.Findings, f.ProjectFindings = c.file(file)
+		return c.err
+	})
 }
 
 // findRenames maps an added path to the deletion that it most resembles.
@@ -94,12 +129,9 @@ func findRenames(tx *gitstore.Tx, changes []gitstore.Change) (map[string]gitstor
 	for _, c := range added {
 		best, score := -1, 49
 		for i, candidate := range deleted {
-			before, errBefore := tx.Blob(candidate.Before.ID)
-			after, errAfter := tx.Blob(c.After.ID)
-			if err := errors.Join(errBefore, errAfter); err != nil {
+			if similarity, err := similarity(tx, candidate.Before, c.After); err != nil {
 				return nil, err
-			}
-			if similarity := merge.Similarity(before, after); similarity > score {
+			} else if similarity > score {
 				best, score = i, similarity
 			}
 		}
@@ -109,6 +141,17 @@ func findRenames(tx *gitstore.Tx, changes []gitstore.Change) (map[string]gitstor
 		}
 	}
 	return sources, nil
+}
+
+func similarity(tx *gitstore.Tx, a, b gitstore.Version) (percent int, err error) {
+	if oversized, err := history.Oversized(tx, a, b); err != nil || oversized {
+		return 0, err
+	}
+	err = history.Examine(tx, merge.Memory, []gitstore.Version{a, b}, func(contents [][]byte) error {
+		percent = merge.Similarity(contents[0], contents[1])
+		return nil
+	})
+	return percent, err
 }
 
 func byPath(a, b gitstore.Change) int { return strings.Compare(a.Path, b.Path) }

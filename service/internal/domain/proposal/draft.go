@@ -12,6 +12,7 @@ import (
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -45,24 +46,30 @@ func (v *amendment) keepDraft(r *repository.Repository) (func() error, error) {
 	return func() error { return r.Files.PutWorktreeFiles(v.rec.ID, files) }, nil
 }
 
-// stage makes a draft's files readable in tx. For any other proposal they are.
-func (rec *Record) stage(tx *gitstore.Tx, r *repository.Repository) error {
+// stage makes some of a draft's files readable in tx. For any other proposal they are.
+func (rec *Record) stage(tx *gitstore.Tx, r *repository.Repository, changes []gitstore.Change) error {
 	if rec.State != api.Draft {
 		return nil
 	}
-	for _, c := range rec.Changes {
+	for _, c := range changes {
 		if !c.After.Exists() {
 			continue
 		}
-		content, err := r.Files.ReadWorktreeFile(rec.ID, c.After.ID.String())
-		if errors.Is(err, fs.ErrNotExist) {
-			return errDraftGone
-		}
+		err := tx.Step(min(rec.DraftBytes, layout.MaxFileBytes), func() error {
+			content, err := r.Files.ReadWorktreeFile(rec.ID, c.After.ID.String())
+			if errors.Is(err, fs.ErrNotExist) {
+				return errDraftGone
+			}
+			if err != nil {
+				return err
+			}
+			if id, err := tx.PutBlob(content); err != nil || id != c.After.ID {
+				return errDraftGone
+			}
+			return tx.Job().Keep(int64(len(content)))
+		})
 		if err != nil {
 			return err
-		}
-		if id, err := tx.PutBlob(content); err != nil || id != c.After.ID {
-			return errDraftGone
 		}
 	}
 	return nil
@@ -114,7 +121,7 @@ func sweep(ctx context.Context, r *repository.Repository) error {
 	worktrees, err := r.Files.Worktrees()
 	for _, id := range worktrees {
 		var rec *Record
-		if err := r.Store.View(func(tx *gitstore.Tx) (err error) { rec, err = Lookup(tx, id); return err }); err != nil {
+		if err := r.Store.View(func(tx *gitstore.Tx) (err error) { rec, err = Glance(tx, id); return err }); err != nil {
 			return err
 		}
 		if rec == nil || rec.State != api.Draft {

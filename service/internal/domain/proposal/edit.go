@@ -96,7 +96,11 @@ func (e edit) on(tx *gitstore.Tx, c gitstore.Change) (v gitstore.Version, err er
 		v.Mode = gitstore.Executable
 	}
 	if e.content != nil {
-		if v.ID, err = tx.PutBlob(e.content); errors.Is(err, gitstore.ErrMalformed) {
+		err = tx.Step(int64(len(e.content)), func() (err error) {
+			v.ID, err = tx.PutBlob(e.content)
+			return err
+		})
+		if errors.Is(err, gitstore.ErrMalformed) {
 			return v, projection.Fail(projection.UnsupportedFile, "%q is one half of a known SHA-1 collision.", e.path).At(e.path)
 		}
 	}

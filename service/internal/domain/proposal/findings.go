@@ -32,14 +32,40 @@ type checker struct {
 	err          error
 }
 
-func (c *checker) readTargets(l *layout.Layout) {
+func (c *checker) readTargets(l *layout.Layout) error {
 	c.oldTargets = l.InstructionTargets()
 	c.targets = c.oldTargets
-	if slices.ContainsFunc(c.changes, func(change gitstore.Change) bool { return l.IsManifest(change.Path) }) {
+	if !slices.ContainsFunc(c.changes, func(change gitstore.Change) bool { return l.IsManifest(change.Path) }) {
+		return nil
+	}
+	return c.tx.Step(history.LayoutMemory, func() error {
 		if after, err := layout.Shared(Overlay(c.tx, c.root, c.changes)); err == nil { // the scope check reports a bad one
 			c.targets = after.InstructionTargets()
 		}
+		return nil
+	})
+}
+
+// Once a proposal's findings pass maxFindingsBytes, a file with more than a few has only
+// their kinds and numbers. No flood in other files changes those of a file that has few.
+const (
+	maxFindingsBytes = 24 << 20
+	fewFindingsBytes = 2 << 10
+)
+
+// An allowance is the bytes of the findings so far.
+type allowance int64
+
+func (a *allowance) admit(list []stored.Finding) []stored.Finding {
+	bytes := stored.FindingsBytes(list)
+	if *a += allowance(bytes); *a <= maxFindingsBytes || bytes <= fewFindingsBytes {
+		return list
 	}
+	found := make([]api.Finding, len(list))
+	for i, f := range list {
+		found[i] = api.Finding(f)
+	}
+	return toStored(findings.Condense(found))
 }
 
 // A question is answered from the paths that somebody knows of.

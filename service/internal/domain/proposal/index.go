@@ -21,9 +21,9 @@ const (
 	listOpen = "open"
 )
 
-// Save describes replacing a record, which may be nil, and its index entries.
+// Save describes replacing a record, which is nil or as it was loaded, and its index entries.
 func Save(before, after *Record) []gitstore.Write {
-	writes := []gitstore.Write{records.Put(after.ID, after)}
+	writes := after.put(before)
 	was, now := before.entries(), after.entries()
 	for key := range was {
 		if _, kept := now[key]; !kept {

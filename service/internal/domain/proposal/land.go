@@ -2,23 +2,25 @@ package proposal
 
 import (
 	"errors"
+	"slices"
 
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
-	"anteroom/service/internal/text/merge"
 )
 
 // Landing is what a proposal would do to one accepted revision.
 type Landing struct {
 	// Changes lead from that revision to the merged result. A file that
 	// conflicts has the proposal's side.
-	Changes   []gitstore.Change
+	Changes []gitstore.Change
+	// Conflicts have no hunks, only their number.
 	Conflicts []api.Conflict
 }
 
-// Land merges a proposal three ways. Merged files are staged in tx.
+// Land merges a proposal three ways. A merged file cannot be read until [Record.PutMerged].
 func Land(tx *gitstore.Tx, onto *history.Snapshot, rec *Record) (Landing, error) {
 	if rec.Invalid != nil || rec.Base == onto.Revision.String() {
 		return Landing{Changes: rec.Changes}, nil
@@ -70,23 +72,19 @@ func mergeFile(tx *gitstore.Tx, c gitstore.Change, accepted gitstore.Version) (g
 	case accepted.ID == c.Before.ID || accepted.ID == c.After.ID:
 		return result, nil, nil
 	}
-	base, errBase := tx.Blob(c.Before.ID)
-	proposed, errProposed := tx.Blob(c.After.ID)
-	theirs, errTheirs := tx.Blob(accepted.ID)
-	if err := errors.Join(errBase, errProposed, errTheirs); err != nil {
-		return result, nil, err
+	if oversized, err := history.Oversized(tx, c.Before, c.After, accepted); err != nil || oversized {
+		return result, conflict("changed on both sides, and too large to merge"), err
 	}
-	merged, err := merge.Lines(base, proposed, theirs)
-	if errors.Is(err, merge.ErrBinary) {
-		return result, conflict("changed on both sides, and not text"), nil
+	merged, err := threeWay{c.Before, c.After, accepted}.outcome(tx)
+	if err != nil || merged.blob.IsZero() {
+		return result, conflict("changed on both sides, and not text"), err
 	}
-	if err == nil {
-		result.ID, err = tx.PutBlob(merged.Text)
+	if result.ID = merged.blob; merged.hunks == 0 {
+		return result, nil, nil
 	}
-	if len(merged.Conflicts) == 0 {
-		return result, nil, err
-	}
-	return result, &api.Conflict{Path: c.Path, Reason: "the same lines were changed on both sides", Hunks: merged.Conflicts}, err
+	overlap := conflict("the same lines were changed on both sides")
+	overlap.HunksOmitted = merged.hunks
+	return result, overlap, nil
 }
 
 // Err is the error of a landing with conflicts, or nil.
@@ -117,24 +115,22 @@ func versions(changes []gitstore.Change) map[string]gitstore.Version {
 }
 
 // Overlay reads the files that changes make of root, without building the tree.
-func Overlay(tx *gitstore.Tx, root gitstore.ID, changes []gitstore.Change) func(string) ([]byte, bool, error) {
-	after, below := versions(changes), tx.Files(root)
-	return func(path string) ([]byte, bool, error) {
-		v, changed := after[path]
-		if !changed {
-			return below(path)
-		}
-		content, err := Content(tx, v)
-		return content, content != nil, err
-	}
+func Overlay(tx *gitstore.Tx, root gitstore.ID, changes []gitstore.Change) layout.Files {
+	return history.LayoutFiles(tx, root, versions(changes))
 }
 
-// Content returns a regular file's bytes, and nil for anything else.
-func Content(tx *gitstore.Tx, v gitstore.Version) ([]byte, error) {
-	if !v.IsFile() {
-		return nil, nil
+// landed is Overlay for a landing's changes, of which it merges those that are read.
+func (rec *Record) landed(tx *gitstore.Tx, s *history.Snapshot, landing []gitstore.Change) layout.Files {
+	read := Overlay(tx, s.Tree, landing)
+	return func(path string) ([]byte, bool, error) {
+		at := slices.IndexFunc(landing, func(c gitstore.Change) bool { return c.Path == path })
+		if at >= 0 && landing[at].After.IsFile() && !tx.Has(landing[at].After.ID) {
+			if err := rec.PutMerged(tx, landing[at:at+1]); err != nil {
+				return nil, false, err
+			}
+		}
+		return read(path)
 	}
-	return tx.Blob(v.ID)
 }
 
 // Paths lists the paths of changes.

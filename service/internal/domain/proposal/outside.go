@@ -115,7 +115,7 @@ func (rd *reader) hold(rec *Record) error {
 
 // guardedChanges takes any kind of file, since refusing one would not keep it off the branch.
 func (rd *reader) guardedChanges(head gitstore.ID) (changes []gitstore.Change, err error) {
-	size := 0
+	var total int64
 	err = delivery.DiffGuarded(rd.tx, rd.repo, rd.accepted, head, func(c gitstore.Change, guarded bool) error {
 		if !guarded {
 			return nil
@@ -123,13 +123,11 @@ func (rd *reader) guardedChanges(head gitstore.ID) (changes []gitstore.Change, e
 		if !utf8.ValidString(c.Path) { // no record or decision could name it
 			return projection.Fail(projection.UnsafePath, "The push changes the path %.200q, which is not UTF-8. Reject it, which puts everything back.", c.Path)
 		}
-		for _, side := range []gitstore.Version{c.Before, c.After} {
-			content, err := Content(rd.tx, side)
-			if size += len(content); err != nil {
-				return err
-			}
+		size, err := history.Size(rd.tx, c.Before, c.After)
+		if total += size; err != nil {
+			return err
 		}
-		if changes = append(changes, c); len(changes) > MaxFiles || size > MaxBytes {
+		if changes = append(changes, c); len(changes) > MaxFiles || total > MaxBytes {
 			return projection.Fail(projection.TooLarge,
 				"The push changes more than one review takes: %d files or %d MiB. Reject it, which puts everything back, and push it in parts.", MaxFiles, MaxBytes>>20)
 		}
@@ -160,7 +158,7 @@ func (v View) checkOutside(tx *gitstore.Tx, landing []gitstore.Change) error {
 	if err := v.checkNames(tx, landing); err != nil {
 		return err
 	}
-	return v.accepted.Layout.CheckValid(Paths(landing), Overlay(tx, v.accepted.Tree, landing))
+	return v.rec.checkResult(tx, v.accepted, landing, v.accepted.Layout.CheckValid)
 }
 
 // needOwnBranch refuses to update or withdraw an outside change.

@@ -27,8 +27,6 @@ import (
 // IDLength is the length of a proposal's id.
 const IDLength = 20
 
-const records gitstore.Table[Record] = "proposal.records"
-
 // Record is a stored proposal.
 type Record struct {
 	ID     string `json:"id"`
@@ -58,18 +56,17 @@ type Record struct {
 	Base string `json:"base"`
 	// HeadBy made the head, at UpdatedAt.
 	HeadBy string `json:"head_by"`
-	// Changes lead from Base to Head, in path order. Files present them.
-	Changes        []gitstore.Change    `json:"changes"`
-	Files          []stored.ChangedFile `json:"files"`
-	CreatesProject bool                 `json:"creates_project,omitempty"`
-	Rebased        bool                 `json:"rebased,omitempty"`
+	contents
+	// Parts is how many parts of its contents are stored beside it.
+	Parts int `json:"parts,omitempty"`
+
+	CreatesProject bool `json:"creates_project,omitempty"`
+	Rebased        bool `json:"rebased,omitempty"`
 	// Resolved has, for a conflict that the author settled in data format 1, the
 	// accepted version that they settled it against.
 	Resolved map[string]gitstore.Version `json:"resolved,omitempty"`
 	// Invalid says what is wrong with another writer's head, whatever is accepted.
 	Invalid *stored.Error `json:"invalid,omitempty"`
-	// Sent lists the blobs that tokens without the operation read have sent, and so may get back.
-	Sent []string `json:"sent,omitempty"`
 
 	// Generation numbers its reviews.
 	Generation   uint64 `json:"generation,omitempty"`
@@ -85,8 +82,6 @@ type Record struct {
 	// Vanished marks a proposal that closed only because its branch is gone.
 	Vanished bool  `json:"vanished,omitempty"`
 	Purge    Purge `json:"purge,omitempty"`
-	// Purging lists what a purge is to remove, and afterwards what it could not.
-	Purging []gitstore.Change `json:"purging,omitempty"`
 }
 
 // ID names the proposal of a branch. Every instance on one remote agrees on it.
@@ -97,6 +92,14 @@ func ID(r *repository.Repository, branch string) string {
 
 // Load returns a proposal that the caller may know of.
 func Load(tx *gitstore.Tx, h *repository.Handle, id string) (*Record, error) {
+	rec, err := visible(tx, h, id)
+	if err != nil {
+		return nil, err
+	}
+	return rec, tx.Job().Keep(rec.bytes())
+}
+
+func visible(tx *gitstore.Tx, h *repository.Handle, id string) (*Record, error) {
 	rec, err := Lookup(tx, id)
 	switch {
 	case err != nil:
@@ -124,9 +127,6 @@ func (rec *Record) Target() access.Target {
 	}
 	return t
 }
-
-// Lookup returns a proposal, or nil, for the service's own work.
-func Lookup(tx *gitstore.Tx, id string) (*Record, error) { return records.Get(tx, id) }
 
 // Next returns a copy to change. Its slices are shared: replace them whole.
 func (rec *Record) Next() *Record {
@@ -172,17 +172,4 @@ func (rec *Record) NeedHead(head string) error {
 		return projection.Fail(projection.ProposalStale, "The proposal's head is now %s. Read it again first.", rec.Head).In("head")
 	}
 	return nil
-}
-
-// Objects names the Git objects that proposals refer to.
-func Objects(tx *gitstore.Tx, keep func(...gitstore.ID)) error {
-	return records.Each(tx, func(rec *Record) {
-		if rec.Purge != "" {
-			return
-		}
-		keep(gitstore.Stored(rec.Head), gitstore.Stored(rec.Base), gitstore.Stored(rec.Commit))
-		for _, c := range rec.Changes {
-			keep(c.Before.ID, c.After.ID)
-		}
-	})
 }

@@ -64,26 +64,38 @@ func undoing(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, positio
 	} else if !seen {
 		return nil, projection.Fail(projection.NotFound, "That is not an accepted revision of this repository.").In("commit")
 	}
-	size := 0
+	var total int64
 	var changes []gitstore.Change
 	err = history.DiffAt(tx, position, func(c gitstore.Change) error {
 		if !h.SeesAllProjects() && !readable.Contains(c.Path) {
 			return errNoOneProject() // before an error could say what that file is
 		}
-		content, err := Content(tx, c.Before)
-		e := edit{path: c.Path, content: content, remove: !c.Before.Exists()}
-		if !e.remove {
-			e.executable = new(c.Before.Mode == gitstore.Executable)
-		}
-		edits, changes, size = append(edits, e), append(changes, c), size+len(content)
-		switch {
-		case len(edits) > MaxFiles || size > MaxBytes:
+		size, err := history.Size(tx, c.Before)
+		switch changes, total = append(changes, c), total+size; {
+		case len(changes) > MaxFiles || total > MaxBytes:
 			return projection.Fail(projection.TooLarge, "That commit changed more than a proposal may: %d files or %d MiB.", MaxFiles, MaxBytes>>20)
-		case err == nil && !e.remove && content == nil:
+		case c.Before.Exists() && !c.Before.IsFile():
 			return projection.Fail(projection.UnsupportedFile, "That commit changed a link or a submodule, which a proposal cannot restore.")
+		case size > int64(s.Layout.MaxFileBytes()):
+			return errFileTooLarge(s.Layout, c.Path, size)
 		}
 		return err
 	})
+	if err == nil {
+		err = tx.Job().Keep(total)
+	}
+	for i := 0; i < len(changes) && err == nil; i++ {
+		c := changes[i]
+		e := edit{path: c.Path, remove: !c.Before.Exists()}
+		if !e.remove {
+			e.executable = new(c.Before.Mode == gitstore.Executable)
+		}
+		err = history.Examine(tx, history.InPlace, []gitstore.Version{c.Before}, func(content [][]byte) error {
+			e.content = content[0]
+			return nil
+		})
+		edits = append(edits, e)
+	}
 	if err != nil {
 		return nil, err
 	}

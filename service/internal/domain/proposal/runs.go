@@ -4,6 +4,7 @@ import (
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -20,7 +21,7 @@ func LoadWhole(tx *gitstore.Tx, h *repository.Handle, id string) (*Record, error
 // WalkScope visits the regular files of the head that the proposal changes or may
 // change. The scope is the accepted one, so no head can widen it. tx must be staging.
 func (rec *Record) WalkScope(tx *gitstore.Tx, r *repository.Repository, s *history.Snapshot, visit func(string, gitstore.Version) error) error {
-	if err := rec.stage(tx, r); err != nil {
+	if err := rec.stage(tx, r, rec.Changes); err != nil {
 		return err
 	}
 	base, err := tx.Commit(gitstore.Stored(rec.Base))
@@ -36,6 +37,9 @@ func (rec *Record) WalkScope(tx *gitstore.Tx, r *repository.Repository, s *histo
 	}
 	scope, changed := s.Layout.Writable(rec.Project), versions(rec.Changes)
 	_, outOfScope := rec.checkScope(tx, s)
+	if outOfScope != nil && stored.ErrorOf(outOfScope) == nil {
+		return outOfScope
+	}
 	for _, c := range rec.Changes {
 		if outOfScope != nil && !scope.Contains(c.Path) {
 			continue // another writer pushed it

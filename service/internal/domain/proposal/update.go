@@ -82,8 +82,13 @@ func (u *update) plan(tx *gitstore.Tx, s *history.Snapshot) (_ *delivery.Plan, e
 	if err := u.setFields(rec); err != nil {
 		return nil, err
 	}
-	if err := before.stage(tx, repository.Of(h)); err != nil {
+	if err := before.stage(tx, repository.Of(h), before.Changes); err != nil {
 		return nil, err
+	}
+	if before.State == api.Draft && rec.State != api.Draft {
+		if err := tx.Job().Keep((storedCopies - 1) * min(before.DraftBytes, MaxBytes)); err != nil {
+			return nil, err
+		}
 	}
 	rec.addAuthor(h.Caller.Subject)
 	rec.ByAgent = h.Caller.IsAgent()

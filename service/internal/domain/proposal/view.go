@@ -24,6 +24,9 @@ type View struct {
 	known pathset.Set
 	// A proposed file can hold accepted text, so reading one takes both of these.
 	readsProposed, readsAccepted bool
+	// hunkBytes is the room for the hunks of all conflicts.
+	hunkBytes int64
+	findings  *stored.Findings
 }
 
 // ViewFor gives the proposal to a caller who got it from Load.
@@ -31,6 +34,7 @@ func (rec *Record) ViewFor(h *repository.Handle, s *history.Snapshot) View {
 	return View{
 		rec: rec, handle: h, accepted: s, known: slices.Concat(h.Readable(s.Layout), s.Layout.Writable(rec.Project)),
 		readsProposed: h.May(access.ReadProposed, rec.Target()), readsAccepted: h.May(access.Read, access.Target{}),
+		hunkBytes: maxHunkBytes, findings: &stored.Findings{Proposal: rec.ID},
 	}
 }
 
@@ -57,28 +61,42 @@ func (rec *Record) ReviewID(r *repository.Repository) string {
 	return fmt.Sprintf("%s%s%x", r.Tag, rec.ID, rec.Generation)
 }
 
+// isOutsideProject reports that conflicts and any other problem could depend on paths that the caller may not know of.
+func (v View) isOutsideProject() bool {
+	return v.hidesSome() && !v.accepted.Layout.CanWiden(v.rec.Project)
+}
+
+// State gives only the state that Assess would.
+func (v View) State(tx *gitstore.Tx) (api.State, error) {
+	if v.rec.State != api.Published || v.isOutsideProject() {
+		return v.rec.State, nil
+	}
+	landing, err := Land(tx, v.accepted, v.rec)
+	if len(landing.Conflicts) > 0 {
+		return api.Conflicted, err
+	}
+	return api.Published, err
+}
+
 // Assess gives the proposal, and what it would land. A list passes thorough as
 // false, and so skips the checks that read whole folders.
 func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing Landing, err error) {
 	p, landing = v.describe(), Landing{Changes: v.rec.Changes}
-	if v.rec.State != api.Published {
-		return p, landing, nil
+	if p.Files, err = v.files(tx); err != nil || v.rec.State != api.Published {
+		return p, landing, err
 	}
-	if v.hidesSome() && !v.accepted.Layout.CanWiden(v.rec.Project) {
-		// Conflicts and any other problem could depend on those paths.
+	if v.isOutsideProject() {
 		p.Problem, p.YourTurn = api.FaultOf(errOutsideProject()), v.isTurn(p)
 		return p, landing, nil
 	}
 	if landing, err = Land(tx, v.accepted, v.rec); err != nil {
 		return p, landing, err
 	}
-	for _, c := range landing.Conflicts {
-		if p.State = api.Conflicted; !v.shows(c.Path, gitstore.Version{}) || v.accepted.Layout.IsCatalog(c.Path) {
-			c.Hunks = []api.Hunk{}
-		}
-		if v.Lists(c.Path) {
-			p.Conflicts = append(p.Conflicts, c)
-		}
+	if len(landing.Conflicts) > 0 {
+		p.State = api.Conflicted
+	}
+	if p.Conflicts, err = v.conflicts(tx, landing.Conflicts); err != nil {
+		return p, landing, err
 	}
 	p.YourTurn = v.isTurn(p)
 	if thorough || v.rec.Invalid != nil || v.rec.Author.External {
@@ -89,10 +107,36 @@ func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing La
 	if err == nil && len(landing.Changes)+len(landing.Conflicts) == 0 {
 		err = projection.Fail(projection.NoChange, "Everything that this proposal changes is already accepted.")
 	}
-	if p.Problem = api.FaultOf(v.Redact(err)); p.Problem != nil {
+	if p.Problem = (*api.Fault)(stored.ErrorOf(v.Redact(err))); p.Problem != nil {
 		err = nil
 	}
 	return p, landing, err
+}
+
+// conflicts gives those that the caller may know of, with the hunks that they may read and that there is room for.
+func (v View) conflicts(tx *gitstore.Tx, all []api.Conflict) (listed []api.Conflict, err error) {
+	room := v.hunkBytes
+	for _, c := range all {
+		switch {
+		case !v.Lists(c.Path):
+			continue
+		case !v.shows(c.Path, gitstore.Version{}) || v.accepted.Layout.IsCatalog(c.Path):
+			c.HunksOmitted = 0
+		case c.HunksOmitted > 0:
+			own, _ := v.rec.change(c.Path)
+			accepted, err := tx.Leaf(v.accepted.Tree, c.Path)
+			if err != nil {
+				return nil, err
+			}
+			var bytes int64
+			if c.Hunks, bytes, err = (threeWay{own.Before, own.After, accepted}).hunks(tx, room); err != nil {
+				return nil, err
+			}
+			c.HunksOmitted, room = c.HunksOmitted-len(c.Hunks), room-bytes
+		}
+		listed = append(listed, c)
+	}
+	return listed, nil
 }
 
 func errOutsideProject() error {
@@ -122,8 +166,8 @@ func (v View) describe() api.Proposal {
 		ID: rec.ID, State: rec.State, Branch: rec.Branch, Head: rec.Head, Base: rec.Base, Title: rec.Title, Description: rec.Description,
 		Project: rec.Project, Scope: l.ScopeOf(rec.Project), Task: rec.Task, CreatesProject: rec.CreatesProject, Author: api.Actor(rec.Author),
 		Outside: rec.Outside, CredentialsAllowed: rec.CredentialsAllowed, Purged: rec.Purge == purgeDone,
-		Files: v.files(), NeedsChanges: rec.NeedsChanges && rec.State.Open(),
-		CreatedAt: rec.CreatedAt, UpdatedAt: rec.UpdatedAt, Commit: rec.Commit, ClosedBy: (*api.Actor)(rec.ClosedBy), ClosedReason: rec.ClosedReason,
+		NeedsChanges: rec.NeedsChanges && rec.State.Open(),
+		CreatedAt:    rec.CreatedAt, UpdatedAt: rec.UpdatedAt, Commit: rec.Commit, ClosedBy: (*api.Actor)(rec.ClosedBy), ClosedReason: rec.ClosedReason,
 	}
 	actions := []access.Action{access.Comment}
 	if rec.State.Open() && !rec.Outside {
@@ -146,31 +190,45 @@ func (v View) describe() api.Proposal {
 	return p
 }
 
-func (v View) files() []api.ChangedFile {
-	files := make([]api.ChangedFile, 0, len(v.rec.Files))
+// Wire gives a file of the proposal or of one of its reviews with all its findings. It hides nothing.
+func (v View) Wire(tx *gitstore.Tx, f stored.ChangedFile) (api.ChangedFile, error) {
+	return v.findings.Wire(tx, f)
+}
+
+func (v View) files(tx *gitstore.Tx) (files []api.ChangedFile, err error) {
+	shown := v.shownFiles()
+	files = make([]api.ChangedFile, len(shown))
+	for i := 0; i < len(shown) && err == nil; i++ {
+		files[i], err = v.Wire(tx, shown[i])
+	}
+	return files, err
+}
+
+func (v View) shownFiles() []stored.ChangedFile {
+	files := make([]stored.ChangedFile, 0, len(v.rec.Files))
 	deletes := slices.ContainsFunc(v.rec.Changes, func(c gitstore.Change) bool { return !c.After.Exists() })
 	if v.hidesSome() || deletes && !v.readsAccepted {
 		// Renames and findings were worked out from content that the caller cannot read.
 		for _, c := range v.rec.Changes {
 			if v.Lists(c.Path) {
-				files = append(files, bare(c).Wire())
+				files = append(files, bare(c))
 			}
 		}
 		return files
 	}
 	after := versions(v.rec.Changes)
 	for _, f := range v.rec.Files {
-		if !v.handle.SeesAllProjects() && f.ProjectFindings != nil {
-			f.Findings = f.ProjectFindings
+		if !v.handle.SeesAllProjects() {
+			f = f.ForProject()
 		}
 		shown := v.shows(f.Path, after[f.Path])
 		if !shown {
-			f.Findings = nil // they quote the file
+			f.Findings, f.Aside = nil, stored.Aside{} // they quote the file
 		}
 		if !v.readsAccepted && (!shown || f.Status != api.Added) || !shown && v.accepted.Layout.IsCatalog(f.Path) {
-			f.Findings, f.LinesAdded, f.LinesRemoved = nil, 0, 0 // they measure what the caller cannot read
+			f.Findings, f.Aside, f.LinesAdded, f.LinesRemoved = nil, stored.Aside{}, 0, 0 // they measure what the caller cannot read
 		}
-		files = append(files, f.Wire())
+		files = append(files, f)
 	}
 	return files
 }

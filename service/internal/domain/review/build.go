@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -16,13 +17,16 @@ import (
 // merged files, so that what lands is what was shown.
 func (st *state) build() error {
 	tx, s, rec := st.tx, st.accepted, st.proposal
-	rv := &record{Proposal: rec.ID, Generation: st.generation, Head: rec.Head, Revision: rec.Base, Seen: map[string]gitstore.Version{}}
+	rv := &record{Proposal: rec.ID, Generation: st.generation, Head: rec.Head, Revision: rec.Base}
 	if st.review = rv; !rec.State.Open() {
 		rv.Files = bind(rec.Files, rec.Changes, nil)
 		return nil
 	}
 	landing, err := proposal.Land(tx, s, rec)
 	if err != nil {
+		return err
+	}
+	if err := rec.PutMerged(tx, landing.Changes); err != nil {
 		return err
 	}
 	revealed, err := st.revealed(landing.Changes)
@@ -37,9 +41,14 @@ func (st *state) build() error {
 		}
 	}
 	rv.Revision, rv.Files = s.Revision.String(), bind(described, changes, revealed)
+	known := rv.seen()
 	for _, c := range slices.Concat(rec.Changes, changes) {
-		if rv.Seen[c.Path], err = tx.Leaf(s.Tree, c.Path); err != nil {
+		accepted, err := tx.Leaf(s.Tree, c.Path)
+		if err != nil {
 			return err
+		}
+		if v, ok := known[c.Path]; !ok || v != accepted {
+			rv.Seen, known[c.Path] = append(rv.Seen, seen{c.Path, accepted}), accepted
 		}
 	}
 	if rec.Invalid == nil {
@@ -49,7 +58,7 @@ func (st *state) build() error {
 	}
 	err = st.carryOver()
 	rv.weigh(st.handle, rec)
-	return err
+	return cmp.Or(err, tx.Job().Keep(rv.bytes()))
 }
 
 func bind(described []stored.ChangedFile, changes []gitstore.Change, revealed map[string]gitstore.Version) []file {
@@ -63,7 +72,7 @@ func bind(described []stored.ChangedFile, changes []gitstore.Change, revealed ma
 		if d.Status == api.Renamed {
 			bound = append(bound, byPath[d.OldPath])
 		}
-		d.ProjectFindings = nil // no agent reads a review
+		d.ProjectFindings, d.ProjectAside = nil, stored.Aside{} // no agent reads a review
 		files[i] = file{ChangedFile: d, Changes: bound, Revealed: revealed[d.Path].Exists() && bound[0].After.Exists()}
 	}
 	return files
@@ -77,7 +86,7 @@ func (st *state) addDependents(changes []gitstore.Change) error {
 	if st.proposal.Project == api.OutsideProject {
 		project = st.accepted.Layout.All()
 	}
-	reasons := map[string][]string{}
+	reasons, seen := map[string][]string{}, rv.seen()
 	for _, c := range changes {
 		if c.Before.ID == c.After.ID {
 			continue
@@ -89,7 +98,7 @@ func (st *state) addDependents(changes []gitstore.Change) error {
 		}
 		for _, id := range slices.Compact([]string{was, now}) {
 			for _, path := range history.Dependents(tx, id) {
-				if _, changed := rv.Seen[path]; !changed && project.Contains(path) {
+				if _, changed := seen[path]; !changed && project.Contains(path) {
 					reasons[path] = append(reasons[path], c.Path)
 				}
 			}
@@ -105,7 +114,7 @@ func (st *state) addDependents(changes []gitstore.Change) error {
 			ChangedFile: stored.ChangedFile{Path: path, Status: api.Dependent, Executable: executable, WasExecutable: executable},
 			Changes:     []gitstore.Change{{Path: path, Before: v, After: v}}, DependsOn: slices.Compact(reasons[path]),
 		}
-		rv.Files, rv.Seen[path] = append(rv.Files, f), v
+		rv.Files = append(rv.Files, f)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/proposal"
@@ -23,7 +24,14 @@ func (st *state) commit(kept []gitstore.Change, by gitstore.Ident, receiptID str
 		return id, err
 	}
 	for _, c := range merged {
-		if err := tx.Resend(c.After.ID); err != nil {
+		size, err := history.Size(tx, c.After)
+		if err == nil {
+			err = tx.Job().Keep(size)
+		}
+		if err == nil {
+			err = tx.Step(size, func() error { return tx.Resend(c.After.ID) })
+		}
+		if err != nil {
 			return id, err
 		}
 	}

@@ -99,7 +99,10 @@ func change(ctx context.Context, h *repository.Handle, id string, action access.
 			return nil, err
 		}
 		st.review.weigh(h, before)
-		plan := &delivery.Plan{Kind: string(action), Subject: before.ID, Writes: []gitstore.Write{st.review.save()}, Entries: []audit.Entry{entry}}
+		plan := &delivery.Plan{Kind: string(action), Subject: before.ID, Entries: []audit.Entry{entry}}
+		if plan.Writes, err = st.saveAll(); err != nil {
+			return nil, err
+		}
 		if waits := slices.ContainsFunc(st.review.Files, func(f file) bool { return f.decision() == api.NeedsChanges }); waits != before.NeedsChanges {
 			st.proposal = before.Next()
 			st.proposal.NeedsChanges = waits

@@ -48,6 +48,14 @@ func (ds decisions) result(accepts int) (result api.Decision, by string) {
 	return api.Pending, "" // too few have decided, or people disagree
 }
 
+// A weight is how a review's decisions count.
+type weight struct {
+	// ExtraAccepts is how many accepts a file needs beyond the first.
+	ExtraAccepts int `json:"extra_accepts,omitempty"`
+	// Authors are those who have decided something, and whose decisions are only an author's.
+	Authors []string `json:"authors,omitempty"`
+}
+
 // weigh says of an open proposal's review how many accepts each file needs, and whose
 // decisions are only an author's. It reports whether that differs from what was stored.
 // A closed proposal's review stays as it was weighed last.
@@ -56,15 +64,28 @@ func (rv *record) weigh(h *repository.Handle, rec *proposal.Record) (changed boo
 		return false
 	}
 	quorum := h.Quorum(rec.Target())
-	for i := range rv.Files {
-		f := &rv.Files[i]
-		changed, f.ExtraAccepts = changed || f.accepts() != quorum.Accepts, quorum.Accepts-1
-		for j, d := range f.Decisions {
-			own := quorum.Excludes(d.By)
-			changed, f.Decisions[j].Own = changed || d.Own != own, own
+	now := weight{ExtraAccepts: quorum.Accepts - 1}
+	for _, f := range rv.Files {
+		for _, d := range f.Decisions {
+			if quorum.Excludes(d.By) && !slices.Contains(now.Authors, d.By) {
+				now.Authors = append(now.Authors, d.By)
+			}
 		}
 	}
+	changed = now.ExtraAccepts != rv.Weight.ExtraAccepts || !slices.Equal(now.Authors, rv.Weight.Authors)
+	rv.Weight = now
+	rv.applyWeight()
 	return changed
+}
+
+func (rv *record) applyWeight() {
+	for i := range rv.Files {
+		f := &rv.Files[i]
+		f.ExtraAccepts = rv.Weight.ExtraAccepts
+		for j, d := range f.Decisions {
+			f.Decisions[j].Own = slices.Contains(rv.Weight.Authors, d.By)
+		}
+	}
 }
 
 // with replaces one person's decision, or for Pending removes it. A dismissal goes

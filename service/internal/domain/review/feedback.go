@@ -18,11 +18,10 @@ func Feedback(h *repository.Handle, proposalID string) (api.Feedback, error) {
 			return err
 		}
 		view := rec.ViewFor(h, s)
-		p, _, err := view.Assess(tx, false)
-		if err != nil {
+		if feedback.State, err = view.State(tx); err != nil {
 			return err
 		}
-		feedback.State, feedback.Head, feedback.NeedsChanges = p.State, p.Head, p.NeedsChanges
+		feedback.Head, feedback.NeedsChanges = rec.Head, rec.NeedsChanges && rec.State.Open()
 		rv, err := latest(tx, rec.ID, rec.Generation+1)
 		if rv == nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/runs"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -63,49 +64,56 @@ func Get(h *repository.Handle, id string) (rv api.Review, err error) {
 
 // read runs fn on a review, having built it if it is the current one.
 func read(h *repository.Handle, id string, action access.Action, fn func(*state) error) error {
-	unbuilt := func(st *state) bool { return st.review == nil && st.generation == st.proposal.Generation }
-	done := false
-	err := repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
-		st, err := load(tx, h, s, id, action)
-		if err != nil || unbuilt(st) && st.proposal.State.Open() {
-			return err
-		}
-		if done = true; unbuilt(st) {
-			if err := st.build(); err != nil {
+	for {
+		done := false
+		err := repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
+			st, err := load(tx, h, s, id, action)
+			if err != nil || st.unbuilt() && st.proposal.State.Open() {
 				return err
 			}
+			if done = true; st.unbuilt() {
+				if err := st.build(); err != nil {
+					return err
+				}
+			}
+			return fn(st)
+		})
+		if err != nil || done {
+			return err
 		}
-		return fn(st)
-	})
-	if err != nil || done {
-		return err
+		if err := store(h, id, action); err != nil {
+			return err
+		}
 	}
-	var st *state
-	err = repository.Of(h).Store.Update(func(tx *gitstore.Tx) error {
+}
+
+func (st *state) unbuilt() bool { return st.review == nil && st.generation == st.proposal.Generation }
+
+// store builds a review and stores it, unless somebody else has.
+func store(h *repository.Handle, id string, action access.Action) error {
+	return repository.Of(h).Store.For(h.Job).Update(func(tx *gitstore.Tx) error {
 		s, err := repository.Of(h).Snapshot(tx)
-		if err == nil {
-			st, err = load(tx, h, s, id, action)
+		if err != nil {
+			return err
 		}
-		if err != nil || !unbuilt(st) {
+		st, err := load(tx, h, s, id, action)
+		if err != nil || !st.unbuilt() {
 			return err
 		}
 		if err := st.build(); err != nil {
 			return err
 		}
-		return tx.Apply(st.review.save())
-	})
-	if err != nil {
-		return err
-	}
-	return repository.View(h, func(tx *gitstore.Tx, _ *history.Snapshot) error {
-		st.tx = tx
-		return fn(st)
+		writes, err := st.saveAll()
+		if err != nil {
+			return err
+		}
+		return tx.Apply(writes...)
 	})
 }
 
 func (st *state) present() (api.Review, error) {
-	h := st.handle
-	p, landing, err := st.view().Assess(st.tx, true)
+	h, view := st.handle, st.view()
+	p, landing, err := view.Assess(st.tx, true)
 	if err != nil {
 		return api.Review{}, err
 	}
@@ -113,7 +121,11 @@ func (st *state) present() (api.Review, error) {
 	if st.review != nil {
 		rv.Head, rv.Revision = st.review.Head, st.review.Revision
 		for _, f := range st.review.Files {
-			rv.Files = append(rv.Files, f.wire())
+			changed, err := view.Wire(st.tx, f.ChangedFile)
+			if err != nil {
+				return rv, err
+			}
+			rv.Files = append(rv.Files, f.wire(changed))
 		}
 	}
 	if rv.Runs, err = runs.OfHead(st.tx, p.ID, rv.Head); err != nil {
@@ -124,7 +136,7 @@ func (st *state) present() (api.Review, error) {
 	}
 	rv.Stale = st.generation != st.proposal.Generation || len(rv.Moved) > 0
 	_, err = st.acceptable(landing)
-	if rv.Blocked = api.FaultOf(err); rv.Blocked == nil {
+	if rv.Blocked = (*api.Fault)(stored.ErrorOf(err)); rv.Blocked == nil {
 		return rv, err
 	}
 	return rv, nil

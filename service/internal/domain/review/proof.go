@@ -28,14 +28,17 @@ func (st *state) proof(result gitstore.ID) ([]layout.ProofDocument, error) {
 			if !v.IsFile() {
 				continue
 			}
-			content, err := st.tx.Blob(v.ID)
+			d := layout.ProofDocument{Path: c.Path, Blob: v.ID.String(), Mode: strconv.FormatUint(uint64(v.Mode), 8), Dependencies: map[string]string{}}
+			var id string
+			var dependsOn []string
+			err = history.Examine(st.tx, frontmatter.Memory, []gitstore.Version{v}, func(content [][]byte) error {
+				d.ContentHash = hash(content[0])
+				id, dependsOn = frontmatter.Dependencies(c.Path, content[0])
+				return nil
+			})
 			if err != nil {
 				return nil, err
 			}
-			d := layout.ProofDocument{
-				Path: c.Path, Blob: v.ID.String(), Mode: strconv.FormatUint(uint64(v.Mode), 8), ContentHash: hash(content), Dependencies: map[string]string{},
-			}
-			id, dependsOn := frontmatter.Dependencies(c.Path, content)
 			documents, needs, hashes[id] = append(documents, d), append(needs, dependsOn), append(hashes[id], d.ContentHash)
 		}
 	}
@@ -46,11 +49,16 @@ func (st *state) proof(result gitstore.ID) ([]layout.ProofDocument, error) {
 				others := slices.DeleteFunc(history.Documents(st.tx, id), func(path string) bool { return reviewed[path] || !project.Contains(path) })
 				// Two are enough to know that an id is ambiguous.
 				for _, path := range others[:min(2, len(others))] {
-					content, _, err := st.tx.Files(result)(path)
+					v, err := st.tx.Leaf(result, path)
+					if err == nil {
+						err = history.Examine(st.tx, history.InPlace, []gitstore.Version{v}, func(content [][]byte) error {
+							hashes[id] = append(hashes[id], hash(content[0]))
+							return nil
+						})
+					}
 					if err != nil {
 						return nil, err
 					}
-					hashes[id] = append(hashes[id], hash(content))
 				}
 			}
 			if complete[id] = true; len(hashes[id]) == 1 {

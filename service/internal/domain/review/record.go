@@ -14,18 +14,16 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-const records gitstore.Table[record] = "review.records" // proposal, generation
-
 type record struct {
 	Proposal   string `json:"proposal"`
 	Generation uint64 `json:"generation"`
 	Head       string `json:"head"`
 	Revision   string `json:"revision"`
-	Files      []file `json:"files"`
-	// Objected comes from earlier reviews.
-	Objected []objected `json:"objected,omitempty"`
-	// Seen is the accepted version of every path that the result depends on.
-	Seen map[string]gitstore.Version `json:"seen"`
+	// Weight holds for all files, whatever their stored decisions say.
+	Weight weight `json:"weight,omitzero"`
+	contents
+	// Parts is how many parts of its contents are stored beside it.
+	Parts int `json:"parts,omitempty"`
 }
 
 type file struct {
@@ -36,7 +34,7 @@ type file struct {
 	DependsOn []string          `json:"depends_on,omitempty"`
 	Decisions decisions         `json:"decisions,omitempty"`
 	// ExtraAccepts is how many accepts the file needs beyond the first.
-	ExtraAccepts int `json:"extra_accepts,omitempty"`
+	ExtraAccepts int `json:"-"`
 	// Revealed marks a file that is on the accepted branch, but was never served.
 	Revealed bool `json:"revealed,omitempty"`
 }
@@ -58,8 +56,8 @@ func (f *file) decision() api.Decision {
 	return result
 }
 
-func (f *file) wire() api.ReviewFile {
-	w := api.ReviewFile{ChangedFile: f.Wire(), DependsOn: f.DependsOn, Revealed: f.Revealed, Decisions: make([]api.PersonDecision, len(f.Decisions))}
+func (f *file) wire(changed api.ChangedFile) api.ReviewFile {
+	w := api.ReviewFile{ChangedFile: changed, DependsOn: f.DependsOn, Revealed: f.Revealed, Decisions: make([]api.PersonDecision, len(f.Decisions))}
 	w.Decision, w.DecidedBy = f.Decisions.result(f.accepts())
 	w.AcceptsRequired = f.accepts()
 	for i, d := range f.Decisions {
@@ -82,33 +80,14 @@ func (rv *record) changes() (all []gitstore.Change) {
 	return all
 }
 
-func (rv *record) save() gitstore.Write { return records.Put(key(rv.Proposal, rv.Generation), rv) }
-
-func key(proposalID string, generation uint64) string {
-	return gitstore.Key(proposalID, gitstore.SeqKey(generation))
-}
-
-// Objects names the Git objects that reviews refer to. Only a review holds a merged file.
-func Objects(tx *gitstore.Tx, keep func(...gitstore.ID)) error {
-	return records.Each(tx, func(rv *record) {
-		keep(gitstore.Stored(rv.Head), gitstore.Stored(rv.Revision))
-		for _, f := range rv.Files {
-			for _, c := range f.Changes {
-				keep(c.Before.ID, c.After.ID)
-			}
-		}
-	})
-}
-
-// Purge describes removing a proposal's reviews, whose findings quote its files.
-func Purge(tx *gitstore.Tx, proposalID string) []gitstore.Write {
-	return records.DeleteAll(tx, gitstore.Key(proposalID, ""))
-}
-
-// latest returns the newest review of a proposal below a generation, or nil.
-func latest(tx *gitstore.Tx, proposalID string, below uint64) (*record, error) {
-	for _, value := range tx.ScanBack(gitstore.Bucket(records), gitstore.Key(proposalID, ""), gitstore.SeqKey(below)) {
-		return records.Decode(value)
+// seen is the accepted version of every path that the result depends on.
+func (rv *record) seen() map[string]gitstore.Version {
+	versions := make(map[string]gitstore.Version, len(rv.Files)+len(rv.Seen))
+	for _, c := range rv.changes() {
+		versions[c.Path] = c.Before
 	}
-	return nil, nil
+	for _, s := range rv.Seen {
+		versions[s.Path] = s.Version
+	}
+	return versions
 }

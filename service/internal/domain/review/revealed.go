@@ -6,6 +6,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/git/gitstore"
@@ -16,14 +17,16 @@ import (
 // agents, so they join its review as new ones.
 
 // layoutAfter returns the layout that changes make, or nil if it is the accepted one or invalid.
-func (st *state) layoutAfter(changes []gitstore.Change) (*layout.Layout, error) {
+func (st *state) layoutAfter(changes []gitstore.Change) (after *layout.Layout, err error) {
 	if st.proposal.Invalid != nil || !st.accepted.Layout.Governs(proposal.Paths(changes)) {
 		return nil, nil
 	}
-	after, err := layout.Shared(proposal.Overlay(st.tx, st.accepted.Tree, changes))
-	if api.FaultOf(err) != nil {
-		return nil, nil // it cannot land
-	}
+	err = st.tx.Step(history.LayoutMemory, func() (err error) {
+		if after, err = layout.Shared(proposal.Overlay(st.tx, st.accepted.Tree, changes)); api.FaultOf(err) != nil {
+			after, err = nil, nil // it cannot land
+		}
+		return err
+	})
 	return after, err
 }
 
@@ -46,10 +49,10 @@ func (st *state) walkRevealed(changes []gitstore.Change, visit func(path string,
 
 // revealed lists as many of those files as a review takes. If there are more, it cannot be accepted.
 func (st *state) revealed(changes []gitstore.Change) (map[string]gitstore.Version, error) {
-	files, size := map[string]gitstore.Version{}, 0
+	files, total := map[string]gitstore.Version{}, int64(0)
 	return files, st.walkRevealed(changes, func(path string, v gitstore.Version) error {
-		content, err := st.tx.Blob(v.ID)
-		if size += len(content); len(files) == proposal.MaxFiles || size > proposal.MaxBytes {
+		size, err := history.Size(st.tx, v)
+		if total += size; len(files) == proposal.MaxFiles || total > proposal.MaxBytes {
 			return gitstore.ErrStop
 		}
 		files[path] = v

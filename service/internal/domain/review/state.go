@@ -44,8 +44,11 @@ func load(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, id string,
 	if err := h.Check(action, rec.Target()); err != nil {
 		return nil, err
 	}
-	review, err := records.Get(tx, key(rec.ID, generation))
-	return &state{tx, h, s, id, rec, generation, review, review.weigh(h, rec)}, err
+	review, err := get(tx, rec.ID, generation)
+	if err != nil {
+		return nil, err
+	}
+	return &state{tx, h, s, id, rec, generation, review, review.weigh(h, rec)}, tx.Job().Keep(review.bytes())
 }
 
 func (st *state) view() proposal.View { return st.proposal.ViewFor(st.handle, st.accepted) }
@@ -55,18 +58,19 @@ func (st *state) moved() (paths []string, err error) {
 	if st.review == nil || st.review.Revision == st.accepted.Revision.String() || !st.proposal.State.Open() {
 		return nil, nil
 	}
-	for _, path := range slices.Sorted(maps.Keys(st.review.Seen)) {
+	seen := st.review.seen()
+	for _, path := range slices.Sorted(maps.Keys(seen)) {
 		now, err := st.tx.Leaf(st.accepted.Tree, path)
 		if err != nil {
 			return nil, err
 		}
-		if now != st.review.Seen[path] {
+		if now != seen[path] {
 			paths = append(paths, path)
 		}
 	}
 	revealed, err := st.revealed(st.review.changes())
 	for _, path := range slices.Sorted(maps.Keys(revealed)) {
-		if _, seen := st.review.Seen[path]; !seen {
+		if _, known := seen[path]; !known {
 			paths = append(paths, path)
 		}
 	}

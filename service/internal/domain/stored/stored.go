@@ -27,8 +27,14 @@ type Error struct {
 	Path   string          `json:"path,omitempty"`
 }
 
-// ErrorOf returns nil for an error that has no code.
-func ErrorOf(err error) *Error { return (*Error)(api.FaultOf(err)) }
+// ErrorOf returns nil for an error that has no code, and for a lack of memory or time:
+// that says nothing about what was examined.
+func ErrorOf(err error) *Error {
+	if projection.CodeOf(err) == projection.Overloaded {
+		return nil
+	}
+	return (*Error)(api.FaultOf(err))
+}
 
 // Err returns the error that was kept, or nil.
 func (e *Error) Err() error {
@@ -38,41 +44,33 @@ func (e *Error) Err() error {
 	return &projection.Error{Code: e.Code, Detail: e.Detail, Path: e.Path}
 }
 
-// Finding is something in a file that a reviewer should look at.
-type Finding struct {
-	Code     string `json:"code"`
-	Severity string `json:"severity"`
-	Message  string `json:"message"`
-	Line     int    `json:"line,omitempty"`
-	Executes bool   `json:"executes,omitzero"`
-	Existing bool   `json:"existing,omitzero"`
-}
-
 // ChangedFile describes one file of a proposal or a review.
 type ChangedFile struct {
 	Path          string     `json:"path"`
 	OldPath       string     `json:"old_path,omitempty"`
 	Status        api.Status `json:"status"`
-	Executable    bool       `json:"executable"`
-	WasExecutable bool       `json:"was_executable"`
-	LinesAdded    int        `json:"lines_added"`
-	LinesRemoved  int        `json:"lines_removed"`
-	Findings      []Finding  `json:"findings"`
-	// ProjectFindings are the findings for somebody who sees only the proposal's
-	// project. They are nil if they are the same.
+	Executable    bool       `json:"executable,omitzero"`
+	WasExecutable bool       `json:"was_executable,omitzero"`
+	LinesAdded    int        `json:"lines_added,omitzero"`
+	LinesRemoved  int        `json:"lines_removed,omitzero"`
+	// The findings are here or aside. [Findings.Wire] gives either.
+	Findings []Finding `json:"findings,omitempty"`
+	Aside    Aside     `json:"aside,omitzero"`
+	// These are the findings for somebody who sees only the proposal's project. Both
+	// are zero if they are the same.
 	ProjectFindings []Finding `json:"project_findings,omitzero"`
+	ProjectAside    Aside     `json:"project_aside,omitzero"`
 }
 
-// Wire gives the file with its Findings.
-func (f ChangedFile) Wire() api.ChangedFile {
-	view := api.ChangedFile{
-		Path: f.Path, OldPath: f.OldPath, Status: f.Status, Executable: f.Executable, WasExecutable: f.WasExecutable,
-		LinesAdded: f.LinesAdded, LinesRemoved: f.LinesRemoved, Findings: make([]api.Finding, len(f.Findings)),
+// HasAside reports whether some of the file's findings lie aside.
+func (f ChangedFile) HasAside() bool { return f.Aside != Aside{} || f.ProjectAside != Aside{} }
+
+// ForProject returns the file with the findings for somebody who sees only the proposal's project.
+func (f ChangedFile) ForProject() ChangedFile {
+	if f.ProjectFindings != nil || f.ProjectAside != (Aside{}) {
+		f.Findings, f.Aside = f.ProjectFindings, f.ProjectAside
 	}
-	for i, finding := range f.Findings {
-		view.Findings[i] = api.Finding(finding)
-	}
-	return view
+	return f
 }
 
 // Decision is what one person chose for one file.
