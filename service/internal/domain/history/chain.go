@@ -31,6 +31,22 @@ func CommitAt(tx *gitstore.Tx, position uint64) (id gitstore.ID) {
 	return id
 }
 
+type treeOf gitstore.ID
+
+// TreeOf returns the tree of a revision. It is remembered, because the message of a
+// large acceptance lists every file, and a proposal asks for its base at every step.
+func TreeOf(tx *gitstore.Tx, revision gitstore.ID) (gitstore.ID, error) {
+	if tree, ok := tx.Job().Cached(treeOf(revision)); ok {
+		return tree.(gitstore.ID), nil
+	}
+	c, err := tx.Commit(revision)
+	if err != nil {
+		return gitstore.ID{}, err
+	}
+	tx.Job().Cache(treeOf(revision), c.Tree, 0)
+	return c.Tree, nil
+}
+
 // Descends reports whether a commit is base or builds on it.
 func Descends(tx *gitstore.Tx, commit, base gitstore.ID) (found bool, err error) {
 	below, _ := Position(tx, base)

@@ -75,15 +75,15 @@ func indexSomeHistory(tx *gitstore.Tx) error {
 // DiffAt calls fn for what the accepted revision at a position changed. It is one step of
 // the budget, so fn waits for nothing.
 func DiffAt(tx *gitstore.Tx, position uint64, fn func(gitstore.Change) error) error {
-	parent, err := tx.Commit(CommitAt(tx, position-1))
+	before, err := TreeOf(tx, CommitAt(tx, position-1))
 	if err != nil {
 		return err
 	}
-	c, err := tx.Commit(CommitAt(tx, position))
+	after, err := TreeOf(tx, CommitAt(tx, position))
 	if err != nil {
 		return err
 	}
-	return tx.Step(0, func() error { return tx.Diff(parent.Tree, c.Tree, fn) }) // the trees are the store's to count
+	return tx.Step(0, func() error { return tx.Diff(before, after, fn) }) // the trees are the store's to count
 }
 
 // Touches reports whether the accepted revision at a position changed any of some paths.

@@ -69,11 +69,11 @@ func (b *Branch) Snapshot(tx *gitstore.Tx) (*Snapshot, error) {
 
 // LayoutAt reads the layout of a commit that may not be accepted yet.
 func (b *Branch) LayoutAt(tx *gitstore.Tx, commit gitstore.ID) (*layout.Layout, error) {
-	c, err := tx.Commit(commit)
+	tree, err := TreeOf(tx, commit)
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{Revision: commit, Tree: c.Tree}
+	s := &Snapshot{Revision: commit, Tree: tree}
 	err = b.readLayout(tx, s)
 	return s.Layout, err
 }
@@ -154,9 +154,9 @@ func (s *Snapshot) At(tx *gitstore.Tx, revision, field string) (*Snapshot, error
 	if !onChain && !id.IsZero() {
 		return nil, projection.Fail(projection.NotFound, "That is not an accepted revision of this repository.").In(field)
 	}
-	c, err := tx.Commit(id)
+	tree, err := TreeOf(tx, id)
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{Revision: id, Tree: c.Tree, Position: position, Layout: s.Layout}, nil
+	return &Snapshot{Revision: id, Tree: tree, Position: position, Layout: s.Layout}, nil
 }

@@ -41,6 +41,11 @@ var format2Cases = map[string]struct{ bucket, before, after string }{
 		`{"files":[{"changes":[{"before":"a","after":"b"}],"decision":"pending","findings":[{"code":"broken_link"}]}],"generation":18446744073709551615}`,
 		`{"files":[{"changes":[{"before":"a","after":"b"}],"findings":[{"code":"broken_link"}]}],"generation":18446744073709551615}`,
 	},
+	"seen": {
+		"review.records",
+		`{"seen":{"b":"","a":"100644 0a"}}`,
+		`{"seen":[{"path":"a","version":"100644 0a"},{"path":"b","version":""}]}`,
+	},
 	"no files": {"review.records", `{"files":null}`, `{"files":null}`},
 	"flaw": {
 		"proposal.records",

@@ -56,14 +56,14 @@ func (v *amendment) edit(edits []edit, base, projectTitle string) error {
 			return err
 		}
 	}
-	from, err := tx.Commit(gitstore.Stored(rec.Base))
+	from, err := history.TreeOf(tx, gitstore.Stored(rec.Base))
 	if err != nil {
 		return err
 	}
-	if rec.Changes, err = applyEdits(tx, from.Tree, rec.Changes, edits); err != nil {
+	if rec.Changes, err = applyEdits(tx, from, rec.Changes, edits); err != nil {
 		return err
 	}
-	if err := needServedAt(tx, v.handle, v.accepted, from.ID, rec.Changes, "base"); err != nil {
+	if err := needServedAt(tx, v.handle, v.accepted, gitstore.Stored(rec.Base), rec.Changes, "base"); err != nil {
 		return err
 	}
 	if err := v.checkCredentials(edits); err != nil {
@@ -124,7 +124,7 @@ func (v *amendment) rebase(base string, edits []edit) error {
 func (v *amendment) finish() (tree gitstore.ID, err error) {
 	tx, rec := v.tx, v.rec
 	rec.Invalid = nil
-	base, err := tx.Commit(gitstore.Stored(rec.Base))
+	base, err := history.TreeOf(tx, gitstore.Stored(rec.Base))
 	if err != nil {
 		return tree, err
 	}
@@ -149,10 +149,10 @@ func (v *amendment) finish() (tree gitstore.ID, err error) {
 	if err := v.checkManifests(landing); err != nil {
 		return tree, err
 	}
-	if rec.Files, err = rec.Describe(tx, v.accepted.Layout, base.Tree, rec.Changes); err != nil {
+	if rec.Files, err = rec.Describe(tx, v.accepted.Layout, base, rec.Changes); err != nil {
 		return tree, err
 	}
-	return Apply(tx, base.Tree, rec.Changes)
+	return Apply(tx, base, rec.Changes)
 }
 
 // checkManifests lets a draft be incomplete.

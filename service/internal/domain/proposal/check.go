@@ -70,12 +70,12 @@ func (rec *Record) checkScope(tx *gitstore.Tx, s *history.Snapshot) (createsProj
 	if rec.Outside {
 		return false, nil
 	}
-	base, err := tx.Commit(gitstore.Stored(rec.Base))
+	base, err := history.TreeOf(tx, gitstore.Stored(rec.Base))
 	if err != nil {
 		return false, err
 	}
 	err = layoutStep(tx, s.Layout.CanWiden(rec.Project) || !s.Layout.Has(rec.Project), func() (err error) {
-		createsProject, err = s.Layout.CheckScope(rec.Project, Paths(rec.Changes), Overlay(tx, s.Tree, nil), Overlay(tx, base.Tree, rec.Changes), rec.ByAgent)
+		createsProject, err = s.Layout.CheckScope(rec.Project, Paths(rec.Changes), Overlay(tx, s.Tree, nil), Overlay(tx, base, rec.Changes), rec.ByAgent)
 		return err
 	})
 	return createsProject, err

@@ -24,7 +24,7 @@ func (rec *Record) WalkScope(tx *gitstore.Tx, r *repository.Repository, s *histo
 	if err := rec.stage(tx, r, rec.Changes); err != nil {
 		return err
 	}
-	base, err := tx.Commit(gitstore.Stored(rec.Base))
+	base, err := history.TreeOf(tx, gitstore.Stored(rec.Base))
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (rec *Record) WalkScope(tx *gitstore.Tx, r *repository.Repository, s *histo
 			return err
 		}
 	}
-	return tx.Walk(base.Tree, "", scope.Enters, func(path string, v gitstore.Version) error {
+	return tx.Walk(base, "", scope.Enters, func(path string, v gitstore.Version) error {
 		if _, done := changed[path]; done || !scope.Contains(path) {
 			return nil
 		}

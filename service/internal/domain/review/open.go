@@ -32,7 +32,7 @@ func Open(ctx context.Context, h *repository.Handle, proposalID string, in api.O
 			return nil, projection.Fail(projection.ReviewIncomplete, "A draft cannot be reviewed. Its author publishes it first.")
 		}
 		id = rec.ReviewID(repository.Of(h))
-		st, err := load(tx, h, s, id, access.Decide)
+		st, err := stateOf(tx, h, s, id, rec, rec.Generation)
 		if err != nil {
 			return nil, err
 		}
@@ -45,6 +45,9 @@ func Open(ctx context.Context, h *repository.Handle, proposalID string, in api.O
 		id = next.ReviewID(repository.Of(h))
 		return &delivery.Plan{Kind: "review", Subject: rec.ID, Writes: proposal.Save(rec, next)}, nil
 	})
+	if err == nil && fresh {
+		err = store(h, id, access.ReadReview)
+	}
 	if err != nil {
 		return rv, false, err
 	}

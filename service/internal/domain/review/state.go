@@ -44,6 +44,10 @@ func load(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, id string,
 	if err := h.Check(action, rec.Target()); err != nil {
 		return nil, err
 	}
+	return stateOf(tx, h, s, id, rec, generation)
+}
+
+func stateOf(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, id string, rec *proposal.Record, generation uint64) (*state, error) {
 	review, err := get(tx, rec.ID, generation)
 	if err != nil {
 		return nil, err

@@ -67,12 +67,15 @@ type Env struct {
 // the file had before the change are marked as existing.
 func Check(f File, env Env) []api.Finding {
 	now := newChecker(f, env)
-	now.content()
-	now.changedLinkTargets()
+	if f.Unread && len(f.After) == 0 {
+		now.unicode() // of its name
+	} else {
+		now.content()
+		now.changedLinkTargets()
+	}
 	if f.Unread {
 		now.unread()
-	}
-	if f.Before != nil {
+	} else if f.Before != nil {
 		earlier := File{Path: cmp.Or(f.OldPath, f.Path), Before: f.Before, After: f.Before, Manifest: f.Manifest}
 		old := newChecker(earlier, *cmp.Or(env.Before, &env))
 		if len(now.found) > 0 {
