@@ -13,7 +13,7 @@ import (
 
 const (
 	splitMark gitstore.Bucket = "review.split" // has splitDone once no record is large
-	splitDone                 = "done"
+	splitDone string          = "done"
 
 	largeRecord = 32 << 10
 )
