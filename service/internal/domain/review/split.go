@@ -24,7 +24,7 @@ func SplitLarge(ctx context.Context, r *repository.Repository) error {
 	var proposals, reviews []string
 	done := false
 	err := r.Store.View(func(tx *gitstore.Tx) error {
-		if done = tx.Value(splitMark, splitDone) != nil; !done {
+		if done = tx.Value(splitMark, splitDone) != nil || tx.Count(proposal.Records) == 0; !done {
 			proposals, reviews = largeIn(tx, proposal.Records), largeIn(tx, gitstore.Bucket(records))
 		}
 		return nil
