@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/yuin/goldmark/ast"
+	east "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 )
@@ -14,9 +15,21 @@ const (
 	MaxBytes = 1 << 20
 	MaxLines = 50_000
 	// MaxDepth counts elements, so a level of list is two.
-	MaxDepth    = 64
+	MaxDepth = 64
+	// MaxElements counts the nodes that the parser may make, each before it is made:
+	// a line is one, and a table cell, an item, a quote or a mark is two with its text.
 	MaxElements = 200_000
 )
+
+// Memory is the most that Parse needs for a file of that size, and so its Document.
+func Memory(size int64) int64 {
+	if size > MaxBytes {
+		return 0
+	}
+	const elementBytes = 250
+	// A byte makes up to three elements, and pays for an empty cell.
+	return 4*size + elementBytes*min(outputFloor/cellOutput+4*size, MaxElements)
+}
 
 // The parser may scan a whole paragraph again for each mark in it, so marks are
 // charged their paragraph's length. Ordinary prose costs about ten a byte.
@@ -40,8 +53,8 @@ type budget struct{ work, output, elements int }
 
 var budgetKey = parser.NewContextKey()
 
-func newBudget(size int) *budget {
-	return &budget{workFloor + workPerByte*size, outputFloor + outputPerByte*size, MaxElements}
+func newBudget(size, lines int) *budget {
+	return &budget{workFloor + workPerByte*size, outputFloor + outputPerByte*size, MaxElements - lines}
 }
 
 func budgetOf(pc parser.Context) *budget { return pc.Get(budgetKey).(*budget) }
@@ -78,14 +91,14 @@ func span(n ast.Node) int {
 	return lines.At(lines.Len()-1).Stop - lines.At(0).Start
 }
 
-// nestingGuard is a block parser that only counts depth. It runs before each quote,
+// nestingGuard is a block parser that only counts. It runs before each heading, quote,
 // list item or footnote.
 type nestingGuard struct{}
 
-func (nestingGuard) Trigger() []byte { return []byte(">-+*0123456789[") }
+func (nestingGuard) Trigger() []byte { return []byte("#>-+*0123456789[") }
 
 func (nestingGuard) Open(parent ast.Node, _ text.Reader, pc parser.Context) (ast.Node, parser.State) {
-	budgetOf(pc).charge(0, 0, 1)
+	budgetOf(pc).charge(0, 0, 2)
 	for depth := 0; parent != nil; parent, depth = parent.Parent(), depth+1 {
 		if depth > MaxDepth {
 			panic(errTooDeep)
@@ -104,19 +117,27 @@ type paragraphGuard struct{}
 
 func (paragraphGuard) Transform(node *ast.Paragraph, reader text.Reader, pc parser.Context) {
 	lines := node.Lines()
-	columns, definitions, escapes := 0, 0, 0
+	columns, heads, definitions, escapes := 0, 0, 0, 0
+	var above []byte
 	for i := range lines.Len() {
 		segment := lines.At(i)
 		line := reader.Source()[segment.Start:segment.Stop]
 		if len(bytes.Trim(line, " \t\n|:-")) == 0 {
-			columns = max(columns, bytes.Count(line, []byte("|")))
+			// The line above is made into cells before it is known to fit.
+			columns, heads = max(columns, cellsIn(line)), max(heads, cellsIn(above))
 		}
+		above = line
 		definitions += bytes.Count(line, []byte("]:"))
 		escapes += bytes.Count(line, []byte(`\|`))
 	}
 	cells := columns * lines.Len()
 	b := budgetOf(pc)
-	b.charge(8*(definitions*lines.Len()+escapes*escapes), cells*cellOutput, cells)
+	b.charge(8*(definitions*lines.Len()+escapes*escapes), cells*cellOutput, 1+2*cells+max(heads-columns, 0)+2*(definitions+escapes))
+}
+
+func cellsIn(row []byte) int {
+	pipe := []byte("|")
+	return 1 + bytes.Count(bytes.TrimSuffix(bytes.TrimPrefix(bytes.TrimSpace(row), pipe), pipe), pipe)
 }
 
 // inlineGuard is an inline parser that only charges the budget for each mark.
@@ -124,7 +145,37 @@ type inlineGuard struct{}
 
 func (inlineGuard) Trigger() []byte { return []byte("![]*_~`<(") }
 
-func (inlineGuard) Parse(parent ast.Node, _ text.Reader, pc parser.Context) ast.Node {
-	budgetOf(pc).charge(span(parent), 0, 1)
+func (inlineGuard) Parse(parent ast.Node, reader text.Reader, pc parser.Context) ast.Node {
+	elements := 2
+	switch reader.Peek() {
+	case '(', '!': // what follows is charged
+		elements = 0
+	case '`', '<':
+		elements = 3
+	}
+	budgetOf(pc).charge(span(parent), 0, elements)
 	return nil
+}
+
+// CloseBlock joins a cell's last word to the text before it. The parser gives it a
+// node of its own, which would make a table half as large again.
+func (inlineGuard) CloseBlock(parent ast.Node, reader text.Reader, _ parser.Context) {
+	last, ok := parent.LastChild().(*ast.Text)
+	if !ok || parent.Kind() != east.KindTableCell {
+		return
+	}
+	if before, ok := last.PreviousSibling().(*ast.Text); ok && last.Segment.Len() > 0 && reader.Source()[last.Segment.Start] == ' ' && before.Merge(last, reader.Source()) {
+		parent.RemoveChild(parent, last)
+	}
+}
+
+// addressParser charges for the bare addresses that it makes into links, as they have no mark.
+type addressParser struct{ parser.InlineParser }
+
+func (p addressParser) Parse(parent ast.Node, reader text.Reader, pc parser.Context) ast.Node {
+	n := p.InlineParser.Parse(parent, reader, pc)
+	if n != nil {
+		budgetOf(pc).charge(0, 0, 3)
+	}
+	return n
 }

@@ -23,11 +23,12 @@ import (
 )
 
 var commonMark = goldmark.New(
-	goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.TaskList, extension.Linkify),
+	goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.TaskList),
 	goldmark.WithParserOptions(
 		parser.WithBlockParsers(util.Prioritized(nestingGuard{}, -1), util.Prioritized(footnoteParser{extension.NewFootnoteBlockParser()}, 999)),
 		parser.WithParagraphTransformers(util.Prioritized(paragraphGuard{}, -1)),
-		parser.WithInlineParsers(util.Prioritized(inlineGuard{}, -1), util.Prioritized(footnoteMarkParser{}, 101)),
+		parser.WithInlineParsers(util.Prioritized(inlineGuard{}, -1), util.Prioritized(footnoteMarkParser{}, 101),
+			util.Prioritized(addressParser{extension.NewLinkifyParser()}, 999)),
 	),
 ).Parser()
 
@@ -72,6 +73,9 @@ func Parse(content []byte) (doc *Document, err error) {
 	if d.Body = content[d.Matter.End:]; bytes.IndexByte(d.Body, '\r') >= 0 {
 		d.Body = bytes.ReplaceAll(d.Body, []byte("\r\n"), []byte("\n"))
 	}
+	if bytes.Count(bytes.TrimSuffix(d.Body, []byte("\n")), []byte("\n")) >= MaxLines {
+		return nil, limitError(fmt.Sprintf("it has more than %d lines", MaxLines))
+	}
 	end := 0
 	for line := range bytes.Lines(d.Body) {
 		end += len(line)
@@ -88,10 +92,7 @@ func Parse(content []byte) (doc *Document, err error) {
 			err = limitError("the parser cannot read it")
 		}
 	}()
-	if len(d.newlines) > MaxLines {
-		return nil, limitError(fmt.Sprintf("it has more than %d lines", MaxLines))
-	}
-	remaining, context := newBudget(len(d.Body)), parser.NewContext()
+	remaining, context := newBudget(len(d.Body), len(d.newlines)), parser.NewContext()
 	context.Set(budgetKey, remaining)
 	context.Set(footnotesKey, map[string]bool{})
 	d.Root = commonMark.Parse(text.NewReader(d.Body), parser.WithContext(context))

@@ -1,7 +1,6 @@
 package prose
 
 import (
-	"hash/crc32"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -33,13 +32,17 @@ func align(before, after []*block) []step {
 	gone, come := map[string]bool{}, map[string]bool{}
 	for _, e := range edits {
 		for _, b := range before[e.Before.Start:e.Before.End] {
-			gone[b.key] = true
+			if b.movable() {
+				gone[b.key] = true
+			}
 		}
 		for _, b := range after[e.After.Start:e.After.End] {
-			come[b.key] = true
+			if b.movable() {
+				come[b.key] = true
+			}
 		}
 	}
-	moved := func(b *block) bool { return b.kind != line && b.size >= minMovedBytes && gone[b.key] && come[b.key] }
+	moved := func(b *block) bool { return b.movable() && gone[b.key] && come[b.key] }
 
 	steps := make([]step, 0, len(after)+len(edits))
 	i, j := 0, 0
@@ -52,6 +55,8 @@ func align(before, after []*block) []step {
 	}
 	return steps
 }
+
+func (b *block) movable() bool { return b.kind != line && b.size >= minMovedBytes }
 
 func keys(blocks []*block) []string {
 	all := make([]string, len(blocks))
@@ -91,11 +96,24 @@ func pair(steps []step, old, now []*block, moved func(*block) bool) []step {
 
 // bestPairs keeps order and maximises likeness.
 func bestPairs(old, now []*block, moved func(*block) bool) (pairs [][2]int) {
+	if a, b := old[0], now[0]; len(old)+len(now) == 2 && a.kind.alwaysPairs() && sameSort(a, b) && !moved(a) && !moved(b) {
+		return [][2]int{{0, 0}}
+	}
 	var best [window + 1][window + 1]int16
+	var oldWords, nowWords [window][]uint32
 	for i, a := range slices.Backward(old) {
 		for j, b := range slices.Backward(now) {
 			best[i][j] = max(best[i+1][j], best[i][j+1])
-			if score := likeness(a, b); score > 0 && !moved(a) && !moved(b) {
+			if !sameSort(a, b) {
+				continue
+			}
+			if oldWords[i] == nil {
+				oldWords[i] = a.words()
+			}
+			if nowWords[j] == nil {
+				nowWords[j] = b.words()
+			}
+			if score := likeness(a.kind, oldWords[i], nowWords[j]); score > 0 && !moved(a) && !moved(b) {
 				best[i][j] = max(best[i][j], score+best[i+1][j+1])
 			}
 		}
@@ -114,12 +132,12 @@ func bestPairs(old, now []*block, moved func(*block) bool) (pairs [][2]int) {
 	return pairs
 }
 
+func sameSort(a, b *block) bool { return a.kind == b.kind && a.variant == b.variant }
+
+func (k kind) alwaysPairs() bool { return k == list || k == table || k.holdsLines() }
+
 // likeness is the percentage of words in common, or 0 for blocks that must not pair.
-func likeness(a, b *block) int16 {
-	if a.kind != b.kind || a.variant != b.variant {
-		return 0
-	}
-	x, y := a.words(), b.words()
+func likeness(k kind, x, y []uint32) int16 {
 	total, shortest, common := len(x)+len(y), min(len(x), len(y)), 0
 	for len(x) > 0 && len(y) > 0 {
 		switch {
@@ -134,7 +152,7 @@ func likeness(a, b *block) int16 {
 	score := int16(200 * common / max(total, 1))
 	// A sentence that grew into a paragraph is still there.
 	extended := common >= 3 && 4*common >= 3*shortest
-	if score >= alike || extended || a.kind == list || a.kind == table || a.kind.holdsLines() {
+	if score >= alike || extended || k.alwaysPairs() {
 		return max(score, 1)
 	}
 	return 0
@@ -142,20 +160,30 @@ func likeness(a, b *block) int16 {
 
 // words returns the sorted hashes of the words in a block.
 func (b *block) words() []uint32 {
-	if b.bag != nil {
-		return b.bag
-	}
-	b.bag = []uint32{}
+	bag := b.appendWords(make([]uint32, 0, min(b.size/4, 256)))
+	slices.Sort(bag)
+	return bag
+}
+
+func (b *block) appendWords(bag []uint32) []uint32 {
 	for text := strings.ToLower(b.text.text); text != ""; {
 		n := wordLength(text)
 		if text[0] >= utf8.RuneSelf || startsWithLetter(text) {
-			b.bag = append(b.bag, crc32.ChecksumIEEE([]byte(text[:n])))
+			bag = append(bag, hash(text[:n]))
 		}
 		text = text[n:]
 	}
 	for _, child := range b.children {
-		b.bag = append(b.bag, child.words()...)
+		bag = child.appendWords(bag)
 	}
-	slices.Sort(b.bag)
-	return b.bag
+	return bag
+}
+
+// hash is FNV-1a, which the standard library has only for byte slices.
+func hash(word string) uint32 {
+	h := uint32(2166136261)
+	for i := range len(word) {
+		h = (h ^ uint32(word[i])) * 16777619
+	}
+	return h
 }

@@ -40,13 +40,16 @@ func languageOf(name, text string) string {
 
 // colour gives the lines of a block their syntax classes, while there is time.
 func (w *writer) colour(b *block) {
-	if !b.kind.holdsLines() || b.hint == "" || b.size > maxColourBytes || w.folded > 0 || w.Colour == nil || *w.Colour <= 0 {
+	if !b.kind.holdsLines() || b.hint == "" || int(b.size)+len(b.children) > maxColourBytes || w.folded > 0 || w.Colour == nil || *w.Colour <= 0 {
 		return
 	}
 	start := time.Now()
 	defer func() { *w.Colour -= time.Since(start) }()
 	var text strings.Builder
 	for _, l := range b.children {
+		if l.variant == cutLine {
+			return
+		}
 		text.WriteString(l.text.text + "\n")
 	}
 	rest := text.String()
@@ -63,16 +66,16 @@ func (w *writer) colour(b *block) {
 		}
 		for part := range strings.Lines(token.Value) {
 			part, ended := strings.CutSuffix(part, "\n")
-			if class := classOf(token.Type); part != "" {
-				if last := len(runs) - 1; last >= 0 && runs[last].class == class {
+			if c := colourOf(token.Type); part != "" {
+				if last := len(runs) - 1; last >= 0 && runs[last].colour == c {
 					runs = runs[:last]
 				}
 				column += len(part)
-				runs = append(runs, run{end: column, class: class})
+				runs = append(runs, run{end: int32(column), colour: c})
 			}
 			// A line with invisible characters keeps the runs that mark them.
 			if ended {
-				if own := lines[0].text.runs; len(own) == 1 && own[0].style == 0 {
+				if own := lines[0].shown().runs; len(own) == 1 && own[0].style == 0 {
 					lines[0].text.runs = runs
 				}
 				lines, column, runs = lines[1:], 0, nil
@@ -81,18 +84,34 @@ func (w *writer) colour(b *block) {
 	}
 }
 
-func classOf(t chroma.TokenType) string {
+// colour is a kind of syntax.
+type colour byte
+
+const (
+	noColour colour = iota
+	keywordColour
+	literalColour
+	commentColour
+	nameColour
+	strongColour
+)
+
+func (c colour) class() string {
+	return [...]string{"", "sx-keyword", "sx-literal", "sx-comment", "sx-name", "sx-strong"}[c]
+}
+
+func colourOf(t chroma.TokenType) colour {
 	switch {
 	case t.InCategory(chroma.Keyword), t == chroma.NameTag, t == chroma.OperatorWord:
-		return "sx-keyword"
+		return keywordColour
 	case t.InSubCategory(chroma.LiteralString), t.InSubCategory(chroma.LiteralNumber):
-		return "sx-literal"
+		return literalColour
 	case t.InCategory(chroma.Comment):
-		return "sx-comment"
+		return commentColour
 	case t == chroma.NameFunction, t == chroma.NameBuiltin, t == chroma.NameAttribute, t == chroma.NameVariable, t == chroma.NameClass:
-		return "sx-name"
+		return nameColour
 	case t == chroma.GenericHeading, t == chroma.GenericSubheading, t == chroma.GenericStrong:
-		return "sx-strong"
+		return strongColour
 	}
-	return ""
+	return noColour
 }

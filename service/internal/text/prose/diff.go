@@ -2,8 +2,11 @@ package prose
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
+
+	"anteroom/service/internal/text/merge"
 )
 
 const (
@@ -35,18 +38,26 @@ func (w *writer) changes(old, now *block) {
 	w.colour(now)
 	w.colour(old)
 	steps := align(old.children, now.children)
-	folded := folds(steps, now.kind)
-	for from := 0; from < len(steps); {
-		to := from + 1
-		for to < len(steps) && folded[to] == folded[from] {
-			to++
-		}
-		if folded[from] {
-			w.fold(now, steps[from:to])
+	for s, folded := range stretches(folds(steps, now.kind), 0) {
+		if folded {
+			w.fold(now, steps[s.Start:s.End])
 		} else {
-			w.steps(now, steps[from:to])
+			w.steps(now, steps[s.Start:s.End])
 		}
-		from = to
+	}
+}
+
+// stretches yields the spans of equal values, from an index on.
+func stretches(folded []bool, from int) iter.Seq2[merge.Span, bool] {
+	return func(yield func(merge.Span, bool) bool) {
+		for to := from; from < len(folded); from = to {
+			for to < len(folded) && folded[to] == folded[from] {
+				to++
+			}
+			if !yield(merge.Span{Start: from, End: to}, folded[from]) {
+				return
+			}
+		}
 	}
 }
 
@@ -77,7 +88,7 @@ func folds(steps []step, parent kind) []bool {
 	for from := 0; from < len(steps); from++ {
 		to, size := from, 0
 		for ; to < len(steps) && folded[to]; to++ {
-			size += steps[to].now.size + 1
+			size += int(steps[to].now.size) + 1
 		}
 		if size < minFoldBytes && to-from < len(steps) {
 			clear(folded[from:to])
@@ -108,11 +119,11 @@ func (w *writer) fold(parent *block, steps []step) {
 		for _, s := range steps {
 			w.step(s)
 		}
-		w.WriteString("</tbody>")
+		w.put("</tbody>")
 	} else {
-		w.WriteString(summary)
+		w.put(summary)
 		w.steps(parent, steps)
-		w.WriteString("</details>")
+		w.put("</details>")
 	}
 	w.folded--
 }
@@ -128,6 +139,7 @@ func (w *writer) steps(parent *block, steps []step) {
 func (w *writer) step(s step) {
 	b, how := s.now, added
 	switch {
+	case w.full:
 	case s.same():
 		w.block(b, "", unchanged, s.old)
 	case s.now == nil:
@@ -153,4 +165,7 @@ func (w *writer) step(s step) {
 	}
 }
 
-func (w *writer) number(attribute string, n int) { w.put(" ", attribute, `="`, strconv.Itoa(n), `"`) }
+func (w *writer) number(attribute string, n int32) {
+	var digits [11]byte
+	w.put(" ", attribute, `="`, string(strconv.AppendInt(digits[:0], int64(n), 10)), `"`)
+}

@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -42,15 +43,18 @@ type inline struct {
 }
 
 type run struct {
-	end   int
-	style style
-	// href is a link's destination, or a picture's. class is a syntax colour.
-	href, class string
+	end    int32
+	style  style
+	colour colour
+	// href is a link's destination, or a picture's.
+	href string
 }
+
+const runBytes = 24
 
 // at returns the index of the run that holds an offset.
 func (in inline) at(offset int) int {
-	return sort.Search(len(in.runs), func(i int) bool { return in.runs[i].end > offset })
+	return sort.Search(len(in.runs), func(i int) bool { return int(in.runs[i].end) > offset })
 }
 
 // from returns what follows an offset.
@@ -58,18 +62,19 @@ func (in inline) from(offset int) inline {
 	offset = min(offset, len(in.text))
 	runs := slices.Clone(in.runs[in.at(offset):])
 	for i := range runs {
-		runs[i].end -= offset
+		runs[i].end -= int32(offset)
 	}
 	return inline{in.text[offset:], runs}
 }
 
-func plain(text string) inline { return revealed(text, []run{{end: len(text)}}) }
+func plain(text string) inline { return revealed(text, []run{{end: int32(len(text))}}, math.MaxInt) }
 
-// revealed cuts the runs so that invisible characters have their own.
-func revealed(text string, runs []run) inline {
+// revealed cuts the runs so that invisible characters have their own. It gives up,
+// and leaves the rest of the text without any, once there are more than most.
+func revealed(text string, runs []run, most int) inline {
 	var cut []run
-	done := 0
-	take := func(end int, extra style) {
+	var done int32
+	take := func(end int32, extra style) {
 		for done < end {
 			r := runs[0]
 			if r.end <= end {
@@ -80,45 +85,51 @@ func revealed(text string, runs []run) inline {
 		}
 	}
 	for found := range invisible.Runs(text) {
-		take(found.Start, 0)
-		take(found.End, unseen)
+		take(int32(found.Start), 0)
+		if take(int32(found.End), unseen); len(cut) > most {
+			return inline{text, cut}
+		}
 	}
 	if cut == nil {
 		return inline{text, runs}
 	}
-	take(len(text), 0)
+	take(int32(len(text)), 0)
 	return inline{text, cut}
 }
 
 type inlineBuilder struct {
-	doc  *markdown.Document
+	*converter
 	text strings.Builder
 	runs []run
 }
 
-func inlineOf(doc *markdown.Document, n ast.Node) inline {
-	b := &inlineBuilder{doc: doc}
+func (c *converter) inline(n ast.Node) inline {
+	b := &inlineBuilder{converter: c}
 	b.children(n, run{})
 	if n.Kind() == east.KindTableCell && n.NextSibling() == nil {
-		b.add(string(doc.Surplus(n.Parent())), run{style: markup})
+		b.add(string(c.doc.Surplus(n.Parent())), run{style: markup})
 	}
-	return revealed(b.text.String(), b.runs)
+	in := revealed(b.text.String(), b.runs, c.room/runBytes)
+	if c.room -= runBytes * len(in.runs); c.room < 0 {
+		return inline{}
+	}
+	return in
 }
 
 func (b *inlineBuilder) add(text string, r run) {
-	if text == "" {
+	if b.room -= len(text); text == "" || b.room < 0 {
 		return
 	}
 	b.text.WriteString(text)
 	if last := len(b.runs) - 1; last >= 0 && r.style&atomic == 0 && b.runs[last].style == r.style && b.runs[last].href == r.href {
 		b.runs = b.runs[:last]
 	}
-	r.end = b.text.Len()
+	r.end = int32(b.text.Len())
 	b.runs = append(b.runs, r)
 }
 
 func (b *inlineBuilder) children(parent ast.Node, r run) {
-	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
+	for n := parent.FirstChild(); n != nil && b.room >= 0; n = n.NextSibling() {
 		b.node(n, r)
 	}
 }
@@ -168,6 +179,7 @@ func (b *inlineBuilder) node(n ast.Node, r run) {
 }
 
 func (b *inlineBuilder) destination(address, title []byte) {
+	b.room -= len(address) // for the href
 	b.add(markdown.Unescape(address), run{style: target})
 	b.add(markdown.Unescape(title), run{style: linkTitle})
 }

@@ -88,7 +88,7 @@ var (
 	numbered   = regexp.MustCompile(`w\d+x`)
 )
 
-func pieces(t *rapid.T, from []string, count *int) []string {
+func drawn(t *rapid.T, from []string, count *int) []string {
 	all := rapid.SliceOfN(rapid.SampledFrom(from), 0, 30).Draw(t, "shapes")
 	for i := range all {
 		for strings.Contains(all[i], "@") {
@@ -101,9 +101,9 @@ func pieces(t *rapid.T, from []string, count *int) []string {
 
 func edited(t *rapid.T) (before, after string) {
 	count := 0
-	old := pieces(t, shapes, &count)
+	old := drawn(t, shapes, &count)
 	now := slices.Clone(old)
-	for _, piece := range pieces(t, shapes, &count) {
+	for _, piece := range drawn(t, shapes, &count) {
 		at := rapid.IntRange(0, len(now)).Draw(t, "at")
 		switch how := rapid.IntRange(0, 3).Draw(t, "how"); {
 		case how == 0 || at == len(now):
@@ -130,7 +130,7 @@ func TestBothVersionsCanBeReadFromTheDiff(t *testing.T) {
 
 func TestANewDocumentShowsEveryWord(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(pieces(t, slices.Concat(shapes, linkShapes), new(0)), "")
+		text := strings.Join(drawn(t, slices.Concat(shapes, linkShapes), new(0)), "")
 		_, shown := sides(t, Diff(nil, []byte(text), options("a.md")))
 		require.Subset(t, numbered.FindAllString(shown, -1), numbered.FindAllString(text, -1), "%q", text)
 	})

@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -24,13 +25,13 @@ func cutWords(in inline) words {
 		if r := in.runs[i]; r.style&atomic != 0 {
 			// No word holds NUL, which is invisible.
 			w.keys, w.starts = append(w.keys, "\x00"+string(rune(r.style&atomic))+in.text[at:r.end]), append(w.starts, at)
-			at = r.end
+			at = int(r.end)
 			continue
 		}
 		for i+1 < len(in.runs) && in.runs[i+1].style&atomic == 0 {
 			i++
 		}
-		for end := in.runs[i].end; at < end; {
+		for end := int(in.runs[i].end); at < end; {
 			n := wordLength(in.text[at:end])
 			w.keys, w.starts = append(w.keys, in.text[at:at+n]), append(w.starts, at)
 			at += n
@@ -93,8 +94,18 @@ func editsOf(old, now words) (edits []merge.Edit) {
 	return edits
 }
 
+// maxMergedBytes bounds two texts that are compared word by word, at 100 bytes of memory a word.
+const maxMergedBytes = 128 << 10
+
 // merged writes one text that holds both versions.
 func (w *writer) merged(before, after inline) {
+	if w.full = w.full || len(before.text)+len(after.text) > maxMergedBytes; w.full {
+		return
+	}
+	if before.text == after.text && slices.Equal(before.runs, after.runs) {
+		w.inline(after, 0, -1, unchanged)
+		return
+	}
 	old, now := cutWords(before), cutWords(after)
 	i, j := 0, 0
 	for _, e := range editsOf(old, now) {
@@ -118,11 +129,11 @@ func (w *writer) kept(old, now words, oldStart int, s merge.Span) {
 		}
 		if differs {
 			w.marks++
-			w.WriteString(`<ins class="pr-format" title="Formatting changed">`)
+			w.put(`<ins class="pr-format" title="Formatting changed">`)
 		}
 		w.inline(now.inline, now.starts[from], now.starts[to], unchanged)
 		if differs {
-			w.WriteString("</ins>")
+			w.put("</ins>")
 		}
 		from = to
 	}
@@ -144,7 +155,7 @@ func (w *writer) marked(text words, s merge.Span, how state) {
 
 // changedLine writes a line twice, as source is read.
 func (w *writer) changedLine(before, after *block) {
-	old, now := cutWords(before.text), cutWords(after.text)
+	old, now := cutWords(before.shown()), cutWords(after.shown())
 	edits := editsOf(old, now)
 	side := func(b *block, text words, how state, span func(merge.Edit) merge.Span) {
 		w.start(b, how.class(), how, nil)

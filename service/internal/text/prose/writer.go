@@ -1,9 +1,8 @@
 package prose
 
 import (
-	"html"
-	"html/template"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -26,8 +25,10 @@ func (s state) class() string { return [...]string{"", "pr-added", "pr-removed"}
 // writer makes all the HTML. What comes from a document goes through escaped;
 // put takes only constants and numbers.
 type writer struct {
-	strings.Builder
 	Options
+	out []byte
+	// full is set once something did not fit. Nothing more is written then.
+	full    bool
 	diffing bool
 	// marks counts the changes that a reader can see, and folded the open folds.
 	marks, folded int
@@ -35,22 +36,47 @@ type writer struct {
 	anchors       map[string]int
 }
 
-func (w *writer) html() template.HTML { return template.HTML(w.String()) }
+// noticeBytes is kept free for what is said before and after the content.
+const noticeBytes = 16 << 10
 
 func (w *writer) put(parts ...string) {
 	for _, part := range parts {
-		w.WriteString(part)
+		if w.full = w.full || len(w.out)+len(part) > MaxHTML-noticeBytes; w.full {
+			return
+		}
+		if len(w.out)+len(part) > cap(w.out) { // append alone grows in small steps, and leaves more garbage
+			w.out = slices.Grow(w.out, min(len(w.out)+len(part), MaxHTML-len(w.out)))
+		}
+		w.out = append(w.out, part...)
 	}
 }
 
+var escapes = [256]string{'&': "&amp;", '\'': "&#39;", '<': "&lt;", '>': "&gt;", '"': "&#34;"}
+
 func (w *writer) escaped(text string) {
-	w.WriteString(html.EscapeString(strings.ToValidUTF8(text, "\uFFFD")))
+	text, done := strings.ToValidUTF8(text, "\uFFFD"), 0
+	for i := 0; i < len(text) && !w.full; i++ {
+		if escape := escapes[text[i]]; escape != "" {
+			w.put(text[done:i], escape)
+			done = i + 1
+		}
+	}
+	w.put(text[done:])
+}
+
+// label writes text that has no markup of its own.
+func (w *writer) label(text string) {
+	for piece := range pieces(text) {
+		if !w.full {
+			w.inline(plain(piece), 0, -1, unchanged)
+		}
+	}
 }
 
 func (w *writer) attribute(name, value string) {
 	w.put(" ", name, `="`)
 	w.escaped(value)
-	w.WriteByte('"')
+	w.put(`"`)
 }
 
 var elements = [...]struct{ tag, class string }{
@@ -74,6 +100,10 @@ func (w *writer) open(root *block) { w.start(root, "", unchanged, nil) }
 func (w *writer) start(b *block, class string, how state, was *block) {
 	own := elements[b.kind].class
 	switch b.kind {
+	case line:
+		if b.variant == cutLine {
+			own += " pr-cut"
+		}
 	case heading, alert:
 		own += b.variant
 	case row:
@@ -100,7 +130,7 @@ func (w *writer) start(b *block, class string, how state, was *block) {
 	case item:
 		w.number("value", b.number)
 	case paragraph:
-		w.WriteString(` dir="auto"`)
+		w.put(` dir="auto"`)
 	case heading:
 		w.heading(b)
 	case footnote:
@@ -108,25 +138,29 @@ func (w *writer) start(b *block, class string, how state, was *block) {
 	case hidden:
 		w.attribute("data-label", b.variant)
 	case table:
-		w.WriteString(` tabindex="0"><table`)
+		w.put(` tabindex="0"><table`)
 	}
-	w.WriteByte('>')
+	w.put(">")
 	switch {
 	case b.kind == line:
-		w.WriteString("<code>")
+		w.put("<code>")
 	case b.kind == code && b.variant != "":
-		w.put(`<div class="pr-info">`, string(Text(b.variant)), "</div>")
+		w.put(`<div class="pr-info">`)
+		w.label(b.variant)
+		w.put("</div>")
 	case b.kind == alert, b.kind == footnote:
-		w.put(`<div class="pr-label">`, string(Text(b.variant)), "</div>")
+		w.put(`<div class="pr-label">`)
+		w.label(b.variant)
+		w.put("</div>")
 	}
 }
 
 func (w *writer) end(b *block) {
 	switch b.kind {
 	case line:
-		w.WriteString("</code>")
+		w.put("</code>")
 	case table:
-		w.WriteString("</table>")
+		w.put("</table>")
 	}
 	w.put("</", w.tag(b), ">")
 }
@@ -136,8 +170,8 @@ const anchorPrefix = "doc-"
 
 // heading ranks below the page's own, and is named as forges name it.
 func (w *writer) heading(b *block) {
-	w.WriteString(` dir="auto" role="heading"`)
-	w.number("aria-level", int(b.variant[0]-'0')+2)
+	w.put(` dir="auto" role="heading"`)
+	w.number("aria-level", int32(b.variant[0]-'0')+2)
 	if w.diffing {
 		return
 	}
@@ -168,9 +202,12 @@ func (w *writer) anchor(name string) {
 }
 
 func (w *writer) block(b *block, class string, how state, was *block) {
+	if w.full {
+		return
+	}
 	w.start(b, class, how, was)
 	if b.kind.isLeaf() {
-		w.inline(b.text, 0, -1, how)
+		w.inline(b.shown(), 0, -1, how)
 	} else {
 		w.blocks(b, how)
 	}
@@ -193,8 +230,8 @@ func (w *writer) group(parent *block, children func()) {
 		w.put("<", parent.variant, ">")
 		defer w.put("</", parent.variant, ">")
 	case table:
-		w.WriteString("<tbody>")
-		defer w.WriteString("</tbody>")
+		w.put("<tbody>")
+		defer w.put("</tbody>")
 	}
 	children()
 }
@@ -218,20 +255,22 @@ func (w *writer) inline(in inline, from, to int, how state) {
 	if to < 0 {
 		to = len(in.text)
 	}
-	for i := in.at(from); from < to; i++ {
-		r := in.runs[i]
-		r.end = min(r.end, to)
-		w.run(in.text[from:r.end], r, how)
-		from = r.end
+	for i := in.at(from); from < to && !w.full; i++ {
+		end := min(int(in.runs[i].end), to)
+		w.run(in.text[from:end], in.runs[i], how)
+		from = end
 	}
 }
 
 func (w *writer) run(text string, r run, how state) {
 	switch {
+	case r.style&unseen != 0 && len(text) > maxLineBytes:
+		w.full = true // its description would be several times as long
+		return
 	case r.style&unseen != 0:
-		w.WriteString(`<span class="pr-invisible" title="Invisible characters">`)
+		w.put(`<span class="pr-invisible" title="Invisible characters">`)
 		w.escaped(invisible.Describe(text))
-		w.WriteString("</span>")
+		w.put("</span>")
 		return
 	case r.style&lineBreak != 0:
 		w.put([...]string{"", "↵", "↵"}[how], "<br>")
@@ -241,30 +280,30 @@ func (w *writer) run(text string, r run, how state) {
 	case r.style&picture != 0 && w.picture(text, r.href, how) && !w.diffing:
 		return
 	case r.style&footnoteMark != 0 && w.diffing: // the footnote is in the diff, and has no address there
-	case r.class != "":
-		w.put(`<span class="`, r.class, `">`)
-		defer w.WriteString("</span>")
+	case r.colour != noColour:
+		w.put(`<span class="`, r.colour.class(), `">`)
+		defer w.put("</span>")
 	case r.href != "" && strings.TrimSpace(text) != "":
 		if address := w.address(r.href); address != "" {
-			w.WriteString(`<a rel="noreferrer"`)
+			w.put(`<a rel="noreferrer"`)
 			w.attribute("href", address)
-			defer w.WriteString("</a>")
+			defer w.put("</a>")
 		} else {
-			w.WriteString(`<span class="pr-dead"`)
+			w.put(`<span class="pr-dead"`)
 			w.attribute("title", r.href)
-			defer w.WriteString("</span>")
+			defer w.put("</span>")
 		}
-		w.WriteByte('>')
+		w.put(">")
 	}
 	for _, t := range styleTags {
 		if r.style&t.style != 0 {
-			w.WriteString(t.start)
+			w.put(t.start)
 		}
 	}
 	w.escaped(text)
 	for i := range styleTags {
 		if t := styleTags[len(styleTags)-1-i]; r.style&t.style != 0 {
-			w.WriteString(t.end)
+			w.put(t.end)
 		}
 	}
 }
@@ -299,10 +338,10 @@ func (w *writer) picture(description, destination string, how state) bool {
 	}
 	address := w.Image(name, how == removed)
 	if address != "" {
-		w.WriteString(`<img loading="lazy"`)
+		w.put(`<img loading="lazy"`)
 		w.attribute("src", address)
 		w.attribute("alt", strings.TrimPrefix(description, "image: "))
-		w.WriteByte('>')
+		w.put(">")
 	}
 	return address != ""
 }
