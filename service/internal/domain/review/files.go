@@ -2,66 +2,85 @@ package review
 
 import (
 	"cmp"
+	"slices"
 
 	"anteroom/projection"
 	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
-	"anteroom/service/internal/domain/proposal"
 )
 
-// Sides is a review's file before and after. An absent side has no Blob.
-type Sides struct{ Before, After history.Document }
+// Sides is a review's file before and after. Neither exists if the file is not shown.
+type Sides struct{ Before, After blob.Ref }
 
-// Contents returns both sides of each of a review's files, by path.
-func Contents(h *repository.Handle, id string) (all map[string]Sides, err error) {
-	all = map[string]Sides{}
+// Contents says what a review's page compares, without reading any file.
+type Contents struct {
+	// Revision is the accepted one that the review is against.
+	Proposal, Revision string
+	// Paths are all of the review's files, in order, and Sides has those that may be read.
+	Paths   []string
+	Sides   map[string]Sides
+	Earlier Earlier
+}
+
+// Locate returns a review's Contents. With a path, Sides and Earlier have only that file.
+func Locate(h *repository.Handle, id, only string) (c Contents, err error) {
 	err = read(h, id, access.ReadReview, func(st *state) error {
-		if st.review == nil || st.proposal.Invalid != nil && st.proposal.Invalid.Code == projection.TooLarge {
+		if c.Proposal = st.proposal.ID; st.review == nil {
 			return nil
 		}
+		c.Revision, c.Sides = st.review.Revision, map[string]Sides{}
+		tooLarge := st.proposal.Invalid != nil && st.proposal.Invalid.Code == projection.TooLarge
 		for _, f := range st.review.Files {
-			sides, err := st.sides(&f)
-			if err != nil {
+			if c.Paths = append(c.Paths, f.Path); tooLarge || only != "" && only != f.Path {
+				continue
+			}
+			if c.Sides[f.Path], err = st.sides(&f); err != nil {
 				return err
 			}
-			all[f.Path] = sides
 		}
-		return nil
+		c.Earlier, err = st.earlier(c.Sides)
+		return err
 	})
-	return all, err
+	return c, err
 }
 
 func (st *state) sides(f *file) (sides Sides, err error) {
 	if l := st.accepted.Layout; l.Hides(f.Path) || f.OldPath != "" && l.Hides(f.OldPath) {
 		return sides, nil
 	}
-	if f.before().IsFile() {
-		sides.Before, err = proposal.Show(st.tx, st.accepted.Layout, cmp.Or(f.OldPath, f.Path), f.before())
-	}
-	if f.after().IsFile() && err == nil {
-		sides.After, err = proposal.Show(st.tx, st.accepted.Layout, f.Path, f.after())
+	if sides.Before, err = blob.Proposed(st.tx, st.accepted, cmp.Or(f.OldPath, f.Path), f.before()); err == nil {
+		sides.After, err = blob.Proposed(st.tx, st.accepted, f.Path, f.after())
 	}
 	return sides, err
 }
 
 // File returns one side of one file: "before", or by default "after".
-func File(h *repository.Handle, id, path, side string) (d history.Document, err error) {
-	err = read(h, id, access.ReadReview, func(st *state) error {
+func File(h *repository.Handle, id, path, side string) (history.Document, error) {
+	var ref blob.Ref
+	err := read(h, id, access.ReadReview, func(st *state) error {
 		if side != "" && side != "before" && side != "after" {
 			return projection.Fail(projection.InvalidRequest, "A side is before or after.").In("side")
 		}
-		if st.review == nil || st.review.byPath()[path] == nil {
+		if st.review == nil {
 			return projection.Absent()
 		}
-		sides, err := st.sides(st.review.byPath()[path])
-		if d = sides.After; side == "before" {
-			d = sides.Before
+		at := slices.IndexFunc(st.review.Files, func(f file) bool { return f.Path == path })
+		if at < 0 {
+			return projection.Absent()
 		}
-		if err == nil && d.Blob == "" {
+		sides, err := st.sides(&st.review.Files[at])
+		if ref = sides.After; side == "before" {
+			ref = sides.Before
+		}
+		if err == nil && !ref.Exists() {
 			return projection.Absent()
 		}
 		return err
 	})
-	return d, err
+	if err != nil {
+		return history.Document{}, err
+	}
+	return blob.Load(h, ref, 1)
 }

@@ -4,8 +4,7 @@ import (
 	"slices"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/auth/access"
-	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/stored"
@@ -25,7 +24,7 @@ type Earlier struct {
 // EarlierFile is the proposed side of a file in an earlier review.
 type EarlierFile struct {
 	Review string
-	After  history.Document
+	After  blob.Ref
 }
 
 // A sighting is one person's decision on one version of a file.
@@ -35,33 +34,30 @@ type sighting struct {
 	generation uint64
 }
 
-// Since finds the caller's earlier decisions. It reads the files only if asked to.
-func Since(h *repository.Handle, id string, withFiles bool) (earlier Earlier, err error) {
-	err = read(h, id, access.ReadReview, func(st *state) error {
-		if st.review == nil {
-			return nil
+// earlier finds the caller's earlier decisions on some of the review's files.
+func (st *state) earlier(wanted map[string]Sides) (Earlier, error) {
+	if st.generation == 1 {
+		return Earlier{}, nil
+	}
+	seen, head, err := st.sightings(st.handle.Caller.Subject)
+	if err != nil {
+		return Earlier{}, err
+	}
+	earlier := Earlier{head, map[string]EarlierFile{}}
+	for _, f := range st.review.Files {
+		// If the accepted side has moved, the same proposed text may now undo something.
+		then, decided := seen[f.Path]
+		if _, ok := wanted[f.Path]; !ok || !decided || then.file.before() != f.before() {
+			continue
 		}
-		seen, head, err := st.sightings(h.Caller.Subject)
-		if earlier.Head = head; err != nil || !withFiles {
-			return err
+		sides, err := st.sides(then.file)
+		if err != nil {
+			return Earlier{}, err
 		}
-		earlier.Files = map[string]EarlierFile{}
-		for _, f := range st.review.Files {
-			// If the accepted side has moved, the same proposed text may now undo something.
-			then, decided := seen[f.Path]
-			if !decided || then.file.before() != f.before() {
-				continue
-			}
-			sides, err := st.sides(then.file)
-			if err != nil {
-				return err
-			}
-			reviewID := (&proposal.Record{ID: st.proposal.ID, Generation: then.generation}).ReviewID(repository.Of(h))
-			earlier.Files[f.Path] = EarlierFile{reviewID, sides.After}
-		}
-		return nil
-	})
-	return earlier, err
+		reviewID := (&proposal.Record{ID: st.proposal.ID, Generation: then.generation}).ReviewID(repository.Of(st.handle))
+		earlier.Files[f.Path] = EarlierFile{reviewID, sides.After}
+	}
+	return earlier, nil
 }
 
 // sightings goes through the earlier heads' reviews, oldest first. A decision that was
@@ -69,6 +65,9 @@ func Since(h *repository.Handle, id string, withFiles bool) (earlier Earlier, er
 func (st *state) sightings(subject string) (seen map[string]sighting, head string, err error) {
 	seen = map[string]sighting{}
 	for _, value := range st.tx.Scan(gitstore.Bucket(records), gitstore.Key(st.proposal.ID, ""), "") {
+		if err := st.handle.Job.Err(); err != nil {
+			return nil, "", err
+		}
 		rv, err := records.Decode(value)
 		if err != nil {
 			return nil, "", err

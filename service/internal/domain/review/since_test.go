@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
 	st "anteroom/service/internal/testkit/servicetest"
@@ -14,9 +15,9 @@ import (
 // since gives the head that the admin reviewed last, and the texts that their view compares with.
 func (f *fixture) since() (head string, files st.Files) {
 	f.t.Helper()
-	earlier, files := st.Must(review.Since(f.As(st.Admin), f.ID, true))(f.t), st.Files{}
+	earlier, files := st.Must(review.Locate(f.As(st.Admin), f.ID, ""))(f.t).Earlier, st.Files{}
 	for path, then := range earlier.Files {
-		files[path] = string(then.After.Content)
+		files[path] = string(st.Must(blob.Load(f.As(st.Admin), then.After, 1))(f.t).Content)
 	}
 	return earlier.Head, files
 }

@@ -20,6 +20,13 @@ type confirmation struct {
 	api.Review
 	Challenge string
 	Problem   *projection.Problem
+	FileCount int
+}
+
+// brief drops what a page of many proposals does not show.
+func (d confirmation) brief() confirmation {
+	d.FileCount, d.Files, d.Proposal.Files, d.Proposal.Conflicts = len(d.Proposal.Files), nil, nil, nil
+	return d
 }
 
 // announce takes the challenge first: if the review changes after that, the
@@ -105,6 +112,9 @@ func (v *pageRequest) rejectionsPage() (answer, error) {
 		return toHub()
 	}
 	for _, id := range ids {
+		if err := v.Context().Err(); err != nil {
+			return answer{}, err
+		}
 		h, err := v.Repositories.OpenReview(v.Context(), v.caller, id)
 		var d confirmation
 		if err == nil {
@@ -116,9 +126,9 @@ func (v *pageRequest) rejectionsPage() (answer, error) {
 		case err != nil:
 			return answer{}, err
 		case d.Problem != nil:
-			page.Failed = append(page.Failed, d)
+			page.Failed = append(page.Failed, d.brief())
 		default:
-			page.Items, page.Ready = append(page.Items, d), page.Ready+1
+			page.Items, page.Ready = append(page.Items, d.brief()), page.Ready+1
 		}
 	}
 	return v.show(rejectionsPage, "Reject proposals", page)
@@ -144,7 +154,7 @@ func (v *pageRequest) rejectAll() (answer, error) {
 			}
 		}
 		d.Problem = v.problem(err)
-		page.Failed = append(page.Failed, d)
+		page.Failed = append(page.Failed, d.brief())
 	}
 	if len(page.Failed) == 0 {
 		return toHub()

@@ -11,6 +11,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
@@ -25,6 +26,7 @@ var editorPage = newPage("library", "editor")
 // An editorForm is what the editor sends. Original is the file being changed, and Proposal
 // the open proposal that it is changed in; either may be empty.
 type editorForm struct {
+	Body                           *body
 	Place                          place
 	Base, Original, Proposal, Head string
 	Path, Content                  string
@@ -57,9 +59,17 @@ func (d *editorForm) original(h handle) (history.Document, error) {
 	if d.Proposal != "" {
 		return proposal.File(h, d.Proposal, d.Original)
 	}
-	file, err := library.File(h, d.Original, d.Base)
-	return file.Document, err
+	file, err := library.Locate(h, d.Original, d.Base)
+	if err != nil {
+		return history.Document{}, err
+	} else if file.Size() > layout.MaxFileBytes {
+		return history.Document{}, projection.Fail(projection.TooLarge, "A file of more than %d bytes cannot be edited.", layout.MaxFileBytes).At(d.Original)
+	}
+	return blob.Load(h, file.Ref, 1)
 }
+
+// editorMemory holds the largest file, as bytes and as text, and its preview.
+const editorMemory = 2*layout.MaxFileBytes + prose.MaxHTML
 
 func (v *pageRequest) editor(h handle) (answer, error) {
 	if err := h.Check(access.Propose, access.Target{}); err != nil {
@@ -71,6 +81,11 @@ func (v *pageRequest) editor(h handle) (answer, error) {
 	}
 	if d.NewProject && (v.Query.Get("new") != "project" || d.Original != "") || d.Proposal != "" && d.Original == "" {
 		return toHub()
+	}
+	if d.Original != "" {
+		if err := h.Job.Reserve(editorMemory); err != nil {
+			return answer{}, err
+		}
 	}
 	if d.Proposal != "" {
 		p, err := proposal.Get(h, d.Proposal)
@@ -87,28 +102,57 @@ func (v *pageRequest) editor(h handle) (answer, error) {
 			return answer{}, projection.Fail(projection.UnsupportedFile, "Only text can be edited here.").At(d.Original)
 		}
 		d.Content = string(file.Content)
+		if err := h.Job.Keep(int64(len(d.Content))); err != nil {
+			return answer{}, err
+		}
 	}
 	return v.showEditor(h, d, http.StatusOK)
 }
 
 func (v *pageRequest) showEditor(h handle, d *editorForm, status int) (answer, error) {
-	d.Place = placeOf(h).At(d.Original)
-	name := d.Path
-	if name == "" || strings.HasSuffix(name, "/") {
-		name += "new.md"
-	}
-	d.Preview = prose.Render([]byte(d.Content), d.Place.options(name, ""))
+	d.Body, d.Place = v.body, placeOf(h).At(d.Original)
 	if len(d.Content) <= layout.MaxFileBytes {
-		change := findings.File{Path: name, After: []byte(d.Content)}
-		if d.Original != "" {
-			if accepted, err := library.File(h, d.Original, d.Base); err == nil { // otherwise every finding is new
-				change.OldPath, change.Before = d.Original, accepted.Content
+		// What was typed comes back even when there is no room to preview it.
+		if err := d.preview(h); projection.CodeOf(err) == projection.Overloaded {
+			if d.Preview = ""; d.Problem == nil {
+				d.Problem = v.problem(err)
+				status = d.Problem.Status
 			}
+		} else if err != nil {
+			return answer{}, err
 		}
-		d.Findings = listFindings(findings.Check(change, findings.Env{}))
 	}
 	return v.showAs(status, editorPage, d.DefaultTitle(), d)
 }
+
+func (d *editorForm) preview(h handle) error {
+	name, size := d.Path, int64(len(d.Content))
+	if name == "" || strings.HasSuffix(name, "/") {
+		name += "new.md"
+	}
+	var accepted blob.Ref
+	if d.Original != "" {
+		if file, err := library.Locate(h, d.Original, d.Base); err == nil && file.Size() <= layout.MaxFileBytes { // otherwise every finding is new
+			accepted = file.Ref
+		}
+	}
+	err := blob.Read(h, findingsMemory(size+accepted.Size()), []blob.Ref{accepted}, func(files []history.Document) {
+		d.Findings = listFindings(findings.Check(findings.File{Path: name, OldPath: accepted.Path(), Before: files[0].Content, After: []byte(d.Content)}, findings.Env{}))
+	})
+	if err != nil {
+		return err
+	}
+	o := d.Place.options(name, "")
+	o.Part = nil // what is typed has no address
+	return h.Job.Step(o.Memory(size), func() error {
+		d.Preview = prose.Render([]byte(d.Content), o)
+		return h.Job.Keep(int64(len(d.Preview)))
+	})
+}
+
+func findingsMemory(size int64) int64 { return min(32<<10+400*size, 72<<20) }
+
+func lineEndsMemory(size int64) int64 { return 16<<10 + 6*size + min(40*size, 32<<20) }
 
 // edit answers every failure with the form as it was typed.
 func (v *pageRequest) edit(h handle) (_ answer, err error) {
@@ -163,14 +207,20 @@ func (d *editorForm) edits(h handle) ([]api.FileEdit, error) {
 		edits[0].Path = folder + d.Path
 		return edits, err
 	}
-	if _, err := library.File(h, d.Path, ""); err == nil && d.Path != d.Original {
+	if _, err := library.Locate(h, d.Path, ""); err == nil && d.Path != d.Original {
 		return nil, projection.Fail(projection.InvalidRequest, "That file exists already. Choose another path, or edit it.").At(d.Path)
 	}
 	if d.Original == "" {
 		return edits, nil
 	}
 	file, err := d.original(h)
-	edits[0].Content = new(lineends.Keep(string(file.Content), d.Content)) // a browser forgets which a file had
+	if err != nil {
+		return nil, err
+	}
+	err = h.Job.Step(lineEndsMemory(int64(len(file.Content)+len(d.Content))), func() error {
+		edits[0].Content = new(lineends.Keep(string(file.Content), d.Content)) // a browser forgets which a file had
+		return nil
+	})
 	if edits[0].Executable = &file.Executable; d.Path != d.Original {
 		edits = append(edits, api.FileEdit{Path: d.Original, Delete: true})
 	}

@@ -61,7 +61,7 @@ type entry struct {
 	api.Proposal
 	Key, URL, Repository string
 	Paths                []string
-	MorePaths            int
+	FileCount, MorePaths int
 	Totals               totals
 	Rejectable           bool
 }
@@ -118,6 +118,9 @@ func (v *pageRequest) next() (answer, error) {
 // fill shows a repository that fails as a problem, so that it hides no other.
 func (v *pageRequest) fill(q *queue, all []handle) {
 	for _, h := range all {
+		if v.Context().Err() != nil {
+			return
+		}
 		if q.Filter.Repository != "" && q.Filter.Repository != nameOf(h) {
 			continue
 		}
@@ -127,11 +130,15 @@ func (v *pageRequest) fill(q *queue, all []handle) {
 		} else if problem := library.Repository(h).Problem; problem != nil {
 			q.Problems = append(q.Problems, repositoryProblem{nameOf(h), placeOf(h).Home(), problem.Detail})
 		}
+		q.keepNewest()
 	}
+}
+
+func (q *queue) keepNewest() {
 	for _, entries := range []*[]entry{&q.mine, &q.others} {
 		slices.SortStableFunc(*entries, func(a, b entry) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
 		if len(*entries) > listed {
-			*entries, q.Truncated = (*entries)[:listed], true
+			*entries, q.Truncated = slices.Delete(*entries, listed, len(*entries)), true
 		}
 	}
 }
@@ -174,5 +181,6 @@ func entryOf(h handle, p api.Proposal) entry {
 			e.Paths = append(e.Paths, f.Path)
 		}
 	}
+	e.FileCount, e.Files, e.Conflicts = len(p.Files), nil, nil // the queue keeps only what it shows
 	return e
 }

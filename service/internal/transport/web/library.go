@@ -4,11 +4,11 @@ import (
 	"html/template"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/text/markdown"
@@ -34,26 +34,29 @@ func (v *pageRequest) repositories() (answer, error) {
 }
 
 type libraryView struct {
-	Place                                 place
-	Heading, History, Edit, Add, Next     string
-	CanAddProject, CanConfirm, WantSource bool
-	Condition                             api.Repository
-	Projects                              []api.Project
-	Entries                               []link
-	Document                              *documentView
-	Last                                  *api.Revision
+	Body                              *body
+	Place                             place
+	Heading, History, Edit, Add, Next string
+	CanAddProject, CanConfirm         bool
+	mode                              mode
+	Condition                         api.Repository
+	Projects                          []api.Project
+	Entries                           []link
+	Document                          *documentView
+	Last                              *api.Revision
 }
 
 type documentView struct {
-	Executable, Markdown, Source bool
-	Image, Raw                   string
-	HTML                         template.HTML
+	Executable, Markdown, Source, Oversized bool
+	Image, Raw                              string
+	HTML                                    template.HTML
 }
 
 // options render a document of the library, with links that stay in it.
 func (p place) options(name, revision string) prose.Options {
 	return prose.Options{
 		Path: name, Colour: new(pageColour),
+		Part:  func(from int) string { return with(p.At(name).URL(), "view", mode{true, from}.String()) },
 		Page:  func(name string) string { return p.At(name).URL() },
 		Image: func(name string, _ bool) string { return p.picture(name, revision) },
 	}
@@ -61,14 +64,15 @@ func (p place) options(name, revision string) prose.Options {
 
 func (v *pageRequest) library(h handle) (answer, error) {
 	here := placeOf(h).At(v.Param("path"))
-	s := &libraryView{Place: here, Heading: here.Name(), History: here.Home() + "/history", Condition: library.Repository(h), WantSource: v.Query.Has("view")}
-	if s.WantSource && v.Query.Get("view") != "source" {
+	s := &libraryView{Body: v.body, Place: here, Heading: here.Name(), History: here.Home() + "/history", Condition: library.Repository(h)}
+	var known bool
+	if s.mode, known = parseMode(v.Query.Get("view")); !known || v.Query.Has("view") && !s.mode.source {
 		return toHub()
 	}
 	s.CanConfirm = s.Condition.RewrittenTo != "" && s.Condition.May.Has(api.MayConfirmRewrite)
-	d, err := library.File(h, here.Path, "")
+	d, err := library.Locate(h, here.Path, "")
 	if projection.CodeOf(err) == projection.NotFound {
-		err = s.showFolder(h, v.Query.Get("cursor"))
+		err = v.showFolder(h, s)
 	} else if err == nil {
 		err = v.showFile(h, s, d)
 	}
@@ -78,10 +82,13 @@ func (v *pageRequest) library(h handle) (answer, error) {
 	return v.show(libraryPage, s.Heading, s)
 }
 
-func (v *pageRequest) showFile(h handle, s *libraryView, d library.Document) error {
+func (v *pageRequest) showFile(h handle, s *libraryView, d library.Located) error {
 	name := s.Place.Path
-	s.showDocument(name, d)
-	if s.History = with(s.History, "path", name); s.Condition.May.Has(api.MayPropose) && utf8.Valid(d.Content) {
+	kind, err := v.showDocument(h, s, d)
+	if err != nil {
+		return err
+	}
+	if s.History = with(s.History, "path", name); s.Condition.May.Has(api.MayPropose) && kind != pictureSide && kind != binarySide && d.Size() <= layout.MaxFileBytes {
 		s.Edit = with(s.Place.Home()+"/edit", "path", name)
 	}
 	changes, err := library.History(v.Context(), h, name, api.Page{Limit: 1})
@@ -91,18 +98,30 @@ func (v *pageRequest) showFile(h handle, s *libraryView, d library.Document) err
 	return err
 }
 
-func (s *libraryView) showDocument(name string, d library.Document) {
-	s.Document = &documentView{Executable: d.Executable, Markdown: markdown.Rendered(name), Source: s.WantSource, Raw: s.Place.raw(name, d.Revision)}
-	if o := s.Place.options(name, d.Revision); isPicture(d.Document) {
-		s.Document.Image = s.Document.Raw
-	} else if o.Source = s.WantSource; len(d.Content) > 0 && utf8.Valid(d.Content) {
-		s.Document.HTML = prose.Render(d.Content, o)
+func (v *pageRequest) showDocument(h handle, s *libraryView, d library.Located) (sideKind, error) {
+	name := d.Path()
+	what := subject{here: s.Place.At(name), after: d.Ref, mode: s.mode, revision: d.Revision, alone: true}
+	if err := h.Job.Reserve(what.expectedHTML(h) + chunkBytes); err != nil {
+		return absentSide, err
 	}
+	shown, err := v.renderer.render(v.Context(), h, what, s.Place.options(name, d.Revision))
+	if err != nil {
+		return absentSide, err
+	}
+	kind := shown.kinds[1]
+	s.Document = &documentView{
+		Executable: d.Executable(), Markdown: markdown.Rendered(name), Source: s.mode.source, Oversized: kind == oversizedSide,
+		Raw: s.Place.raw(name, d.Revision), HTML: shown.html,
+	}
+	if kind == pictureSide {
+		s.Document.Image = s.Document.Raw
+	}
+	return kind, nil
 }
 
-func (s *libraryView) showFolder(h handle, cursor string) error {
+func (v *pageRequest) showFolder(h handle, s *libraryView) error {
 	folder := strings.TrimPrefix(s.Place.Path+"/", "/")
-	list, err := library.Folder(h, folder, api.Page{Cursor: cursor})
+	list, err := library.Folder(h, folder, api.Page{Cursor: v.Query.Get("cursor")})
 	if err != nil {
 		return err
 	}
@@ -119,17 +138,21 @@ func (s *libraryView) showFolder(h handle, cursor string) error {
 	if s.Next = more(s.Place.URL(), list.Next); s.Condition.May.Has(api.MayPropose) {
 		s.Add = with(s.Place.Home()+"/edit", "folder", folder)
 	}
+	introduction := ""
 	for _, name := range list.Names {
 		s.Entries = append(s.Entries, link{name, s.Place.At(folder + name).URL()})
 		if name == "README.md" || name == "SKILL.md" {
-			d, err := library.File(h, folder+name, "")
-			if err != nil {
-				return err
-			}
-			s.showDocument(folder+name, d)
+			introduction = folder + name
 		}
 	}
-	return nil
+	if introduction == "" {
+		return nil
+	}
+	d, err := library.Locate(h, introduction, "")
+	if err == nil {
+		_, err = v.showDocument(h, s, d)
+	}
+	return err
 }
 
 // IsFolder reports whether a link of a listing leads to more of one.

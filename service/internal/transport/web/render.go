@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"fmt"
 	"html/template"
 	"net/http"
@@ -58,26 +57,32 @@ func (v *pageRequest) showAs(status int, p page, title string, data any) (answer
 	if v.caller != nil && v.caller.IsPerson() {
 		frame.Subject = v.caller.Subject
 	}
-	var html bytes.Buffer
-	err := p.template().Execute(&html, frame)
-	return projection.Page(status, html.Bytes(), contentSecurityPolicy), err
+	if err := p.template().Execute(v.body, frame); err != nil {
+		return answer{}, err
+	}
+	return v.body.answer(status), nil
 }
 
 func (v *pageRequest) problem(err error) *projection.Problem { return v.Projector.Problem(v.ID, err) }
 
 var problemPage = newPage("", "problem")
 
-// maxEchoed bounds what is read of a form that has no sign-in behind it.
+// maxEchoed bounds the form that is read for an error's page, whose memory nothing counts.
 const maxEchoed = 1 << 20
 
 // ErrorPage shows a failure to a browser, with whatever was typed into the form that met it.
 func (t *Transport) ErrorPage(r *routeallow.Request, problem *projection.Problem) projection.Response {
-	v, typed := &pageRequest{Transport: t, Request: r}, ""
+	v, typed := &pageRequest{Transport: t, Request: r, body: &body{}}, ""
 	if caller, err := t.SignIns.Authenticate(r); err == nil {
 		v.caller = caller // without one, the frame has no menu
 	}
 	ours := r.HTTP.Header.Get("Origin") == t.PublicURL
-	if ours && (v.caller != nil || r.HTTP.ContentLength > 0 && r.HTTP.ContentLength <= maxEchoed) && v.readForm() == nil {
+	most := int64(maxEchoed)
+	if problem.Code == projection.Overloaded {
+		most /= 16 // refusals come in numbers
+	}
+	echoed := r.HTTP.ContentLength > 0 && r.HTTP.ContentLength <= most
+	if ours && echoed && v.readForm() == nil {
 		typed = v.field("body") + v.field("content")
 	}
 	var response answer
@@ -89,16 +94,24 @@ func (t *Transport) ErrorPage(r *routeallow.Request, problem *projection.Problem
 		if id := r.Param("review"); id != "" && problem.Code != projection.NotFound && r.Route.Operation != "page.review" {
 			back = reviewURL(id)
 		}
+		again := ""
+		if problem.Retryable && r.HTTP.Method == http.MethodGet {
+			again = r.HTTP.URL.RequestURI()
+		}
 		response, err = v.showAs(problem.Status, problemPage, problem.Title, struct {
 			*projection.Problem
-			Typed, Back string
-		}{problem, typed, back})
+			Typed, Back, Again string
+			Unsaved            bool
+		}{problem, typed, back, again, r.HTTP.Method == http.MethodPost && !echoed && r.HTTP.ContentLength != 0})
 	}
 	if err != nil {
 		return projection.Page(v.problem(err).Status, nil, contentSecurityPolicy)
 	}
-	if problem.Code == projection.RateLimited {
+	switch problem.Code {
+	case projection.RateLimited:
 		return response.With("Retry-After", "1")
+	case projection.Overloaded:
+		return response.With("Retry-After", "2")
 	}
 	return response
 }

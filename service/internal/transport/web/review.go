@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -21,10 +22,12 @@ func toReviewOf(p api.Proposal) answer { return projection.Redirect(reviewURL(pa
 
 type reviewView struct {
 	api.Review
+	Body                          *body
 	URL, Live, Receipt, Successor string
 	Library                       place
 	Files                         []*fileView
 	Thread                        thread
+	Conflicts                     []conflictView
 	Totals                        totals
 	Decided                       int
 	CanDecide, CanConclude        bool
@@ -37,8 +40,11 @@ type reviewView struct {
 	Earlier string
 	Since   bool
 	// Only is the one file that is shown, if any.
-	Only   string
-	Drawer drawer
+	Only string
+	// Later is set on a page that has only comments, and MoreComments leads to the next such page.
+	Later        bool
+	MoreComments string
+	Drawer       drawer
 }
 
 type drawer struct {
@@ -48,36 +54,75 @@ type drawer struct {
 }
 
 func (v *pageRequest) review(h handle, id string) (answer, error) {
+	cursor, later := strings.CutPrefix(v.Query.Get("view"), laterComments)
+	m, known := parseMode(v.Query.Get("view"))
+	only, since := v.Query.Get("file"), v.Query.Has("since")
+	if !later {
+		cursor = ""
+	}
 	// The cursor comes first, so that nothing falls between the page and its watch.
 	events, err := library.Events(v.Context(), h, api.Page{Cursor: library.Now}, 0)
 	if err != nil {
 		return answer{}, err
 	}
+	contents, err := review.Locate(h, id, only)
+	if err != nil {
+		return answer{}, err
+	}
+	if !known && !later || since && v.Query.Get("since") != "mine" || m.from > 0 && only == "" ||
+		only != "" && (later || !slices.Contains(contents.Paths, only)) {
+		return toHub()
+	}
+	if later {
+		contents.Sides = nil
+	}
+	files := &comparison{Contents: contents, library: placeOf(h), id: id, mode: m, only: only, since: since && contents.Earlier.Head != ""}
+	if err := reserveForReview(h, files); err != nil {
+		return answer{}, err
+	}
+
 	rv, err := review.Get(h, id)
 	if err != nil {
 		return answer{}, err
 	}
 	r := newReviewView(h, rv)
-	r.Only, r.Since = v.Query.Get("file"), v.Query.Has("since")
-	if !slices.Contains([]string{"", "source"}, v.Query.Get("view")) || r.Since && v.Query.Get("since") != "mine" ||
-		r.Only != "" && !slices.ContainsFunc(rv.Files, func(f api.ReviewFile) bool { return f.Path == r.Only }) {
-		return toHub()
-	}
+	r.Body, r.Thread.Body = v.body, v.body
+	r.Only, r.Later, r.Earlier, r.Since = only, later, contents.Earlier.Head, files.since
 	if r.CanDecide {
 		r.Live = with(r.URL+"/live", "cursor", events.Next)
 	}
 	if !v.Runs.Enabled() {
 		r.Drawer.Off = api.ReasonExecutionOff.Explain()
 	}
-	if err := r.showFiles(h, v.Query.Get("view") == "source"); err != nil {
+	if err := v.showFiles(h, r, files); err != nil {
 		return answer{}, err
 	}
-	comments, err := proposal.Comments(h, rv.Proposal.ID, api.Page{Limit: proposal.MaxComments})
+	comments, next, err := readComments(h, rv.Proposal.ID, cursor)
 	if err != nil {
 		return answer{}, err
 	}
-	r.showComments(comments.Comments)
+	if r.showComments(comments); next != "" {
+		r.MoreComments = with(r.URL, "view", laterComments+next)
+	}
 	return v.show(reviewPage, rv.Proposal.Title, r)
+}
+
+// reserveForReview waits for a page's memory while the request holds only paths and sizes.
+func reserveForReview(h handle, files *comparison) error {
+	// These are a file's record and the HTML around it, with its line in the index.
+	const listedBytes, shownBytes = 1 << 10, 3 << 10
+	memory := files.expectedHTML(h) + int64(chunkBytes+listedBytes*len(files.Paths)+shownBytes*len(files.Sides))
+	few, err := proposal.Comments(h, files.Proposal, api.Page{Limit: 10})
+	if err != nil {
+		return err
+	}
+	for _, c := range few.Comments {
+		memory += int64(2 * len(c.Body))
+	}
+	if few.Next != "" {
+		memory += commentsMemory
+	}
+	return h.Job.Reserve(memory)
 }
 
 func newReviewView(h handle, rv api.Review) *reviewView {
@@ -90,6 +135,7 @@ func newReviewView(h handle, rv api.Review) *reviewView {
 	if _, err := review.Receipt(h, p.ID); err == nil {
 		r.Receipt = r.Library.API() + "/proposals/" + p.ID + "/receipt"
 	}
+	r.Conflicts = listConflicts(p.Conflicts)
 	if r.Problem = p.Problem; r.Problem == nil && r.CanConclude && rv.Blocked != nil && rv.Blocked.Code == projection.Forbidden {
 		r.Problem = rv.Blocked
 	}
@@ -105,50 +151,30 @@ func newReviewView(h handle, rv api.Review) *reviewView {
 	return r
 }
 
-type thread struct {
-	Comments           []commentView
-	Action, Path, Keep string
+// pageHunks bounds the text of the conflicts that a page quotes.
+const pageHunks = 128 << 10
+
+type conflictView struct {
+	api.Conflict
+	LeftOut int
 }
 
-type commentView struct {
-	api.Comment
-	// At is the line that the comment still belongs beside.
-	At    int
-	Where string
-}
-
-// showComments puts each reply after what it answers, and each thread with its file.
-func (r *reviewView) showComments(comments []api.Comment) {
-	threadOf := map[string]*thread{"": &r.Thread}
-	for _, f := range r.Files {
-		threadOf[f.Path] = &f.Thread
-	}
-	for name, t := range threadOf {
-		if t.Path, t.Keep = name, r.Proposal.ID+" "+name; r.Proposal.May.Has(api.MayComment) && !r.Stale {
-			t.Action = r.URL + "/comments"
+func listConflicts(conflicts []api.Conflict) (views []conflictView) {
+	const tagBytes = 64 // so that empty hunks count too
+	left := pageHunks
+	for _, c := range conflicts {
+		view := conflictView{Conflict: c}
+		view.Hunks = nil
+		for _, hunk := range c.Hunks {
+			if size := len(hunk.Accepted) + len(hunk.Proposed) + tagBytes; size <= left {
+				view.Hunks, left = append(view.Hunks, hunk), left-size
+			} else {
+				view.LeftOut++
+			}
 		}
+		views = append(views, view)
 	}
-	first, threads := map[string]string{}, map[string][]api.Comment{}
-	for _, c := range comments {
-		if first[c.ID] = c.ID; c.ReplyTo != "" {
-			first[c.ID] = first[c.ReplyTo]
-		}
-		threads[first[c.ID]] = append(threads[first[c.ID]], c)
-	}
-	for _, opening := range comments {
-		t, view := threadOf[opening.Path], commentView{}
-		switch line := "line " + strconv.Itoa(opening.Line); {
-		case t == nil:
-			t, view.Where = &r.Thread, "on "+opening.Path
-		case opening.Line > 0 && opening.Head == r.Head:
-			view.At, view.Where = opening.Line, line
-		case opening.Line > 0:
-			view.Where = line + " of another version"
-		}
-		for _, view.Comment = range threads[opening.ID] {
-			t.Comments, view.Where = append(t.Comments, view), ""
-		}
-	}
+	return views
 }
 
 func (v *pageRequest) decide(h handle, id string) (answer, error) {

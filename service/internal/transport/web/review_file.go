@@ -4,41 +4,34 @@ import (
 	"cmp"
 	"html/template"
 	"path"
-	"runtime"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
-	"unicode/utf8"
 
-	"golang.org/x/sync/errgroup"
-
-	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/text/markdown"
 	"anteroom/service/internal/text/prose"
 )
 
-// The limits of one page. Files past the bytes get a link, and past the time no syntax colour.
+// Once its files' HTML has passed pageHTML, or their text pageText, a page links to the rest.
 const (
-	pageBytes   = 4 << 20
-	pageColour  = 100 * time.Millisecond
-	pageWorkers = 4
+	pageHTML = 4 << 20
+	pageText = 4 << 20
 )
 
 type link struct{ Name, URL string }
 
 type fileView struct {
 	api.ReviewFile
+	Body                         *body
 	Totals                       totals
 	Listed                       findingList
 	Review, Anchor, Folder, Name string
 	Shown, Decidable, Moved      bool
 	Edit, Mode, Remark, Deferred string
 	OtherView                    *link
-	Pictures                     []link
+	Pictures, Oversized          []link
 	Diff                         template.HTML
 	// Mine is this person's decision, and Others those that are listed below the buttons.
 	Mine       api.PersonDecision
@@ -81,121 +74,155 @@ func (view *fileView) sortDecisions(me string, canDismiss bool) {
 	}
 }
 
-func isPicture(d history.Document) bool { return strings.HasPrefix(d.ContentType, "image/") }
+// A comparison is what a review's page shows of its files.
+type comparison struct {
+	review.Contents
+	library  place
+	id, only string
+	mode     mode
+	since    bool
+	// inReview is Paths as a set, once a link needs it.
+	inReview map[string]bool
+}
 
-func (r *reviewView) showFiles(h handle, source bool) error {
-	sides, err := review.Contents(h, r.ID)
-	if err != nil {
-		return err
+// subjects yields the files that the page has room for, by their sizes.
+func (c *comparison) subjects(yield func(subject) bool) {
+	left := int64(pageText)
+	for _, name := range c.Paths {
+		both, readable := c.Sides[name]
+		if !readable {
+			continue
+		}
+		if then, seen := c.earlier(name); seen {
+			both.Before = then.After
+		}
+		s := subject{
+			here: c.library.At(name), before: both.Before, after: both.After, mode: c.mode,
+			revision: c.Revision, review: c.id, since: c.since, alone: c.only != "" || len(c.Paths) == 1,
+		}
+		_, sizes := s.readable()
+		for _, size := range sizes {
+			left -= size
+		}
+		if left < 0 && !s.alone || !yield(s) {
+			return
+		}
 	}
-	earlier, err := review.Since(h, r.ID, r.Since)
-	if err != nil {
-		return err
+}
+
+func (c *comparison) earlier(name string) (review.EarlierFile, bool) {
+	then, seen := c.Earlier.Files[name]
+	return then, seen && c.since
+}
+
+func (c *comparison) expectedHTML(h handle) (total int64) {
+	for s := range c.subjects {
+		total += s.expectedHTML(h)
 	}
-	r.Earlier, r.Since = earlier.Head, r.Since && earlier.Head != ""
-	left, comparisons := pageBytes, make(chan func(colour *time.Duration), len(r.Review.Files))
+	return min(total, pageHTML+prose.MaxHTML)
+}
+
+func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
+	views := map[string]*fileView{}
 	for i, f := range r.Review.Files {
 		view := fileViewOf(f)
-		view.Review, view.Anchor, view.Shown = r.URL, anchor(i), r.Only == "" || r.Only == f.Path
+		view.Body, view.Review, view.Anchor, view.Shown = v.body, r.URL, anchor(i), !r.Later && (r.Only == "" || r.Only == f.Path)
 		view.Decidable, view.Moved = r.CanDecide, slices.Contains(r.Moved, f.Path)
 		view.sortDecisions(h.Caller.Subject, !r.Stale && r.Proposal.May.Has(api.MayDismiss))
-		r.Files = append(r.Files, view)
-		both, readable := sides[f.Path]
-		if !view.Shown || !readable {
+		view.Thread.Body = v.body
+		r.Files, views[f.Path] = append(r.Files, view), view
+		if _, readable := c.Sides[f.Path]; !readable {
 			continue
 		}
-		if r.CanDecide && f.After != "" && f.Status != api.Dependent && !isPicture(both.After) && r.Proposal.May.Has(api.MayUpdate) {
+		if r.CanDecide && f.After != "" && f.Status != api.Dependent && !layout.NamesImage(f.Path) && r.Proposal.May.Has(api.MayUpdate) {
 			view.Edit = with(r.Library.Home()+"/edit", "path", f.Path, "proposal", r.Proposal.ID)
 		}
-		beforeURL := r.sideURL(r.ID, f.Path, "before")
-		if then, seen := earlier.Files[f.Path]; seen {
-			both.Before, beforeURL, view.SinceMine = then.After, r.sideURL(then.Review, f.Path, "after"), true
-		}
-		view.NewToMe = r.Since && !view.SinceMine
-		if left -= len(both.Before.Content) + len(both.After.Content); left < 0 && r.Only == "" {
-			view.Deferred = r.fileURL(f.Path, source)
-			continue
-		}
-		comparisons <- func(colour *time.Duration) {
-			view.compare(r, both, beforeURL, prose.Options{Path: f.Path, Source: source, Colour: colour, Page: r.pageURL, Image: r.imageURL})
-		}
+		_, view.SinceMine = c.earlier(f.Path)
+		view.NewToMe, view.Deferred = c.since && !view.SinceMine, c.fileURL(f.Path, c.mode)
 	}
-	close(comparisons)
-	var workers errgroup.Group
-	for range min(runtime.GOMAXPROCS(0), pageWorkers) {
-		workers.Go(func() error {
-			return projection.Attempt(func() error {
-				colour := pageColour
-				for compare := range comparisons {
-					compare(&colour)
-				}
-				return nil
-			})
+	left, colour := pageHTML, pageColour
+	for s := range c.subjects {
+		view := views[s.here.Path]
+		if view == nil || left < 0 {
+			break
+		}
+		shown, err := v.renderer.render(v.Context(), h, s, prose.Options{
+			Colour: &colour, Page: c.pageURL, Image: c.imageURL,
+			Part: func(from int) string { return c.fileURL(view.Path, mode{true, from}) },
 		})
+		if err != nil {
+			return err
+		}
+		left -= len(shown.html)
+		view.show(c, s, shown)
 	}
-	return workers.Wait()
+	return nil
 }
 
-func (view *fileView) compare(r *reviewView, both review.Sides, beforeURL string, o prose.Options) {
-	for _, side := range []struct {
-		link
-		content *history.Document
-	}{{link{"Before", beforeURL}, &both.Before}, {link{"After", r.sideURL(r.ID, view.Path, "after")}, &both.After}} {
-		switch d := side.content; {
-		case d.Blob == "":
-		case isPicture(*d):
-			view.Pictures, d.Content = append(view.Pictures, side.link), nil
-		case !utf8.Valid(d.Content):
-			view.Remark, d.Content = side.Name+", this file is not text, and cannot be shown.", nil
-		case d.Content == nil:
-			d.Content = []byte{} // empty, and not absent
+func (view *fileView) show(c *comparison, s subject, shown *rendering) {
+	view.Deferred, view.Diff = "", shown.html
+	sides := []link{{"Before", sideURL(c.id, view.Path, "before")}, {"After", sideURL(c.id, view.Path, "after")}}
+	if then, seen := c.earlier(view.Path); seen {
+		sides[0].URL = sideURL(then.Review, view.Path, "after")
+	}
+	for i, side := range sides {
+		switch shown.kinds[i] {
+		case pictureSide:
+			view.Pictures = append(view.Pictures, side)
+		case oversizedSide:
+			view.Oversized = append(view.Oversized, side)
+		case binarySide:
+			view.Remark = side.Name + ", this file is not text, and cannot be shown."
 		}
 	}
-	switch {
-	case both.Before.Blob == both.After.Blob && view.SinceMine && (both.After.Blob != "" || view.Status == api.Deleted):
+	switch same := s.before.SameContent(s.after); {
+	case same && view.SinceMine && (s.after.Exists() || view.Status == api.Deleted):
 		view.Remark = "Unchanged since your last review."
-	case both.Before.Blob == "" && both.After.Blob == "":
+	case same && !s.after.Exists():
 		view.Remark = "This is not shown: it is not a regular file, or no project covers it."
-	case both.Before.Blob == both.After.Blob && view.Status != api.Dependent:
+	case same && view.Status != api.Dependent:
 		view.Remark = "The content is unchanged."
-	case len(both.Before.Content)+len(both.After.Content)+len(view.Pictures) == 0:
+	case len(view.Diff)+len(view.Pictures)+len(view.Oversized) == 0:
 		view.Remark = cmp.Or(view.Remark, "This file is empty.")
 	}
-	if len(both.Before.Content)+len(both.After.Content) == 0 {
-		return
-	}
-	if view.Diff = prose.Diff(both.Before.Content, both.After.Content, o); markdown.Rendered(view.Path) {
-		view.OtherView = &link{map[bool]string{true: "Rendered", false: "Source"}[o.Source], r.fileURL(view.Path, !o.Source)}
+	if view.Diff != "" && markdown.Rendered(view.Path) {
+		view.OtherView = &link{map[bool]string{true: "Rendered", false: "Source"}[c.mode.source], c.fileURL(view.Path, mode{source: !c.mode.source})}
 	}
 }
 
-func (r *reviewView) fileURL(name string, source bool) string {
-	return with(r.URL, "file", name, "view", map[bool]string{true: "source"}[source], "since", map[bool]string{true: "mine"}[r.Since])
+func (c *comparison) fileURL(name string, m mode) string {
+	return with(reviewURL(c.id), "file", name, "view", m.String(), "since", map[bool]string{true: "mine"}[c.since])
 }
 
-func (r *reviewView) sideURL(id, name, side string) string {
+func sideURL(id, name, side string) string {
 	return with("/api/v1/reviews/"+id+"/files/"+escapePath(name), "side", side)
 }
 
-func (r *reviewView) indexOf(name string) int {
-	return slices.IndexFunc(r.Review.Files, func(f api.ReviewFile) bool { return f.Path == name })
-}
-
-func (r *reviewView) pageURL(name string) string {
-	if r.indexOf(name) >= 0 {
-		return r.fileURL(name, false)
+func (c *comparison) has(name string) bool {
+	if c.inReview == nil {
+		c.inReview = make(map[string]bool, len(c.Paths))
+		for _, p := range c.Paths {
+			c.inReview[p] = true
+		}
 	}
-	return r.Library.At(name).URL()
+	return c.inReview[name]
 }
 
-func (r *reviewView) imageURL(name string, before bool) string {
+func (c *comparison) pageURL(name string) string {
+	if c.has(name) {
+		return c.fileURL(name, mode{})
+	}
+	return c.library.At(name).URL()
+}
+
+func (c *comparison) imageURL(name string, before bool) string {
 	switch {
-	case r.indexOf(name) < 0:
-		return r.Library.picture(name, r.Revision)
-	case r.Library.picture(name, "") == "":
+	case !c.has(name):
+		return c.library.picture(name, c.Revision)
+	case c.library.picture(name, "") == "":
 		return ""
 	case before:
-		return r.sideURL(r.ID, name, "before")
+		return sideURL(c.id, name, "before")
 	}
-	return r.sideURL(r.ID, name, "after")
+	return sideURL(c.id, name, "after")
 }

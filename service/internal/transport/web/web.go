@@ -46,6 +46,7 @@ type Transport struct {
 	Projector    *projection.Projector
 
 	provider *signin.Provider
+	renderer renderer
 }
 
 // SignIns is the part of an identity.Authority that signing in needs.
@@ -63,7 +64,11 @@ type pageRequest struct {
 	*Transport
 	*routeallow.Request
 	caller *identity.Caller
+	body   *body
 }
+
+// countWith makes a handle's job count the page's memory.
+func (v *pageRequest) countWith(h handle) { v.body.keep = h.Job.Keep }
 
 // Handlers answers the rows of the pages.
 func (t *Transport) Handlers() request.Handlers {
@@ -94,7 +99,7 @@ func (t *Transport) Handlers() request.Handlers {
 		"form.token": inRepository((*pageRequest).createToken), "form.revocation": inRepository((*pageRequest).revokeToken),
 	} {
 		handlers[operation] = func(r *routeallow.Request, caller *identity.Caller) (answer, error) {
-			v := &pageRequest{t, r, caller}
+			v := &pageRequest{t, r, caller, &body{}}
 			if address, stray := v.canonical(); stray && operation != "page.callback" { // a provider adds what it likes
 				return projection.Redirect(address), nil
 			}
@@ -113,6 +118,7 @@ func inRepository(fn func(*pageRequest, handle) (answer, error)) func(*pageReque
 		if err != nil {
 			return answer{}, err
 		}
+		v.countWith(h)
 		return fn(v, h)
 	}
 }
@@ -123,6 +129,7 @@ func inReview(fn func(*pageRequest, handle, string) (answer, error)) func(*pageR
 		if err != nil {
 			return answer{}, err
 		}
+		v.countWith(h)
 		return fn(v, h, v.Param("review"))
 	}
 }

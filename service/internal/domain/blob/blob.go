@@ -1,0 +1,81 @@
+// Package blob lets a caller learn a file's size first, and read it later, or never.
+package blob
+
+import (
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// Ref is a file that a handle's caller may read. The zero Ref is an absent file.
+// Equal Refs of one repository read alike, so one can be part of a cache's key.
+type Ref struct {
+	path    string
+	version gitstore.Version
+	size    int64
+	// filtered is set for a proposed catalog, of which a part is left out.
+	filtered bool
+}
+
+// Accepted refers to an accepted file. The caller has checked access to it.
+func Accepted(tx *gitstore.Tx, path string, v gitstore.Version) (Ref, error) {
+	if !v.IsFile() {
+		return Ref{}, nil
+	}
+	size, err := tx.ObjectSize(v.ID)
+	return Ref{path: path, version: v, size: size}, err
+}
+
+// Proposed refers to one side of a proposed change, as a layout shows it.
+func Proposed(tx *gitstore.Tx, s *history.Snapshot, path string, v gitstore.Version) (Ref, error) {
+	r, err := Accepted(tx, path, v)
+	r.filtered = r.Exists() && s.Layout.IsCatalog(path)
+	return r, err
+}
+
+// Exists is false for an absent file, and for what is not a regular one.
+func (r Ref) Exists() bool { return r.version.Exists() }
+
+// Path is where the file is.
+func (r Ref) Path() string { return r.path }
+
+// Executable reports the file's mode.
+func (r Ref) Executable() bool { return r.version.Mode == gitstore.Executable }
+
+// SameContent reports whether both have the same bytes, or are both absent.
+func (r Ref) SameContent(other Ref) bool { return r.version.ID == other.version.ID }
+
+// Size is the number of bytes that are stored.
+func (r Ref) Size() int64 { return r.size }
+
+// Read gives fn the files, in one step of that much memory, which includes theirs.
+// An absent file has no Blob. Like any step, fn only computes.
+func Read(h *repository.Handle, memory int64, refs []Ref, fn func([]history.Document)) error {
+	return repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
+		return tx.Step(memory, func() (err error) {
+			files := make([]history.Document, len(refs))
+			for i, r := range refs {
+				if !r.Exists() {
+					continue
+				}
+				if files[i], err = history.ReadDocument(tx, r.path, r.version); err != nil {
+					return err
+				}
+				if r.filtered {
+					files[i].Content = s.Layout.Shown(r.path, files[i].Content)
+				}
+			}
+			fn(files)
+			return nil
+		})
+	})
+}
+
+// Load reads a file for an answer, after waiting for room for that many copies of it.
+func Load(h *repository.Handle, r Ref, copies int64) (d history.Document, err error) {
+	if err := h.Job.Reserve(copies * r.size); err != nil {
+		return d, err
+	}
+	err = Read(h, r.size, []Ref{r}, func(files []history.Document) { d = files[0] })
+	return d, err
+}

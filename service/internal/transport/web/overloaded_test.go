@@ -1,0 +1,32 @@
+package web
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"anteroom/projection"
+	"anteroom/routeallow"
+	"anteroom/service/internal/auth/identity"
+)
+
+type nobody struct{ SignIns }
+
+func (nobody) Authenticate(*routeallow.Request) (*identity.Caller, error) {
+	return nil, projection.Absent()
+}
+
+func TestAnOverloadedServiceSaysToTryAgain(t *testing.T) {
+	pages := &Transport{SignIns: nobody{}, Projector: projection.New(projection.Options{Log: t.Output()})}
+	recorded, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/library/a/b?view=source", nil)
+	pages.Projector.Serve(recorded, r, "page.top", func(id string) (answer, error) {
+		problem := pages.Projector.Problem(id, projection.Fail(projection.Overloaded, "There is no room."))
+		return pages.ErrorPage(&routeallow.Request{HTTP: r, Route: &routeallow.Route{}}, problem), nil
+	})
+	assert.Equal(t, http.StatusServiceUnavailable, recorded.Code)
+	assert.Equal(t, "2", recorded.Header().Get("Retry-After"))
+	assert.Contains(t, recorded.Body.String(), "There is no room. Wait a few seconds, and try again.")
+	assert.Contains(t, recorded.Body.String(), `href="/library/a/b?view=source" autofocus>Try again`)
+}
