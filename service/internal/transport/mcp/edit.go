@@ -31,12 +31,27 @@ type replacement struct {
 	New string `json:"new"`
 }
 
+// job is a request's part of the budget.
+type job interface {
+	Reserve(bytes int64) error
+	Keep(bytes int64) error
+	Step(bytes int64, fn func() error) error
+}
+
 // resolve turns replacements into whole files. read gives the text that they apply to.
-func resolve(edits []fileEdit, read func(path string) (history.Document, error)) ([]api.FileEdit, error) {
+func resolve(job job, edits []fileEdit, read func(path string) (history.Document, error)) ([]api.FileEdit, error) {
 	var (
-		files       []api.FileEdit
-		count, size int
+		files             []api.FileEdit
+		count, size, most int
 	)
+	for _, edit := range edits {
+		most += min(len(edit.Replacements), 1) * layout.MaxFileBytes
+	}
+	if most > 0 {
+		if err := job.Reserve(int64(min(most, MaxReplacedBytes) + layout.MaxFileBytes)); err != nil {
+			return nil, err
+		}
+	}
 	for _, edit := range edits {
 		file := api.FileEdit{Path: edit.Path, Content: edit.Content, ContentBase64: edit.ContentBase64, Delete: edit.Delete, Executable: edit.Executable}
 		if len(edit.Replacements) > 0 {
@@ -52,15 +67,29 @@ func resolve(edits []fileEdit, read func(path string) (history.Document, error))
 			if count, size = count+len(edit.Replacements), size+len(before.Content); count > MaxReplacements || size > MaxReplacedBytes {
 				return nil, projection.Fail(projection.TooLarge, "One call makes at most %d replacements, in %d bytes of files.", MaxReplacements, MaxReplacedBytes)
 			}
-			after, refusal := replace(string(before.Content), edit.Replacements)
-			if refusal != nil {
-				return nil, refusal.At(edit.Path)
+			err = job.Step(replaceMemory(len(before.Content), edit.Replacements), func() error {
+				after, refusal := replace(string(before.Content), edit.Replacements)
+				if refusal != nil {
+					return refusal.At(edit.Path)
+				}
+				file.Content = &after
+				return job.Keep(int64(len(after)))
+			})
+			if err != nil {
+				return nil, err
 			}
-			file.Content = &after
 		}
 		files = append(files, file)
 	}
 	return files, nil
+}
+
+// replaceMemory holds a few copies of a file, and the comparison that restores its line ends.
+func replaceMemory(size int, replacements []replacement) int64 {
+	for _, r := range replacements {
+		size += len(r.New)
+	}
+	return int64(8*size + min(80*size, 32<<20))
 }
 
 // replace matches with LF alone, since models write LF whatever they read.

@@ -9,6 +9,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/host/budget"
 )
 
 func TestReplacements(t *testing.T) {
@@ -31,7 +32,7 @@ func TestReplacements(t *testing.T) {
 		{"abc", []replacement{{"a", strings.Repeat("x", 4<<20)}}, "too_large"},
 		{"abc", make([]replacement, MaxReplacements+1), "at most 200 replacements"},
 	} {
-		files, err := resolve([]fileEdit{{Path: "a.md", Replacements: c.replacements}}, func(string) (history.Document, error) {
+		files, err := resolve((*budget.Job)(nil), []fileEdit{{Path: "a.md", Replacements: c.replacements}}, func(string) (history.Document, error) {
 			return history.Document{Content: []byte(c.text)}, nil
 		})
 		if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && *files[0].Content != c.want {

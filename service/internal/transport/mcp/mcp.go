@@ -49,6 +49,8 @@ type call struct {
 	// ctx ends when the agent hangs up.
 	ctx       context.Context
 	requestID string
+	// lifted are the files of a large message, which the SDK does not see.
+	lifted []fileEdit
 }
 
 type callKey struct{}
@@ -103,7 +105,8 @@ func (t *Transport) admit(r *routeallow.Request, caller *identity.Caller) (*call
 	if err := request.Bounded(body); err != nil {
 		return nil, nil, err
 	}
-	return &call{h, t, r.Context(), r.ID}, body, nil
+	body, files, err := liftFiles(body)
+	return &call{h, t, r.Context(), r.ID, files}, body, err
 }
 
 func (t *Transport) protocol() http.Handler {

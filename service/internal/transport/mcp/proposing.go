@@ -7,6 +7,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
@@ -34,7 +35,9 @@ type progress struct {
 	Objections   []api.Objection    `json:"objections,omitempty"`
 	ReviewedHead string             `json:"reviewed_head,omitempty"`
 	Comments     []api.Comment      `json:"comments,omitempty"`
-	NextStep     string             `json:"next_step"`
+	// EarlierComments counts those that were left out for their length.
+	EarlierComments int    `json:"earlier_comments_left_out,omitempty"`
+	NextStep        string `json:"next_step"`
 }
 
 func progressOf(p api.Proposal) progress {
@@ -70,9 +73,12 @@ func (c *call) propose(in proposeInput) (projection.View, error) {
 	if in.Base == "" {
 		return nil, projection.Fail(projection.InvalidRequest, "base is the revision that you read, which list_documents gives too.")
 	}
-	files, err := resolve(in.Files, func(path string) (history.Document, error) {
-		file, err := library.File(c.Handle, path, in.Base)
-		return file.Document, err
+	files, err := resolve(c.Job, append(in.Files, c.lifted...), func(path string) (history.Document, error) {
+		file, err := c.locate(path, in.Base)
+		if err != nil {
+			return history.Document{}, err
+		}
+		return blob.Load(c.Handle, file.Ref, 1)
 	})
 	if err == nil && in.Project == "" {
 		in.Project, err = library.ProjectOf(c.Handle, files)
@@ -102,7 +108,7 @@ func (c *call) update(in updateInput) (projection.View, error) {
 		return nil, err
 	}
 	replaced := 0
-	files, err := resolve(in.Files, func(path string) (history.Document, error) {
+	files, err := resolve(c.Job, append(in.Files, c.lifted...), func(path string) (history.Document, error) {
 		if replaced++; in.Base != "" && in.Base != before.Base {
 			// The proposal's text lacks what was accepted since, which this would undo.
 			return history.Document{}, projection.Fail(projection.InvalidRequest, "With a newer base, give each file's whole content.").At(path)
@@ -139,6 +145,13 @@ func (c *call) feedback(in proposalInput) (projection.View, error) {
 	answer := progressOf(p)
 	answer.Decisions, answer.ReviewedHead, answer.Comments = feedback.Decisions, feedback.ReviewedHead, feedback.Comments
 	answer.Objections = feedback.Objections
+	left := maxQuotedBytes
+	for i, comment := range slices.Backward(feedback.Comments) {
+		if left -= len(comment.Body); left < 0 {
+			answer.Comments, answer.EarlierComments = feedback.Comments[i+1:], i+1
+			break
+		}
+	}
 	return answer, err
 }
 

@@ -8,7 +8,9 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 )
@@ -89,6 +91,54 @@ type document struct {
 
 func (*document) View() {}
 
+// locate refuses a file that is too large for a message, before it is read.
+func (c *call) locate(path, revision string) (library.Located, error) {
+	file, err := library.Locate(c.Handle, path, revision)
+	if err == nil && file.Size() > layout.MaxFileBytes {
+		err = tooLargeToRead(path)
+	}
+	return file, err
+}
+
+func tooLargeToRead(path string) error {
+	return projection.Fail(projection.TooLarge, "This file has more than %d bytes. The HTTP API and anteroom sync give it.", layout.MaxFileBytes).At(path)
+}
+
+// readCopies is the memory of an answer with a usual file, in multiples of the file's size.
+const readCopies = 2 + answerCopies*3/2
+
+func (c *call) readAccepted(path, revision string) (d history.Document, at api.Snapshot, err error) {
+	file, err := c.locate(path, revision)
+	if err == nil {
+		d, err = blob.Load(c.Handle, file.Ref, readCopies)
+	}
+	if err == nil {
+		err = c.keepAnswer(d)
+	}
+	return d, file.Snapshot, err
+}
+
+func (c *call) readProposed(id, path string) (d history.Document, err error) {
+	if err := c.Job.Reserve(2 * layout.MaxFileBytes); err != nil { // its size is not known
+		return d, err
+	}
+	if d, err = proposal.File(c.Handle, id, path); err != nil {
+		return d, err
+	} else if len(d.Content) > layout.MaxFileBytes {
+		return d, tooLargeToRead(path)
+	}
+	return d, c.keepAnswer(d)
+}
+
+func (c *call) keepAnswer(d history.Document) error {
+	size := int64(len(d.Content))
+	encoded := size * 4 / 3
+	if utf8.Valid(d.Content) {
+		encoded = jsonSize(d.Content)
+	}
+	return c.Job.Keep(2*size + answerCopies*encoded)
+}
+
 func (c *call) readDocument(in readInput) (projection.View, error) {
 	var (
 		file history.Document
@@ -97,13 +147,12 @@ func (c *call) readDocument(in readInput) (projection.View, error) {
 	d := &document{Path: in.Path, Accepted: in.Proposal == ""}
 	switch {
 	case d.Accepted:
-		var accepted library.Document
-		accepted, err = library.File(c.Handle, in.Path, in.Revision)
-		file, d.Snapshot = accepted.Document, &accepted.Snapshot
+		d.Snapshot = new(api.Snapshot)
+		file, *d.Snapshot, err = c.readAccepted(in.Path, in.Revision)
 	case in.Revision != "":
 		err = projection.Fail(projection.InvalidRequest, "Give a revision or a proposal, not both.")
 	default:
-		file, err = proposal.File(c.Handle, in.Proposal, in.Path)
+		file, err = c.readProposed(in.Proposal, in.Path)
 	}
 	switch {
 	case err != nil:

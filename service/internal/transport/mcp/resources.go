@@ -63,13 +63,13 @@ func readResource(ctx context.Context, request *sdk.ReadResourceRequest) (*sdk.R
 	if err != nil {
 		return nil, sdk.ResourceNotFoundError(request.Params.URI)
 	}
-	file, err := library.File(c.Handle, path, "")
+	file, _, err := c.readAccepted(path, "")
 	if projection.CodeOf(err) == projection.NotFound {
 		return nil, sdk.ResourceNotFoundError(request.Params.URI)
 	} else if err != nil {
 		return nil, c.protocolError(err)
 	}
-	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{contentsOf(path, file.Document)}}, nil
+	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{contentsOf(path, file)}}, nil
 }
 
 func contentsOf(path string, file history.Document) *sdk.ResourceContents {

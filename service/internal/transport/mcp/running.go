@@ -3,6 +3,7 @@ package mcp
 import (
 	"encoding/json"
 	"time"
+	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -42,8 +43,18 @@ type getRunInput struct {
 
 func (c *call) getRun(in getRunInput) (projection.View, error) {
 	run, err := c.Runs.Get(c.ctx, c.Handle, in.Run, 0)
-	if err != nil || run.State == api.RunRequested {
-		return run, err
+	if err == nil && run.State != api.RunRequested && !run.State.Ended() {
+		run, err = c.Runs.Get(c.ctx, c.Handle, in.Run, runWait)
 	}
-	return c.Runs.Get(c.ctx, c.Handle, in.Run, runWait)
+	cut := max(len(run.Output)-maxQuotedBytes, 0)
+	for cut > 0 && !utf8.RuneStart(run.Output[cut]) {
+		cut--
+	}
+	run.Output = run.Output[cut:]
+	return runResult{run, cut}, err
+}
+
+type runResult struct {
+	api.Run
+	EarlierOutput int `json:"earlier_output_bytes_left_out,omitempty"`
 }

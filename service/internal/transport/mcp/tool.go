@@ -36,9 +36,14 @@ func addTool[In any](server *sdk.Server, name string, e effect, description stri
 		c := callOf(ctx)
 		view, err := run(c, in)
 		if err != nil {
-			return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: c.explain(err)}}}, nil, nil
+			return c.refusal(err), nil, nil
 		}
-		return resultOf(view), nil, nil
+		result, size := resultOf(view)
+		// A change has been made by now, so its answer goes out whatever it takes.
+		if err := c.Job.Keep(2 * answerCopies * size); err != nil && e == reads {
+			return c.refusal(err), nil, nil
+		}
+		return result, nil, nil
 	})
 }
 
@@ -55,7 +60,12 @@ func withoutNull(schema *jsonschema.Schema) {
 	}
 }
 
-func resultOf(view projection.View) *sdk.CallToolResult {
+func (c *call) refusal(err error) *sdk.CallToolResult {
+	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: c.explain(err)}}}
+}
+
+// resultOf also gives the size of the view's JSON, which a result holds twice.
+func resultOf(view projection.View) (*sdk.CallToolResult, int64) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -67,7 +77,7 @@ func resultOf(view projection.View) *sdk.CallToolResult {
 	} else {
 		result.StructuredContent = json.RawMessage(text.Bytes())
 	}
-	return result
+	return result, jsonSize(text.Bytes())
 }
 
 // nextSteps tell an agent what to do about a refusal.

@@ -1,0 +1,64 @@
+package mcp
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"anteroom/projection"
+)
+
+// MaxMessageBytes bounds a message without its files. The SDK copies what it is given many times.
+const MaxMessageBytes = 256 << 10
+
+// liftFiles decodes the files of a large message, and returns the message with none.
+// The body is valid JSON.
+func liftFiles(body []byte) (rest []byte, files []fileEdit, err error) {
+	if len(body) <= MaxMessageBytes {
+		return body, nil, nil
+	}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(body))
+	for {
+		if _, err := tokens.ReadToken(); err != nil {
+			return nil, nil, messageTooLarge()
+		}
+		if tokens.StackDepth() == 3 && tokens.StackPointer() == "/params/arguments/files" {
+			break
+		}
+	}
+	start := tokens.InputOffset()
+	if err := json.UnmarshalDecode(tokens, &files, json.RejectUnknownMembers(true)); err != nil {
+		return nil, nil, projection.Fail(projection.InvalidRequest, "The files do not follow the tool's input schema, at %.100q.", tokens.StackPointer()).In("files")
+	}
+	end := tokens.InputOffset()
+	if int64(len(body))-(end-start) > MaxMessageBytes {
+		return nil, nil, messageTooLarge()
+	}
+	return slices.Concat(body[:start], []byte(":[]"), body[end:]), files, nil
+}
+
+func messageTooLarge() error {
+	return projection.Fail(projection.TooLarge, "Apart from its files, a message has at most %d bytes.", MaxMessageBytes)
+}
+
+// maxQuotedBytes bounds the comments, or the output, of one answer. It is more than a model takes in.
+const maxQuotedBytes = 1 << 20
+
+// answerCopies is how many times the SDK holds an answer, as JSON, on its way out.
+const answerCopies = 6
+
+// jsonSize is the most that some bytes take as a JSON string.
+func jsonSize(text []byte) int64 {
+	size := int64(len(text))
+	for _, c := range text {
+		switch {
+		case c == '"' || c == '\\' || c == '\n' || c == '\t' || c == '\r':
+			size++
+		case c < ' ' || c == '<' || c == '>' || c == '&':
+			size += 5
+		}
+	}
+	return size
+}
