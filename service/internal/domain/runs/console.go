@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -17,6 +18,8 @@ import (
 
 const (
 	maxViewers = 64
+	// maxFrameOutput bounds what a viewer costs: the transcript itself is shared.
+	maxFrameOutput = 32 << 10
 	// A viewer gets at most one frame each frameInterval, and at least one each heartbeat.
 	frameInterval, heartbeat = 15 * time.Millisecond, 10 * time.Second
 )
@@ -125,6 +128,17 @@ func (v *viewer) serve(socket Socket) {
 	send := func(frame api.Frame) error {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
+		// Long output goes first, in pieces, so that the frame that ends a run is the last.
+		for len(frame.Output) > maxFrameOutput {
+			cut := maxFrameOutput
+			for !utf8.RuneStart(frame.Output[cut]) {
+				cut--
+			}
+			if err := socket.Send(ctx, api.Frame{Output: frame.Output[:cut]}); err != nil {
+				return err
+			}
+			frame.Output = frame.Output[cut:]
+		}
 		return socket.Send(ctx, frame)
 	}
 	defer v.viewers.Add(-1)
@@ -175,7 +189,7 @@ func (v *viewer) frame() (frame api.Frame, err error) {
 		frame.Screen, frame.Output = terminal.Changes(v.seenScreen, screen), t.Text(v.seenText)
 		v.seenScreen, v.seenText = screen, v.seenText+len(frame.Output)
 	} else if r.State.Ended() {
-		frame.Output, err = v.output(v.run)
+		frame.Output, err = v.output(v.handle, v.run.id)
 	}
 	return frame, err
 }

@@ -15,12 +15,16 @@ import (
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/text/terminal"
 	"anteroom/service/runner/policy"
 )
 
 // storeRetry is the pause before a record that could not be written is tried again.
 const storeRetry = 5 * time.Second
+
+// messageCopies is the memory of files or output on their way as JSON, in multiples of their size.
+const messageCopies = 3
 
 // outcome is how a run ended.
 type outcome struct {
@@ -48,13 +52,9 @@ func (l *slot) execute(ctx context.Context, t *queued) {
 		return
 	}
 	var result outcome
-	job := &api.Job{
-		RunRef: api.RunRef{Tenant: t.repo.TenantID, Repository: t.repo.ID, Run: r.ID},
-		Kind:   r.Kind, Backend: r.Backend, Image: r.Image, Policy: r.Written,
-	}
-	var err error
-	if job.Files, err = filesOf(ctx, t.repo, r); err == nil {
-		_, err = l.ask(ctx, api.Order{Verb: api.VerbProvision, Job: job})
+	err := l.sendFiles(ctx, t.repo, r)
+	if err == nil {
+		_, err = l.answer(ctx, api.VerbProvision)
 	}
 	if err == nil && r.Kind == api.OneShot {
 		_, err = l.ask(ctx, api.Order{Verb: api.VerbStart})
@@ -72,6 +72,23 @@ func (l *slot) execute(ctx context.Context, t *queued) {
 		result.reason += " " + api.ReasonCleanupFailed.Explain()
 	}
 	l.finish(t.ref, result)
+}
+
+// sendFiles orders a sandbox. Its files take memory only until they are sent.
+func (l *slot) sendFiles(ctx context.Context, repo *repository.Repository, r *record) error {
+	ctx, end := budget.Begin(ctx)
+	defer end()
+	files, err := filesOf(repo.Job(ctx), repo, r)
+	if err != nil && ctx.Err() != nil {
+		return errLost
+	} else if err != nil {
+		return err
+	}
+	l.send(ctx, api.Order{Verb: api.VerbProvision, Job: &api.Job{
+		RunRef: api.RunRef{Tenant: repo.TenantID, Repository: repo.ID, Run: r.ID},
+		Kind:   r.Kind, Backend: r.Backend, Image: r.Image, Policy: r.Written, Files: files,
+	}})
+	return nil
 }
 
 // claim records that a run has begun, and returns it; or nil, if it must not.
@@ -148,6 +165,14 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 	if c.isKilled() {
 		return killedBy(c)
 	}
+	task, end := budget.Begin(ctx)
+	defer end()
+	memory := &terminalMemory{job: repo.Job(task)}
+	if err := memory.start(order.Size); err != nil && ctx.Err() != nil {
+		return failed(repo, errLost, api.RunLost)
+	} else if err != nil {
+		return failed(repo, err, api.RunUnavailable)
+	}
 	replies := make(chan []byte, api.InputWindow)
 	screen := terminal.New(order.Size, func(reply []byte) { offer(replies, reply) }, c.changed.fire)
 	c.terminal.Store(screen)
@@ -158,7 +183,7 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 	}(time.Now())
 
 	l.send(ctx, order)
-	limits := r.Policy.Process
+	limits, starved := r.Policy.Process, false
 	overdue := time.After(time.Duration(limits.TimeoutSeconds)*time.Second + stepTimeout)
 	for untaken, outputLeft := 0, limits.OutputBytes; ; {
 		typed, answered := c.input, replies
@@ -171,8 +196,10 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 		case input = <-answered:
 		case <-c.resized:
 			size := *c.size.Load()
-			screen.Resize(size)
-			l.send(ctx, api.Order{Verb: api.VerbResize, Size: size})
+			if memory.resize(size) == nil { // otherwise the terminal stays as it is
+				screen.Resize(size)
+				l.send(ctx, api.Order{Verb: api.VerbResize, Size: size})
+			}
 		case <-sessionKilled:
 			sessionKilled = nil
 			c.kill(session.killer)
@@ -187,8 +214,14 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 			switch outputLeft -= int64(len(report.Output)); {
 			case outputLeft < 0:
 				l.drop(errors.New("the runner let a command pass its output limit"))
+			case report.Verb == api.VerbOutput && starved:
 			case report.Verb == api.VerbOutput:
 				_, _ = screen.Write(report.Output) // never fails
+				if starved = memory.transcribe(len(screen.Text(0))) != nil; starved {
+					l.send(ctx, api.Order{Verb: api.VerbKill})
+				}
+			case report.Verb == api.VerbDone && starved:
+				return outcome{state: api.RunKilled, reason: "The service had no memory free for more of its output."}
 			case report.Verb == api.VerbInput:
 				untaken = max(untaken-1, 0)
 			case report.Verb == api.VerbDone && killed == nil && report.Killed && report.Limit == "":

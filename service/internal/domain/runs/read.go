@@ -103,7 +103,7 @@ func (s *Service) await(ctx context.Context, h *repository.Handle, id string, wa
 		}
 		if wait == 0 || settled(r) {
 			run := s.view(h, r)
-			run.Output, err = s.output(ref{repo, id})
+			run.Output, err = s.output(h, id)
 			return run, err
 		}
 		if held == nil {
@@ -123,20 +123,36 @@ func (s *Service) await(ctx context.Context, h *repository.Handle, id string, wa
 	}
 }
 
-// output asks the terminal first: it lasts until the output is stored.
-func (s *Service) output(run ref) (text string, err error) {
+// output asks the terminal first: it lasts until the output is stored. It waits for
+// room to send it.
+func (s *Service) output(h *repository.Handle, id string) (text string, err error) {
+	repo := repository.Of(h)
 	s.mu.Lock()
-	c := s.consoles[run]
+	c := s.consoles[ref{repo, id}]
 	s.mu.Unlock()
 	if c != nil && c.terminal.Load() != nil {
-		return c.terminal.Load().Text(0), nil
+		text = c.terminal.Load().Text(0)
+		return text, h.Job.Reserve(messageCopies * int64(len(text)))
 	}
-	err = run.repo.Store.View(func(tx *gitstore.Tx) error {
-		stored, err := outputs.Get(tx, run.id)
-		if stored != nil {
-			text = *stored
-		}
-		return err
+	var size int64
+	err = repo.Store.View(func(tx *gitstore.Tx) error {
+		size = int64(len(tx.Value(gitstore.Bucket(outputs), id)))
+		return nil
+	})
+	if err == nil {
+		err = h.Job.Reserve(messageCopies * size)
+	}
+	if err != nil {
+		return "", err
+	}
+	err = repo.Store.For(h.Job).View(func(tx *gitstore.Tx) error {
+		return tx.Step(2*size, func() error {
+			stored, err := outputs.Get(tx, id)
+			if stored != nil {
+				text = *stored
+			}
+			return err
+		})
 	})
 	return text, err
 }

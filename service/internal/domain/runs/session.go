@@ -264,7 +264,11 @@ func (s *Service) Collect(ctx context.Context, h *repository.Handle, id string, 
 		return api.Proposal{}, err
 	}
 	update := api.UpdateProposal{Head: r.Head, Base: p.Base, AllowCredentials: in.AllowCredentials} // the sandbox got the head's own files
-	for _, f := range files {
+	for i, f := range files {
+		if err := h.Job.Keep(int64(len(f.Content)) * 4 / 3); err != nil {
+			return api.Proposal{}, err
+		}
+		files[i].Content = nil
 		edit := api.FileEdit{Path: f.Path, Delete: f.Deleted}
 		if !f.Deleted {
 			edit.ContentBase64, edit.Executable = new(base64.StdEncoding.EncodeToString(f.Content)), &f.Executable

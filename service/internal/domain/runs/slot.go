@@ -159,6 +159,10 @@ var errLost = errors.New("the runner was lost")
 // ask gives an order and returns its answer. The error is errLost, or what the runner reported.
 func (l *slot) ask(ctx context.Context, order api.Order) (api.Report, error) {
 	l.send(ctx, order)
+	return l.answer(ctx, order.Verb)
+}
+
+func (l *slot) answer(ctx context.Context, verb api.Verb) (api.Report, error) {
 	for timeout := time.After(stepTimeout); ; {
 		select {
 		case report := <-l.reports:
@@ -166,7 +170,7 @@ func (l *slot) ask(ctx context.Context, order api.Order) (api.Report, error) {
 				return report, failureOf(report)
 			}
 		case <-timeout:
-			l.drop(fmt.Errorf("no answer to %s", order.Verb))
+			l.drop(fmt.Errorf("no answer to %s", verb))
 		case <-ctx.Done():
 			return api.Report{}, errLost
 		}

@@ -25,6 +25,12 @@ const (
 	finalDrawTime = 3 * time.Second
 )
 
+// Memory is the most that a terminal of that size needs, apart from its transcript.
+func Memory(size api.TerminalSize) int64 {
+	// The emulator's parser has a fixed buffer of 4 MiB.
+	return 5<<20 + 600*int64(size.Cols*size.Rows)
+}
+
 // Terminal is safe for concurrent use.
 type Terminal struct {
 	reply      func([]byte)
