@@ -101,6 +101,8 @@ func folds(steps []step, parent kind) []bool {
 func (w *writer) fold(parent *block, steps []step) {
 	unit := "block"
 	switch {
+	case slices.ContainsFunc(steps, func(s step) bool { return s.now.kind == line && s.now.variant == cutLine }):
+		unit = "piece"
 	case parent.kind.holdsLines():
 		unit = "line"
 	case parent.kind == list:

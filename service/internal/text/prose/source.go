@@ -131,7 +131,7 @@ func (p *part) foldOrLink(root *block, steps []step, s merge.Span) bool {
 	if size <= maxFoldBytes && p.fits(func() { p.fold(root, steps[s.Start:s.End]) }) {
 		return true
 	}
-	text := fmt.Sprintf("Lines %d to %d are unchanged, and left out.", steps[s.Start].now.line, steps[s.End-1].now.line)
+	text := fmt.Sprintf("The text from line %d to line %d is unchanged, and left out.", steps[s.Start].now.line, steps[s.End-1].now.line)
 	return p.fits(func() { p.put(p.linked(text, "Show them", s.Start+1)) })
 }
 

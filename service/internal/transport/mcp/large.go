@@ -47,7 +47,7 @@ func messageTooLarge() error {
 const maxQuotedBytes = 1 << 20
 
 // answerCopies is how many times the SDK holds an answer, as JSON, on its way out.
-const answerCopies = 6
+const answerCopies = 4
 
 // jsonSize is the most that some bytes take as a JSON string.
 func jsonSize(text []byte) int64 {

@@ -6,7 +6,12 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"sync/atomic"
+	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/review"
@@ -81,7 +86,7 @@ type comparison struct {
 	id, only string
 	mode     mode
 	since    bool
-	// inReview is Paths as a set, once a link needs it.
+	// inReview is Paths as a set.
 	inReview map[string]bool
 }
 
@@ -123,6 +128,10 @@ func (c *comparison) expectedHTML(h handle) (total int64) {
 }
 
 func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
+	c.inReview = make(map[string]bool, len(c.Paths))
+	for _, name := range c.Paths {
+		c.inReview[name] = true
+	}
 	views := map[string]*fileView{}
 	for i, f := range r.Review.Files {
 		view := fileViewOf(f)
@@ -140,23 +149,43 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 		_, view.SinceMine = c.earlier(f.Path)
 		view.NewToMe, view.Deferred = c.since && !view.SinceMine, c.fileURL(f.Path, c.mode)
 	}
-	left, colour := pageHTML, pageColour
+	return v.compare(h, c, views)
+}
+
+// compare renders small files on two processors, and a large one alone.
+func (v *pageRequest) compare(h handle, c *comparison, views map[string]*fileView) error {
+	const workers, smallBytes = 2, 64 << 10
+	var written atomic.Int64
+	colours := make(chan *time.Duration, workers)
+	for range workers {
+		colours <- new(pageColour)
+	}
+	running, ctx := errgroup.WithContext(v.Context())
 	for s := range c.subjects {
-		view := views[s.here.Path]
-		if view == nil || left < 0 {
+		colour, view := <-colours, views[s.here.Path]
+		if view == nil || written.Load() > pageHTML || ctx.Err() != nil {
 			break
 		}
-		shown, err := v.renderer.render(v.Context(), h, s, prose.Options{
-			Colour: &colour, Page: c.pageURL, Image: c.imageURL,
-			Part: func(from int) string { return c.fileURL(view.Path, mode{true, from}) },
+		done := make(chan struct{})
+		running.Go(func() error {
+			defer func() { colours <- colour; close(done) }()
+			return projection.Attempt(func() error {
+				shown, err := v.renderer.render(ctx, h, s, prose.Options{
+					Colour: colour, Page: c.pageURL, Image: c.imageURL,
+					Part: func(from int) string { return c.fileURL(view.Path, mode{true, from}) },
+				})
+				if err == nil {
+					written.Add(int64(len(shown.html)))
+					view.show(c, s, shown)
+				}
+				return err
+			})
 		})
-		if err != nil {
-			return err
+		if s.before.Size()+s.after.Size() > smallBytes {
+			<-done
 		}
-		left -= len(shown.html)
-		view.show(c, s, shown)
 	}
-	return nil
+	return cmp.Or(running.Wait(), v.Context().Err())
 }
 
 func (view *fileView) show(c *comparison, s subject, shown *rendering) {
@@ -198,18 +227,8 @@ func sideURL(id, name, side string) string {
 	return with("/api/v1/reviews/"+id+"/files/"+escapePath(name), "side", side)
 }
 
-func (c *comparison) has(name string) bool {
-	if c.inReview == nil {
-		c.inReview = make(map[string]bool, len(c.Paths))
-		for _, p := range c.Paths {
-			c.inReview[p] = true
-		}
-	}
-	return c.inReview[name]
-}
-
 func (c *comparison) pageURL(name string) string {
-	if c.has(name) {
+	if c.inReview[name] {
 		return c.fileURL(name, mode{})
 	}
 	return c.library.At(name).URL()
@@ -217,7 +236,7 @@ func (c *comparison) pageURL(name string) string {
 
 func (c *comparison) imageURL(name string, before bool) string {
 	switch {
-	case !c.has(name):
+	case !c.inReview[name]:
 		return c.library.picture(name, c.Revision)
 	case c.library.picture(name, "") == "":
 		return ""
