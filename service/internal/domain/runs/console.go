@@ -128,18 +128,7 @@ func (v *viewer) serve(socket Socket) {
 	send := func(frame api.Frame) error {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		// Long output goes first, in pieces, so that the frame that ends a run is the last.
-		for len(frame.Output) > maxFrameOutput {
-			cut := maxFrameOutput
-			for !utf8.RuneStart(frame.Output[cut]) {
-				cut--
-			}
-			if err := socket.Send(ctx, api.Frame{Output: frame.Output[:cut]}); err != nil {
-				return err
-			}
-			frame.Output = frame.Output[cut:]
-		}
-		return socket.Send(ctx, frame)
+		return sendInPieces(ctx, socket, frame)
 	}
 	defer v.viewers.Add(-1)
 	if v.viewers.Add(1) > maxViewers {
@@ -172,6 +161,21 @@ func (v *viewer) serve(socket Socket) {
 			return
 		}
 	}
+}
+
+// sendInPieces sends long output ahead of its frame, so that the frame that ends a run is the last.
+func sendInPieces(ctx context.Context, socket Socket, frame api.Frame) error {
+	for len(frame.Output) > maxFrameOutput {
+		cut := maxFrameOutput
+		for !utf8.RuneStart(frame.Output[cut]) {
+			cut--
+		}
+		if err := socket.Send(ctx, api.Frame{Output: frame.Output[:cut]}); err != nil {
+			return err
+		}
+		frame.Output = frame.Output[cut:]
+	}
+	return socket.Send(ctx, frame)
 }
 
 // frame reads the record first, so that a run that has ended comes with all of its output.

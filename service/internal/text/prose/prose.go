@@ -18,14 +18,15 @@ import (
 	"anteroom/service/internal/text/markdown"
 )
 
+// Past these limits a text is not shown, even as source.
 const (
-	// Past these limits a text is not shown, even as source.
 	MaxSourceBytes = 4 << 20
 	MaxSourceLines = 100_000
-	// MaxHTML bounds every result. A longer rendering gives way to the source, and
-	// longer source comes in parts.
-	MaxHTML = 4 << 20
 )
+
+// MaxHTML bounds every result. A longer rendering gives way to the source, and longer
+// source comes in parts.
+const MaxHTML = 4 << 20
 
 var errTooLong = errors.New("it is too long to render")
 
