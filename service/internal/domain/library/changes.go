@@ -26,13 +26,15 @@ func AwaitChange(ctx context.Context, all []*repository.Handle, since string) (s
 		return reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(c)}
 	}
 	cases := []reflect.SelectCase{receive(ctx.Done())}
-	for _, h := range all {
-		held, release, err := h.Hold(ctx)
-		if err != nil {
-			return since, err
+	for i, h := range all {
+		if i == 0 { // it is one request, however many repositories it watches
+			_, release, err := h.Hold(ctx)
+			if err != nil {
+				return since, err
+			}
+			defer release()
 		}
-		defer release()
-		cases = append(cases, receive(held.Done()), receive(repository.Of(h).Changed()))
+		cases = append(cases, receive(repository.Of(h).Stopped()), receive(repository.Of(h).Changed()))
 	}
 	if now := Stamp(all); now != since {
 		return now, nil

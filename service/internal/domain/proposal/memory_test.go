@@ -13,7 +13,7 @@ import (
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/testkit/domaintest"
-	"anteroom/service/internal/testkit/peaktest"
+	"anteroom/service/internal/testkit/memorytest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -38,7 +38,7 @@ func BenchmarkMemory(b *testing.B) {
 		h, in := d.As(st.Contributor), api.CreateProposal{Project: "docs", Title: "Large", Publish: true, Files: st.Edits(noise(1, 10, size/10))}
 		in.Base = library.Repository(h).Revision
 		var err error
-		peaktest.Report(b, size, 5*size, func() { _, _, err = proposal.Create(b.Context(), h, in, "key") })
+		memorytest.Report(b, size, 5*size, func() { _, _, err = proposal.Create(b.Context(), h, in, "key") })
 		require.NoError(b, err)
 		require.NotEmpty(b, in.Files) // the request stays in memory, as it does in a server
 	})
@@ -49,7 +49,7 @@ func BenchmarkMemory(b *testing.B) {
 		d.Land("docs", noise(3, proposal.MaxFiles, 16_000))
 		h := d.As(st.Admin)
 		var err error
-		peaktest.Report(b, 0, 32<<20, func() { p, err = proposal.Get(h, p.ID) })
+		memorytest.Report(b, 0, 32<<20, func() { p, err = proposal.Get(h, p.ID) })
 		require.NoError(b, err)
 		require.Len(b, p.Conflicts, proposal.MaxFiles)
 	})

@@ -68,7 +68,7 @@ func (st *state) sightings(subject string) (seen map[string]sighting, head strin
 		if err := st.handle.Job.Err(); err != nil {
 			return nil, "", err
 		}
-		rv, err := records.Decode(value)
+		rv, err := decode(st.tx, value)
 		if err != nil {
 			return nil, "", err
 		}

@@ -75,3 +75,14 @@ func TestObjectingToADeletionIsNoReviewOfARename(t *testing.T) {
 	_, files := f.since()
 	assert.Empty(t, files)
 }
+
+func TestAnEarlierReviewCountsToItsLastFile(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, st.Options{}, st.Contributor)
+	f.update(flagged(30))
+	f.decide(st.Admin, "docs/029.md", api.NeedsChanges)
+	f.update(st.Files{"docs/029.md": "mended\n"})
+
+	_, files := f.since()
+	assert.Equal(t, flagged(30)["docs/029.md"], files["docs/029.md"])
+}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -183,7 +182,7 @@ func keepWhole(t *testing.T, tx *gitstore.Tx, kind string, files []api.ChangedFi
 	require.NoError(t, errors.Join(tx.Apply(write), tx.Drop(gitstore.Bucket(parts)), tx.Drop("proposal.findings")))
 }
 
-func TestRecordsThatWereKeptWholeAreReadAndSplit(t *testing.T) {
+func TestRecordsThatWereKeptWholeAreRead(t *testing.T) {
 	t.Parallel()
 	d := domaintest.New(t, st.Options{})
 	admin := d.As(st.Admin)
@@ -193,19 +192,11 @@ func TestRecordsThatWereKeptWholeAreReadAndSplit(t *testing.T) {
 		keepWhole(t, tx, "review", want.Proposal.Files)
 		return nil
 	}))
-	sizes := func() (all []int) {
-		inFile(t, d, func(tx *bbolt.Tx) {
-			for _, name := range []string{"proposal.records", "review.records"} {
-				_, value := tx.Bucket([]byte(name)).Cursor().First()
-				all = append(all, len(value))
-			}
-		})
-		return all
-	}
-	require.Greater(t, slices.Min(sizes()), 50_000)
 	require.Equal(t, want, st.Must(review.Get(admin, want.ID))(t))
 
-	require.NoError(t, review.SplitLarge(t.Context(), r))
-	assert.Less(t, slices.Max(sizes()), 5000)
-	assert.Equal(t, want, st.Must(review.Get(admin, want.ID))(t))
+	decision := api.FileDecision{Path: "docs/029.md", Decision: api.Reject}
+	st.Must(review.Decide(t.Context(), admin, want.ID, api.Decide{Decisions: []api.FileDecision{decision}}))(t)
+	got := st.Must(review.Get(admin, want.ID))(t)
+	assert.Equal(t, want.Files[:29], got.Files[:29])
+	assert.Equal(t, api.Reject, got.Files[29].Decision)
 }

@@ -165,14 +165,13 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 	if c.isKilled() {
 		return killedBy(c)
 	}
-	task, end := budget.Begin(ctx)
-	defer end()
-	memory := &terminalMemory{job: repo.Job(task)}
-	if err := memory.start(order.Size); err != nil && ctx.Err() != nil {
-		return failed(repo, errLost, api.RunLost)
+	memory, err := awaitTerminal(ctx, repo, order.Size, c, session)
+	if err != nil && c.isKilled() {
+		return killedBy(c)
 	} else if err != nil {
-		return failed(repo, err, api.RunUnavailable)
+		return failed(repo, errLost, api.RunLost)
 	}
+	defer memory.Return()
 	replies := make(chan []byte, api.InputWindow)
 	screen := terminal.New(order.Size, func(reply []byte) { offer(replies, reply) }, c.changed.fire)
 	c.terminal.Store(screen)
@@ -196,7 +195,7 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 		case input = <-answered:
 		case <-c.resized:
 			size := *c.size.Load()
-			if memory.resize(size) == nil { // otherwise the terminal stays as it is
+			if memory.resize(size) { // otherwise the terminal stays as it is
 				screen.Resize(size)
 				l.send(ctx, api.Order{Verb: api.VerbResize, Size: size})
 			}
@@ -217,7 +216,7 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 			case report.Verb == api.VerbOutput && starved:
 			case report.Verb == api.VerbOutput:
 				_, _ = screen.Write(report.Output) // never fails
-				if starved = memory.transcribe(len(screen.Text(0))) != nil; starved {
+				if starved = !memory.transcribe(len(screen.Text(0))); starved {
 					l.send(ctx, api.Order{Verb: api.VerbKill})
 				}
 			case report.Verb == api.VerbDone && starved:

@@ -29,36 +29,36 @@ type Budget struct {
 	limit int64
 	cores int
 	// Small needs have a pool of their own, so that they never queue behind an upload.
-	small, large, steps *pool
-	cache               *lru.Cache[any, any]
-	activity            activity
-	start               time.Time
+	small, large, steps, lasting *pool
+	cache                        *lru.Cache[any, any]
+	activity                     activity
+	start                        time.Time
 }
 
-// New divides limit bytes. What the parts leave is for the program itself, and for
-// the garbage that waits to be collected.
+// New divides limit bytes. The parts come to 94% of it, and the program itself has the rest.
 func New(limit int64) *Budget {
 	b := &Budget{limit: limit, cores: runtime.GOMAXPROCS(0), start: time.Now()}
 	b.small, b.large, b.steps = newPool(limit/32, b.mayKeep), newPool(limit/4, b.mayKeep), newPool(limit*3/16, b.mayStep)
+	b.lasting = newPool(limit/12, b.mayKeep)
 	b.cache = lru.New[any, any](int(b.cacheBytes()))
 	return b
 }
 
-func (b *Budget) cacheBytes() int64 { return b.limit / 12 }
+func (b *Budget) cacheBytes() int64 { return b.limit / 16 }
 
 // Limit is the memory of the whole process.
 func (b *Budget) Limit() int64 { return b.limit }
 
 // SearchBytes is the memory of all search indexes together.
-func (b *Budget) SearchBytes() int64 { return b.limit / 8 }
+func (b *Budget) SearchBytes() int64 { return b.limit / 10 }
 
 // TransitBytes is the memory of bodies that clients are still sending or taking.
 func (b *Budget) TransitBytes() int64 { return b.limit / 32 }
 
-// Connections is how many fit in a quarter of the memory, each with TLS and a waiting request.
+// Connections is how many fit in a fifth of the memory, each with TLS and a waiting request.
 func (b *Budget) Connections() int {
-	const each, most = 40 << 10, 32 << 10
-	return int(min(b.limit/4/each, most))
+	const each, most = 32 << 10, 32 << 10
+	return int(min(b.limit/5/each, most))
 }
 
 // Usage is the state of the budget, for metrics.
@@ -72,7 +72,8 @@ func (b *Budget) Usage() Usage {
 	steps, forSteps := b.steps.state()
 	small, forSmall := b.small.state()
 	large, forLarge := b.large.state()
-	return Usage{StepBytes: steps, KeptBytes: small + large, CacheBytes: int64(b.cache.Weight()), Waiting: forSteps + forSmall + forLarge}
+	lasting, forLasting := b.lasting.state()
+	return Usage{StepBytes: steps, KeptBytes: small + large + lasting, CacheBytes: int64(b.cache.Weight()), Waiting: forSteps + forSmall + forLarge + forLasting}
 }
 
 func (b *Budget) now() time.Duration { return time.Since(b.start) }

@@ -30,7 +30,7 @@ func Run(t *testing.T, body func()) {
 }
 
 // Peak returns the most live memory that fn added to the heap, as seen after each
-// fifth of growth. Call it within Run.
+// fifth of growth. Only within Run is it exact.
 func Peak(fn func()) int64 {
 	defer debug.SetGCPercent(debug.SetGCPercent(20))
 	runtime.GC()
@@ -49,6 +49,17 @@ func Peak(fn func()) int64 {
 	fn()
 	done.Store(true)
 	return max(peak.Load(), live()-base)
+}
+
+// Report is Peak for a benchmark, which it fails if that and the inputs' size pass the estimate.
+func Report(b *testing.B, inputs, estimate int64, fn func()) {
+	b.Helper()
+	peak := inputs + Peak(fn)
+	b.ReportMetric(float64(peak)/(1<<20), "peak-MiB")
+	b.ReportMetric(float64(estimate)/(1<<20), "estimate-MiB")
+	if peak > estimate {
+		b.Errorf("%d bytes were live, and the estimate is %d", peak, estimate)
+	}
 }
 
 func live() int64 {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"anteroom/service/internal/testkit/peaktest"
+	"anteroom/service/internal/testkit/memorytest"
 )
 
 func BenchmarkMemory(b *testing.B) {
@@ -48,7 +48,7 @@ func BenchmarkMemory(b *testing.B) {
 			text := c.head + strings.Repeat(c.unit, (c.size-len(c.head)-len(c.tail)-2)/len(c.unit)) + c.tail
 			f := File{Path: c.path, Before: []byte(text), After: fmt.Append(nil, text, " ")}
 			size := int64(len(f.Before) + len(f.After))
-			peaktest.Report(b, size, Memory(size), func() {
+			memorytest.Report(b, size, Memory(size), func() {
 				GainedCredentials(f)
 				Check(f, Env{Exists: func(string) bool { return false }})
 			})

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"anteroom/service/internal/testkit/peaktest"
+	"anteroom/service/internal/testkit/memorytest"
 )
 
 func BenchmarkMemory(b *testing.B) {
@@ -39,7 +39,7 @@ func BenchmarkMemory(b *testing.B) {
 				fmt.Fprint(&text, side)
 				texts[side], size = text.Bytes(), size+int64(text.Len())
 			}
-			peaktest.Report(b, size, Memory(size), func() {
+			memorytest.Report(b, size, Memory(size), func() {
 				_, _ = Lines(texts[0], texts[1], texts[2])
 				Stat(texts[0], texts[1])
 				Similarity(texts[0], texts[1])

@@ -2,11 +2,13 @@ package httpapi
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
 	"github.com/coder/websocket"
-	"github.com/coder/websocket/wsjson"
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"anteroom/projection"
 	"anteroom/routeallow"
@@ -102,5 +104,9 @@ func (s socket) Receive(ctx context.Context, message any) error {
 }
 
 func (s socket) Send(ctx context.Context, message projection.View) error {
-	return wsjson.Write(ctx, s.Conn, message)
+	w, err := s.Writer(ctx, websocket.MessageText)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.MarshalWrite(w, message, jsonv1.DefaultOptionsV1()), w.Close())
 }

@@ -9,6 +9,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/text/lineends"
+	"anteroom/service/internal/text/merge"
 )
 
 // The limits of one call's replacements: how many, and the size of the files that they are in.
@@ -89,7 +90,7 @@ func replaceMemory(size int, replacements []replacement) int64 {
 	for _, r := range replacements {
 		size += len(r.New)
 	}
-	return int64(8*size + min(80*size, 32<<20))
+	return merge.Memory(int64(2*size)) + int64(4*size)
 }
 
 // replace matches with LF alone, since models write LF whatever they read.

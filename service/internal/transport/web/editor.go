@@ -18,6 +18,7 @@ import (
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/text/findings"
 	"anteroom/service/internal/text/lineends"
+	"anteroom/service/internal/text/merge"
 	"anteroom/service/internal/text/prose"
 )
 
@@ -136,7 +137,7 @@ func (d *editorForm) preview(h handle) error {
 			accepted = file.Ref
 		}
 	}
-	err := blob.Read(h, findingsMemory(size+accepted.Size()), []blob.Ref{accepted}, func(files []history.Document) {
+	err := blob.Read(h, findings.Memory(size+accepted.Size()), []blob.Ref{accepted}, func(files []history.Document) {
 		d.Findings = listFindings(findings.Check(findings.File{Path: name, OldPath: accepted.Path(), Before: files[0].Content, After: []byte(d.Content)}, findings.Env{}))
 	})
 	if err != nil {
@@ -150,9 +151,8 @@ func (d *editorForm) preview(h handle) error {
 	})
 }
 
-func findingsMemory(size int64) int64 { return min(32<<10+400*size, 72<<20) }
-
-func lineEndsMemory(size int64) int64 { return 16<<10 + 6*size + min(40*size, 32<<20) }
+// lineEndsMemory holds a comparison, and the copies of both sides that it is made from.
+func lineEndsMemory(size int64) int64 { return merge.Memory(size) + 3*size }
 
 // edit answers every failure with the form as it was typed.
 func (v *pageRequest) edit(h handle) (_ answer, err error) {

@@ -155,11 +155,20 @@ func (q *queue) add(ctx context.Context, h handle) error {
 		return err
 	}
 	for _, state := range states {
+		if err := q.addState(h, state, page); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addState reads on after a page that large proposals have cut short.
+func (q *queue) addState(h handle, state string, page api.Page) error {
+	for page.Limit > 0 {
 		list, err := proposal.List(h, proposal.Filter{State: state}, page)
 		if err != nil {
 			return err
 		}
-		q.Truncated = q.Truncated || list.Next != ""
 		for _, p := range list.Proposals {
 			switch {
 			case p.ReviewURL == "" || !q.Filter.admits(p, h.Caller.Subject): // a draft is nobody's to judge
@@ -169,7 +178,11 @@ func (q *queue) add(ctx context.Context, h handle) error {
 				q.others = append(q.others, entryOf(h, p))
 			}
 		}
+		if page.Cursor, page.Limit = list.Next, page.Limit-len(list.Proposals); list.Next == "" {
+			return nil
+		}
 	}
+	q.Truncated = true
 	return nil
 }
 

@@ -163,7 +163,7 @@ func listConflicts(conflicts []api.Conflict) (views []conflictView) {
 	const tagBytes = 64 // so that empty hunks count too
 	left := pageHunks
 	for _, c := range conflicts {
-		view := conflictView{Conflict: c}
+		view := conflictView{Conflict: c, LeftOut: c.HunksOmitted}
 		view.Hunks = nil
 		for _, hunk := range c.Hunks {
 			if size := len(hunk.Accepted) + len(hunk.Proposed) + tagBytes; size <= left {
