@@ -96,6 +96,9 @@ var agentRoutes = []Route{
 	hub("POST /mcp", Agent, "mcp").body(filesBody),
 	hub("GET /mcp", Agent, "mcp.listen"),
 	hub("GET "+repository+"/install", members, "files.install").query("projects", "revision"),
+	hub("GET "+repository+"/install/outline", members, "files.outline").query("projects", "revision"),
+	hub("POST "+repository+"/install/parts", members, "files.parts").query("projects", "revision").body(smallBody),
+	hub("POST "+repository+"/download", members, "files.download").query("revision").body(smallBody),
 	hub("GET /api/v1/openapi.json", members, "openapi"),
 }
 

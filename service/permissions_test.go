@@ -34,6 +34,8 @@ type permission struct {
 	kind string
 	// send is a query or a body that is good enough to be judged, and changes nothing that another row needs.
 	send string
+	// reads marks a POST that changes nothing, so that its refusal is not recorded.
+	reads bool
 }
 
 // permissions is written from the manual, and not from routeallow or access, so
@@ -64,14 +66,17 @@ var permissions = map[routeallow.Operation]permission{
 	"proposals.receipt":      {person: reader, agent: reader},
 	"comments.list":          {person: reader, agent: reader},
 
-	"files.list":    {person: reader, agent: reader, needs: "read"},
-	"files.get":     {person: reader, agent: reader, needs: "read"},
-	"files.head":    {person: reader, agent: reader, needs: "read"},
-	"files.install": {person: reader, agent: reader, needs: "read"},
-	"search":        {person: reader, agent: reader, needs: "read", send: "?q=accepted"},
-	"history.list":  {person: reader, agent: reader, needs: "read"},
-	"changes.list":  {person: reader, agent: reader, needs: "read"},
-	"runners.list":  {person: reader, agent: reader, needs: "read"},
+	"files.list":     {person: reader, agent: reader, needs: "read"},
+	"files.get":      {person: reader, agent: reader, needs: "read"},
+	"files.head":     {person: reader, agent: reader, needs: "read"},
+	"files.install":  {person: reader, agent: reader, needs: "read"},
+	"files.outline":  {person: reader, agent: reader, needs: "read"},
+	"files.parts":    {person: reader, agent: reader, needs: "read", reads: true},
+	"files.download": {person: reader, agent: reader, needs: "read", reads: true},
+	"search":         {person: reader, agent: reader, needs: "read", send: "?q=accepted"},
+	"history.list":   {person: reader, agent: reader, needs: "read"},
+	"changes.list":   {person: reader, agent: reader, needs: "read"},
+	"runners.list":   {person: reader, agent: reader, needs: "read"},
 
 	"proposals.file": {person: reader, agent: reader, needs: "read", others: reader},
 	"runs.list":      {person: reader, agent: reader, needs: "read", others: reader},
@@ -178,7 +183,7 @@ func TestEveryRouteAdmitsWhoTheManualSaysAndNoOther(t *testing.T) {
 					}
 					status, admitted := try(t, s, row, token, values)
 					assert.Equal(t, want.admits(subject, operations), admitted, "%s by %s got %d", row.Operation, subject, status)
-					writes := row.Method != http.MethodGet && row.Method != http.MethodHead || row.Operation == "page.confirmation" && operations == nil
+					writes := row.Method != http.MethodGet && row.Method != http.MethodHead && !want.reads || row.Operation == "page.confirmation" && operations == nil
 					// A person's token names no repository, so a route that is not for people has no log to write to.
 					if status == http.StatusForbidden && writes && (operations != nil || want.person != 0) {
 						refusals++

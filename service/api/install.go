@@ -35,3 +35,35 @@ type Install struct {
 
 // View marks an answer.
 func (Install) View() {}
+
+// InstallOutline is an Install without its lists. Those come in parts, so that a
+// client fetches only what it lacks, and can go on after an interruption.
+type InstallOutline struct {
+	Snapshot
+	Projects []string `json:"projects"`
+	// Parts has the SHA-256 of each part's bytes, in hex and in order.
+	Parts []string `json:"parts"`
+}
+
+// View marks an answer.
+func (InstallOutline) View() {}
+
+// InstallPart is a run of an Install's lists.
+type InstallPart struct {
+	Files   []InstallFile `json:"files,omitempty"`
+	Skipped []Skipped     `json:"skipped,omitempty"`
+}
+
+// DownloadParts asks for parts of an outline. They come as the files of a Download
+// do, each a JSON object with some of an Install's files or skipped.
+type DownloadParts struct {
+	Parts []string `json:"parts"`
+}
+
+// Download asks for accepted files. The answer has, for each in order, a line with
+// the number of bytes that follow, and then those bytes.
+type Download struct {
+	Paths []string `json:"paths"`
+	// Offset leaves out that many bytes of the first file, or all if it has fewer.
+	Offset int64 `json:"offset,omitempty"`
+}

@@ -37,7 +37,7 @@ type Skipped struct{ Path, Reason string }
 // other file keeps its path. Targets pass CheckPath and never collide: what is
 // assigned to the project by name wins over what everyone gets.
 func (l *Layout) Installs(project string, files []string) ([]Install, []Skipped) {
-	p := plan{owners: map[string]string{}, folders: map[string]string{}}
+	p := plan{installs: make([]Install, 0, len(files)), owners: map[string]string{}, folders: map[string]string{}}
 	if !l.IsShared || l.ScopeOf(project) != ProjectScope {
 		p.addFolders(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !l.writable[project].Contains(file) }))
 		return p.installs, p.skipped
@@ -135,11 +135,11 @@ func (p *plan) addSkill(folder string, files, providers []string) {
 		if !p.reserve(folder, target) {
 			continue
 		}
-		inner := plan{owners: map[string]string{}, folders: map[string]string{}}
+		inner := plan{p.installs, p.skipped, map[string]string{}, map[string]string{}}
 		for _, file := range filesBelow(files, folder) {
 			inner.add(Install{file, target + file[len(folder):], Skill})
 		}
-		p.installs, p.skipped = append(p.installs, inner.installs...), append(p.skipped, inner.skipped...)
+		p.installs, p.skipped = inner.installs, inner.skipped
 	}
 }
 

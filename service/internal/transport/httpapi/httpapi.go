@@ -4,7 +4,6 @@ package httpapi
 
 import (
 	"net/http"
-	"strings"
 	"time"
 
 	"anteroom/projection"
@@ -12,7 +11,6 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/delivery"
-	"anteroom/service/internal/domain/install"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/maintenance"
 	"anteroom/service/internal/domain/proposal"
@@ -38,7 +36,7 @@ func Handlers(repositories registry.Opener, t *tokens.Service, indexes *search.I
 	handlers["search"] = request.InRepository(repositories, paged(func(r req, h handle, page api.Page) (answer, error) {
 		return request.OK(indexes.Find(h, r.Query.Get("q"), r.Query.Get("project"), page))
 	}))
-	for _, group := range []map[routeallow.Operation]request.Within{accepted, proposals} {
+	for _, group := range []map[routeallow.Operation]request.Within{accepted, installs, proposals} {
 		for operation, fn := range group {
 			handlers[operation] = request.InRepository(repositories, fn)
 		}
@@ -88,10 +86,6 @@ var accepted = map[routeallow.Operation]request.Within{
 	}),
 	"files.get":  acceptedFile,
 	"files.head": acceptedFile,
-	"files.install": func(r req, h handle) (answer, error) {
-		projects := strings.FieldsFunc(r.Query.Get("projects"), func(c rune) bool { return c == ',' })
-		return request.OK(install.Plan(h, projects, r.Query.Get("revision")))
-	},
 	"changes.list": paged(func(r req, h handle, page api.Page) (answer, error) {
 		return request.OK(library.Changes(r.Context(), h, library.Filter{Project: r.Query.Get("project"), Revision: r.Query.Get("revision")}, page))
 	}),

@@ -1,0 +1,223 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// A plan is made whole, so what it looks at is bounded.
+const (
+	// MaxFiles bounds the accepted files, and also their folders.
+	MaxFiles = 100_000
+	// MaxPathBytes bounds their paths together.
+	MaxPathBytes = 8 << 20
+)
+
+// Memory in bytes, beside the strings.
+const (
+	// What making a plan needs at most: for each file, for each folder, and whatever its size.
+	fileCost, folderCost, fixedCost = 350, 110, 1 << 20
+	// pathCopies covers a path, its two targets, and their folded forms.
+	pathCopies = 4
+	// What a plan keeps.
+	entryCost, skipCost, partCost = 72, 64, 160
+)
+
+// plan never changes once it is made.
+type plan struct {
+	// files are in order of target.
+	files   []entry
+	skipped []api.Skipped
+	parts   []part
+	bytes   int64
+}
+
+// entry is an api.InstallFile in less memory.
+type entry struct {
+	target, path string
+	*class
+	gitstore.Version
+}
+
+type class struct{ kind, project string }
+
+func (e entry) view() api.InstallFile {
+	return api.InstallFile{
+		Target: e.target, Kind: e.kind, Project: e.project,
+		File: api.File{Path: e.path, Blob: e.ID.String(), Executable: e.Mode == gitstore.Executable},
+	}
+}
+
+// extent is how much a plan looks at.
+type extent struct{ files, folders, pathBytes int64 }
+
+func (e extent) cost() int64 {
+	return fixedCost + e.files*fileCost + e.folders*folderCost + e.pathBytes*pathCopies
+}
+
+func (in *inputs) plan(tx *gitstore.Tx) (*plan, error) {
+	e, err := remembered(tx, extentKey(in.key), fixedCost, func() (extent, int64, error) {
+		e, err := in.measure(tx)
+		return e, 0, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return remembered(tx, planKey(in.key), e.cost(), func() (*plan, int64, error) {
+		p, err := in.build(tx)
+		if err != nil {
+			return nil, 0, err
+		}
+		return p, p.bytes, nil
+	})
+}
+
+// remembered returns a cached value, or makes it in a step.
+func remembered[T any](tx *gitstore.Tx, key any, cost int64, compute func() (T, int64, error)) (value T, err error) {
+	if found, ok := tx.Job().Cached(key); ok {
+		return found.(T), nil
+	}
+	err = tx.Step(cost, func() (err error) {
+		// After an acceptance, many wait for the same one.
+		if found, ok := tx.Job().Cached(key); ok {
+			value = found.(T)
+			return nil
+		}
+		var bytes int64
+		if value, bytes, err = compute(); err == nil {
+			tx.Job().Cache(key, value, bytes)
+		}
+		return err
+	})
+	return value, err
+}
+
+// walk visits the files of a project that the caller sees, in order.
+func (in *inputs) walk(tx *gitstore.Tx, project string, folder func(), file func(string, gitstore.Version) error) error {
+	if err := tx.Job().Err(); err != nil {
+		return err
+	}
+	paths := in.layout.Readable([]string{project}).Intersect(in.visible)
+	enter := func(name string) bool {
+		enters := paths.Enters(name)
+		if enters {
+			folder()
+		}
+		return enters
+	}
+	return tx.Walk(in.tree, "", enter, func(path string, v gitstore.Version) error {
+		if !v.IsFile() || !paths.Contains(path) {
+			return nil
+		}
+		return file(path, v)
+	})
+}
+
+func (in *inputs) measure(tx *gitstore.Tx) (e extent, err error) {
+	count := func(path string, _ gitstore.Version) error {
+		if e.files, e.pathBytes = e.files+1, e.pathBytes+int64(len(path)); max(e.files, e.folders) > MaxFiles || e.pathBytes > MaxPathBytes {
+			return projection.Fail(projection.TooLarge,
+				"One sync covers at most %d files, as many folders, and %d MiB of paths. Name fewer projects.", MaxFiles, MaxPathBytes>>20)
+		}
+		return nil
+	}
+	for _, project := range in.projects {
+		if err := in.walk(tx, project, func() { e.folders++ }, count); err != nil {
+			return e, err
+		}
+	}
+	return e, nil
+}
+
+func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
+	b := builder{plan: &plan{}, inputs: in, places: map[string]claim{}, classes: map[class]*class{}}
+	for _, project := range in.projects {
+		if err := b.add(tx, project); err != nil {
+			return nil, err
+		}
+	}
+	p := b.plan
+	slices.SortFunc(p.files, func(a, b entry) int { return strings.Compare(a.target, b.target) })
+	p.cut()
+	p.bytes += int64(cap(p.files)*entryCost + len(p.parts)*partCost)
+	for _, skip := range p.skipped {
+		p.bytes += int64(skipCost + len(skip.Path) + len(skip.Reason))
+	}
+	return p, nil
+}
+
+type builder struct {
+	*inputs
+	plan *plan
+	// places maps a folded target, of a file or a whole skill, to who has it.
+	places  map[string]claim
+	classes map[class]*class
+}
+
+type claim struct{ project, source string }
+
+func (b *builder) add(tx *gitstore.Tx, project string) error {
+	var (
+		paths    []string
+		versions []gitstore.Version
+	)
+	err := b.walk(tx, project, func() {}, func(path string, v gitstore.Version) error {
+		paths, versions = append(paths, path), append(versions, v)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	l, p := b.layout, b.plan
+	installs, skipped := l.Installs(project, paths)
+	for _, skip := range skipped {
+		p.skipped = append(p.skipped, api.Skipped(skip))
+	}
+	// A file that reaches the project from a collection is changed through a scope.
+	itselfOrScope := func(id string) bool { return id == project || l.ScopeOf(id) != layout.ProjectScope }
+	p.files = slices.Grow(p.files, len(installs))
+	for _, install := range installs {
+		if !b.take(project, install) {
+			continue
+		}
+		c := class{install.Kind, cmp.Or(l.ProjectFor([]string{install.Path}, project, itselfOrScope), project)}
+		if b.classes[c] == nil {
+			b.classes[c] = new(c)
+		}
+		at, _ := slices.BinarySearch(paths, install.Path)
+		p.files = append(p.files, entry{install.Target, install.Path, b.classes[c], versions[at]})
+		p.bytes += int64(len(install.Target) + len(install.Path))
+	}
+	return tx.Job().Err()
+}
+
+// take reports whether no other project has the file's place. A skill's place is
+// its whole folder, so that two of one name never mix.
+func (b *builder) take(project string, install layout.Install) bool {
+	target, source := install.Target, install.Path
+	if install.Kind == layout.Skill {
+		inside := strings.SplitN(target, "/", 4)[3] // after .agents/skills/NAME/
+		target, source = strings.TrimSuffix(target, inside), strings.TrimSuffix(source, inside)
+	}
+	holder, taken := b.places[layout.Fold(target)]
+	switch {
+	case !taken:
+		if project != b.projects[len(b.projects)-1] { // nobody comes after the last
+			b.places[layout.Fold(target)] = claim{project, source}
+		}
+	case holder.project == project:
+	case holder.source != source:
+		b.plan.skipped = append(b.plan.skipped, api.Skipped{Path: install.Path, Reason: fmt.Sprintf("%q is taken by %q", target, holder.source)})
+		return false
+	default:
+		return false // the same file, which both projects get
+	}
+	return true
+}

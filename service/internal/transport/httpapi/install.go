@@ -1,0 +1,35 @@
+package httpapi
+
+import (
+	"io"
+	"strings"
+
+	"anteroom/projection"
+	"anteroom/routeallow"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/install"
+	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/transport/request"
+)
+
+const bytesType = "application/octet-stream"
+
+var installs = map[routeallow.Operation]request.Within{
+	"files.install": func(r req, h handle) (answer, error) {
+		return projection.Stream("application/json", func(w io.Writer) error { return install.WritePlan(r.Context(), h, selection(r), w) }), nil
+	},
+	"files.outline": func(r req, h handle) (answer, error) { return request.OK(install.Outline(h, selection(r))) },
+	"files.parts": withBody(func(r req, h handle, in api.DownloadParts) (answer, error) {
+		return projection.Stream(bytesType, func(w io.Writer) error { return install.WriteParts(r.Context(), h, selection(r), in, w) }), nil
+	}),
+	"files.download": withBody(func(r req, h handle, in api.Download) (answer, error) {
+		return projection.Stream(bytesType, func(w io.Writer) error { return library.Download(r.Context(), h, r.Query.Get("revision"), in, w) }), nil
+	}),
+}
+
+func selection(r req) install.Selection {
+	return install.Selection{
+		Projects: strings.FieldsFunc(r.Query.Get("projects"), func(c rune) bool { return c == ',' }),
+		Revision: r.Query.Get("revision"),
+	}
+}
