@@ -6,7 +6,7 @@
 //
 // A refusal by the service is an [*api.Problem]; [CodeOf] gives its code. The
 // client follows no redirect, sends a token over plain HTTP only to loopback, and
-// retries nothing but rate-limited calls, and those only if asked to.
+// retries only what a busy service asks it to, and only with [Options.Patience].
 package client
 
 import (
@@ -39,7 +39,9 @@ type Options struct {
 	Transport http.RoundTripper
 	// UserAgent defaults to "anteroom-client".
 	UserAgent string
-	// Patience is how long one call may wait, in all, on a rate limit.
+	// Patience is how long one call may wait, in all, when it is told to retry
+	// later: after a rate limit or, if repeating the call is harmless, an overload.
+	// A wait that would outlast the call's context is not begun.
 	Patience time.Duration
 }
 

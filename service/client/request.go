@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
+	"anteroom/projection"
 	"anteroom/service/api"
 )
 
@@ -31,6 +33,17 @@ type request struct {
 	header http.Header
 	// body is sent as JSON.
 	body any
+	// reads marks a POST that changes nothing.
+	reads bool
+}
+
+// mayRepeat reports whether a refusal asks for a retry, and one is safe. A rate limit
+// refuses before any work, but an overload may strike after a change was made.
+func (r request) mayRepeat(status int, code api.Code) bool {
+	harmless := r.reads || r.method == http.MethodGet || r.method == http.MethodHead || r.header.Get("Idempotency-Key") != ""
+	// The answer to a HEAD has no code, nor has a proxy's.
+	return status == http.StatusTooManyRequests ||
+		status == http.StatusServiceUnavailable && harmless && (code == projection.Overloaded || code == "")
 }
 
 // UnexpectedAnswer is a failure that did not come from Anteroom: a redirect, or
@@ -70,9 +83,16 @@ func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 		err = responseError(response)
 		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
 		wait := time.Duration(seconds) * time.Second
-		if patience -= wait; response.StatusCode != http.StatusTooManyRequests || wait == 0 || patience < 0 {
+		left := patience
+		if deadline, ok := ctx.Deadline(); ok {
+			left = min(left, time.Until(deadline))
+		}
+		if wait == 0 || wait > left || !r.mayRepeat(response.StatusCode, CodeOf(err)) {
 			return nil, err
 		}
+		// Clients that were refused together must not return together.
+		wait += rand.N(min(wait, left-wait)/4 + 1)
+		patience -= wait
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
