@@ -15,8 +15,8 @@ import (
 	"anteroom/service/client"
 )
 
-// rateLimitWait is how long a command waits on a rate limit before it gives up.
-const rateLimitWait = 30 * time.Second
+// patience is how long a call waits on a rate limit or an overload before it gives up.
+const patience = 30 * time.Second
 
 // connection is the flags that say where the service is. A token is never the
 // value of a flag, where other users of the machine could read it.
@@ -77,7 +77,7 @@ func (a *app) dial(c *connection, address, token string) (*client.Client, error)
 }
 
 func (a *app) clientOptions() client.Options {
-	return client.Options{UserAgent: "anteroom/" + a.version, Patience: rateLimitWait}
+	return client.Options{UserAgent: "anteroom/" + a.version, Patience: patience}
 }
 
 // session is one repository, reached with a member's token.
@@ -140,5 +140,5 @@ func (s *session) fetch(ctx context.Context, path, revision string) ([]byte, err
 }
 
 func (s *session) source() checkout.Source {
-	return checkout.Source{Tenant: s.Tenant, Repository: s.ID, Plan: s.InstallAt, Knows: s.knows, Fetch: s.fetch}
+	return checkout.Source{Tenant: s.Tenant, Repository: s.ID, Outline: s.InstallOutline, Parts: s.InstallParts, Download: s.Download, Knows: s.knows}
 }

@@ -135,6 +135,7 @@ var hints = map[api.Code]string{
 	projection.ProposalStale:     "Someone changed the proposal meanwhile. Look at it again, then repeat the command.",
 	projection.CredentialFound:   "If it is in a file and is no secret, add --allow-credentials.",
 	projection.RateLimited:       "Wait a little, then repeat the command.",
+	projection.Overloaded:        "Wait a little, then repeat the command.",
 	projection.DeliveryUnknown:   `The change may or may not have arrived. Look at "anteroom proposals" before you repeat it.`,
 	projection.RepositoryStopped: "An admin of the tenant has to look at the repository's page in the browser.",
 }

@@ -13,9 +13,10 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -110,8 +111,13 @@ func isBusyOrDown(status int) bool {
 	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }
 
-// plainName has no room for a sentence, for markup or for an import.
-var plainName = regexp.MustCompile(`^[\pL\pN_./-]{1,80}$`)
+// plainName reports whether a name has no room for a sentence, for markup or for an import.
+func plainName(name string) bool {
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !strings.ContainsRune("_./-", r)
+	}
+	return utf8.RuneCountInString(name) <= 80 && !strings.ContainsFunc(name, odd)
+}
 
 func filesInTheWay(steps []checkout.Step, frozen bool) string {
 	var names []string
@@ -120,7 +126,7 @@ func filesInTheWay(steps []checkout.Step, frozen bool) string {
 		if step.Action != checkout.Blocked && (!frozen || step.Action != checkout.Edited) {
 			continue
 		}
-		if total++; len(names) < 3 && plainName.MatchString(step.Target) {
+		if total++; len(names) < 3 && plainName(step.Target) {
 			names = append(names, `"`+step.Target+`"`)
 		}
 	}

@@ -54,7 +54,7 @@ func (a *app) follow(ctx context.Context, handle client.Run, owns bool) error {
 		fmt.Fprint(a.stdout, escapeLines(f.output.String()))
 	}
 	if ctx.Err() != nil && owns {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rateLimitWait)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
 		if _, err := handle.Kill(ctx); err != nil {
 			return failed("interrupted, and run %s could not be killed: %w", handle.ID, err)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -103,8 +104,17 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 	if err != nil {
 		return nil, err
 	}
-	old, err := checkout.LockIn(dir)
-	if err != nil {
+	var (
+		folder *checkout.Folder
+		old    *checkout.Lock
+	)
+	if opened, err := checkout.Open(dir); err == nil {
+		folder = opened
+		defer folder.Close()
+		if old, err = folder.Head(); err != nil {
+			return nil, err
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	choices, err := r.choose(old)
@@ -112,7 +122,7 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 		return nil, err
 	}
 	if r.frozen && r.check {
-		return r.compareWithLock(dir, old)
+		return r.compareWithLock(ctx, folder)
 	}
 	s, err := a.openForSync(ctx, r, old)
 	if err != nil {
@@ -123,19 +133,21 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 		if err := s.mustRead(ctx, choices.Projects); err != nil {
 			return nil, err
 		}
+	}
+	if folder == nil {
+		if r.check {
+			return nil, failed("%s does not exist", dir)
+		}
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return nil, err
 		}
+		if folder, err = checkout.Open(dir); err != nil {
+			return nil, err
+		}
+		defer folder.Close()
 	}
-	folder, err := checkout.Open(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, failed("%s does not exist", dir)
-	} else if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
 
-	request.Frozen, request.GoBack = r.frozen, r.goBack
+	request.Frozen, request.GoBack, request.Program = r.frozen, r.goBack, a.version+" "+a.revision
 	request.Choose = func(old *checkout.Lock) (checkout.Choices, error) {
 		if err := s.mustMatch(old); err != nil {
 			return checkout.Choices{}, err
@@ -157,21 +169,16 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 }
 
 func resultOf(out checkout.Outcome) *syncResult {
-	return &syncResult{out.Snapshot, out.Lock.Projects, len(out.Lock.Files), out.Steps, append([]api.Skipped{}, out.Skipped...), out.LockChanged}
+	return &syncResult{out.Snapshot, out.Projects, out.Files, out.Steps, append([]api.Skipped{}, out.Skipped...), out.LockChanged}
 }
 
 // compareWithLock names no revision: only the service knows what the lock's holds.
-func (r *syncRequest) compareWithLock(dir string, lock *checkout.Lock) (*syncResult, error) {
+func (r *syncRequest) compareWithLock(ctx context.Context, folder *checkout.Folder) (*syncResult, error) {
 	if r.goBack {
 		return nil, misuse("--frozen --check asks no service, so --go-back does not apply")
 	}
-	folder, err := checkout.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	steps, err := folder.Drift(lock)
-	return resultOf(checkout.Outcome{Lock: lock, Steps: steps}), err
+	out, err := folder.Drift(ctx)
+	return resultOf(out), err
 }
 
 // explainRefusal adds the next step to a refusal of the lock or of going back.
@@ -274,6 +281,10 @@ func (a *app) printSync(r *syncRequest, result *syncResult) {
 	for _, skipped := range result.Skipped {
 		a.warnf("skipped %s: %s", skipped.Path, skipped.Reason)
 	}
+	// There can be a line for each of many thousand files.
+	stdout, lines := a.stdout, bufio.NewWriter(a.stdout)
+	a.stdout = lines
+	defer func() { a.stdout, _ = stdout, lines.Flush() }()
 	pending := map[checkout.Action]string{checkout.Added: "missing", checkout.Updated: "outdated", checkout.Removed: "obsolete"}
 	for _, step := range result.Changes {
 		word := string(step.Action)

@@ -18,7 +18,7 @@ import (
 const (
 	longPoll = 25 * time.Second
 	// pollLimit ends a poll whose connection has silently died.
-	pollLimit            = longPoll + rateLimitWait + 15*time.Second
+	pollLimit            = longPoll + patience + 15*time.Second
 	firstPause, maxPause = time.Second, time.Minute
 )
 

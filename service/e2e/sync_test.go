@@ -33,7 +33,7 @@ func TestASlowSyncDoesNotUndoALaterOne(t *testing.T) {
 	slow := httptest.NewServer(&httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) },
 		ModifyResponse: func(r *http.Response) error {
-			if strings.HasSuffix(r.Request.URL.Path, "/install") {
+			if strings.HasSuffix(r.Request.URL.Path, "/install/outline") {
 				once.Do(func() { close(planned); <-release })
 			}
 			return nil

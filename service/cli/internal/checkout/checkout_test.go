@@ -3,9 +3,12 @@
 package checkout
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
@@ -36,14 +40,18 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// accepted maps paths to contents. Each file is a document at its own path.
+// accepted maps paths to contents. Each file is installed at its own path.
 type accepted map[string]string
 
 func (a accepted) plan() api.Install {
 	plan := api.Install{Projects: []string{"docs"}, Snapshot: api.Snapshot{Revision: BlobID(fmt.Append(nil, a))}}
 	for _, name := range slices.Sorted(maps.Keys(a)) {
+		kind := api.InstallDocument
+		if skillOf(name) != "" {
+			kind = api.InstallSkill
+		}
 		plan.Files = append(plan.Files, api.InstallFile{
-			Target: name, Kind: api.InstallDocument, Project: "docs", File: api.File{Path: name, Blob: BlobID([]byte(a[name]))},
+			Target: name, Kind: kind, Project: "docs", File: api.File{Path: name, Blob: BlobID([]byte(a[name]))},
 		})
 	}
 	return plan
@@ -56,8 +64,11 @@ func (a accepted) lock() *Lock {
 
 // service has accepted some revisions, oldest first.
 type service struct {
-	revisions []accepted
-	fetched   atomic.Int32
+	revisions             []accepted
+	fetched, partsFetched atomic.Int32
+	parts                 sync.Map
+	// allowance, if set, is the bytes that it can still send.
+	allowance *int
 }
 
 func serving(revisions ...accepted) *service { return &service{revisions: revisions} }
@@ -65,18 +76,55 @@ func serving(revisions ...accepted) *service { return &service{revisions: revisi
 func (s *service) source() Source {
 	return Source{
 		Tenant: "acme", Repository: "handbook",
-		Plan: func(_ context.Context, revision string, _ ...string) (api.Install, error) {
-			return must(s.find(revision)).plan(), nil
+		// Each file is a part.
+		Outline: func(_ context.Context, revision string, _ ...string) (api.InstallOutline, error) {
+			plan := must(s.find(revision)).plan()
+			outline := api.InstallOutline{Snapshot: plan.Snapshot, Projects: plan.Projects}
+			for _, file := range plan.Files {
+				part := must(json.Marshal(api.InstallPart{Files: []api.InstallFile{file}}))
+				s.parts.Store(hashOf(part), part)
+				outline.Parts = append(outline.Parts, hashOf(part))
+			}
+			return outline, nil
+		},
+		Parts: func(_ context.Context, _ api.InstallOutline, ids []string, receive func(int, io.Reader) error) error {
+			for i, id := range ids {
+				part, _ := s.parts.Load(id)
+				s.partsFetched.Add(1)
+				if err := receive(i, s.link(part.([]byte))); err != nil {
+					return err
+				}
+			}
+			return nil
 		},
 		Knows: func(_ context.Context, revision string) (bool, error) {
 			_, err := s.find(revision)
 			return err == nil, nil
 		},
-		Fetch: func(_ context.Context, name, revision string) ([]byte, error) {
-			s.fetched.Add(1)
-			return []byte(must(s.find(revision))[name]), nil
+		Download: func(_ context.Context, revision string, in api.Download, receive func(int, io.Reader) error) error {
+			a := must(s.find(revision))
+			for i, name := range in.Paths {
+				s.fetched.Add(1)
+				if err := receive(i, s.link([]byte(a[name][min(int(in.Offset), len(a[name])):]))); err != nil {
+					return err
+				}
+				in.Offset = 0
+			}
+			return nil
 		},
 	}
+}
+
+// link fails once the allowance is used up.
+func (s *service) link(content []byte) io.Reader {
+	if s.allowance == nil {
+		return bytes.NewReader(content)
+	}
+	n := min(*s.allowance, len(content))
+	if *s.allowance -= n; n == len(content) {
+		return bytes.NewReader(content)
+	}
+	return io.MultiReader(bytes.NewReader(content[:n]), iotest.ErrReader(context.DeadlineExceeded))
 }
 
 func (s *service) find(revision string) (accepted, error) {
@@ -217,7 +265,9 @@ func TestALockThatListsACISystemsFileStillOpens(t *testing.T) {
 func TestContentMustMatchItsHash(t *testing.T) {
 	p := newPlace(t)
 	source := serving(accepted{"a.md": "reviewed"}).source()
-	source.Fetch = func(context.Context, string, string) ([]byte, error) { return []byte("something else"), nil }
+	source.Download = func(_ context.Context, _ string, _ api.Download, receive func(int, io.Reader) error) error {
+		return receive(0, strings.NewReader("something else"))
+	}
 	_, err := p.Sync(t.Context(), usual, source)
 	if err == nil || len(p.files()) != 0 {
 		t.Errorf("%v, %v", err, p.files())
@@ -283,7 +333,7 @@ func (f fuse) Err() error {
 // Through any run of acceptances, local edits and interrupted syncs, no edit is
 // lost, and a whole sync makes every other file what was accepted.
 func TestNoEditIsEverLost(outer *testing.T) {
-	name := rapid.SampledFrom([]string{"a.md", "b.md", "d/c.md"})
+	name := rapid.SampledFrom([]string{"a.md", "b.md", "d/c.md", ".claude/skills/s/SKILL.md", ".claude/skills/s/a", ".claude/skills/s/b/c"})
 	rapid.Check(outer, func(t *rapid.T) {
 		p, a, mine := newPlace(outer), accepted{}, accepted{}
 		var revisions []accepted
@@ -296,7 +346,7 @@ func TestNoEditIsEverLost(outer *testing.T) {
 				p.write(edited, mine[edited])
 			}
 			ctx := fuse{context.Background(), new(atomic.Int32)}
-			ctx.left.Store(rapid.Int32Range(0, 8).Draw(t, "fuse"))
+			ctx.left.Store(rapid.Int32Range(0, 24).Draw(t, "fuse"))
 			if _, err := p.Sync(ctx, usual, serving(revisions...).source()); err != nil && !errors.Is(err, context.Canceled) {
 				t.Fatalf("%v", err)
 			}

@@ -10,6 +10,8 @@ import (
 	"anteroom/service/api"
 )
 
+const parallelDownloads = 8
+
 // olderVersions is how many versions of an edited file are read beyond those that the
 // unedited files allow. It bounds the cost of a file that changes in every revision.
 const olderVersions = 20

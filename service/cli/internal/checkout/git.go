@@ -18,7 +18,7 @@ func (f *Folder) Ancestors(ctx context.Context, prefix string) []string {
 	}
 	output, ok := git("rev-list", "--topo-order", "HEAD", "--")
 	// No accepted revision is in a repository with another kind of hash.
-	if commits := strings.Fields(output); ok && len(commits) > 0 && objectID.MatchString(commits[0]) {
+	if commits := strings.Fields(output); ok && len(commits) > 0 && isObjectID(commits[0]) {
 		return commits
 	}
 	return nil

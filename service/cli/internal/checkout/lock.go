@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"crypto/sha1"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,11 +21,31 @@ const formatVersion = 1
 var SkillFolders = []string{".agents/skills/", ".claude/skills/"}
 
 var (
-	objectID = regexp.MustCompile(`^[0-9a-f]{40}$`)
-	// hiddenName also matches the short name by which Windows opens a hidden one.
-	hiddenName   = regexp.MustCompile(`(^|/)\.|~[0-9]`)
+	// shortName is how Windows can open a hidden name.
+	shortName    = regexp.MustCompile(`~[0-9]`)
 	reservedName = regexp.MustCompile(`(^|/)(\.anteroom|anteroom\.lock|antero~[0-9][^/]*)[. ]*(/|:|$)`)
 )
+
+// These run for every file, so they spare most names the patterns.
+
+func isReserved(name string) bool {
+	return strings.Contains(name, "antero") && reservedName.MatchString(name)
+}
+
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.Contains(name, "/.") || shortName.MatchString(name)
+}
+
+func isHex(text string, digits int) bool {
+	for i := range len(text) {
+		if c := text[i]; (c < '0' || c > '9') && (c < 'a' || c > 'f') {
+			return false
+		}
+	}
+	return len(text) == digits
+}
+
+func isObjectID(text string) bool { return isHex(text, 2*sha1.Size) }
 
 // Choices are what the user asked for. The lock keeps them for the next sync.
 type Choices struct {
@@ -51,17 +72,22 @@ type Lock struct {
 	Files []api.InstallFile `json:"files"`
 }
 
+// Equal reports whether two locks pin the same files in the same way, at whatever revision.
+func (l *Lock) Equal(other *Lock) bool {
+	return l.Tenant == other.Tenant && l.Repository == other.Repository && l.Choices.Equal(other.Choices) && slices.Equal(l.Files, other.Files)
+}
+
 // NewLock applies the user's choices to the service's plan. A plan with an unsafe path
 // is refused whole. Files that skipReason objects to are left out, and returned.
 func NewLock(tenant, repository string, choices Choices, plan api.Install) (*Lock, []api.Skipped, error) {
 	choices.Projects = plan.Projects
-	lock := &Lock{formatVersion, tenant, repository, plan.Revision, choices, []api.InstallFile{}}
+	lock := &Lock{formatVersion, tenant, repository, plan.Revision, choices, make([]api.InstallFile, 0, len(plan.Files))}
 	skipped := slices.Clone(plan.Skipped)
 	for _, file := range plan.Files {
 		if err := checkFile(file); err != nil {
 			return nil, nil, fmt.Errorf("the service's plan is refused: %w", err)
 		}
-		if file.Kind == api.InstallDocument {
+		if file.Kind == api.InstallDocument && choices.Docs != "" {
 			file.Target = path.Join(choices.Docs, file.Target)
 		}
 		if path.Base(file.Target) == ".gitkeep" || below(file.Target, choices.Skip) {
@@ -94,28 +120,46 @@ func LockIn(dir string) (*Lock, error) {
 
 // Lock reads the folder's lock. It returns nil if there is none.
 func (f *Folder) Lock() (*Lock, error) {
+	lock, _, err := f.readLock()
+	return lock, err
+}
+
+type parsedLock struct {
+	blob string
+	lock Lock
+}
+
+func (f *Folder) readLock() (*Lock, version, error) {
+	content, found, err := f.read(LockName, maxRecordBytes)
+	if err != nil {
+		return nil, found, &RecordError{LockName, err}
+	} else if content == nil {
+		return nil, found, nil
+	}
+	if parsed := f.parsed.Load(); parsed != nil && parsed.blob == found.blob {
+		return new(parsed.lock), found, nil
+	}
 	var lock Lock
-	if found, err := f.readRecord(LockName, &lock); err != nil {
-		return nil, &RecordError{LockName, err}
-	} else if !found {
-		return nil, nil
+	if err := decodeRecord(LockName, content, &lock); err != nil {
+		return nil, found, &RecordError{LockName, err}
 	}
 	// The list of CI systems grows. Such a file stays where it is, and is no longer ours.
 	lock.Files = slices.DeleteFunc(lock.Files, func(file api.InstallFile) bool { return layout.IsWorkflow(file.Target) })
 	if err := lock.check(); err != nil {
-		return nil, &RecordError{LockName, fmt.Errorf("%s is refused: %w", LockName, err)}
+		return nil, found, &RecordError{LockName, fmt.Errorf("%s is refused: %w", LockName, err)}
 	}
-	return &lock, nil
+	f.parsed.Store(&parsedLock{found.blob, lock})
+	return &lock, found, nil
 }
 
 func (l *Lock) check() error {
 	switch {
 	case l.Version != formatVersion:
 		return fmt.Errorf("this release reads version %d, not %d", formatVersion, l.Version)
-	case !objectID.MatchString(l.Revision):
+	case !isObjectID(l.Revision):
 		return errors.New("its revision is not a commit id")
 	}
-	targets := map[string]string{}
+	targets := make(map[string]string, len(l.Files))
 	for _, file := range l.Files {
 		if err := checkFile(file); err != nil {
 			return err
@@ -123,10 +167,11 @@ func (l *Lock) check() error {
 		if reason := l.skipReason(file); reason != "" {
 			return fmt.Errorf("%q: %s", file.Target, reason)
 		}
-		if other, taken := targets[layout.Fold(file.Target)]; taken {
+		folded := layout.Fold(file.Target)
+		if other, taken := targets[folded]; taken {
 			return fmt.Errorf("%q and %q are one file on some systems", other, file.Target)
 		}
-		targets[layout.Fold(file.Target)] = file.Target
+		targets[folded] = file.Target
 	}
 	return nil
 }
@@ -136,7 +181,7 @@ func checkFile(file api.InstallFile) error {
 	switch {
 	case layout.CheckPath(file.Target) != nil:
 		return fmt.Errorf("%q is not a safe place to write", file.Target)
-	case !fs.ValidPath(file.Path) || !objectID.MatchString(file.Blob):
+	case !fs.ValidPath(file.Path) || !isObjectID(file.Blob):
 		return fmt.Errorf("%q has no valid source", file.Target)
 	case file.Kind == api.InstallDocument,
 		file.Kind == api.InstallSkill && skillOf(file.Target) != "",
@@ -150,9 +195,9 @@ func checkFile(file api.InstallFile) error {
 func (l *Lock) skipReason(file api.InstallFile) string {
 	name := layout.Fold(strings.TrimPrefix(file.Target, l.Docs+"/"))
 	switch {
-	case reservedName.MatchString(layout.Fold(file.Target)):
+	case isReserved(layout.Fold(file.Target)):
 		return "sync keeps its own records under that name"
-	case file.Kind == api.InstallDocument && hiddenName.MatchString(name) && !isMarkdown(name):
+	case file.Kind == api.InstallDocument && !isMarkdown(name) && isHidden(name):
 		// Such as .claude/settings.json or .envrc, which tools run unasked.
 		return "a hidden file could be a tool's settings, so only Markdown is installed there"
 	case !filepath.IsLocal(filepath.FromSlash(file.Target)):

@@ -2,11 +2,11 @@ package checkout
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"anteroom/service/api"
 )
@@ -37,67 +37,78 @@ func (e *UntrueLockError) Error() string {
 
 // nextLock works out the lock that the folder is to have. It is always one that
 // the service has confirmed.
-func nextLock(ctx context.Context, s *state, r Request, source Source) (Outcome, error) {
+func (r *run) nextLock(ctx context.Context, s *state) (Outcome, error) {
 	old := s.lock
 	choices, err := r.Choose(old)
 	if err != nil {
 		return Outcome{}, err
 	}
 	if r.Frozen {
-		return Outcome{Snapshot: api.Snapshot{Revision: old.Revision}, Lock: old}, confirm(ctx, old, source)
+		return r.confirm(ctx, old)
 	}
-	out, err := source.lockAt(ctx, "", choices)
+	out, err := r.lockAt(ctx, "", choices)
 	if err != nil {
 		return out, err
 	}
 	// What is accepted for other projects must not dirty this checkout.
-	keep := old != nil && old.Equal(out.Lock)
+	keep := old != nil && old.Equal(out.lock)
 	if keep && old.Revision != out.Revision {
-		if keep, err = source.Knows(ctx, old.Revision); keep && s.confirmed != old.digest() {
+		if keep, err = r.source.Knows(ctx, old.Revision); keep && s.confirmed != old.digest() {
 			var then Outcome
-			then, err = source.lockAt(ctx, old.Revision, choices)
-			keep = err == nil && old.Equal(then.Lock)
+			then, err = r.lockAt(ctx, old.Revision, choices)
+			keep = err == nil && old.Equal(then.lock)
 		}
 	}
 	if out.LockChanged = !keep; keep {
-		out.Lock = old
+		out.lock = old
 	}
 	return out, err
 }
 
-func (source Source) lockAt(ctx context.Context, revision string, choices Choices) (Outcome, error) {
-	plan, err := source.Plan(ctx, revision, choices.Projects...)
+func (r *run) lockAt(ctx context.Context, revision string, choices Choices) (Outcome, error) {
+	outline, err := r.outline(ctx, revision, choices.Projects)
 	if err != nil {
 		return Outcome{}, err
 	}
-	lock, skipped, err := NewLock(source.Tenant, source.Repository, choices, plan)
-	return Outcome{Snapshot: plan.Snapshot, Lock: lock, Skipped: skipped}, err
+	plan, err := r.assemble(ctx, outline)
+	if err != nil {
+		return Outcome{}, err
+	}
+	lock, skipped, err := NewLock(r.source.Tenant, r.source.Repository, choices, plan)
+	if err != nil {
+		return Outcome{}, err
+	}
+	out := Outcome{Snapshot: plan.Snapshot, Skipped: skipped, plan: digestOf(outline)}
+	out.setLock(lock)
+	return out, nil
 }
 
 // confirm fails unless a sync at the lock's revision would have written that lock.
-func confirm(ctx context.Context, lock *Lock, source Source) error {
-	if known, err := source.Knows(ctx, lock.Revision); err != nil {
-		return err
+func (r *run) confirm(ctx context.Context, lock *Lock) (Outcome, error) {
+	out := Outcome{Snapshot: api.Snapshot{Revision: lock.Revision}}
+	out.setLock(lock)
+	if known, err := r.source.Knows(ctx, lock.Revision); err != nil {
+		return out, err
 	} else if !known {
-		return &LostRevisionError{Revision: lock.Revision}
+		return out, &LostRevisionError{Revision: lock.Revision}
 	}
-	then, err := source.lockAt(ctx, lock.Revision, lock.Choices)
-	if err != nil || lock.Equal(then.Lock) {
-		return err
+	then, err := r.lockAt(ctx, lock.Revision, lock.Choices)
+	if out.plan = then.plan; err != nil || lock.Equal(then.lock) {
+		return out, err
 	}
-	return &UntrueLockError{lock.Revision, differences(lock, then.Lock, "only in the lock", "differs", "not in the lock")}
+	return out, &UntrueLockError{lock.Revision, differences(lock, then.lock, "only in the lock", "differs", "not in the lock")}
 }
 
 // refuseToGoBack fails if the sync would undo any part of a revision that the service
 // does not know: the lock's or, if Git has since changed the lock, a file's own.
-func refuseToGoBack(ctx context.Context, s *state, out Outcome, source Source) error {
+func (r *run) refuseToGoBack(ctx context.Context, s *state, out Outcome) error {
 	const removed, replaced, added = "would be removed", "would be replaced", "would be added"
 	old := s.lock
-	if old != nil && old.Revision != out.Revision {
-		if lines := differences(old, out.Lock, removed, replaced, added); lines != nil {
-			if known, err := source.Knows(ctx, old.Revision); err != nil {
-				return err
-			} else if !known {
+	if old != nil && out.LockChanged && old.Revision != out.Revision {
+		if known, err := r.source.Knows(ctx, old.Revision); err != nil {
+			return err
+		} else if !known {
+			if lines := differences(old, out.lock, removed, replaced, added); lines != nil {
 				return &LostRevisionError{old.Revision, lines}
 			}
 		}
@@ -110,12 +121,12 @@ func refuseToGoBack(ctx context.Context, s *state, out Outcome, source Source) e
 		}
 	}
 	for _, revision := range slices.Sorted(maps.Keys(atStake)) {
-		if known, err := source.Knows(ctx, revision); err != nil {
+		if known, err := r.source.Knows(ctx, revision); err != nil {
 			return err
 		} else if known {
 			continue
 		}
-		kept, err := source.stillHas(ctx, old)
+		kept, err := r.stillHas(ctx, old)
 		if err != nil {
 			return err
 		}
@@ -133,19 +144,19 @@ func refuseToGoBack(ctx context.Context, s *state, out Outcome, source Source) e
 }
 
 // stillHas returns the files that the service has at a lock's revision, whatever the lock says they are.
-func (source Source) stillHas(ctx context.Context, lock *Lock) (map[api.InstallFile]bool, error) {
+func (r *run) stillHas(ctx context.Context, lock *Lock) (map[api.InstallFile]bool, error) {
 	if lock == nil {
 		return nil, nil
 	}
-	if known, err := source.Knows(ctx, lock.Revision); !known {
+	if known, err := r.source.Knows(ctx, lock.Revision); !known {
 		return nil, err
 	}
-	then, err := source.lockAt(ctx, lock.Revision, lock.Choices)
+	then, err := r.lockAt(ctx, lock.Revision, lock.Choices)
 	if err != nil {
 		return nil, err
 	}
 	files := map[api.InstallFile]bool{}
-	for _, file := range then.Lock.Files {
+	for _, file := range then.lock.Files {
 		files[file] = true
 	}
 	return files, nil
@@ -174,6 +185,6 @@ func differences(a, b *Lock, onlyA, both, onlyB string) (lines []string) {
 
 // digest identifies all that a lock says.
 func (l *Lock) digest() string {
-	content, _ := json.Marshal(l) // strings and booleans
-	return fmt.Sprintf("%x", sha256.Sum256(content))
+	content, _ := json.Marshal(l, compact) // strings and booleans
+	return hashOf(content)
 }

@@ -30,8 +30,8 @@ func (p place) putLock(lock *Lock) { p.write(LockName, string(must(json.Marshal(
 
 func TestAPlanIsMadeOnlyWhileTheFolderIsHeld(t *testing.T) {
 	p, source := newPlace(t), serving(saved).source()
-	plan, asked := source.Plan, 0
-	source.Plan = func(ctx context.Context, revision string, projects ...string) (api.Install, error) {
+	plan, asked := source.Outline, 0
+	source.Outline = func(ctx context.Context, revision string, projects ...string) (api.InstallOutline, error) {
 		mutex := flock.New(filepath.Join(p.dir, flockName))
 		defer mutex.Close()
 		require.False(t, must(mutex.TryLock()))

@@ -25,10 +25,7 @@ func (f *Folder) takeTurn(ctx context.Context, changed func(target string)) (rel
 		err = f.wait(ctx, mutex, changed)
 	}
 	if err == nil {
-		err = f.root.MkdirAll(downloads, 0o777)
-	}
-	if err == nil {
-		err = f.writeIfChanged(ignoreName, []byte(ignoreAll))
+		_, err = f.writeRecord(ignoreName, []byte(ignoreAll))
 	}
 	if err != nil {
 		mutex.Close()
@@ -45,6 +42,7 @@ func (f *Folder) wait(ctx context.Context, mutex *flock.Flock, changed func(targ
 	if _, err := mutex.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return err
 	}
+	f.loaded.Store(nil)
 	after, err := f.savedState()
 	if err != nil {
 		return err
