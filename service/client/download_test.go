@@ -81,17 +81,17 @@ func TestABusyServiceIsAskedAgainWhereThatIsSafe(t *testing.T) {
 	t.Parallel()
 	type call = func(context.Context, client.Repository) error
 	var (
-		read    call = func(ctx context.Context, r client.Repository) error { _, err := r.Get(ctx); return err }
-		stat    call = func(ctx context.Context, r client.Repository) error { _, err := r.Stat(ctx, "a", ""); return err }
-		propose call = func(ctx context.Context, r client.Repository) error {
+		read    = func(ctx context.Context, r client.Repository) error { _, err := r.Get(ctx); return err }
+		stat    = func(ctx context.Context, r client.Repository) error { _, err := r.Stat(ctx, "a", ""); return err }
+		propose = func(ctx context.Context, r client.Repository) error {
 			_, err := r.Propose(ctx, api.CreateProposal{})
 			return err
 		}
-		once call = func(ctx context.Context, r client.Repository) error {
+		once = func(ctx context.Context, r client.Repository) error {
 			_, err := r.ProposeOnce(ctx, "key", api.CreateProposal{})
 			return err
 		}
-		many call = func(ctx context.Context, r client.Repository) error {
+		many = func(ctx context.Context, r client.Repository) error {
 			_, err := download(ctx, r, "", api.Download{Paths: []string{"a"}})
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -19,6 +20,7 @@ func (p place) path(name string) string { return filepath.Join(p.dir, name) }
 // settleDown syncs once the clock has moved on, so that every stamp is trusted.
 func (p place) settleDown(t fataler, revisions ...accepted) {
 	for start := p.clock(); p.clock() == start; {
+		time.Sleep(time.Millisecond)
 	}
 	p.sync(t, revisions...)
 }

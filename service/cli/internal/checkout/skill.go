@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"syscall"
 
 	"anteroom/service/internal/domain/layout"
 )
@@ -107,8 +108,8 @@ func (s *swap) linkFolder(name string, info fs.FileInfo) error {
 	if info.Mode().Perm()&0o700 != 0o700 {
 		return fs.ErrPermission // the old one could not be removed
 	}
-	// If a file takes the name, there is nothing to link, or the first link fails.
-	if err := s.root.Mkdir(staged(name), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+	// If a file takes the name, or one above it, there is nothing to link, or the first link fails.
+	if err := s.root.Mkdir(staged(name), 0o777); err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, syscall.ENOTDIR) {
 		return err
 	}
 	going := len(s.going)

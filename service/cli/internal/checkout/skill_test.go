@@ -75,6 +75,14 @@ func TestASkillChangesAsAWhole(outer *testing.T) {
 	})
 }
 
+func TestASwapTurnsFoldersIntoAFile(t *testing.T) {
+	p, before, after := newPlace(t), skill(accepted{"a/c/d": "1"}), skill(accepted{"a": "2"})
+	p.sync(t, before)
+	_, steps := p.staging(t, before, after)
+	require.True(t, must(p.swapSkill(strings.TrimSuffix(tidy, "/"), steps)))
+	require.Equal(t, after, p.files())
+}
+
 func TestASwapKeepsEditsLinksAndFolders(t *testing.T) {
 	p, before, after := newPlace(t), skill(accepted{skillFile: "1", "a": "1", "b": "1"}), skill(accepted{skillFile: "2", "a": "2", "b": "2"})
 	p.sync(t, before)
