@@ -1,6 +1,7 @@
 package gitremote
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -10,18 +11,19 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 )
 
-// Advertisement is a remote's refs at one moment.
-type Advertisement struct {
-	// Refs holds every ref below refs/, by its full name.
-	Refs map[string]ID
-	// Head is the full name of the default branch, or empty if it has no commit.
-	Head string
+// An advertisement opens an exchange.
+type advertisement struct {
+	version2     bool
+	capabilities []string
+	// head is the full name of the default branch.
+	head string
+	// refs counts the refs, and bytes the whole.
+	refs  int
+	bytes int64
 }
 
-type advertisement struct {
-	Advertisement
-	capabilities []string
-}
+// A visitor sees each ref below refs/ as it arrives, so that no list has to be kept.
+type visitor func(name string, id ID) error
 
 func (a *advertisement) supports(capability string) bool {
 	return slices.Contains(a.capabilities, capability)
@@ -32,17 +34,18 @@ func (a *advertisement) commonCapabilities(capabilities ...string) string {
 	return strings.Join(slices.DeleteFunc(capabilities, func(c string) bool { return !a.supports(c) }), " ")
 }
 
-// readAdvertisement insists on the closing flush: a list that was cut short
-// would look like deleted branches.
-func readAdvertisement(r io.Reader) (*advertisement, error) {
-	ad := &advertisement{Advertisement: Advertisement{Refs: map[string]ID{}}}
+// readAdvertisement also reads the answer to ls-refs, which has the same lines. It
+// insists on the closing flush: a list that was cut short would look like deleted branches.
+func readAdvertisement(r io.Reader, visit visitor) (*advertisement, error) {
+	ad := &advertisement{}
 	limited := &io.LimitedReader{R: r, N: MaxAdvertisementBytes}
 	lines := pktline.NewScanner(limited)
 	for lines.Scan() {
 		if len(lines.Bytes()) == 0 {
+			ad.bytes = MaxAdvertisementBytes - limited.N
 			return ad, nil
 		}
-		if err := ad.add(strings.TrimSuffix(string(lines.Bytes()), "\n")); err != nil {
+		if err := ad.add(strings.TrimSuffix(string(lines.Bytes()), "\n"), visit); err != nil {
 			return nil, err
 		}
 	}
@@ -52,29 +55,70 @@ func readAdvertisement(r io.Reader) (*advertisement, error) {
 	return nil, truncatedError(lines)
 }
 
-func (a *advertisement) add(line string) error {
+func (a *advertisement) add(line string, visit visitor) error {
+	switch {
+	case a.version2:
+		return a.addCapability(line)
+	case line == "version 2" && a.refs == 0:
+		a.version2 = true
+		return nil
+	}
 	line, capabilities, _ := strings.Cut(line, "\x00")
 	for capability := range strings.FieldsSeq(capabilities) {
-		a.capabilities = append(a.capabilities, capability)
-		if head, ok := strings.CutPrefix(capability, "symref=HEAD:"); ok {
-			a.Head = head
-		}
-		if format, ok := strings.CutPrefix(capability, "object-format="); ok && format != "sha1" {
-			return fail(Unsupported, "the remote names objects with SHA-256, and only SHA-1 repositories are supported")
+		if err := a.addCapability(capability); err != nil {
+			return err
 		}
 	}
-	digits, name, _ := strings.Cut(line, " ")
+	digits, rest, _ := strings.Cut(line, " ")
+	name, attributes, _ := strings.Cut(rest, " ")
 	if digits == "shallow" {
-		return fail(Unsupported, "the remote is a shallow clone, and its whole history is needed")
+		return errShallow()
 	}
 	id, err := hex.DecodeString(digits)
 	if err != nil || len(id) != len(ID{}) || name == "" {
 		return errMalformed().withDetail(line)
 	}
-	if strings.HasPrefix(name, "refs/") && !strings.HasSuffix(name, "^{}") && !ID(id).IsZero() {
-		a.Refs[name] = ID(id)
+	if target, ok := strings.CutPrefix(attributes, "symref-target:"); ok && name == "HEAD" {
+		a.head = target
+	}
+	if !strings.HasPrefix(name, "refs/") || strings.HasSuffix(name, "^{}") || ID(id).IsZero() {
+		return nil
+	}
+	a.refs++
+	return visit(name, ID(id))
+}
+
+// Git has about twenty capabilities.
+const maxCapabilities, maxCapabilityBytes = 256, 256
+
+func (a *advertisement) addCapability(capability string) error {
+	if len(a.capabilities) < maxCapabilities && len(capability) <= maxCapabilityBytes {
+		a.capabilities = append(a.capabilities, strings.Clone(capability))
+	}
+	if head, ok := strings.CutPrefix(capability, "symref=HEAD:"); ok {
+		a.head = head
+	}
+	if format, ok := strings.CutPrefix(capability, "object-format="); ok && format != "sha1" {
+		return fail(Unsupported, "the remote names objects with SHA-256, and only SHA-1 repositories are supported")
 	}
 	return nil
+}
+
+func errShallow() *Error {
+	return fail(Unsupported, "the remote is a shallow clone, and its whole history is needed")
+}
+
+// command spells a request of version 2.
+func command(name string, arguments []string) []byte {
+	var request bytes.Buffer
+	lines := pktline.NewEncoder(&request) // short lines into memory cannot fail
+	_ = lines.Encodef("command=%s\n", name)
+	request.WriteString("0001") // the delimiter, which the encoder lacks
+	for _, argument := range arguments {
+		_ = lines.EncodeString(argument + "\n")
+	}
+	_ = lines.Flush()
+	return request.Bytes()
 }
 
 // truncatedError explains why lines ended before a flush.

@@ -33,17 +33,15 @@ func (r *Remote) Fetch(ctx context.Context, wants, haves []ID, pack io.Writer) e
 	defer idleTimer.Stop()
 
 	out := &packWriter{to: pack, progress: func() { idleTimer.Reset(r.timeout) }}
-	err := r.withExchange(ctx, uploadPack, func(c exchange, ad *advertisement) error {
-		if len(ad.Refs) == 0 {
-			return errMoved()
+	err := r.withUploadPack(ctx, func(string, ID) error { return nil }, func(c exchange, ad *advertisement) error {
+		ask := askVersion0
+		if ad.version2 {
+			ask = askVersion2
 		}
-		if !ad.supports("side-band-64k") {
-			return fail(Unsupported, "the remote's Git lacks the side-band-64k capability")
+		err := ask(c, ad, wants, haves)
+		if err == nil {
+			err = demultiplex(c, out, &messageBuffer{})
 		}
-		if err := c.send(fetchRequest(ad, wants, haves)); err != nil {
-			return err
-		}
-		err := demultiplex(c, out, &messageBuffer{})
 		var line *pktline.ErrorLine
 		switch {
 		case errors.As(err, &line) && strings.Contains(line.Text, "not our ref"):
@@ -61,9 +59,40 @@ func (r *Remote) Fetch(ctx context.Context, wants, haves []ID, pack io.Writer) e
 
 func errMoved() *Error { return fail(LeaseLost, "the remote changed while it was being read") }
 
-// fetchRequest names every have at once: they are the tips of what was fetched
-// before, so rounds of negotiation would find little more.
-func fetchRequest(ad *advertisement, wants, haves []ID) []byte {
+// askVersion2 reads up to the pack. Like askVersion0, it names every have at once: they
+// are the tips of what was fetched before, so rounds of negotiation would find little more.
+func askVersion2(c exchange, _ *advertisement, wants, haves []ID) error {
+	arguments := []string{"thin-pack", "ofs-delta", "no-progress"}
+	for _, id := range wants {
+		arguments = append(arguments, "want "+id.String())
+	}
+	for _, id := range haves {
+		arguments = append(arguments, "have "+id.String())
+	}
+	if err := c.send(command("fetch", append(arguments, "done")), nil); err != nil {
+		return err
+	}
+	lines := pktline.NewScanner(c)
+	if !lines.Scan() {
+		return truncatedError(lines)
+	}
+	switch section := strings.TrimSpace(string(lines.Bytes())); section {
+	case "packfile":
+		return nil
+	case "shallow-info":
+		return errShallow()
+	default:
+		return errMalformed().withDetail(section)
+	}
+}
+
+func askVersion0(c exchange, ad *advertisement, wants, haves []ID) error {
+	if ad.refs == 0 {
+		return errMoved()
+	}
+	if !ad.supports("side-band-64k") {
+		return fail(Unsupported, "the remote's Git lacks the side-band-64k capability")
+	}
 	var request bytes.Buffer
 	lines := pktline.NewEncoder(&request) // short lines into memory cannot fail
 	_ = lines.Encodef("want %s %s\n", wants[0],
@@ -76,7 +105,7 @@ func fetchRequest(ad *advertisement, wants, haves []ID) []byte {
 		_ = lines.Encodef("have %s\n", id)
 	}
 	_ = lines.EncodeString("done\n")
-	return request.Bytes()
+	return c.send(request.Bytes(), nil)
 }
 
 // packWriter bounds a pack, and keeps a local write error apart from the remote's errors.

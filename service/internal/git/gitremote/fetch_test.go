@@ -51,6 +51,7 @@ func TestFetchOfATipThatHasGone(t *testing.T) {
 	eachTransport(t, func(t *testing.T, repo *gittest.Repo, remote *gitremote.Remote) {
 		gone := []ID{id(repo.Commit(topic, "Gone", map[string]string{"a.md": "a\n"}))}
 		repo.Git("update-ref", "-d", topic)
+		repo.Git("prune") // version 2 sends whatever the remote still has
 		failed(t, remote.Fetch(t.Context(), gone, nil, io.Discard), gitremote.LeaseLost, "changed while")
 		repo.Commit(trunk, "Stays", map[string]string{"b.md": "b\n"})
 		failed(t, remote.Fetch(t.Context(), gone, nil, io.Discard), gitremote.LeaseLost, "changed while")
@@ -69,8 +70,8 @@ func TestShallowRemoteIsRefusedByName(t *testing.T) {
 	eachTransport(t, func(t *testing.T, repo *gittest.Repo, remote *gitremote.Remote) {
 		tip := repo.Commit(trunk, "First", map[string]string{"a.md": "a\n"})
 		require.NoError(t, os.WriteFile(filepath.Join(repo.Dir, "shallow"), []byte(tip+"\n"), 0o644))
-		_, err := remote.List(t.Context())
-		failed(t, err, gitremote.Unsupported, "shallow")
+		failed(t, remote.Fetch(t.Context(), []ID{id(tip)}, nil, io.Discard), gitremote.Unsupported, "shallow")
+		failed(t, remote.Check(t.Context()), gitremote.Unsupported, "shallow")
 	})
 }
 
@@ -83,9 +84,12 @@ func TestBrokenReadIsNeverAnEmptyRemote(t *testing.T) {
 		server.Always(fault)
 		_, err := remote.List(t.Context())
 		failed(t, err, gitremote.Unreachable, "")
-		server.Once(gittest.Fetch, fault)
+		server.Intercept(func(c *gittest.Call) gittest.Fault {
+			return map[gittest.Step]gittest.Fault{gittest.Fetch: fault}[c.Step]
+		})
 		failed(t, remote.Fetch(t.Context(), tip, nil, io.Discard), gitremote.Unreachable, "")
 	}
+	server.Heal()
 	require.NoError(t, remote.Fetch(t.Context(), tip, nil, io.Discard))
 }
 

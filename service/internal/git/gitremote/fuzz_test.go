@@ -13,18 +13,20 @@ func FuzzAdvertisement(f *testing.F) {
 	id := strings.Repeat("a1", 20)
 	f.Add([]byte("0000"))
 	f.Add([]byte("0044" + id + " refs/heads/main\x00atomic\n0000"))
+	f.Add([]byte("000eversion 2\n000cls-refs\n0000"))
 	f.Add([]byte("0035shallow " + id + "\n0000"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := bytes.NewReader(data)
-		ad, err := readAdvertisement(r)
+		visit := func(name string, id ID) error {
+			require.True(t, strings.HasPrefix(name, "refs/") && !id.IsZero(), name)
+			return nil
+		}
+		ad, err := readAdvertisement(r, visit)
 		if err != nil {
 			require.Nil(t, ad)
 			return
 		}
-		for name, id := range ad.Refs {
-			require.True(t, strings.HasPrefix(name, "refs/") && !id.IsZero(), name)
-		}
-		_, err = readAdvertisement(bytes.NewReader(data[:len(data)-r.Len()-1]))
+		_, err = readAdvertisement(bytes.NewReader(data[:len(data)-r.Len()-1]), visit)
 		require.Error(t, err)
 	})
 }

@@ -1,6 +1,8 @@
 package gitremote_test
 
 import (
+	"bytes"
+	"io"
 	"net/url"
 	"strings"
 	"testing"
@@ -53,23 +55,27 @@ func dialWithin(t testing.TB, cfg *config.Remote, timeout time.Duration) *gitrem
 	return remote
 }
 
-// eachTransport runs a test against git http-backend and against sshd.
+// eachTransport runs a test against git http-backend and against sshd, with each version of the protocol.
 func eachTransport(t *testing.T, test func(*testing.T, *gittest.Repo, *gitremote.Remote), initArgs ...string) {
 	t.Parallel()
-	t.Run("https", func(t *testing.T) {
-		repo := gittest.NewRepo(t, initArgs...)
-		test(t, repo, dial(t, overHTTPS(t, gittest.Serve(t, repo))))
-	})
-	t.Run("ssh", func(t *testing.T) {
-		repo := gittest.NewRepo(t, initArgs...)
-		test(t, repo, dial(t, overSSH(t, gittest.ServeSSH(t, repo))))
-	})
+	for _, version := range []string{"0", "2"} {
+		t.Run("https, version "+version, func(t *testing.T) {
+			server := gittest.Serve(t, gittest.NewRepo(t, initArgs...))
+			server.OnlyVersion0(version == "0")
+			test(t, server.Repo, dial(t, overHTTPS(t, server)))
+		})
+		t.Run("ssh, version "+version, func(t *testing.T) {
+			server := gittest.ServeSSH(t, gittest.NewRepo(t, initArgs...))
+			server.OnlyVersion0(version == "0")
+			test(t, server.Repo, dial(t, overSSH(t, server)))
+		})
+	}
 }
 
 // work is two commits that no remote has yet, and the pack of both.
 type work struct {
 	first, second ID
-	pack          []byte
+	pack          *io.SectionReader
 }
 
 func newWork(t testing.TB) work {
@@ -78,7 +84,7 @@ func newWork(t testing.TB) work {
 	first := repo.Commit(trunk, "First", map[string]string{"docs/a.md": "one\n"})
 	second := repo.Commit(trunk, "Second", map[string]string{"docs/a.md": "two\n"})
 	pack := gittest.Pipe(t, repo.Dir, second+"\n", "pack-objects", "--revs", "--stdout", "--quiet")
-	return work{id(first), id(second), pack}
+	return work{id(first), id(second), io.NewSectionReader(bytes.NewReader(pack), 0, int64(len(pack)))}
 }
 
 func id(digits string) ID { return plumbing.NewHash(digits) }

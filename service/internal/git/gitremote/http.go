@@ -72,10 +72,7 @@ func (t *httpTransport) open(ctx context.Context, service string) (exchange, err
 	c := &httpExchange{transport: t, ctx: ctx, service: service}
 	target := t.url.JoinPath("info/refs")
 	target.RawQuery = "service=" + service
-	err := c.do(http.MethodGet, target, nil, "advertisement")
-	if c.status == http.StatusUnauthorized && t.credential.renew() {
-		err = c.do(http.MethodGet, target, nil, "advertisement")
-	}
+	err := c.read(http.MethodGet, target, nil, "advertisement")
 	if err == nil {
 		err = c.skipBanner()
 	}
@@ -86,8 +83,12 @@ func (t *httpTransport) open(ctx context.Context, service string) (exchange, err
 	return c, nil
 }
 
+func (t *httpTransport) skipAdvertisement(ctx context.Context, service string) exchange {
+	return &httpExchange{transport: t, ctx: ctx, service: service}
+}
+
 type httpExchange struct {
-	io.Reader
+	*bufio.Reader
 	transport *httpTransport
 	ctx       context.Context
 	service   string
@@ -95,8 +96,12 @@ type httpExchange struct {
 	body      io.ReadCloser
 }
 
-// skipBanner reads the line and the flush that HTTP puts before the refs.
+// skipBanner reads the line and the flush that HTTP puts before the refs. With
+// version 2, only some servers do.
 func (c *httpExchange) skipBanner() error {
+	if start, _ := c.Peek(len("0000version 2")); bytes.HasSuffix(start, []byte("version 2")) {
+		return nil
+	}
 	lines := pktline.NewScanner(c)
 	if !lines.Scan() || strings.TrimSpace(string(lines.Bytes())) != "# service="+c.service ||
 		!lines.Scan() || len(lines.Bytes()) != 0 {
@@ -105,13 +110,26 @@ func (c *httpExchange) skipBanner() error {
 	return nil
 }
 
-func (c *httpExchange) send(request []byte) error {
-	return c.do(http.MethodPost, c.transport.url.JoinPath(c.service), request, "result")
+func (c *httpExchange) send(request []byte, pack *io.SectionReader) error {
+	target := c.transport.url.JoinPath(c.service)
+	if c.service == uploadPack {
+		return c.read(http.MethodPost, target, request, "result")
+	}
+	return c.do(http.MethodPost, target, request, pack, "result")
 }
 
-func (c *httpExchange) do(method string, target *url.URL, body []byte, answer string) error {
+// read makes a request that changes nothing, and so can be repeated with a new credential.
+func (c *httpExchange) read(method string, target *url.URL, body []byte, answer string) error {
+	err := c.do(method, target, body, nil, answer)
+	if c.status == http.StatusUnauthorized && c.transport.credential.renew() {
+		err = c.do(method, target, body, nil, answer)
+	}
+	return err
+}
+
+func (c *httpExchange) do(method string, target *url.URL, body []byte, pack *io.SectionReader, answer string) error {
 	c.end(true)
-	request, err := http.NewRequestWithContext(c.ctx, method, target.String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(c.ctx, method, target.String(), nil)
 	if err != nil {
 		return err
 	}
@@ -125,7 +143,17 @@ func (c *httpExchange) do(method string, target *url.URL, body []byte, answer st
 	wanted := "application/x-" + c.service + "-" + answer
 	request.Header.Set("User-Agent", "git/anteroom") // some forges speak Git only to agents named so
 	request.Header.Set("Cache-Control", "no-cache")
+	if c.service == uploadPack {
+		request.Header.Set("Git-Protocol", version2)
+		request.Header["Idempotency-Key"] = nil // is not sent, and lets the pool replace a connection that has died
+	}
 	if body != nil {
+		whole, size := withPack(body, pack)
+		request.Body, request.ContentLength = io.NopCloser(whole), size
+		request.GetBody = func() (io.ReadCloser, error) {
+			again, _ := withPack(body, pack)
+			return io.NopCloser(again), nil
+		}
 		request.Header.Set("Content-Type", "application/x-"+c.service+"-request")
 		request.Header.Set("Accept", wanted)
 	}
@@ -133,10 +161,10 @@ func (c *httpExchange) do(method string, target *url.URL, body []byte, answer st
 	if err != nil {
 		return err
 	}
-	c.status, c.body, c.Reader = response.StatusCode, response.Body, bufio.NewReaderSize(response.Body, 32<<10)
+	c.status, c.body, c.Reader = response.StatusCode, response.Body, bufio.NewReader(response.Body)
 	if c.status != http.StatusOK {
 		messages, _ := io.ReadAll(io.LimitReader(c, maxMessageBytes)) // the status says enough without it
-		return statusError(c.status, body != nil).withDetail(cmp.Or(string(messages), response.Status))
+		return statusError(c.status, body != nil && c.service == receivePack).withDetail(cmp.Or(string(messages), response.Status))
 	}
 	if body == nil && !strings.HasPrefix(response.Header.Get("Content-Type"), wanted) {
 		return fail(Unreachable, "the remote's address does not answer with Git's smart HTTP protocol")
@@ -144,7 +172,7 @@ func (c *httpExchange) do(method string, target *url.URL, body []byte, answer st
 	return nil
 }
 
-func statusError(status int, posted bool) *Error {
+func statusError(status int, pushed bool) *Error {
 	switch {
 	case status == http.StatusUnauthorized:
 		return errCredential()
@@ -154,7 +182,7 @@ func statusError(status int, posted bool) *Error {
 		return fail(TooLarge, "the request is larger than the remote allows")
 	case status == http.StatusTooManyRequests:
 		return fail(Unreachable, "the remote is limiting the rate of requests")
-	case status/100 == 3 && !posted:
+	case status/100 == 3 && !pushed:
 		return fail(Unsupported, "the remote redirects, and redirects are not followed: configure its final address")
 	}
 	return fail(Unreachable, fmt.Sprintf("the remote answered with HTTP status %d", status))

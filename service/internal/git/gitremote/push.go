@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha1"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ type Update struct {
 //
 // The caller vouches for two things that Git does not: that pack (nil if there
 // is nothing new) completes every New, and that New descends from Old.
-func (r *Remote) Push(ctx context.Context, updates []Update, pack []byte) error {
+func (r *Remote) Push(ctx context.Context, updates []Update, pack *io.SectionReader) error {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	if err := checkPush(updates, pack); err != nil {
@@ -34,8 +35,8 @@ func (r *Remote) Push(ctx context.Context, updates []Update, pack []byte) error 
 	commands := slices.DeleteFunc(slices.Clone(updates), func(u Update) bool { return u.Old.IsZero() && u.New.IsZero() })
 	var outcome *report
 	sent := false
-	err := r.withExchange(ctx, receivePack, func(c exchange, ad *advertisement) (err error) {
-		if err := ad.checkUpdates(updates); err != nil || len(commands) == 0 {
+	err := r.withReceivePack(ctx, updates, func(c exchange, ad *advertisement, now *targets) (err error) {
+		if err := checkUpdates(ad, now, updates); err != nil || len(commands) == 0 {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
@@ -60,14 +61,15 @@ func (r *Remote) Push(ctx context.Context, updates []Update, pack []byte) error 
 		return nil
 	}
 	e.Sent = true
+	r.learned.long.Store(nil) // the advertisement may explain it
 	return r.sanitize(ctx, e)
 }
 
 // Check says whether the remote would take a push at all, and sends none.
 func (r *Remote) Check(ctx context.Context) error { return r.Push(ctx, nil, nil) }
 
-func checkPush(updates []Update, pack []byte) error {
-	if len(pack) > MaxPushBytes {
+func checkPush(updates []Update, pack *io.SectionReader) error {
+	if pack != nil && pack.Size() > MaxPushBytes {
 		return fail(TooLarge, fmt.Sprintf("one push carries at most %d MiB", MaxPushBytes>>20))
 	}
 	seen := map[string]bool{}
@@ -83,49 +85,7 @@ func checkPush(updates []Update, pack []byte) error {
 
 const maxRefBytes = 4096
 
-// checkUpdates refuses beforehand what Git would get wrong or explain badly. For
-// example, Git deletes a ref without checking Old when it lacks that object.
-func (a *advertisement) checkUpdates(updates []Update) error {
-	if !a.supports("atomic") {
-		return fail(Unsupported, "the remote does not support atomic push, without which a change could land in part")
-	}
-	if !a.supports("report-status") {
-		return fail(Unsupported, "the remote does not report the outcome of a push")
-	}
-	if !a.leasesHold(updates) {
-		return errLeaseLost()
-	}
-	for _, u := range updates {
-		switch {
-		case u.Old == u.New:
-		case u.New.IsZero() && !a.supports("delete-refs"):
-			return fail(Unsupported, "the remote does not support deleting refs")
-		case u.Old.IsZero() && a.conflictsWith(u.Ref):
-			return fail(Refused, "the name of a ref on the remote is in the way: Git cannot hold both a and a/b").withDetail(u.Ref)
-		}
-	}
-	return nil
-}
-
-func (a Advertisement) leasesHold(leases []Update) bool {
-	return !slices.ContainsFunc(leases, func(u Update) bool { return a.Refs[u.Ref] != u.Old })
-}
-
-func (a Advertisement) conflictsWith(ref string) bool {
-	inside := func(name, folder string) bool {
-		return len(name) > len(folder) && name[len(folder)] == '/' && strings.HasPrefix(name, folder)
-	}
-	for name := range a.Refs {
-		if inside(name, ref) || inside(ref, name) {
-			return true
-		}
-	}
-	return false
-}
-
-func errLeaseLost() *Error { return fail(LeaseLost, "another writer changed the remote first") }
-
-func pushRequest(ad *advertisement, commands []Update, pack []byte) []byte {
+func pushRequest(ad *advertisement, commands []Update, pack *io.SectionReader) ([]byte, *io.SectionReader) {
 	var request bytes.Buffer
 	lines := pktline.NewEncoder(&request) // short lines into memory cannot fail
 	capabilities := "\x00" + ad.commonCapabilities("report-status", "atomic", "side-band-64k", "quiet")
@@ -137,12 +97,11 @@ func pushRequest(ad *advertisement, commands []Update, pack []byte) []byte {
 	_ = lines.Flush()
 	switch {
 	case onlyDeletes:
-	case len(pack) == 0:
+		pack = nil
+	case pack == nil:
 		const noObjects = "PACK\x00\x00\x00\x02\x00\x00\x00\x00"
 		sum := sha1.Sum([]byte(noObjects))
 		request.WriteString(noObjects + string(sum[:]))
-	default:
-		request.Write(pack)
 	}
-	return request.Bytes()
+	return request.Bytes(), pack
 }

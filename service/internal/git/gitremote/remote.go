@@ -5,19 +5,25 @@
 // every ref. It reads no environment, home directory or agent, follows no
 // proxy or redirect, and dials only the remote and its token endpoint.
 //
+// It reads with version 2 of the protocol where the remote speaks that, so that a
+// call costs what it asks for, however many refs there are. A push has no version 2.
+//
 // Every failure of the remote is an [*Error]. Its Reason is written here and
 // never quotes the remote, so it may be shown to anyone.
 package gitremote
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"anteroom/config"
+	"anteroom/service/internal/host/budget"
 )
 
 // ID names a Git object. The zero ID means "absent".
@@ -33,12 +39,17 @@ const (
 const (
 	uploadPack  = "git-upload-pack"
 	receivePack = "git-receive-pack"
+
+	version2 = "version=2"
 )
 
 // transport reaches the remote's Git services.
 type transport interface {
 	// open starts an exchange, which ends early when ctx does.
 	open(ctx context.Context, service string) (exchange, error)
+	// skipAdvertisement starts an exchange with its request. It returns nil if the
+	// transport cannot.
+	skipAdvertisement(ctx context.Context, service string) exchange
 	// secrets are the credentials that the remote has seen, and so could echo.
 	secrets() []string
 	close()
@@ -48,7 +59,8 @@ type transport interface {
 // one, then the answer to the other.
 type exchange interface {
 	io.Reader
-	send(request []byte) error
+	// send may go on reading pack, which may be nil, until end.
+	send(request []byte, pack *io.SectionReader) error
 	// end releases the connection, which is used again if all went well.
 	end(ok bool)
 }
@@ -58,6 +70,15 @@ type exchange interface {
 type Remote struct {
 	transport transport
 	timeout   time.Duration
+	learned   *learned
+	job       *budget.Job
+}
+
+// learned is what earlier advertisements said. A failure makes it unknown again.
+type learned struct {
+	version2 atomic.Bool
+	// long is set while the advertisement before a push is too long to read each time.
+	long atomic.Pointer[pushCapabilities]
 }
 
 // New prepares a remote and dials nothing. timeout bounds each List and Push,
@@ -76,35 +97,59 @@ func New(cfg *config.Remote, timeout time.Duration) (*Remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Remote{t, timeout}, nil
+	return &Remote{transport: t, timeout: timeout, learned: &learned{}}, nil
+}
+
+// For returns the same remote, with the lists that it reads counted as job's.
+func (r *Remote) For(job *budget.Job) *Remote {
+	counted := *r
+	counted.job = job
+	return &counted
 }
 
 // Close hangs up idle connections.
 func (r *Remote) Close() { r.transport.close() }
 
-// List returns the remote's refs as they are now.
-func (r *Remote) List(ctx context.Context) (Advertisement, error) {
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
-	var listed Advertisement
-	err := r.withExchange(ctx, uploadPack, func(_ exchange, ad *advertisement) error {
-		listed = ad.Advertisement
-		return nil
-	})
-	return listed, r.sanitize(ctx, err)
-}
-
-// withExchange reads a service's advertisement and leaves the rest to fn.
-func (r *Remote) withExchange(ctx context.Context, service string, fn func(exchange, *advertisement) error) error {
+// withExchange reads a service's advertisement, hands each of its refs to visit, and
+// leaves the rest to fn.
+func (r *Remote) withExchange(ctx context.Context, service string, visit visitor, fn func(exchange, *advertisement) error) error {
 	c, err := r.transport.open(ctx, service)
 	if err != nil {
 		return err
 	}
-	ad, err := readAdvertisement(c)
+	ad, err := readAdvertisement(c, visit)
 	if err == nil {
 		err = fn(c, ad)
 	}
-	var known *Error
-	c.end(err == nil || errors.As(err, &known) && known.Kind == LeaseLost)
+	return finish(c, err)
+}
+
+// withUploadPack is withExchange for reading. An advertisement of version 2 has no
+// refs, and is read only once.
+func (r *Remote) withUploadPack(ctx context.Context, visit visitor, fn func(exchange, *advertisement) error) (err error) {
+	ad := &advertisement{version2: true}
+	if c := r.transport.skipAdvertisement(ctx, uploadPack); c != nil && r.learned.version2.Load() {
+		err = finish(c, fn(c, ad))
+	} else {
+		err = r.withExchange(ctx, uploadPack, visit, func(c exchange, read *advertisement) error {
+			ad = read
+			return fn(c, ad)
+		})
+	}
+	r.learned.version2.Store(err == nil && ad.version2)
 	return err
+}
+
+func finish(c exchange, err error) error {
+	known, _ := errors.AsType[*Error](err)
+	c.end(err == nil || known != nil && known.Kind == LeaseLost)
+	return err
+}
+
+// withPack returns the bytes of a request, from their start.
+func withPack(request []byte, pack *io.SectionReader) (io.Reader, int64) {
+	if pack == nil {
+		return bytes.NewReader(request), int64(len(request))
+	}
+	return io.MultiReader(bytes.NewReader(request), io.NewSectionReader(pack, 0, pack.Size())), int64(len(request)) + pack.Size()
 }

@@ -68,7 +68,7 @@ func (r *Remote) reportError(ctx context.Context, commands []Update, outcome *re
 		return fail(Unknown, "the remote applied only part of an atomic push").withDetail(messages)
 	}
 	// Forges describe a lost race in many ways, so compare the refs instead.
-	if now, err := r.List(ctx); err == nil && !now.leasesHold(commands) {
+	if now := newTargets(commands); r.locate(ctx, now) == nil && !now.leasesHold(commands) {
 		return errLeaseLost().withDetail(messages)
 	}
 	return rejectionError(messages).withDetail(messages)

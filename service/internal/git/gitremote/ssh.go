@@ -82,6 +82,9 @@ func (t *sshTransport) open(ctx context.Context, service string) (exchange, erro
 	return t.start(ctx, client, service)
 }
 
+// Git starts to speak as soon as it runs.
+func (*sshTransport) skipAdvertisement(context.Context, string) exchange { return nil }
+
 func (t *sshTransport) dial(ctx context.Context) (*ssh.Client, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", t.address)
 	if err != nil {
@@ -104,7 +107,7 @@ func (t *sshTransport) dial(ctx context.Context) (*ssh.Client, error) {
 func (t *sshTransport) start(ctx context.Context, client *ssh.Client, service string) (exchange, error) {
 	c := &sshExchange{transport: t, client: client}
 	c.stopClosing = context.AfterFunc(ctx, func() { _ = client.Close() })
-	if err := c.run(service + " " + t.path); err != nil {
+	if err := c.run(service); err != nil {
 		c.end(false)
 		return nil, err
 	}
@@ -121,7 +124,7 @@ type sshExchange struct {
 	sent        bool
 }
 
-func (c *sshExchange) run(command string) (err error) {
+func (c *sshExchange) run(service string) (err error) {
 	if c.session, err = c.client.NewSession(); err != nil {
 		return err
 	}
@@ -129,8 +132,15 @@ func (c *sshExchange) run(command string) (err error) {
 	c.session.Stderr = &messages
 	c.stdin, _ = c.session.StdinPipe() // the pipes fail only after Start
 	stdout, _ := c.session.StdoutPipe()
-	c.Reader = bufio.NewReaderSize(stdout, 32<<10)
-	if err := c.session.Start(command); err != nil {
+	c.Reader = bufio.NewReader(stdout)
+	if service == uploadPack {
+		// A server that ignores this answers with version 0.
+		setting := struct{ Name, Value string }{"GIT_PROTOCOL", version2}
+		if _, err := c.session.SendRequest("env", false, ssh.Marshal(setting)); err != nil {
+			return err
+		}
+	}
+	if err := c.session.Start(service + " " + c.transport.path); err != nil {
 		return err
 	}
 	if _, err = c.Peek(1); err == nil {
@@ -146,10 +156,11 @@ func (c *sshExchange) run(command string) (err error) {
 
 // send does not wait, since the remote answers a long request while reading
 // it. A failed write shows as an answer that is cut short.
-func (c *sshExchange) send(request []byte) error {
+func (c *sshExchange) send(request []byte, pack *io.SectionReader) error {
+	whole, _ := withPack(request, pack)
 	c.sent = true
 	go func() {
-		_, _ = c.stdin.Write(request)
+		_, _ = io.Copy(c.stdin, whole)
 		_ = c.stdin.Close()
 	}()
 	return nil

@@ -1,6 +1,7 @@
 package gittest
 
 import (
+	"bytes"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -12,17 +13,17 @@ type Step string
 
 // The steps.
 const (
-	List  Step = "list"  // the refs, for reading
+	List  Step = "list"  // the refs for reading, or the capabilities of version 2
 	Fetch Step = "fetch" // a pack
 	Lease Step = "lease" // the refs, just before a push
 	Push  Step = "push"  // the updates and their pack
 )
 
-func stepOf(r *http.Request) Step {
+func stepOf(r *http.Request, body []byte) Step {
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/git-receive-pack"):
 		return Push
-	case strings.HasSuffix(r.URL.Path, "/git-upload-pack"):
+	case strings.HasSuffix(r.URL.Path, "/git-upload-pack") && !bytes.Contains(body, []byte("command=ls-refs")):
 		return Fetch
 	case r.URL.Query().Get("service") == "git-receive-pack":
 		return Lease

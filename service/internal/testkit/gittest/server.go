@@ -32,6 +32,8 @@ type Server struct {
 	origin      string
 	backend     http.Handler
 	connections atomic.Int64
+	bytes       atomic.Int64
+	version0    atomic.Bool
 	stopping    chan struct{}
 
 	mu        sync.Mutex
@@ -81,6 +83,12 @@ func Serve(t testing.TB, repo *Repo) *Server {
 // Connections counts the TCP connections accepted so far.
 func (s *Server) Connections() int { return int(s.connections.Load()) }
 
+// Bytes counts the bodies of the requests that git has seen so far, and of its answers.
+func (s *Server) Bytes() int { return int(s.bytes.Load()) }
+
+// OnlyVersion0 says whether to keep from git that a client asks for a newer protocol.
+func (s *Server) OnlyVersion0(only bool) { s.version0.Store(only) }
+
 // Calls counts the authenticated requests of one step so far.
 func (s *Server) Calls(step Step) int {
 	s.mu.Lock()
@@ -116,12 +124,16 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	call := &Call{Step: stepOf(r), Body: body}
+	call := &Call{Step: stepOf(r, body), Body: body}
 	call.run = sync.OnceValue(func() *httptest.ResponseRecorder {
 		whole := r.Clone(r.Context()) // CGI takes no chunked body
 		whole.Body, whole.ContentLength, whole.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 		answer := httptest.NewRecorder()
+		if s.version0.Load() {
+			whole.Header.Del("Git-Protocol")
+		}
 		s.backend.ServeHTTP(answer, whole)
+		s.bytes.Add(int64(len(body) + answer.Body.Len()))
 		return answer
 	})
 	s.mu.Lock()

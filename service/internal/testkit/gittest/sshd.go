@@ -7,12 +7,14 @@ import (
 	"crypto/rand"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"os"
 	"os/exec"
 	"os/user"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,6 +32,9 @@ type SSHServer struct {
 	// which Go's client would rather have.
 	Key, KnownHosts         []byte
 	KeyFile, KnownHostsFile string
+
+	version0 atomic.Bool
+	bytes    atomic.Int64
 
 	mu          sync.Mutex
 	connections []*net.TCPConn
@@ -84,7 +89,11 @@ func ServeSSH(t testing.TB, repo *Repo) *SSHServer {
 			s.mu.Lock()
 			s.connections = append(s.connections, conn)
 			s.mu.Unlock()
-			serving.Go(func() { attach(conn, exec.Command(sshd, "-i", "-e", "-f", settings)) })
+			server := exec.Command(sshd, "-i", "-e", "-f", settings)
+			if !s.version0.Load() {
+				server.Args = append(server.Args, "-o", "AcceptEnv=GIT_PROTOCOL")
+			}
+			serving.Go(func() { s.attach(conn, server) })
 		}
 	})
 	t.Cleanup(func() {
@@ -115,16 +124,32 @@ SetEnv GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=%s HOME=%q
 }
 
 // attach runs a server on a connection. A failure shows as a hang-up.
-func attach(conn *net.TCPConn, server *exec.Cmd) {
+func (s *SSHServer) attach(conn *net.TCPConn, server *exec.Cmd) {
 	defer conn.Close()
 	socket, err := conn.File()
 	if err != nil {
 		return
 	}
 	defer socket.Close()
-	server.Stdin, server.Stdout = socket, socket
+	server.Stdin, server.Stdout = socket, countingWriter{conn, &s.bytes}
 	_ = server.Run()
 }
+
+type countingWriter struct {
+	to    io.Writer
+	count *atomic.Int64
+}
+
+func (w countingWriter) Write(p []byte) (int, error) {
+	w.count.Add(int64(len(p)))
+	return w.to.Write(p)
+}
+
+// Bytes counts what the server has sent so far.
+func (s *SSHServer) Bytes() int { return int(s.bytes.Load()) }
+
+// OnlyVersion0 says whether new connections ignore GIT_PROTOCOL, as sshd does by default.
+func (s *SSHServer) OnlyVersion0(only bool) { s.version0.Store(only) }
 
 // Connections counts the TCP connections accepted so far.
 func (s *SSHServer) Connections() int {
