@@ -175,6 +175,8 @@ func (d *driver) journal() (entries []api.AuditEntry) {
 	return entries
 }
 
+const logRef = "refs/anteroom/decided"
+
 func plainStateRef(branch string) string {
 	return fmt.Sprintf("refs/anteroom/state/%x", sha256.Sum256([]byte(branch)))
 }
@@ -196,9 +198,23 @@ func (d *driver) agreesWith(remote *gittest.Repo) {
 	refs := map[string]string{}
 	for line := range strings.Lines(remote.Git("for-each-ref", "--format=%(refname) %(objectname) %(parent) %(trailers:key=Context-Room-Terminal-Decision,valueonly,separator=+)")) {
 		words := strings.Fields(line)
-		if refs[words[0]] = words[1]; len(words) == 4 {
+		if refs[words[0]] = words[1]; len(words) == 4 && words[0] != logRef {
 			refs[words[0]] = words[3] + " " + words[2]
 		}
+	}
+	// The log stands for the refs of older decisions.
+	logged := map[string]string{}
+	if log := refs[logRef]; log != "" {
+		markers := append([]string{"log", "--no-walk", "--format=%H|%P|%(trailers:key=Context-Room-Terminal-Decision,key=Context-Room-Proposal,valueonly,separator=|)"},
+			strings.Fields(remote.Git("log", "--first-parent", "--grep=^Keep decisions", "--format=%P", log))...)
+		for line := range strings.Lines(remote.Git(markers...)) {
+			if words := strings.Split(strings.TrimSpace(line), "|"); len(words) == 4 {
+				logged[plainStateRef(words[3])] = words[2] + " " + words[1]
+			} else {
+				logged["refs/anteroom/adopted/"+words[1]] = words[0]
+			}
+		}
+		delete(refs, logRef)
 	}
 	closings := map[string][]string{}
 	for _, e := range d.journal() {
@@ -209,10 +225,19 @@ func (d *driver) agreesWith(remote *gittest.Repo) {
 
 	wantRefs, wantLanded, wantClosings := map[string]string{gittest.Main: condition.Revision}, map[string][]string{}, map[string][]string{}
 	for branch, p := range d.byBranch() {
+		retired := refs[plainStateRef(branch)] == "" && logged[plainStateRef(branch)] != ""
 		switch state := p.State; {
 		case p.Outside && p.Commit == p.Head:
-			wantRefs["refs/anteroom/adopted/"+p.Head] = remote.Git("rev-parse", "refs/anteroom/adopted/"+p.Head)
+			adoption := "refs/anteroom/adopted/" + p.Head
+			wantRefs[adoption] = cmp.Or(refs[adoption], logged[adoption], "a marker")
+			refs[adoption] = cmp.Or(refs[adoption], logged[adoption])
 		case p.Outside:
+		case retired && state == api.Accepted:
+			require.Equal(t, "accepted "+p.Head, logged[plainStateRef(branch)])
+			wantLanded[branch] = []string{p.Commit}
+		case retired:
+			require.Contains(t, []api.State{api.Rejected, api.Withdrawn}, state)
+			require.Equal(t, "rejected "+p.Head, logged[plainStateRef(branch)])
 		case state.Open() && state != api.Draft:
 			wantRefs["refs/heads/"+branch], wantRefs[plainStateRef(branch)] = p.Head, p.Head
 		case state == api.Accepted:

@@ -87,7 +87,7 @@ func (f *follower) advance(ctx context.Context, local *history.Snapshot, ref str
 		}
 	}
 	f.advanced = true
-	return r.Store.Update(func(tx *gitstore.Tx) error {
+	return r.Store.For(r.Job(ctx)).Update(func(tx *gitstore.Tx) error {
 		revision := local.Revision
 		if len(line) > 0 {
 			revision, confirmed = line[len(line)-1], gitstore.ID{}
@@ -131,21 +131,18 @@ func (f *follower) candidates(tx *gitstore.Tx, local *history.Snapshot, tip gits
 // just so: our own acceptances, and those that change none of them. The others never
 // become revisions, so that no agent can ask for one.
 func (f *follower) withoutReview(ctx context.Context, local *history.Snapshot, line []gitstore.ID) (revisions []gitstore.ID, err error) {
-	adoptions := make([]gitstore.ID, len(line))
-	for i, id := range line {
-		// Anybody can push such a ref, so one that cannot be fetched is only absent.
-		if marker := f.remote.Refs[layout.AdoptionRef(id.String())]; !marker.IsZero() && fetch(ctx, f.repo, []gitstore.ID{marker}) == nil {
-			adoptions[i] = marker
-		}
+	adoptions, err := f.adoptions(ctx, local.Layout, line)
+	if err != nil {
+		return nil, err
 	}
-	err = f.repo.Store.View(func(tx *gitstore.Tx) error {
+	err = f.repo.Store.For(f.repo.Job(ctx)).View(func(tx *gitstore.Tx) error {
 		tree, l, certain := local.Tree, local.Layout, 0
 		for i, id := range line {
 			c, err := tx.Commit(id)
 			if err != nil {
 				return err
 			}
-			signed, differs := f.signedFor(tx, c, adoptions[i]), false
+			signed, differs := f.signedFor(tx, c, adoptions[id]), false
 			if signed {
 				l, err = f.repo.LayoutAt(tx, id)
 			} else {
@@ -168,9 +165,33 @@ func (f *follower) withoutReview(ctx context.Context, local *history.Snapshot, l
 	return revisions, err
 }
 
+// adoptions fetches the markers that claim to adopt commits. Anybody can push
+// one, so one that cannot be used is only absent.
+func (f *follower) adoptions(ctx context.Context, l *layout.Layout, line []gitstore.ID) (map[gitstore.ID][]gitstore.ID, error) {
+	inLog, err := newlyLogged(ctx, f.repo, l, f.remote.Refs)
+	if mayPass(ctx, err) {
+		return nil, err
+	}
+	markers := map[gitstore.ID][]gitstore.ID{}
+	for _, id := range line {
+		ref := layout.AdoptionRef(id.String())
+		if len(inLog[ref]) > 0 {
+			markers[id] = inLog[ref]
+		}
+		if marker := f.remote.Refs[ref]; !marker.IsZero() {
+			if err := fetch(ctx, f.repo, []gitstore.ID{marker}); mayPass(ctx, err) {
+				return nil, err
+			} else if err == nil {
+				markers[id] = append(markers[id], marker)
+			}
+		}
+	}
+	return markers, nil
+}
+
 // signedFor reports whether this repository's key accepted a commit that the store
 // knows nothing of, as after a restore: by signing it, or a marker on top of it.
-func (f *follower) signedFor(tx *gitstore.Tx, c *gitstore.Commit, adoption gitstore.ID) bool {
+func (f *follower) signedFor(tx *gitstore.Tx, c *gitstore.Commit, adoptions []gitstore.ID) bool {
 	if position, _ := history.Position(tx, c.ID); position > 0 || tx.Value(voided, voidKey(c)) != nil {
 		return false
 	}
@@ -182,8 +203,10 @@ func (f *follower) signedFor(tx *gitstore.Tx, c *gitstore.Commit, adoption gitst
 	if parent, err := tx.Commit(c.FirstParent()); err == nil && parent.Tree != c.Tree && signed(c.ID) {
 		return true
 	}
-	marker, err := tx.Commit(adoption)
-	return err == nil && slices.Equal(marker.Parents, []gitstore.ID{c.ID}) && marker.Tree == c.Tree && signed(adoption)
+	return slices.ContainsFunc(slices.Concat(adoptions, Logged(tx, layout.AdoptionRef(c.ID.String()))), func(id gitstore.ID) bool {
+		marker, err := tx.Commit(id)
+		return err == nil && slices.Equal(marker.Parents, []gitstore.ID{c.ID}) && marker.Tree == c.Tree && signed(id)
+	})
 }
 
 func differIn(tx *gitstore.Tx, before, after gitstore.ID, paths pathset.Set) (differs bool, err error) {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"maps"
+	"slices"
 
 	"anteroom/projection"
 	"anteroom/service/internal/domain/audit"
@@ -51,36 +53,8 @@ func (f *follower) bind(ctx context.Context, local *history.Snapshot, l *layout.
 		return projection.Fail(projection.RepositoryStopped,
 			"The configured remote is new to this repository and does not hold its accepted history. Push %s there, from a clone or from anteroom export.", l.Branch)
 	}
-	missing := &Plan{}
-	err = r.Store.View(func(tx *gitstore.Tx) error {
-		var tips []gitstore.ID
-		for ref, id := range tx.Refs() {
-			// A state ref over there means that the proposal is known, and perhaps decided.
-			branch, _, isProposal := l.ParseProposalRef(ref)
-			if l.Tracks(ref) && f.remote.Refs[ref].IsZero() && (!isProposal || f.remote.Refs[l.StateRef(branch)].IsZero()) {
-				missing.Updates, tips = append(missing.Updates, Update{Ref: ref, New: id}), append(tips, id)
-			}
-		}
-		return gitpack.Reachable(tx, tips, []gitstore.ID{local.Revision}, func(id gitstore.ID) error {
-			kind, data, err := tx.Get(id)
-			missing.objects = append(missing.objects, gitstore.Object{ID: id, Type: kind, Data: data})
-			return err
-		})
-	})
-	if err != nil {
+	if err := f.handOver(ctx, local, l); err != nil {
 		return err
-	}
-	if len(missing.Updates) > 0 {
-		pack, err := missing.pack()
-		if err == nil {
-			err = r.Remote.Push(ctx, missing.Updates, pack)
-		}
-		if err == nil {
-			f.remote, err = r.Remote.List(ctx)
-		}
-		if err != nil {
-			return err
-		}
 	}
 	return r.Store.Update(func(tx *gitstore.Tx) error {
 		// A push that was meant for another remote is void; what it did there is read like any other writer's.
@@ -89,4 +63,61 @@ func (f *follower) bind(ctx context.Context, local *history.Snapshot, l *layout.
 			tx.Apply(gitstore.Write{Bucket: bindings, Key: bindingKey, Value: fingerprint(r)}),
 			r.Record(tx, audit.Entry{Kind: "remote_adopted"}))
 	})
+}
+
+// handOver pushes the refs, and the markers of the log, that the remote lacks.
+func (f *follower) handOver(ctx context.Context, local *history.Snapshot, l *layout.Layout) error {
+	r, remote := f.repo, f.remote.Refs
+	updates, theirs, err := f.joinLogs(ctx, l)
+	if err != nil {
+		return err
+	}
+	var objects []gitstore.ID
+	err = r.Store.For(r.Job(ctx)).View(func(tx *gitstore.Tx) error {
+		known := func(ref string) bool { return !remote[ref].IsZero() || len(theirs[ref]) > 0 }
+		for ref, id := range tx.RefsWith("") {
+			// A state ref over there means that the proposal is known, and perhaps decided.
+			branch, _, isProposal := l.ParseProposalRef(ref)
+			if l.Tracks(ref) && !known(ref) && (!isProposal || !known(l.StateRef(branch))) {
+				updates = append(updates, Update{Ref: ref, New: id})
+			}
+		}
+		return gitpack.Reachable(tx, tipsOf(updates), []gitstore.ID{local.Revision}, func(id gitstore.ID) error {
+			objects = append(objects, id)
+			return ctx.Err()
+		})
+	})
+	if err != nil || len(updates) == 0 {
+		return err
+	}
+	if err := send(ctx, r, updates, objects); err != nil {
+		return err
+	}
+	return f.list(ctx)
+}
+
+// joinLogs describes adding our log's markers to a remote that has a log of its own, and
+// returns what that one has.
+func (f *follower) joinLogs(ctx context.Context, l *layout.Layout) (updates []Update, theirs map[string][]gitstore.ID, err error) {
+	r, tip := f.repo, f.remote.Refs[l.LogRef()]
+	if tip.IsZero() {
+		return nil, nil, nil
+	}
+	if err := fetch(ctx, r, []gitstore.ID{tip}); err != nil {
+		return nil, nil, err
+	}
+	err = r.Store.For(r.Job(ctx)).Update(func(tx *gitstore.Tx) error {
+		ours, _, err := readLog(tx, l, tx.Ref(l.LogRef()), gitstore.ID{})
+		if err == nil {
+			theirs, _, err = readLog(tx, l, tip, gitstore.ID{})
+		}
+		maps.DeleteFunc(ours, func(ref string, _ []gitstore.ID) bool { return len(theirs[ref]) > 0 })
+		if err != nil || len(ours) == 0 {
+			return err
+		}
+		joined, err := extendLog(tx, r, tip, slices.Concat(slices.Collect(maps.Values(ours))...))
+		updates = []Update{{Ref: l.LogRef(), Old: tip, New: joined}}
+		return err
+	})
+	return updates, theirs, err
 }

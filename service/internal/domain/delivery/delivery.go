@@ -9,6 +9,8 @@
 // [Sync] is the other direction: it brings in what other writers did. What they
 // push to the accepted branch is followed only as far as it needs no review; the
 // rest is [Held].
+//
+// In a plain repository, the refs of decided proposals give way to one log ([Logged]).
 package delivery
 
 import (
@@ -46,8 +48,12 @@ type Plan struct {
 	Prepare func() error `json:"-"`
 	// Refused gives what to record instead if the remote turns the plan down.
 	Refused func(*stored.Error) []gitstore.Write `json:"-"`
+	// LeftOut is set if the plan has landed, and yet the remote still has one of its refs where it was.
+	LeftOut bool `json:"-"`
 
-	objects []gitstore.Object
+	// staged is what the plan has made, until that is stored. objects names the same.
+	staged  []gitstore.Object
+	objects []gitstore.ID
 }
 
 // Planner makes a plan from what it sees. It may be called again after another
@@ -81,35 +87,38 @@ func Run(ctx context.Context, r *repository.Repository, planner Planner) error {
 
 func try(ctx context.Context, r *repository.Repository, planner Planner) error {
 	var plan *Plan
-	var open *intent
+	var subject string
+	var open bool
 	err := r.View(r.Job(ctx), func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
 		if plan, err = planner(tx, s); err != nil || plan == nil {
 			return err
 		}
-		tips := make([]gitstore.ID, len(plan.Updates))
-		for i, u := range plan.Updates {
-			tips[i] = u.New
-		}
-		if plan.objects, err = tx.Staged(tips...); err != nil {
+		if plan.staged, err = tx.Staged(tipsOf(plan.Updates)...); err != nil {
 			return err
 		}
-		open, err = intents.Get(tx, intentKey)
+		if r.Remote != nil {
+			guardLog(tx, s.Layout, plan)
+		}
+		subject, open, err = openSubject(tx)
 		return err
 	})
 	if err != nil || plan == nil {
 		return err
 	}
 	pushes := r.Remote != nil && len(plan.Updates) > 0
-	blocked := r.Remote != nil && open != nil && (pushes || open.Subject == plan.Subject)
+	blocked := r.Remote != nil && open && (pushes || subject == plan.Subject)
 	if blocked || pushes && r.State() != api.RepositoryReady {
 		err := syncLocked(ctx, r, "")
-		if projection.CodeOf(err) == projection.DeliveryUnknown && open != nil && open.Subject != plan.Subject {
+		if projection.CodeOf(err) == projection.DeliveryUnknown && open && subject != plan.Subject {
 			return projection.Fail(projection.RemoteUnavailable, "The remote has not confirmed an earlier change, so this one was not sent.").Because(err)
 		}
 		if err != nil {
 			return err
 		}
 		return errReplan
+	}
+	if err := ctx.Err(); err != nil {
+		return err // from here on, the change goes ahead without its client
 	}
 	if plan.Prepare != nil {
 		if err := plan.Prepare(); err != nil {
@@ -131,7 +140,7 @@ func commit(r *repository.Repository, plan *Plan) error {
 				return err
 			}
 		}
-		if err := tx.Keep(plan.objects); err != nil {
+		if err := tx.Keep(plan.staged); err != nil {
 			return err
 		}
 		return apply(tx, r, plan)
@@ -149,7 +158,7 @@ func apply(tx *gitstore.Tx, r *repository.Repository, plan *Plan) error {
 	}
 	wasHeld := Held(tx)
 	for _, u := range plan.Updates {
-		err := tx.SetRef(u.Ref, u.New)
+		_, err := setRef(tx, s.Layout, u.Ref, u.New)
 		if err == nil && u.Ref == s.Layout.BranchRef() {
 			err = accept(tx, r, u.New)
 		}
@@ -169,6 +178,14 @@ func discover(tx *gitstore.Tx, r *repository.Repository, moved []string) error {
 		return err
 	}
 	return r.Discover(tx, r, s, moved)
+}
+
+func tipsOf(updates []Update) []gitstore.ID {
+	tips := make([]gitstore.ID, len(updates))
+	for i, u := range updates {
+		tips[i] = u.New
+	}
+	return tips
 }
 
 // Move describes taking a ref from wherever tx has it.

@@ -11,17 +11,17 @@ import (
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 )
-
-// imports bounds the memory that unpacking takes. No network I/O happens while
-// a place is held, so a slow remote keeps nobody waiting.
-var imports = make(chan struct{}, 2)
 
 // fetch makes sure that the store holds everything that tips need.
 func fetch(ctx context.Context, r *repository.Repository, tips []gitstore.ID) error {
+	ctx, end := budget.Begin(ctx)
+	defer end()
+	store := r.Store.For(r.Job(ctx))
 	var known []gitstore.ID
 	connected := func(tx *gitstore.Tx) error { return gitpack.Connected(tx, tips, known) }
-	err := r.Store.View(func(tx *gitstore.Tx) error {
+	err := store.View(func(tx *gitstore.Tx) error {
 		s, err := r.Snapshot(tx)
 		if err != nil {
 			return err
@@ -44,16 +44,10 @@ func fetch(ctx context.Context, r *repository.Repository, tips []gitstore.ID) er
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	select {
-	case imports <- struct{}{}:
-		defer func() { <-imports }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if err := gitpack.Import(ctx, r.Store, spool, gitpack.Limits{InflatedBytes: r.Tenant().Limits.StorageBytes}); err != nil {
+	if err := gitpack.Import(ctx, store, spool, gitpack.Limits{InflatedBytes: r.Tenant().Limits.StorageBytes}); err != nil {
 		return err
 	}
-	return r.Store.View(connected)
+	return store.View(connected)
 }
 
 // haves names a few accepted commits, ever further apart, so that the remote
@@ -62,6 +56,9 @@ func haves(tx *gitstore.Tx, s *history.Snapshot) []gitstore.ID {
 	var ids []gitstore.ID
 	if held := Held(tx); !held.IsZero() {
 		ids = append(ids, held)
+	}
+	if log, err := tx.Commit(tx.Ref(s.Layout.LogRef())); err == nil && isLog(log) {
+		ids = append(ids, log.ID)
 	}
 	for back := uint64(0); back < s.Position; back = max(1, back*4) {
 		ids = append(ids, history.CommitAt(tx, s.Position-back))

@@ -13,17 +13,26 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-const firstRetry = 250 * time.Millisecond
+const (
+	firstRetry = 250 * time.Millisecond
+	// pollsPerSync is how seldom the refs of decided proposals are looked at while nothing else moves.
+	pollsPerSync = 100
+)
 
 // Follow polls a repository's remote until ctx ends. After a failure it looks
 // again soon, and then ever less often.
 func Follow(ctx context.Context, r *repository.Repository) {
 	defer r.Remote.Close()
 	interval, retry := r.PollInterval, firstRetry
-	for {
+	for n := 1; ; n++ {
+		look := Poll
+		if n%pollsPerSync == 0 {
+			look = Sync
+		}
 		wait := interval - rand.N(interval/10+1)
-		if Sync(ctx, r) != nil {
-			wait, retry = min(retry, wait), min(2*retry, interval)
+		if look(ctx, r) != nil {
+			// Repositories that failed together do not all come back together.
+			wait, retry = min(retry-rand.N(retry/2+1), wait), min(2*retry, interval)
 		} else {
 			retry = firstRetry
 		}

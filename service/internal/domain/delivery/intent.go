@@ -1,9 +1,10 @@
 package delivery
 
 import (
+	"context"
+
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/internal/repository"
-	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -26,27 +27,56 @@ type refUpdate struct {
 	New string `json:"new"`
 }
 
+// recordBytes is the size of what a plan writes.
+func (p *Plan) recordBytes() (n int64) {
+	for _, w := range p.Writes {
+		n += int64(len(w.Key) + len(w.Value))
+	}
+	return n
+}
+
+// The records of an intent are in base64, in a buffer that grows, and then in the file's pages.
+const intentCopies = 5
+
+// journal stores a plan and its objects, which then leave memory.
 func journal(r *repository.Repository, plan *Plan) error {
 	in := &intent{Plan: *plan}
 	for _, u := range plan.Updates {
 		in.Refs = append(in.Refs, refUpdate{u.Ref, u.Old.String(), u.New.String()})
 	}
-	for _, o := range plan.objects {
-		in.Objects = append(in.Objects, o.ID.String())
+	for _, o := range plan.staged {
+		in.Objects, plan.objects = append(in.Objects, o.ID.String()), append(plan.objects, o.ID)
 	}
 	err := r.Store.Update(func(tx *gitstore.Tx) error {
-		if err := tx.Keep(plan.objects); err != nil {
+		if err := tx.Keep(plan.staged); err != nil {
 			return err
 		}
-		return tx.Apply(intents.Put(intentKey, in))
+		return tx.Step(intentCopies*plan.recordBytes(), func() error { return tx.Apply(intents.Put(intentKey, in)) })
 	})
+	plan.staged = nil
 	r.Unsettled.Store(err == nil)
 	return err
 }
 
+// openSubject returns the subject of the journalled plan, if there is one.
+func openSubject(tx *gitstore.Tx) (subject string, open bool, err error) {
+	in, err := gitstore.Table[struct {
+		Subject string `json:"subject"`
+	}](intents).Get(tx, intentKey)
+	if in == nil {
+		return "", false, err
+	}
+	return in.Subject, true, nil
+}
+
 // unsettled returns the journalled plan, or nil.
-func unsettled(r *repository.Repository) (plan *Plan, err error) {
-	err = r.Store.View(func(tx *gitstore.Tx) error {
+func unsettled(ctx context.Context, r *repository.Repository) (plan *Plan, err error) {
+	err = r.Store.For(r.Job(ctx)).View(func(tx *gitstore.Tx) error {
+		size := len(tx.Value(gitstore.Bucket(intents), intentKey))
+		r.Unsettled.Store(size > 0)
+		if err := tx.Job().Keep(int64(size)); err != nil {
+			return err
+		}
 		in, err := intents.Get(tx, intentKey)
 		if in == nil {
 			return err
@@ -56,15 +86,10 @@ func unsettled(r *repository.Repository) (plan *Plan, err error) {
 			plan.Updates = append(plan.Updates, Update{Ref: u.Ref, Old: gitstore.Stored(u.Old), New: gitstore.Stored(u.New)})
 		}
 		for _, id := range in.Objects {
-			o := gitstore.Object{ID: gitstore.Stored(id)}
-			if o.Type, o.Data, err = tx.Get(o.ID); err != nil {
-				return err
-			}
-			plan.objects = append(plan.objects, o)
+			plan.objects = append(plan.objects, gitstore.Stored(id))
 		}
 		return nil
 	})
-	r.Unsettled.Store(plan != nil)
 	return plan, err
 }
 
@@ -91,8 +116,6 @@ func (p *Plan) entry(kind, detail string) audit.Entry {
 	}
 	return e
 }
-
-func (p *Plan) pack() ([]byte, error) { return gitpack.Encode(p.objects) }
 
 // Objects names the Git objects that an open push needs.
 func Objects(tx *gitstore.Tx, keep func(...gitstore.ID)) error {

@@ -10,9 +10,11 @@ import (
 	"anteroom/service/internal/domain/classify"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitremote"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 )
 
 // A push is one journalled plan on its way to an outcome.
@@ -25,6 +27,8 @@ type push struct {
 	// answer is what the last request got, and confirmed whether it was "ok".
 	answer    *gitremote.Error
 	confirmed bool
+	// logged is set once another instance has moved one of its refs to the log.
+	logged bool
 }
 
 // errLost means that another writer came first, and the plan can never land.
@@ -32,11 +36,15 @@ var errLost = errors.New("the lease was lost")
 
 // deliver journals a plan and sees it through, whether or not the client stays.
 func deliver(ctx context.Context, r *repository.Repository, plan *Plan) error {
+	pushing, end := budget.Begin(context.WithoutCancel(ctx))
+	defer end()
+	if err := r.Job(pushing).Keep(plan.recordBytes()); err != nil {
+		return err
+	}
 	if err := journal(r, plan); err != nil {
 		return err
 	}
-	p := &push{Plan: plan, repo: r}
-	if err := p.drive(context.WithoutCancel(ctx), true); !errors.Is(err, errLost) {
+	if err := (&push{Plan: plan, repo: r}).drive(pushing, true); !errors.Is(err, errLost) {
 		return err
 	}
 	if err := syncLocked(ctx, r, ""); err != nil {
@@ -48,7 +56,7 @@ func deliver(ctx context.Context, r *repository.Repository, plan *Plan) error {
 // resume settles what an earlier request or process left open. An outcome of
 // either kind is success.
 func resume(ctx context.Context, r *repository.Repository) error {
-	plan, err := unsettled(r)
+	plan, err := unsettled(ctx, r)
 	if plan == nil {
 		return err
 	}
@@ -89,11 +97,7 @@ func (p *push) drive(ctx context.Context, sendFirst bool) error {
 }
 
 func (p *push) send(ctx context.Context) error {
-	pack, err := p.pack()
-	if err != nil {
-		return err
-	}
-	err = p.repo.Remote.Push(ctx, p.Updates, pack)
+	err := send(ctx, p.repo, p.Updates, p.objects)
 	p.answer, _ = errors.AsType[*gitremote.Error](err)
 	p.confirmed = err == nil
 	if err != nil && p.answer == nil {
@@ -105,31 +109,66 @@ func (p *push) send(ctx context.Context) error {
 
 // look judges the push by the remote's refs. No message of the remote decides.
 func (p *push) look(ctx context.Context) (settled bool, err error) {
-	remote, err := p.repo.Remote.List(ctx)
+	remote, err := p.list(ctx)
 	if err != nil {
 		return false, err
 	}
-	landed, err := p.landed(ctx, remote.Refs[p.Updates[0].Ref])
+	landed, err := p.landed(ctx, remote[p.Updates[0].Ref])
 	if err != nil {
 		return false, err
 	}
 	if landed {
-		err := p.finish(ctx, remote.Refs)
+		err := p.finish(ctx, remote)
 		return err == nil, err
 	}
-	broken := slices.ContainsFunc(p.Updates, func(u Update) bool { return remote.Refs[u.Ref] != u.Old })
+	broken := slices.ContainsFunc(p.Updates, func(u Update) bool { return remote[u.Ref] != u.Old })
 	// The rule that refused this request would refuse its twin in flight too.
 	hopeless := p.answer != nil && (!p.inFlight || p.answer.Kind == gitremote.Refused)
 	if !broken && !hopeless {
 		return false, nil
 	}
-	if p.undo(ctx, remote.Refs) {
+	if p.undo(ctx, remote) {
 		p.answer = &gitremote.Error{Kind: gitremote.Refused, Reason: "The remote took only part of an atomic push; that part was taken back."}
 	} else if broken {
 		p.answer = &gitremote.Error{Kind: gitremote.LeaseLost}
 	}
 	err = p.abandon()
 	return !p.repo.Unsettled.Load(), err
+}
+
+// list reads the plan's refs from the remote. One that has gone to the log since
+// still counts as being at its marker.
+func (p *push) list(ctx context.Context) (map[string]gitstore.ID, error) {
+	var l *layout.Layout
+	var log gitstore.ID
+	if err := withLayout(p.repo, func(tx *gitstore.Tx, now *layout.Layout) { l, log = now, tx.Ref(now.LogRef()) }); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, u := range p.Updates {
+		names = append(names, u.Ref)
+	}
+	if l.LogRef() != "" {
+		names = append(names, l.LogRef())
+	}
+	remote, err := p.repo.Remote.For(p.repo.Job(ctx)).List(ctx, names...)
+	if now := remote.Refs[l.LogRef()]; err != nil || now == log || now == p.Updates[0].New {
+		return remote.Refs, err
+	}
+	inLog, err := newlyLogged(ctx, p.repo, l, remote.Refs)
+	if mayPass(ctx, err) {
+		return nil, err
+	}
+	for _, u := range p.Updates {
+		markers := inLog[u.Ref]
+		switch {
+		case slices.Contains(markers, u.New):
+			remote.Refs[u.Ref], p.logged = u.New, true
+		case len(markers) > 0 && remote.Refs[u.Ref].IsZero():
+			remote.Refs[u.Ref], p.logged = markers[0], true
+		}
+	}
+	return remote.Refs, nil
 }
 
 // landed reports whether the decisive ref has our commit, perhaps below others' by now.
@@ -158,17 +197,17 @@ func (p *push) landed(ctx context.Context, now gitstore.ID) (found bool, err err
 // any that is still where it was gets a push of its own.
 func (p *push) finish(ctx context.Context, remote map[string]gitstore.ID) error {
 	missing := slices.DeleteFunc(slices.Clone(p.Updates), func(u Update) bool { return u.Old == u.New || remote[u.Ref] != u.Old })
-	if len(missing) > 0 && !p.confirmed {
+	if p.LeftOut = len(missing) > 0 && !p.logged; p.LeftOut && !p.confirmed {
 		detail := "the remote left refs out of an atomic push; they were pushed again"
-		pack, err := p.pack()
-		if err == nil {
-			err = p.repo.Remote.Push(ctx, missing, pack)
+		err := send(ctx, p.repo, missing, p.objects)
+		if isOverloaded(err) {
+			return err
 		}
 		if err != nil {
 			detail = "the remote left refs out of an atomic push, and refused them again"
 			p.repo.Log.Warn("a push was applied in part", "cause", err)
 		}
-		p.Entries = append(p.Entries, p.entry("partly_applied", detail))
+		p.Entries, p.LeftOut = append(p.Entries, p.entry("partly_applied", detail)), err != nil
 	}
 	if slices.ContainsFunc(p.Updates, func(u Update) bool { return remote[u.Ref] != u.New }) {
 		p.repo.Wake()

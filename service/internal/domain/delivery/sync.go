@@ -9,42 +9,14 @@ import (
 	"strings"
 
 	"anteroom/projection"
-	"anteroom/service/api"
 	"anteroom/service/internal/domain/classify"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitremote"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 )
-
-// Sync brings the local copy up to the remote as it is now. An embedded
-// repository always is.
-func Sync(ctx context.Context, r *repository.Repository) error {
-	if r.Remote == nil {
-		return nil
-	}
-	// Looking needs no lock, so a remote that hangs holds up no local work.
-	remote, err := r.Remote.List(ctx)
-	if err != nil {
-		return report(ctx, r, err, "")
-	}
-	if r.State() == api.RepositoryReady && !r.Unsettled.Load() {
-		var moved map[string]gitstore.ID
-		err := r.View(r.Job(ctx), func(tx *gitstore.Tx, s *history.Snapshot) error {
-			moved = difference(tx, s.Layout, remote.Refs)
-			return nil
-		})
-		if err != nil || len(moved) == 0 {
-			return err
-		}
-	}
-	if err := r.Lock(ctx); err != nil {
-		return err
-	}
-	defer r.Unlock()
-	return syncLocked(ctx, r, "")
-}
 
 // A follower takes one look at the remote into the local copy.
 type follower struct {
@@ -76,13 +48,39 @@ func report(ctx context.Context, r *repository.Repository, err error, rewrittenT
 	if ctx.Err() != nil {
 		return ctx.Err() // which says nothing about the remote
 	}
+	if isOverloaded(err) {
+		r.Wake()
+		return err // nor does this
+	}
 	problem := cmp.Or(classify.Error(err),
 		projection.Fail(projection.RepositoryUnavailable, "What the remote sent could not be used. The service's log has the cause.").Because(err))
 	r.Report(problem, rewrittenTo)
 	return problem
 }
 
+func isOverloaded(err error) bool {
+	for ; err != nil; err = errors.Unwrap(err) {
+		if projection.CodeOf(err) == projection.Overloaded {
+			return true
+		}
+	}
+	return false
+}
+
+// mayPass tells the failure of a fetch from the fault of what was asked for.
+func mayPass(ctx context.Context, err error) bool {
+	e, _ := errors.AsType[*gitremote.Error](err)
+	return err != nil && (ctx.Err() != nil || isOverloaded(err) || e != nil && e.Kind != gitremote.TooLarge)
+}
+
+func (f *follower) list(ctx context.Context) (err error) {
+	f.remote, err = f.repo.Remote.For(f.repo.Job(ctx)).List(ctx, layout.RefPrefixes()...)
+	return err
+}
+
 func (f *follower) follow(ctx context.Context) (err error) {
+	ctx, end := budget.Begin(ctx)
+	defer end()
 	bound, err := isBound(f.repo)
 	if err != nil {
 		return err
@@ -92,7 +90,7 @@ func (f *follower) follow(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if f.remote, err = f.repo.Remote.List(ctx); err != nil {
+	if err := f.list(ctx); err != nil {
 		return err
 	}
 	var local *history.Snapshot
@@ -170,17 +168,13 @@ func (f *follower) withoutBranch(local *history.Snapshot, ref string) error {
 func (f *follower) followProposals(ctx context.Context, followed string) error {
 	r := f.repo
 	var moved map[string]gitstore.ID
-	err := r.Store.View(func(tx *gitstore.Tx) error {
-		s, err := r.Snapshot(tx)
-		if err != nil {
-			return err
-		}
-		moved = difference(tx, s.Layout, f.remote.Refs)
-		if branch := s.Layout.BranchRef(); branch != followed {
+	var l *layout.Layout
+	err := withLayout(r, func(tx *gitstore.Tx, now *layout.Layout) {
+		l, moved = now, difference(tx, now, layout.RefPrefixes(), f.remote.Refs)
+		if branch := l.BranchRef(); branch != followed {
 			delete(moved, branch)
 			r.Wake() // the settings that were just followed name another branch
 		}
-		return nil
 	})
 	if err != nil {
 		return err
@@ -190,32 +184,26 @@ func (f *follower) followProposals(ctx context.Context, followed string) error {
 	}
 	if err := fetch(ctx, r, distinct(moved)); errors.Is(err, gitstore.ErrMalformed) {
 		// One branch that Git would refuse must not hide the rest.
-		maps.DeleteFunc(moved, func(_ string, id gitstore.ID) bool { return fetch(ctx, r, []gitstore.ID{id}) != nil })
+		for ref, id := range moved {
+			if err := fetch(ctx, r, []gitstore.ID{id}); mayPass(ctx, err) {
+				return err
+			} else if err != nil {
+				delete(moved, ref)
+			}
+		}
 		r.Log.Warn("a branch with a malformed object is left out", "cause", err)
 	} else if err != nil {
 		return err
 	}
-	refs := slices.Sorted(maps.Keys(moved))
-	return r.Store.Update(func(tx *gitstore.Tx) error {
-		for _, ref := range refs {
-			if err := tx.SetRef(ref, moved[ref]); err != nil {
+	return r.Store.For(r.Job(ctx)).Update(func(tx *gitstore.Tx) error {
+		var refs []string
+		for _, ref := range slices.Sorted(maps.Keys(moved)) {
+			inLog, err := setRef(tx, l, ref, moved[ref])
+			if err != nil {
 				return err
 			}
+			refs = append(append(refs, ref), inLog...)
 		}
 		return discover(tx, r, refs)
 	})
-}
-
-// difference returns the remote's value of each ref that matters and is not as we have it.
-func difference(tx *gitstore.Tx, l *layout.Layout, remote map[string]gitstore.ID) map[string]gitstore.ID {
-	moved, local := map[string]gitstore.ID{}, tx.Refs()
-	local[l.BranchRef()] = cmp.Or(Held(tx), local[l.BranchRef()])
-	for _, refs := range []map[string]gitstore.ID{local, remote} {
-		for ref := range refs {
-			if local[ref] != remote[ref] && l.Tracks(ref) {
-				moved[ref] = remote[ref]
-			}
-		}
-	}
-	return moved
 }

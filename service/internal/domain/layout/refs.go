@@ -19,6 +19,7 @@ const (
 	// A plain repository's own refs stay out of its list of branches.
 	plainRefs = "refs/anteroom/"
 	adoptions = plainRefs + "adopted/"
+	decided   = plainRefs + "decided"
 
 	maxSlug = 48
 )
@@ -52,6 +53,9 @@ func slug(title string) string {
 // ProposalRef is the ref of a proposal's branch.
 func (*Layout) ProposalRef(branch string) string { return heads + branch }
 
+// ProposalRefPrefix starts every proposal's ref.
+func (l *Layout) ProposalRefPrefix() string { return heads + l.settings.ProposalPrefix }
+
 // ParseProposalRef recognises a proposal's ref. Its name alone decides the project.
 func (l *Layout) ParseProposalRef(ref string) (branch, project string, ok bool) {
 	branch, isBranch := strings.CutPrefix(ref, heads)
@@ -72,12 +76,12 @@ func (l *Layout) ParseProposalRef(ref string) (branch, project string, ok bool) 
 // StateRef points at a proposal's head while it is open, and then at its marker.
 func (l *Layout) StateRef(branch string) string {
 	sum := sha256.Sum256([]byte(branch))
-	return l.statePrefix() + hex.EncodeToString(sum[:])
+	return l.StateRefPrefix() + hex.EncodeToString(sum[:])
 }
 
 // IsStateRef reports whether ref is some proposal's state ref.
 func (l *Layout) IsStateRef(ref string) bool {
-	sum, ok := strings.CutPrefix(ref, l.statePrefix())
+	sum, ok := strings.CutPrefix(ref, l.StateRefPrefix())
 	return ok && isHex(sum, 2*sha256.Size)
 }
 
@@ -98,17 +102,30 @@ func (l *Layout) AcceptanceRef(branch string) string {
 // AdoptionRef holds the signed marker of an outside commit, given in hex, that people accepted whole.
 func AdoptionRef(commit string) string { return adoptions + commit }
 
+// LogRef holds the log that takes the place of decided proposals' refs. A Shared
+// repository has none, as its format fixes those.
+func (l *Layout) LogRef() string {
+	if l.IsShared {
+		return ""
+	}
+	return decided
+}
+
+// RefPrefixes start every ref that some layout tracks, and HEAD.
+func RefPrefixes() []string { return []string{"HEAD", heads, plainRefs} }
+
 // Tracks reports whether a ref means anything in this layout.
 func (l *Layout) Tracks(ref string) bool {
 	if ref == l.BranchRef() || l.IsStateRef(ref) || strings.HasPrefix(ref, l.archivePrefix()) || strings.HasPrefix(ref, adoptions) ||
-		l.IsShared && strings.HasPrefix(ref, heads+l.settings.AcceptancePrefix) {
+		!l.IsShared && ref == decided || l.IsShared && strings.HasPrefix(ref, heads+l.settings.AcceptancePrefix) {
 		return true
 	}
 	_, _, ok := l.ParseProposalRef(ref)
 	return ok
 }
 
-func (l *Layout) statePrefix() string {
+// StateRefPrefix starts every state ref.
+func (l *Layout) StateRefPrefix() string {
 	if l.IsShared {
 		return heads + sharedState
 	}

@@ -35,7 +35,7 @@ func Purge(ctx context.Context, h *repository.Handle, id string) (result api.Pur
 		if err != nil {
 			return nil, err
 		}
-		plan, err := rec.PlanPurge(tx, s, h.Actor())
+		plan, err := rec.PlanPurge(tx, r, s, h.Actor())
 		if err != nil {
 			return nil, err
 		}

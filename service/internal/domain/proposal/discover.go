@@ -8,6 +8,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
@@ -34,10 +35,12 @@ func Discover(tx *gitstore.Tx, r *repository.Repository, s *history.Snapshot, mo
 	for _, ref := range moved {
 		if branch, _, ok := s.Layout.ParseProposalRef(ref); ok {
 			branches[branch] = true
-		} else if c := rd.commit(ref); c != nil && s.Layout.IsStateRef(ref) {
+		} else if s.Layout.IsStateRef(ref) {
 			// An accepted proposal's branch is gone; only its marker still names it.
-			if m, ok := layout.ParseMarker(c.Message); ok && s.Layout.StateRef(m.Proposal) == ref {
-				branches[m.Proposal] = true
+			for _, c := range rd.states(ref) {
+				if m, ok := layout.ParseMarker(c.Message); ok && s.Layout.StateRef(m.Proposal) == ref {
+					branches[m.Proposal] = true
+				}
 			}
 		}
 	}
@@ -51,7 +54,7 @@ func Discover(tx *gitstore.Tx, r *repository.Repository, s *history.Snapshot, mo
 		}
 	}
 	for _, branch := range slices.Sorted(maps.Keys(branches)) {
-		if err := rd.reconcile(branch); err != nil {
+		if err := cmp.Or(tx.Job().Err(), rd.reconcile(branch)); err != nil {
 			return err
 		}
 	}
@@ -66,6 +69,31 @@ func (rd *reader) commit(ref string) *gitstore.Commit {
 	return nil
 }
 
+// states returns the commit that a state ref has, and those that the log keeps for it.
+func (rd *reader) states(ref string) (states []*gitstore.Commit) {
+	for _, id := range append(delivery.Logged(rd.tx, ref), rd.tx.Ref(ref)) {
+		if c, err := rd.tx.Commit(id); err == nil && !id.IsZero() {
+			states = append(states, c)
+		}
+	}
+	return states
+}
+
+// decision returns a proposal's marker, or nil. One in the log holds whatever has
+// been pushed to the state ref since.
+func (rd *reader) decision(branch string) *gitstore.Commit {
+	var doubtful *gitstore.Commit
+	for _, c := range rd.states(rd.accepted.Layout.StateRef(branch)) {
+		switch m, status := rd.marker(branch, c); {
+		case status == markerValid || rd.held[gitstore.Stored(m.AcceptedCommit)]:
+			return c
+		case status == markerFalse:
+			doubtful = c
+		}
+	}
+	return doubtful
+}
+
 func (rd *reader) reconcile(branch string) error {
 	l := rd.accepted.Layout
 	_, project, ok := l.ParseProposalRef(l.ProposalRef(branch))
@@ -77,7 +105,7 @@ func (rd *reader) reconcile(branch string) error {
 	if before != nil {
 		rec = before.Next()
 	}
-	head, state := rd.commit(l.ProposalRef(branch)), rd.commit(l.StateRef(branch))
+	head, state := rd.commit(l.ProposalRef(branch)), rd.decision(branch)
 	marker, status := rd.marker(branch, state)
 	if head != nil && head.ID.String() != rec.Head {
 		if err := rd.notePutBack(rec, head.ID); err != nil {

@@ -9,6 +9,7 @@ import (
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -25,7 +26,7 @@ const (
 
 // PlanPurge describes dropping a closed proposal's refs, its comments and all that
 // its record says of its content.
-func (rec *Record) PlanPurge(tx *gitstore.Tx, s *history.Snapshot, by stored.Actor) (*delivery.Plan, error) {
+func (rec *Record) PlanPurge(tx *gitstore.Tx, r *repository.Repository, s *history.Snapshot, by stored.Actor) (*delivery.Plan, error) {
 	switch rec.State {
 	case api.Rejected, api.Withdrawn:
 	case api.Accepted:
@@ -47,6 +48,13 @@ func (rec *Record) PlanPurge(tx *gitstore.Tx, s *history.Snapshot, by stored.Act
 		Writes: append(Save(rec, next), comments.DeleteAll(tx, gitstore.Key(rec.ID, ""))...),
 	}
 	l := s.Layout
+	if state := l.StateRef(rec.Branch); !rec.Outside && len(delivery.Logged(tx, state)) > 0 {
+		log, err := delivery.DropFromLog(tx, r, l, state)
+		if err != nil {
+			return nil, err
+		}
+		plan.Updates = append(plan.Updates, log)
+	}
 	for _, ref := range []string{l.StateRef(rec.Branch), l.ProposalRef(rec.Branch), l.ArchiveRef(rec.Branch, rec.Head)} {
 		if !rec.Outside && !tx.Ref(ref).IsZero() {
 			plan.Updates = append(plan.Updates, delivery.Move(tx, ref, gitstore.ID{}))

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"time"
 
+	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/host/budget"
 )
 
 // tidyTimeout bounds one repository's turn, so that a busy one delays no other for long.
@@ -18,6 +20,9 @@ const tidyTimeout = 10 * time.Second
 func (g *Registry) startWorkers(r *repository.Repository) {
 	if r.Remote != nil {
 		r.Go(delivery.Follow)
+	}
+	if r.Remote != nil && r.Config.Layout != nil {
+		r.Go(keepRefsFew)
 	}
 	r.Go(g.keepTidy)
 }
@@ -46,7 +51,49 @@ func tidy(ctx context.Context, r *repository.Repository) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
 	defer cancel()
-	if err := errors.Join(proposal.Tidy(ctx, r), history.IndexFiles(ctx, r.Store)); err != nil && ctx.Err() == nil {
+	ctx, end := budget.Begin(ctx)
+	defer end()
+	err := errors.Join(proposal.Tidy(ctx, r), history.IndexFiles(ctx, r.Store.For(r.Job(ctx))))
+	if err != nil && ctx.Err() == nil && projection.CodeOf(err) != projection.Overloaded {
 		r.Log.Warn("upkeep failed", "cause", err)
+	}
+}
+
+const (
+	// retirePause lets changes gather between two looks at the refs.
+	retirePause = time.Second
+	// A remote that will not give up refs is asked this often, each time after four times as long.
+	retireAttempts = 5
+	retireRetry    = 15 * time.Second
+)
+
+// keepRefsFew retires the refs of decided proposals, at start and after changes.
+func keepRefsFew(ctx context.Context, r *repository.Repository) {
+	retry := min(retireRetry, r.PollInterval)
+	for failures, pause := 0, retirePause; ; {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+		if pause = retirePause; r.State() != api.RepositoryReady {
+			continue
+		}
+		changed := r.Changed()
+		switch err := proposal.RetireRefs(ctx, r); {
+		case err == nil:
+			failures = 0
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		case ctx.Err() != nil || projection.CodeOf(err) == projection.Overloaded || r.State() != api.RepositoryReady:
+			pause = retry // the remote has refused nothing
+		case failures+1 < retireAttempts:
+			failures, pause = failures+1, retry<<(2*failures)
+		default:
+			r.Log.Warn("the refs of decided proposals cannot be taken off the remote; it is not asked again until a restart", "cause", err)
+			return
+		}
 	}
 }
