@@ -10,9 +10,6 @@ const (
 	parts   gitstore.Table[contents] = "proposal.parts" // id, number
 )
 
-// Records is the bucket of the proposals' records.
-const Records = gitstore.Bucket(records)
-
 // contents are the lists of a record that grow with its files.
 type contents struct {
 	// Changes lead from Base to Head, in path order. Files present them.
