@@ -78,7 +78,7 @@ func TestBackupAndCompactBesideAWriter(t *testing.T) {
 	})
 	defer func() { stop.Store(true); require.NoError(t, group.Wait()) }()
 	for range 10 {
-		require.NoError(t, db.Compact())
+		require.NoError(t, db.Compact(nil))
 		least := acknowledged.Load()
 		copied := repository(t, restored(t, backUp(t, r)), "acme/handbook")
 		name, err := get(copied, "draft")
@@ -153,10 +153,10 @@ func TestCompactGivesSpaceBack(t *testing.T) {
 		return errors.Join(emptyBucket(tx, []byte("test")), tx.Bucket([]byte("test")).SetSequence(7), put(tx, []byte("test"), []byte("k"), []byte("v")))
 	}))
 	before := len(tree(t, f.path)[f.at(f.file)])
-	require.NoError(t, f.db.Compact())
+	require.NoError(t, f.db.Compact(nil))
 	require.Less(t, len(tree(t, f.path)[f.at(f.file)]), before/4)
 	require.NoError(t, set(f.db, "after", "w"))
-	require.NoError(t, repository(t, f.Root, "acme/unwritten").Compact())
+	require.NoError(t, repository(t, f.Root, "acme/unwritten").Compact(nil))
 	require.NoError(t, f.Close())
 
 	r := open(t, f.path)

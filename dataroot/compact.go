@@ -6,13 +6,21 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// compactBytes bounds the memory of one of Compact's transactions.
-const compactBytes = 16 << 20
+const (
+	// compactBytes ends one of Compact's transactions.
+	compactBytes = 4 << 20
+	// CompactMemory is about the most that Compact holds: a transaction's values, and its pages.
+	CompactMemory = 4 * compactBytes
+)
+
+// Filter returns the value that a key has in a compacted file, or nil to leave it out.
+type Filter func(bucket, key, value []byte) ([]byte, error)
 
 // Compact gives a repository's free pages back to the disk, by copying what is
 // live to a new file that then takes the old one's name. It needs room for the
-// copy. Reads go on meanwhile and writes wait.
-func (db *DB) Compact() error {
+// copy. Reads go on meanwhile and writes wait. choose, unless it is nil, sees the
+// transaction that is copied and says what to keep of it.
+func (db *DB) Compact(choose func(*bbolt.Tx) (Filter, error)) error {
 	if db.name == "" {
 		return errors.New("only a repository can be compacted")
 	}
@@ -27,7 +35,15 @@ func (db *DB) Compact() error {
 	}
 	d, name := db.location()
 	compacted, err := db.root.buildFile(d, name, func(f *file) error {
-		return old.guard(func() error { return bbolt.Compact(f.bolt, old.bolt, compactBytes) })
+		return old.transact(false, func(tx *bbolt.Tx) (err error) {
+			filter := func(_, _, value []byte) ([]byte, error) { return value, nil }
+			if choose != nil {
+				if filter, err = choose(tx); err != nil {
+					return err
+				}
+			}
+			return tx.ForEach(func(name []byte, b *bbolt.Bucket) error { return f.copyBucket(name, b, filter) })
+		})
 	})
 	if err != nil {
 		return db.quarantineOn(err)
@@ -36,6 +52,34 @@ func (db *DB) Compact() error {
 	db.file = compacted
 	db.mu.Unlock()
 	return old.close()
+}
+
+// copyBucket fills every page, since the keys come in order. No bucket holds another.
+func (f *file) copyBucket(name []byte, from *bbolt.Bucket, filter Filter) error {
+	const keyOverhead = 100 // bbolt's record of a key, until the commit
+	cursor := from.Cursor()
+	key, value := cursor.First()
+	batch := func(tx *bbolt.Tx) error {
+		to, err := tx.CreateBucketIfNotExists(name)
+		if err != nil {
+			return err
+		}
+		to.FillPercent = 1
+		for size := 0; key != nil && size < compactBytes; key, value = cursor.Next() {
+			if value, err = filter(name, key, value); err == nil && value != nil {
+				size, err = size+keyOverhead+len(key)+len(value), to.Put(key, value)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return to.SetSequence(from.Sequence())
+	}
+	for {
+		if err := f.transact(true, batch); err != nil || key == nil {
+			return err
+		}
+	}
 }
 
 // CheckPages reads the whole structure of the file again, as opening it does,

@@ -63,7 +63,7 @@ func TestADamagedRepositoryIsQuarantinedAlone(t *testing.T) {
 			_, err := get(db, "k")
 			require.ErrorIs(t, err, ErrDamaged)
 			require.ErrorIs(t, set(db, "k", "w"), ErrDamaged)
-			require.ErrorIs(t, db.Compact(), ErrDamaged)
+			require.ErrorIs(t, db.Compact(nil), ErrDamaged)
 			require.ErrorIs(t, db.Damage(), ErrDamaged)
 			require.True(t, before == tree(t, f.at("repositories"))[f.at(f.file)], "nothing is written on top of damage")
 			requireValue(t, repository(t, r, "other/docs"), "k", "theirs")
@@ -115,7 +115,7 @@ func TestADamagedIndexStopsTheStart(t *testing.T) {
 func TestChangedStructureNeverEndsTheProcess(t *testing.T) {
 	f := populate(t)
 	fill(t, f.db, 300)
-	require.NoError(t, f.db.Compact())
+	require.NoError(t, f.db.Compact(nil))
 	pages := int(f.db.Size() / pageSize)
 	require.NoError(t, f.Close())
 	sound := tree(t, f.path)[f.at(f.file)][:pages*pageSize]

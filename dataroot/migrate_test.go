@@ -279,7 +279,7 @@ func TestAFileCopiedBackByHandIsNeverServedUnmigrated(t *testing.T) {
 func TestNewAndCompactedFilesAreNotMigratedAgain(t *testing.T) {
 	old := newOldRoot(t)
 	r := open(t, old.path, marking)
-	require.NoError(t, repository(t, r, "acme/a").Compact())
+	require.NoError(t, repository(t, r, "acme/a").Compact(nil))
 	require.NoError(t, set(repository(t, r, "acme/new"), "k", "v"))
 	r = restored(t, backUp(t, r))
 	requireMigrated(t, r, oldRepositories...)

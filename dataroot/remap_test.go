@@ -49,7 +49,7 @@ func TestAReaderFinishesWhileTheMapGrows(t *testing.T) {
 	}{
 		"View":            {repositoryFile, func(p populated) error { _, err := get(p.db, "k"); return err }, "dataroot.get"},
 		"Backup":          {repositoryFile, backup, ".snapshot"},
-		"Compact":         {repositoryFile, func(p populated) error { return p.db.Compact() }, ".Compact"},
+		"Compact":         {repositoryFile, func(p populated) error { return p.db.Compact(nil) }, ".Compact"},
 		"index View":      {index, func(p populated) error { _, err := get(p.Index(), "k"); return err }, "dataroot.get"},
 		"index Backup":    {index, backup, ".snapshot"},
 		"index, new file": {index, func(p populated) error { return set(repository(t, p.Root, "acme/new"), "k", "v") }, ".putEntry"},
@@ -126,6 +126,6 @@ func TestReadersBesideGrowthAndCompact(t *testing.T) {
 		require.NoError(t, outgrowMap(p.db))
 		require.NoError(t, p.db.Update(func(*bbolt.Tx) error { _, err := get(p.db, "k"); return err }))
 		require.NoError(t, set(p.db, "large", fmt.Sprint(i)))
-		require.NoError(t, p.db.Compact())
+		require.NoError(t, p.db.Compact(nil))
 	}
 }

@@ -14,6 +14,9 @@ func (r *Root) Spool() (*Spool, error) {
 	return &Spool{f}, nil
 }
 
+// Spool is [Root.Spool], for whoever holds only a repository.
+func (db *DB) Spool() (*Spool, error) { return db.root.Spool() }
+
 func (r *Root) unlinkedFile() (*os.File, error) {
 	if err := r.checkInPlace(); err != nil {
 		return nil, err

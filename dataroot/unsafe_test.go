@@ -185,7 +185,7 @@ func TestASwappedRootStopsEverything(t *testing.T) {
 		_, draft := f.db.ReadWorktreeFile("draft", someHash)
 		_, backup := f.Backup(io.Discard)
 		for _, err := range []error{read, spool, draft, backup, f.Check(), set(f.db, "k", "w"), set(repository(t, f.Root, "a/new"), "k", "w"),
-			f.db.PutWorktreeFiles("other", map[string][]byte{someHash: nil}), f.db.RemoveWorktree("draft"), f.db.Compact()} {
+			f.db.PutWorktreeFiles("other", map[string][]byte{someHash: nil}), f.db.RemoveWorktree("draft"), f.db.Compact(nil)} {
 			require.ErrorIs(t, err, ErrUnsafe, name)
 		}
 		require.True(t, maps.Equal(before, tree(t, filepath.Dir(f.path))))

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"io/fs"
 	"net/http"
 	"os"
@@ -30,7 +29,7 @@ func (s *site) stores(text string) (found bool) {
 			return err
 		}
 		data, err := os.ReadFile(path)
-		found = found || bytes.Contains(data, []byte(text))
+		found = found || holds(data, []byte(text))
 		return err
 	}))
 	return found

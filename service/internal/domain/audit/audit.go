@@ -98,8 +98,7 @@ func Lines(tx *gitstore.Tx, beyond string, newestFirst bool) iter.Seq2[Line, err
 	}
 	return func(yield func(Line, error) bool) {
 		for _, value := range scan(gitstore.Bucket(journal), "", beyond) {
-			e, err := journal.Decode(value)
-			data, _ := journal.Bytes(value) // Decode has the same error
+			e, data, err := journal.Read(value)
 			if !yield(Line{e, data}, err) {
 				return
 			}

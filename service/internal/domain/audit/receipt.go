@@ -91,12 +91,11 @@ func ReceiptOf(tx *gitstore.Tx, proposalID string) (*SignedReceipt, error) {
 	if value == nil {
 		return nil, nil
 	}
-	r, err := Receipts.Decode(value)
+	r, data, err := Receipts.Read(value)
 	if err != nil {
 		return nil, err
 	}
-	data, err := Receipts.Bytes(value)
-	return &SignedReceipt{r, bytes.Clone(data)}, err
+	return &SignedReceipt{r, bytes.Clone(data)}, nil
 }
 
 // Objects names the Git objects that entries and receipts refer to, except for purged

@@ -77,7 +77,7 @@ func (s *Service) Export(ctx context.Context, caller *identity.Caller, tenant, i
 		return err
 	}
 	r.Note(audit.Entry{Kind: "export", Actor: stored.Operator, Commit: refs[head].String()})
-	return gitpack.WriteBundle(ctx, w, r.Store, refs, head)
+	return gitpack.WriteBundle(ctx, w, r.Store.For(r.Job(ctx)), refs, head)
 }
 
 // Verify checks one repository, one tenant's or, with neither named, all.

@@ -78,7 +78,8 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 		"record of review.records":   flip("review.records"),
 		"record of proposal.records": flip("proposal.records"),
 		"missing or malformed": func(_ *dataroot.Root, tx *gitstore.Tx, _ audit.Receipt) error {
-			return tx.Remove(plumbing.ComputeHash(plumbing.BlobObject, []byte("dropped\n")))
+			id := plumbing.ComputeHash(plumbing.BlobObject, []byte("dropped\n"))
+			return tx.Apply(gitstore.Write{Bucket: "object.index", Key: string(id[:])})
 		},
 		"chain breaks after entry 1": func(_ *dataroot.Root, tx *gitstore.Tx, _ audit.Receipt) error {
 			entry := st.Must(journal.Get(tx, gitstore.SeqKey(2)))(t)

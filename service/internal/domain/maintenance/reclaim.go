@@ -1,11 +1,13 @@
 package maintenance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 
+	"anteroom/dataroot"
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/internal/repository"
@@ -18,65 +20,86 @@ import (
 
 // reclaim removes the Git objects that nothing needs, and shrinks the file.
 func reclaim(ctx context.Context, r *repository.Repository, by stored.Actor) (removed int, err error) {
+	job, end := r.Job(ctx).Part(ctx)
+	defer end()
+	if err := job.Reserve(dataroot.CompactMemory); err != nil {
+		return 0, err
+	}
+	store := r.Store.For(job)
 	// What a fetch has stored is garbage until it moves its refs, under this lock.
 	if err := r.Lock(ctx); err != nil {
 		return 0, err
 	}
 	defer r.Unlock()
-	var garbage []gitstore.ID
-	err = r.Store.View(func(tx *gitstore.Tx) (err error) {
-		garbage, err = unneeded(ctx, tx)
+	var plain []gitstore.Succession
+	err = store.View(func(tx *gitstore.Tx) (err error) {
+		_, removed, err = needed(tx, func(s gitstore.Succession) error {
+			if !tx.IsPlain(s.After) {
+				return nil
+			}
+			plain = append(plain, s)
+			return job.Keep(4 * int64(len(s.After)))
+		})
 		return err
 	})
-	if err == nil && len(garbage) > 0 {
+	if err == nil && removed > 0 {
+		err = store.Update(func(tx *gitstore.Tx) error { return r.Record(tx, audit.Entry{Kind: "reclaimed", Actor: by}) })
+	}
+	if err == nil {
+		err = store.Repack(plain)
+	}
+	if err == nil {
 		// Again, now that nobody else can write a record.
-		err = r.Store.Update(func(tx *gitstore.Tx) (err error) {
-			garbage, err = unneeded(ctx, tx)
-			for _, id := range garbage {
-				err = errors.Join(err, tx.Remove(id))
-			}
-			return errors.Join(err, r.Record(tx, audit.Entry{Kind: "reclaimed", Actor: by}))
+		err = store.Compact(func(tx *gitstore.Tx) (keep *gitstore.Marks, err error) {
+			keep, removed, err = needed(tx, func(gitstore.Succession) error { return nil })
+			return keep, err
 		})
 	}
 	if err != nil {
 		return 0, err
 	}
-	return len(garbage), r.Files.Compact()
+	return removed, nil
 }
 
-// unneeded lists the objects that no ref and no record leads to.
-func unneeded(ctx context.Context, tx *gitstore.Tx) (garbage []gitstore.ID, err error) {
-	needed := map[gitstore.ID]bool{}
+// needed marks the objects that a ref or a record leads to, shows each to visit, and counts the others.
+func needed(tx *gitstore.Tx, visit func(gitstore.Succession) error) (keep *gitstore.Marks, garbage int, err error) {
+	keep = new(gitstore.Marks)
 	mark := func(tips ...gitstore.ID) error {
-		return gitpack.Reachable(tx, tips, nil, func(id gitstore.ID) error {
-			needed[id] = true
-			return ctx.Err()
+		return gitpack.Successions(tx, tips, nil, func(s gitstore.Succession) error {
+			*keep.Of(tx, s.After) = 1
+			return cmp.Or(visit(s), tx.Job().Err())
 		})
+	}
+	incomplete := func(err error) bool {
+		return errors.Is(err, gitstore.ErrMissing) || errors.Is(err, gitstore.ErrMalformed)
 	}
 	refs := slices.Collect(maps.Values(tx.Refs()))
 	named, err := namedByRecords(tx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	if mark(slices.Concat(refs, named)...) != nil {
+	if err = mark(slices.Concat(refs, named)...); incomplete(err) {
 		// A record may name a commit of which a failed fetch brought only part. A ref never does.
-		clear(needed)
-		if err := mark(refs...); err != nil {
-			return nil, err
+		keep = new(gitstore.Marks)
+		if err = mark(refs...); err != nil {
+			return nil, 0, err
 		}
-		for _, id := range slices.DeleteFunc(named, func(id gitstore.ID) bool { return needed[id] }) {
-			if err := mark(id); err != nil && !errors.Is(err, gitstore.ErrMissing) && !errors.Is(err, gitstore.ErrMalformed) {
-				return nil, err
+		for _, id := range slices.DeleteFunc(named, func(id gitstore.ID) bool { return keep.Has(tx, id) }) {
+			if err := mark(id); err != nil && !incomplete(err) {
+				return nil, 0, err
 			}
-			needed[id] = true
+			*keep.Of(tx, id) = 1
 		}
+	}
+	if err != nil {
+		return nil, 0, err
 	}
 	for id := range tx.Objects(gitstore.ID{}) {
-		if !needed[id] {
-			garbage = append(garbage, id)
+		if !keep.Has(tx, id) {
+			garbage++
 		}
 	}
-	return garbage, nil
+	return keep, garbage, nil
 }
 
 // namedByRecords lists the objects that records need, whether or not a ref leads to them.
@@ -91,5 +114,5 @@ func namedByRecords(tx *gitstore.Tx) ([]gitstore.ID, error) {
 	}
 	purged, err := proposal.Purged(tx)
 	err = errors.Join(err, proposal.Objects(tx, keep), review.Objects(tx, keep), delivery.Objects(tx, keep), audit.Objects(tx, purged, keep))
-	return slices.Collect(maps.Keys(named)), err
+	return slices.Collect(maps.Keys(named)), cmp.Or(err, tx.Hold(96*int64(len(named))))
 }

@@ -30,6 +30,9 @@ func reclaimKeeps(t *testing.T, d *domaintest.Domain, buckets ...gitstore.Bucket
 		for _, bucket := range buckets {
 			found := false
 			for _, value := range tx.Scan(bucket, "", "") {
+				if data, err := gitstore.Table[any](bucket).Bytes(value); err == nil {
+					value = data
+				}
 				for _, text := range objectID.FindAll(value, -1) {
 					if id := gitstore.Stored(string(text)); tx.Has(id) {
 						named[id], found = bucket, true

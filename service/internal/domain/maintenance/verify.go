@@ -23,8 +23,9 @@ func verify(ctx context.Context, r *repository.Repository, key ed25519.PublicKey
 	if err := r.Files.CheckPages(); err != nil {
 		return err
 	}
-	return r.Store.View(func(tx *gitstore.Tx) error {
-		v := &verifier{ctx: ctx, tx: tx, key: key, result: result}
+	return r.Store.For(r.Job(ctx)).View(func(tx *gitstore.Tx) error {
+		defer tx.Private()() // what is cached says nothing of the disk
+		v := &verifier{tx: tx, key: key, result: result}
 		for _, check := range []func() error{v.objects, v.records, v.journal} {
 			if err := check(); err != nil {
 				return err
@@ -35,24 +36,25 @@ func verify(ctx context.Context, r *repository.Repository, key ed25519.PublicKey
 }
 
 type verifier struct {
-	ctx    context.Context
 	tx     *gitstore.Tx
 	key    ed25519.PublicKey
 	result *api.Verified
 }
 
+// damage reports what was found, unless the cause is only that the check could not go on.
 func damage(cause error, format string, args ...any) error {
+	if errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) || projection.CodeOf(cause) == projection.Overloaded {
+		return cause
+	}
 	return projection.Fail(projection.StorageDamaged, format, args...).Because(errors.Join(dataroot.ErrDamaged, cause))
 }
 
 func (v *verifier) objects() error {
 	for id := range v.tx.Objects(gitstore.ID{}) {
-		if _, _, err := v.tx.Get(id); err != nil {
+		if err := v.tx.Check(id); err != nil {
 			return damage(err, "Git object %s does not match its id.", id)
 		}
-		if v.result.Objects++; v.ctx.Err() != nil {
-			return v.ctx.Err()
-		}
+		v.result.Objects++
 	}
 	if err := gitpack.Connected(v.tx, slices.Collect(maps.Values(v.tx.Refs())), nil); err != nil {
 		return damage(err, "A ref needs a Git object that is missing or malformed.")
@@ -66,7 +68,9 @@ func (v *verifier) records() error {
 			if _, err := table.Decode(value); err != nil {
 				return damage(err, "A record of %s fails its checksum.", table)
 			}
-			v.result.Records++
+			if v.result.Records++; v.tx.Job().Err() != nil {
+				return v.tx.Job().Err()
+			}
 		}
 	}
 	return nil

@@ -47,7 +47,9 @@ func (s step) rewrite(bucket string, value []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return table.Put("", record).Value, nil
+	// Not compressed, so that what a step makes does not depend on a library's version.
+	data, err := json.Marshal(record)
+	return gitstore.Checksummed(data), err
 }
 
 func (s step) editWrite(write object) error {

@@ -12,6 +12,7 @@ import (
 
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/testkit/gittest"
 )
 
@@ -30,7 +31,7 @@ func BenchmarkFirstImport(b *testing.B) {
 			pack, err := os.Open(spool)
 			require.NoError(b, err)
 			db := newDB(b)
-			store := gitstore.New(db)
+			store := gitstore.New(db).For(budget.New(512 << 20).NewShare().Job(b.Context()))
 			require.NoError(b, gitpack.Import(b.Context(), store, pack, gitpack.Limits{}))
 			require.NoError(b, store.View(func(tx *gitstore.Tx) error { return gitpack.Connected(tx, []ID{tip}, nil) }))
 			require.NoError(b, pack.Close())

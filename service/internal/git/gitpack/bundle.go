@@ -1,7 +1,8 @@
 package gitpack
 
 import (
-	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,37 +16,106 @@ import (
 // ref that a clone checks out. No transaction is open while w is written to, so
 // w may be a slow client.
 func WriteBundle(ctx context.Context, w io.Writer, store *gitstore.Store, refs map[string]ID, head string) error {
-	var ids []ID
-	err := store.View(func(tx *gitstore.Tx) error {
+	job, end := store.Job().Part(ctx)
+	defer end()
+	if err := job.Reserve(4 * batchPacked); err != nil {
+		return err
+	}
+	b := &bundler{ctx: ctx, store: store.For(job), out: spill{w: w}}
+	err := b.store.View(func(tx *gitstore.Tx) error {
 		return Reachable(tx, slices.Collect(maps.Values(refs)), nil, func(id ID) error {
-			ids = append(ids, id)
-			return ctx.Err()
+			b.ids = append(b.ids, id)
+			return cmp.Or(ctx.Err(), job.Keep(2*int64(len(id))))
 		})
 	})
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(w, 64<<10) // keeps its first error for Flush
-	writeRefs(out, refs, head)
-	e, err := newEncoder(out, len(ids))
-	for err == nil && len(ids) > 0 {
-		var objects []gitstore.Object
-		if objects, err = readBatch(ctx, store, ids); err == nil {
-			ids, err = ids[len(objects):], e.add(objects)
-		}
+	writeRefs(&b.out.Buffer, refs, head)
+	b.pack, err = newEncoder(&b.out, len(b.ids))
+	for err == nil && len(b.ids) > 0 {
+		err = b.next()
+	}
+	if err == nil {
+		err = b.pack.finish()
 	}
 	if err != nil {
 		return err
 	}
-	if err := e.finish(); err != nil {
+	return b.out.flush()
+}
+
+type bundler struct {
+	ctx   context.Context
+	store *gitstore.Store
+	ids   []ID // that are left
+	pack  *encoder
+	out   spill
+}
+
+// next packs small objects into memory, in one step, and then sends them. A large
+// one that ends the batch is streamed.
+func (b *bundler) next() error {
+	var large gitstore.Source
+	b.out.held = true
+	err := b.store.View(func(tx *gitstore.Tx) error {
+		defer tx.Private()()
+		return tx.Step(entryMemory, func() (err error) {
+			large, err = b.batch(tx)
+			return cmp.Or(err, b.ctx.Err())
+		})
+	})
+	if b.out.held = false; err == nil && !large.ID.IsZero() {
+		err = b.pack.add(large.Type, large.Size, func(w io.Writer) error { return large.Copy(b.ctx, w) })
+	}
+	if err != nil {
 		return err
 	}
-	return out.Flush()
+	return b.out.flush()
+}
+
+func (b *bundler) batch(tx *gitstore.Tx) (large gitstore.Source, err error) {
+	for objects, size := 0, int64(0); len(b.ids) > 0 && objects < batchObjects && size < batchPacked; objects++ {
+		s, err := tx.Open(b.ids[0])
+		if b.ids = b.ids[1:]; err != nil || s.Size > gitstore.LargeBytes {
+			return s, err
+		}
+		err = b.pack.add(s.Type, s.Size, func(w io.Writer) error {
+			_, data, err := tx.Get(s.ID)
+			if err == nil {
+				_, err = w.Write(data)
+			}
+			return err
+		})
+		if size += s.Size; err != nil {
+			return large, err
+		}
+	}
+	return large, nil
+}
+
+// spill buffers for w, and while it is held never writes to it.
+type spill struct {
+	bytes.Buffer
+	w    io.Writer
+	held bool
+}
+
+func (s *spill) Write(p []byte) (int, error) {
+	if s.Buffer.Write(p); !s.held && s.Len() >= 64<<10 {
+		return len(p), s.flush()
+	}
+	return len(p), nil
+}
+
+func (s *spill) flush() error {
+	_, err := s.WriteTo(s.w)
+	return err
 }
 
 // writeRefs puts head last. A bundle cannot say which branch HEAD is, and of
 // several at the same commit git takes the last.
-func writeRefs(out *bufio.Writer, refs map[string]ID, head string) {
+func writeRefs(out *bytes.Buffer, refs map[string]ID, head string) {
 	fmt.Fprint(out, "# v2 git bundle\n")
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		if name != head {
@@ -56,23 +126,4 @@ func writeRefs(out *bufio.Writer, refs map[string]ID, head string) {
 		fmt.Fprintf(out, "%s %s\n%s HEAD\n", id, head, id)
 	}
 	fmt.Fprint(out, "\n")
-}
-
-// readBatch returns the first objects of ids: at least one.
-func readBatch(ctx context.Context, store *gitstore.Store, ids []ID) (objects []gitstore.Object, err error) {
-	err = store.View(func(tx *gitstore.Tx) error {
-		size := 0
-		for _, id := range ids[:min(len(ids), batchObjects)] {
-			kind, data, err := tx.Get(id)
-			if err != nil {
-				return err
-			}
-			objects = append(objects, gitstore.Object{ID: id, Type: kind, Data: data})
-			if size += len(data); size >= batchBytes {
-				break
-			}
-		}
-		return ctx.Err()
-	})
-	return objects, err
 }

@@ -6,9 +6,8 @@ import (
 	"encoding/binary"
 	"hash"
 	"io"
-	"sync"
 
-	"github.com/klauspost/compress/zlib"
+	"github.com/go-git/go-git/v5/plumbing"
 
 	"anteroom/service/internal/git/gitstore"
 )
@@ -16,17 +15,25 @@ import (
 // signature opens a pack of version 2. The number of objects follows.
 const signature = "PACK\x00\x00\x00\x02"
 
-// Encode returns a pack of exactly these objects, without deltas.
+// Encode returns a pack of exactly these objects, without deltas. It allocates
+// their size once.
 func Encode(objects []gitstore.Object) ([]byte, error) {
-	var pack bytes.Buffer
-	e, err := newEncoder(&pack, len(objects))
-	if err != nil {
-		return nil, err
+	room := len(signature) + 4 + sha1.Size
+	for _, o := range objects {
+		room += gitstore.MaxDeflated(len(o.Data))
 	}
-	if err := e.add(objects); err != nil {
-		return nil, err
+	pack := bytes.NewBuffer(make([]byte, 0, room))
+	e, err := newEncoder(pack, len(objects))
+	for i := 0; err == nil && i < len(objects); i++ {
+		o := objects[i]
+		err = e.add(o.Type, int64(len(o.Data)), func(w io.Writer) error {
+			_, err := w.Write(o.Data)
+			return err
+		})
 	}
-	err = e.finish()
+	if err == nil {
+		err = e.finish()
+	}
 	return pack.Bytes(), err
 }
 
@@ -36,12 +43,6 @@ type encoder struct {
 	sum hash.Hash
 }
 
-// A compressor's tables are far larger than a usual push.
-var compressors = sync.Pool{New: func() any {
-	z, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // fails only for an unknown level
-	return z
-}}
-
 func newEncoder(w io.Writer, objects int) (*encoder, error) {
 	sum := sha1.New()
 	e := &encoder{io.MultiWriter(w, sum), sum}
@@ -49,31 +50,17 @@ func newEncoder(w io.Writer, objects int) (*encoder, error) {
 	return e, err
 }
 
-func (e *encoder) add(objects []gitstore.Object) error {
-	z := compressors.Get().(*zlib.Writer)
-	defer func() {
-		z.Reset(nil)
-		compressors.Put(z)
-	}()
-	for _, o := range objects {
-		// The type and the size's low four bits, then the rest as a varint.
-		header := []byte{byte(o.Type)<<4 | byte(len(o.Data)&15)}
-		if rest := len(o.Data) >> 4; rest > 0 {
-			header[0] |= 0x80
-			header = binary.AppendUvarint(header, uint64(rest))
-		}
-		if _, err := e.w.Write(header); err != nil {
-			return err
-		}
-		z.Reset(e.w)
-		if _, err := z.Write(o.Data); err != nil {
-			return err
-		}
-		if err := z.Close(); err != nil {
-			return err
-		}
+func (e *encoder) add(kind plumbing.ObjectType, size int64, write func(io.Writer) error) error {
+	// The type and the size's low four bits, then the rest as a varint.
+	header := []byte{byte(kind)<<4 | byte(size&15)}
+	if rest := size >> 4; rest > 0 {
+		header[0] |= 0x80
+		header = binary.AppendUvarint(header, uint64(rest))
 	}
-	return nil
+	if _, err := e.w.Write(header); err != nil {
+		return err
+	}
+	return gitstore.Deflate(e.w, write)
 }
 
 func (e *encoder) finish() error {

@@ -23,11 +23,14 @@ type history struct {
 }
 
 type node struct {
-	id, tree      ID
-	parents       []ID
-	when          int64
-	known, queued bool
+	id, tree              ID
+	parents               []ID
+	when                  int64
+	known, queued, walked bool
 }
+
+// nodeBytes counts a node's places in the map and the lists too.
+const nodeBytes = 160
 
 func (n *node) firstParent() ID {
 	if len(n.parents) == 0 {
@@ -53,6 +56,9 @@ func (h *history) reach(id ID, known bool) error {
 		return fmt.Errorf("%w: a commit has the zero id as a parent", gitstore.ErrMalformed)
 	case n == nil:
 		c, err := h.tx.Commit(id)
+		if err == nil {
+			err = h.tx.Hold(nodeBytes + int64(cap(c.Parents)*len(id)))
+		}
 		if err != nil {
 			return err
 		}
@@ -74,18 +80,17 @@ func (h *history) reach(id ID, known bool) error {
 }
 
 // unknown returns the commits found. Some may have turned out to be known since.
-func (h *history) unknown() ([]*node, error) {
-	var found []*node
-	for h.open > 0 {
+func (h *history) unknown() (found []*node, err error) {
+	err = inSteps(h.tx, func() bool { return h.open > 0 }, func() error {
 		n := heap.Pop(&h.queue).(queued).node
 		n.queued = false
 		for _, parent := range n.parents {
 			if err := h.reach(parent, n.known); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		if n.known {
-			continue
+			return nil
 		}
 		h.open--
 		if found = append(found, n); len(found) == nearby {
@@ -94,8 +99,9 @@ func (h *history) unknown() ([]*node, error) {
 				_ = h.reach(id, true)
 			}
 		}
-	}
-	return found, nil
+		return nil
+	})
+	return found, err
 }
 
 // queued fixes a node's rank, which must not change while it is in the heap.

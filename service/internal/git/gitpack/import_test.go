@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
@@ -21,6 +22,8 @@ import (
 
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/testkit/gittest"
 )
 
 // packed writes one entry by hand. base is the id that a delta builds on.
@@ -109,6 +112,7 @@ func TestImportRefusesBeforeStoring(t *testing.T) {
 		"declared count":     {pack: seal(unsealed(1 << 30)), want: gitpack.ErrTooLarge},
 		"declared size":      {pack: pack(blob("a"), packed(plumbing.BlobObject, 1<<40, nil, nil)), want: gitpack.ErrTooLarge},
 		"size of a result":   {pack: pack(blob("a"), deltaOn("a", binary.AppendUvarint([]byte{1}, 1<<63))), want: gitpack.ErrTooLarge},
+		"a huge folder":      {pack: pack(blob("a"), packed(plumbing.TreeObject, 17<<20, nil, nil)), want: gitpack.ErrTooLarge},
 		"more than declared": {pack: pack(blob("a"), packed(plumbing.BlobObject, 1, nil, []byte("bc"))), want: gitstore.ErrMalformed},
 		"less than declared": {pack: pack(blob("a"), packed(plumbing.BlobObject, 3, nil, []byte("bc"))), want: gitstore.ErrMalformed},
 		"unknown type":       {pack: pack(blob("a"), packed(5, 0, nil, nil)), want: gitstore.ErrMalformed},
@@ -196,4 +200,58 @@ func FuzzImport(f *testing.F) {
 			require.Subset(t, all, ids)
 		}
 	})
+}
+
+func TestImportKeepsDeltas(t *testing.T) {
+	pack, db := packOf(t, history(t, 30, 400), "main", "--delta-base-offset"), newDB(t)
+	require.NoError(t, gitpack.Import(t.Context(), gitstore.New(db), bytes.NewReader(pack), gitpack.Limits{}))
+	assert.Less(t, db.Size(), int64(3*len(pack)), "though most entries are smaller than their place in the index")
+}
+
+func TestLargeFilesAndTheirDeltasGoInAndOut(t *testing.T) {
+	var rows strings.Builder
+	for i := 0; rows.Len() < gitstore.LargeBytes+1000; i++ {
+		rows.WriteString(strconv.Itoa(i) + ",a row of a table\n")
+	}
+	repo, text := gittest.NewRepo(t), rows.String()
+	for _, version := range []string{text, text[len(text)/2:] + text[:len(text)/2], text[:len(text)-2000], text + "last\n"} {
+		repo.Commit(gittest.Main, "Edit", map[string]string{"table.csv": version})
+	}
+	store := imported(t, packOf(t, repo, "main", "--delta-base-offset"))
+	require.ElementsMatch(t, needed(repo, "main"), stored(t, store))
+
+	var bundle bytes.Buffer
+	require.NoError(t, gitpack.WriteBundle(t.Context(), &bundle, store, map[string]ID{gittest.Main: idOf(t, repo, "main")}, gittest.Main))
+	other := gittest.NewRepo(t)
+	_, pack, _ := strings.Cut(bundle.String(), "\n\n")
+	gittest.Pipe(t, other.Dir, pack, "index-pack", "--stdin", "--strict")
+	require.Equal(t, needed(repo, "main"), needed(other, repo.Git("rev-parse", "main")))
+}
+
+func TestImportDoesNotStorePadding(t *testing.T) {
+	entry := bytes.NewBuffer([]byte{byte(plumbing.BlobObject)<<4 | 1})
+	z := zlib.NewWriter(entry)
+	_, _ = z.Write([]byte("a"))
+	for range 100_000 {
+		require.NoError(t, z.Flush())
+	}
+	require.NoError(t, z.Close())
+	db := newDB(t)
+	require.NoError(t, gitpack.Import(t.Context(), gitstore.New(db), bytes.NewReader(pack(entry.Bytes())), gitpack.Limits{}))
+	assert.Less(t, db.Size(), int64(entry.Len()/4))
+	assert.Equal(t, []string{blobID("a").String()}, stored(t, gitstore.New(db)))
+}
+
+func TestImportWaitsForMemoryAndGivesItBack(t *testing.T) {
+	share, large := budget.New(4<<20).NewShare(), packOf(t, history(t, 30, 2), "main")
+	busy, endBusy := share.Job(t.Context()).Part(t.Context())
+	require.NoError(t, busy.Reserve(1<<20))
+	store := newStore(t).For(share.Job(t.Context()))
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	require.ErrorIs(t, gitpack.Import(ctx, store, bytes.NewReader(large), gitpack.Limits{}), context.DeadlineExceeded)
+	endBusy()
+	for range 2 {
+		require.NoError(t, gitpack.Import(t.Context(), store, bytes.NewReader(large), gitpack.Limits{}))
+	}
 }

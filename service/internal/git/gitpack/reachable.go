@@ -3,7 +3,6 @@ package gitpack
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -22,7 +21,14 @@ func Connected(tx *gitstore.Tx, tips, known []ID) error {
 // that it is present. It leaves out most of what the known commits need too;
 // with none, the walk is exact. Zero IDs are ignored.
 func Reachable(tx *gitstore.Tx, tips, known []ID, visit func(ID) error) error {
-	w := &walk{tx: tx, visit: visit, recent: newObjectCache(), seen: map[ID]plumbing.ObjectType{}}
+	return Successions(tx, tips, known, func(s gitstore.Succession) error { return visit(s.After) })
+}
+
+// Successions is Reachable, with what each file or folder took the place of. That
+// was visited earlier. visit may be called inside a step.
+func Successions(tx *gitstore.Tx, tips, known []ID, visit func(gitstore.Succession) error) error {
+	defer tx.Private()()
+	w := &walk{tx: tx, visit: visit}
 	h := newHistory(tx, known)
 	for _, tip := range tips {
 		if err := w.start(h, tip); err != nil {
@@ -33,25 +39,48 @@ func Reachable(tx *gitstore.Tx, tips, known []ID, visit func(ID) error) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range commits {
-		if err := w.commit(h, c); err != nil {
-			return err
+	var line []*node
+	return inSteps(tx, func() bool { return len(commits)+len(line) > 0 }, func() error {
+		// What a commit changed proves it complete only if its first parent is, so each
+		// line of first parents is walked from its oldest new commit.
+		if len(line) == 0 {
+			for c := commits[0]; c != nil && !c.known && !c.walked; c = h.nodes[c.firstParent()] {
+				c.walked, line = true, append(line, c)
+			}
+			commits = commits[1:]
+			return nil
 		}
+		c := line[len(line)-1]
+		line = line[:len(line)-1]
+		return w.commit(c, h.nodes[c.firstParent()])
+	})
+}
+
+// inSteps calls next while there is more. A short walk, as after most fetches, waits for no turn.
+func inSteps(tx *gitstore.Tx, more func() bool, next func() error) error {
+	run := func(n int) (err error) {
+		for ; err == nil && n > 0 && more(); n-- {
+			err = next()
+		}
+		return err
 	}
-	return nil
+	err := run(nearby)
+	for err == nil && more() {
+		err = tx.Step(maxNonFileBytes, func() error { return run(256) })
+	}
+	return err
 }
 
 type walk struct {
-	tx     *gitstore.Tx
-	visit  func(ID) error
-	recent objectCache
-	seen   map[ID]plumbing.ObjectType
+	tx    *gitstore.Tx
+	visit func(gitstore.Succession) error
+	seen  gitstore.Marks // as which type
 }
 
 // start follows tags to what they name, and hands commits to h.
 func (w *walk) start(h *history, id ID) error {
-	for !id.IsZero() && !h.known[id] && w.seen[id] == plumbing.InvalidObject {
-		kind, data, err := w.tx.Get(id)
+	for !id.IsZero() && !h.known[id] && !w.seen.Has(w.tx, id) {
+		kind, _, err := w.tx.Stat(id)
 		switch {
 		case err != nil:
 			return err
@@ -60,7 +89,11 @@ func (w *walk) start(h *history, id ID) error {
 		case kind == plumbing.TreeObject:
 			return w.tree(id, ID{})
 		}
-		if _, err := w.meet(id, kind); err != nil || kind == plumbing.BlobObject {
+		if _, err := w.meet(id, ID{}, kind); err != nil || kind == plumbing.BlobObject {
+			return err
+		}
+		_, data, err := w.tx.Get(id)
+		if err != nil {
 			return err
 		}
 		line, _, _ := bytes.Cut(data, []byte("\n"))
@@ -73,41 +106,31 @@ func (w *walk) start(h *history, id ID) error {
 	return nil
 }
 
-// commit walks what c changed. That proves c complete only if its first parent
-// is, so the line of first parents is walked from its oldest new commit.
-func (w *walk) commit(h *history, c *node) error {
-	var line []*node
-	for ; c != nil && !c.known && w.seen[c.id] != plumbing.CommitObject; c = h.nodes[c.firstParent()] {
-		line = append(line, c)
+// commit walks what c changed since its first parent, if it has one.
+func (w *walk) commit(c, parent *node) error {
+	if _, err := w.meet(c.id, ID{}, plumbing.CommitObject); err != nil {
+		return err
 	}
-	var before ID
-	if c != nil {
-		before = c.tree
+	if parent == nil {
+		return w.tree(c.tree, ID{})
 	}
-	for _, c := range slices.Backward(line) {
-		if _, err := w.meet(c.id, plumbing.CommitObject); err != nil {
-			return err
-		}
-		if err := w.tree(c.tree, before); err != nil {
-			return err
-		}
-		before = c.tree
-	}
-	return nil
+	return w.tree(c.tree, parent.tree)
 }
 
 // meet visits an object unless it was met before.
-func (w *walk) meet(id ID, kind plumbing.ObjectType) (first bool, err error) {
-	switch was := w.seen[id]; {
+func (w *walk) meet(id, before ID, kind plumbing.ObjectType) (first bool, err error) {
+	seen := w.seen.Of(w.tx, id)
+	if seen == nil {
+		return false, fmt.Errorf("%w: %s %s", gitstore.ErrMissing, kind, id)
+	}
+	switch was := plumbing.ObjectType(*seen); {
 	case was == kind:
 		return false, nil
 	case was != plumbing.InvalidObject:
 		return false, fmt.Errorf("%w: %s is named as a %s and as a %s", gitstore.ErrMalformed, id, was, kind)
-	case !w.tx.Has(id):
-		return false, fmt.Errorf("%w: %s %s", gitstore.ErrMissing, kind, id)
 	}
-	w.seen[id] = kind
-	return true, w.visit(id)
+	*seen = byte(kind)
+	return true, w.visit(gitstore.Succession{Before: before, After: id})
 }
 
 // tree walks root, except for what it shares with a tree that is complete.
@@ -118,14 +141,14 @@ func (w *walk) tree(root, complete ID) error {
 		if now == before && !now.IsZero() {
 			continue
 		}
-		first, err := w.meet(now, plumbing.TreeObject)
+		first, err := w.meet(now, before, plumbing.TreeObject)
 		if err == nil && first {
 			err = w.changes(now, before, func(e, old entry) (err error) {
 				switch e.kind() {
 				case plumbing.TreeObject:
-					todo = append(todo, [2]ID{e.id(), old.folder()})
+					todo = append(todo, [2]ID{e.id(), old.idOf(plumbing.TreeObject)})
 				case plumbing.BlobObject:
-					_, err = w.meet(e.id(), plumbing.BlobObject)
+					_, err = w.meet(e.id(), old.idOf(plumbing.BlobObject), plumbing.BlobObject)
 				}
 				return err
 			})
@@ -181,11 +204,7 @@ func (w *walk) treeData(id ID) ([]byte, error) {
 	if id.IsZero() {
 		return nil, nil
 	}
-	o, err := w.recent.get(w.tx, id)
-	if err == nil && o.Type != plumbing.TreeObject {
-		err = fmt.Errorf("%w: %s is a %s, not a tree", gitstore.ErrMalformed, id, o.Type)
-	}
-	return o.Data, err
+	return w.tx.Typed(id, plumbing.TreeObject)
 }
 
 // entry is a tree's entry as Git stores it: mode, space, name, NUL, id. A walk
@@ -220,8 +239,9 @@ func (e entry) kind() plumbing.ObjectType {
 	return plumbing.BlobObject
 }
 
-func (e entry) folder() ID {
-	if e.kind() != plumbing.TreeObject {
+// idOf is zero for no entry, or one of another kind.
+func (e entry) idOf(kind plumbing.ObjectType) ID {
+	if e == nil || e.kind() != kind {
 		return ID{}
 	}
 	return e.id()

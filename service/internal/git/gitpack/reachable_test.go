@@ -43,7 +43,7 @@ func TestConnectedReadsOnlyWhatIsNew(t *testing.T) {
 	repo := history(t, 20, 10)
 	store := imported(t, packOf(t, repo, "main"))
 	require.NoError(t, store.Update(func(tx *gitstore.Tx) error {
-		require.NoError(t, tx.Remove(idOf(t, repo, "main~2")))
+		require.NoError(t, remove(tx, idOf(t, repo, "main~2")))
 		tips := []ID{idOf(t, repo, "main")}
 		assert.NoError(t, gitpack.Connected(tx, tips, []ID{idOf(t, repo, "main~1")}))
 		assert.ErrorIs(t, gitpack.Connected(tx, tips, nil), gitstore.ErrMissing)
@@ -114,4 +114,9 @@ func drawCommit(t *rapid.T, tx *gitstore.Tx, earlier []ID, needs map[ID]map[ID]b
 	id := must(tx.Put(plumbing.CommitObject, []byte(text+"author "+who+"committer "+who+"\nEdit\n")))
 	mine[id], needs[id] = true, mine
 	return id
+}
+
+// remove loses an object, as damage could.
+func remove(tx *gitstore.Tx, id ID) error {
+	return tx.Apply(gitstore.Write{Bucket: "object.index", Key: string(id[:])})
 }

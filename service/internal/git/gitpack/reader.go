@@ -8,12 +8,15 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/klauspost/compress/zlib"
+
+	"anteroom/service/internal/git/gitstore"
 )
 
 // header starts an entry of a pack. The size of a delta is that of its
 // instructions, not of their result.
 type header struct {
 	offset int64
+	start  int64 // of its zlib stream
 	kind   plumbing.ObjectType
 	size   int64
 	on     base
@@ -30,21 +33,21 @@ var (
 	errSize   = errors.New("an object is not of its declared size")
 )
 
-// reader walks the entries of a pack: next, then inflate.
+// reader walks the entries of a pack: next, then one of open, inflate and take.
 //
 // go-git's packfile.Scanner (v5.19.4) cannot replace it. It gives zlib a pooled,
 // uncleared buffer as the dictionary, so an entry that refers back past its own
 // start is filled from an earlier pack, which may be another tenant's. It also
 // makes a first import take a fifth more CPU time.
 type reader struct {
-	pack io.ReadSeeker
+	pack Pack
 	in   *bufio.Reader // as a ByteReader, it keeps zlib from reading past an entry
 	z    io.ReadCloser
 	read int64 // bytes of pack that the buffer has taken
 }
 
 // openPack starts at a pack's beginning and returns its number of objects.
-func openPack(pack io.ReadSeeker) (*reader, int, error) {
+func openPack(pack Pack) (*reader, int, error) {
 	r := &reader{pack: pack}
 	r.in = bufio.NewReaderSize(r, 64<<10)
 	if err := r.seek(0); err != nil {
@@ -73,8 +76,10 @@ func (r *reader) seek(offset int64) (err error) {
 	return err
 }
 
+func (r *reader) offset() int64 { return r.read - int64(r.in.Buffered()) }
+
 func (r *reader) next() (h header, err error) {
-	h.offset = r.read - int64(r.in.Buffered())
+	h.offset = r.offset()
 	// Bits 4 to 6 of the varint are the type, and the others are the size.
 	bits, err := binary.ReadUvarint(r.in)
 	if err != nil {
@@ -90,6 +95,7 @@ func (r *reader) next() (h header, err error) {
 	default:
 		err = errHeader
 	}
+	h.start = r.offset()
 	return h, err
 }
 
@@ -112,24 +118,64 @@ func (r *reader) baseOffset(from int64) (int64, error) {
 	return 0, errHeader
 }
 
-// inflate fills start with the entry's first bytes, and checks and skips the
-// rest. start must be no longer than the entry.
-func (r *reader) inflate(h header, start []byte) (err error) {
+// open returns the entry's bytes. It fails rather than yield more or fewer than declared.
+func (r *reader) open(h header) (_ io.Reader, err error) {
 	if r.z == nil {
 		r.z, err = zlib.NewReader(r.in)
 	} else {
 		err = r.z.(zlib.Resetter).Reset(r.in, nil)
 	}
 	if err != nil {
+		return nil, malformed(err)
+	}
+	return &exact{r.z, h.size}, nil
+}
+
+type exact struct {
+	r    io.Reader
+	left int64
+}
+
+func (e *exact) Read(p []byte) (int, error) {
+	n, err := e.r.Read(p)
+	if e.left -= int64(n); e.left < 0 || err == io.EOF && e.left > 0 {
+		return 0, errSize
+	}
+	return n, err
+}
+
+// inflate fills start with the entry's first bytes, and checks and skips the
+// rest. start must be no longer than the entry.
+func (r *reader) inflate(h header, start []byte) error {
+	z, err := r.open(h)
+	if err != nil {
 		return err
 	}
-	if _, err := io.ReadFull(r.z, start); err != nil {
-		return errors.Join(errSize, err)
+	if _, err = io.ReadFull(z, start); err == nil {
+		_, err = io.Copy(io.Discard, z)
 	}
-	rest := h.size - int64(len(start))
-	skipped, err := io.Copy(io.Discard, io.LimitReader(r.z, rest+1))
-	if err == nil && skipped != rest {
-		return errSize
+	if err != nil {
+		return malformed(err)
 	}
-	return err
+	return nil
+}
+
+// take inflates the entry into data, and returns its zlib stream, which lasts until
+// the reader is used again. That is nil if it is padded beyond reason.
+func (r *reader) take(h header, data []byte) ([]byte, error) {
+	buffered, _ := r.in.Peek(r.in.Buffered())
+	read := r.read
+	if err := r.inflate(h, data); err != nil {
+		return nil, err
+	}
+	size := r.offset() - h.start
+	switch {
+	case size > int64(gitstore.MaxDeflated(len(data))):
+		return nil, nil
+	case r.read == read: // the buffer was not filled again
+		return buffered[:size], nil
+	}
+	deflated := make([]byte, size)
+	_, err := r.pack.ReadAt(deflated, h.start)
+	return deflated, err
 }

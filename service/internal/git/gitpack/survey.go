@@ -4,86 +4,95 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha1"
-	"encoding/binary"
 	"errors"
 	"io"
 
-	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/git/gitdelta"
+	"anteroom/service/internal/host/budget"
 )
 
-// survey reads a whole pack in constant memory, so that one that is damaged or
-// past a limit is refused before anything is allocated or stored for it.
-func survey(ctx context.Context, pack io.ReadSeeker, limits Limits) error {
-	size, err := pack.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
+// surveyMemory is more than a survey needs, so that its steps take turns with others.
+const surveyMemory = 1 << 20
+
+// survey refuses a pack that is damaged or plainly past a limit, before anything is stored.
+func survey(ctx context.Context, job *budget.Job, pack Pack, limits Limits) (size int64, count int, err error) {
+	if size, err = pack.Seek(0, io.SeekEnd); err != nil {
+		return 0, 0, err
 	}
 	if size > limits.PackBytes {
-		return tooLarge(limits.PackBytes, "packed bytes")
-	}
-	if err := checkSum(pack, size); err != nil {
-		return err
+		return 0, 0, tooLarge(limits.PackBytes, "packed bytes")
 	}
 	entries, count, err := openPack(pack)
 	if err != nil {
-		return err
+		return 0, 0, err
 	}
 	if count > limits.Objects {
-		return tooLarge(int64(limits.Objects), "objects")
+		return 0, 0, tooLarge(int64(limits.Objects), "objects")
 	}
-	bytesLeft := limits.InflatedBytes
-	for range count {
-		size, err := inflatedSize(entries, bytesLeft)
-		switch {
-		case err != nil:
-			return malformed(err)
-		case size > gitstore.MaxObjectBytes:
-			return tooLarge(gitstore.MaxObjectBytes, "bytes for one file")
-		case size > bytesLeft:
-			return tooLarge(limits.InflatedBytes, "unpacked bytes")
-		case ctx.Err() != nil:
-			return ctx.Err()
-		}
-		bytesLeft -= size
+	if err := checkSum(ctx, job, pack, size); err != nil {
+		return 0, 0, err
 	}
-	return nil
+	// What a refused pack leaves behind is about its own size. If that is a fair
+	// part of the tenant's storage, it is worth inflating the pack twice.
+	if size > limits.InflatedBytes/16 {
+		err = measure(ctx, job, entries, count, limits)
+	}
+	return size, count, err
 }
 
-func checkSum(pack io.ReadSeeker, size int64) error {
-	if size < sha1.Size {
-		return malformed(io.ErrUnexpectedEOF)
+func checkSum(ctx context.Context, job *budget.Job, pack Pack, size int64) (err error) {
+	sum, end := sha1.New(), size-sha1.Size
+	for at := int64(0); err == nil && at < end; at += batchInflated {
+		err = job.Step(min(size, surveyMemory), func() error {
+			_, err := io.Copy(sum, io.NewSectionReader(pack, at, min(batchInflated, end-at)))
+			return errors.Join(err, ctx.Err())
+		})
 	}
-	if _, err := pack.Seek(0, io.SeekStart); err != nil {
+	if err != nil {
 		return err
 	}
-	sum := sha1.New()
-	if _, err := io.CopyN(sum, pack, size-sha1.Size); err != nil {
-		return err
-	}
-	stated, err := io.ReadAll(pack)
+	stated, err := io.ReadAll(io.NewSectionReader(pack, max(end, 0), sha1.Size))
 	if err == nil && !bytes.Equal(stated, sum.Sum(nil)) {
 		return malformed(errors.New("wrong checksum"))
 	}
 	return err
 }
 
-// inflatedSize passes over the next object and returns the memory it will need.
-// One that declares too much is not inflated at all.
-func inflatedSize(r *reader, bytesLeft int64) (int64, error) {
+// measure adds up the sizes of all objects, in constant memory.
+func measure(ctx context.Context, job *budget.Job, entries *reader, count int, limits Limits) (err error) {
+	left := allowance{limits: limits}
+	for err == nil && count > 0 {
+		err = job.Step(surveyMemory, func() error {
+			for objects, until := 0, left.inflated+batchInflated; count > 0 && objects < batchObjects && left.inflated < until; count, objects = count-1, objects+1 {
+				if err := measureNext(entries, &left); err != nil {
+					return err
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return err
+}
+
+// measureNext passes over an entry. One that declares too much is not inflated at all.
+func measureNext(r *reader, left *allowance) error {
 	h, err := r.next()
-	if err != nil || h.size > min(bytesLeft, gitstore.MaxObjectBytes) {
-		return h.size, err
+	if err != nil {
+		return malformed(err)
+	}
+	if err := left.spend(h.kind, h.size); err != nil {
+		return err
 	}
 	if !h.kind.IsDelta() {
-		return h.size, r.inflate(h, nil)
+		return r.inflate(h, nil)
 	}
-	// A delta begins with the sizes of its base and of its result.
-	start := make([]byte, min(h.size, 2*binary.MaxVarintLen64))
+	start := make([]byte, min(h.size, gitdelta.HeaderBytes))
 	if err := r.inflate(h, start); err != nil {
-		return 0, err
+		return err
 	}
-	sizes := bytes.NewReader(start)
-	_, errBase := binary.ReadUvarint(sizes)
-	result, errResult := binary.ReadUvarint(sizes)
-	return max(h.size, int64(min(result, gitstore.MaxObjectBytes+1))), errors.Join(errBase, errResult)
+	_, result, _, err := gitdelta.Sizes(start)
+	if err != nil {
+		return malformed(err)
+	}
+	return left.spend(h.kind, max(0, result-h.size))
 }

@@ -35,7 +35,7 @@ func (tx *Tx) Commit(id ID) (*Commit, error) {
 	if id.IsZero() {
 		return &Commit{}, nil
 	}
-	data, err := tx.typed(id, plumbing.CommitObject)
+	data, err := tx.Typed(id, plumbing.CommitObject)
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ func (tx *Tx) Edit(root ID, files map[string]Version) (ID, error) {
 	if err != nil {
 		return ID{}, err
 	}
-	return tx.putTree(tree)
+	return tx.putTree(tree, root)
 }
 
 func (tx *Tx) edit(id ID, prefix string, files map[string]Version) (Tree, error) {
@@ -35,6 +35,7 @@ func (tx *Tx) edit(id ID, prefix string, files map[string]Version) (Tree, error)
 		name, rest, nested := strings.Cut(path, "/")
 		if !nested {
 			changed = append(changed, Entry{name, v})
+			tx.noteSuccessor(old.Find(name).ID, v.ID)
 			continue
 		}
 		if below[name] == nil {
@@ -67,7 +68,7 @@ func (tx *Tx) editFolder(old Version, prefix string, files map[string]Version) (
 	if err != nil || len(tree) == 0 {
 		return Version{Mode: Folder}, err
 	}
-	id, err := tx.putTree(tree)
+	id, err := tx.putTree(tree, old.ID)
 	return Version{Folder, id}, err
 }
 

@@ -1,56 +1,141 @@
 package gitstore
 
 import (
-	"bytes"
-	"crypto/sha1"
-	"encoding/binary"
+	"cmp"
 	"fmt"
 	"iter"
-	"strconv"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/klauspost/compress/s2"
+
+	"anteroom/service/internal/git/gitdelta"
 )
 
-// Objects are appended under a counter and found through a small index. Keyed
-// by their own ids, each write would rewrite a page of unrelated neighbours.
-const (
-	objectIndex Bucket = "object.index" // id → counter
-	objectData  Bucket = "object.data"  // counter → type byte, S2 block
-)
-
-// MaxObjectBytes bounds one inflated object.
-const MaxObjectBytes = 256 << 20
-
-// Has reports whether the object is present.
-func (tx *Tx) Has(id ID) bool {
-	return tx.staging.has(id) || tx.Value(objectIndex, string(id[:])) != nil
+// content is an object's bytes. Only a private cache holds any that are not checked yet.
+type content struct {
+	kind    plumbing.ObjectType
+	data    []byte
+	checked bool
 }
 
+// Has reports whether the object is present.
+func (tx *Tx) Has(id ID) bool { return tx.staging.has(id) || tx.stores(id) }
+
+func (tx *Tx) stores(id ID) bool { return tx.Value(objectIndex, string(id[:])) != nil }
+
 // Get returns an object, checked against its id. The bytes outlive tx and must
-// not be changed.
-func (tx *Tx) Get(id ID) (plumbing.ObjectType, []byte, error) {
-	if tx.staging.has(id) {
-		o := tx.staging.objects[tx.staging.index[id]]
-		return o.Type, o.Data, nil
+// not be changed. One past LargeBytes is counted until the job ends, unless it
+// is read in a step that is large enough.
+func (tx *Tx) Get(id ID) (plumbing.ObjectType, []byte, error) { return tx.get(id, plumbing.AnyObject) }
+
+// Typed is Get for an object that must be of one type. It does not read a large one of another.
+func (tx *Tx) Typed(id ID, want plumbing.ObjectType) ([]byte, error) {
+	_, data, err := tx.get(id, want)
+	return data, err
+}
+
+func (tx *Tx) get(id ID, want plumbing.ObjectType) (_ plumbing.ObjectType, _ []byte, err error) {
+	var c *content
+	if o := tx.staging.find(id); o != nil {
+		c = &content{o.Type, o.Data, true}
+	} else if c = tx.cachedContent(id); c == nil || !tx.stores(id) {
+		c, err = tx.load(id, want)
 	}
-	key := tx.Value(objectIndex, string(id[:]))
-	if key == nil {
-		return 0, nil, fmt.Errorf("%w: %s", ErrMissing, id)
+	if err == nil {
+		err = cmp.Or(c.check(id), checkKind(id, c.kind, want))
 	}
-	value := tx.Value(objectData, string(key))
-	if len(value) == 0 {
-		return 0, nil, damaged("object %s has no data", id)
+	if err != nil {
+		return 0, nil, err
 	}
-	if size, err := s2.DecodedLen(value[1:]); err != nil || size > MaxObjectBytes {
-		return 0, nil, damaged("object %s has an impossible size", id)
+	return c.kind, c.data, nil
+}
+
+func (c *content) check(id ID) error {
+	if !c.checked {
+		if quickHash(c.kind, c.data) != id {
+			return mismatch(id)
+		}
+		c.checked = true
 	}
-	kind := plumbing.ObjectType(value[0])
-	data, err := s2.Decode(nil, value[1:])
-	if err != nil || quickHash(kind, data) != id {
-		return 0, nil, damaged("object %s does not match its id", id)
+	return nil
+}
+
+func (tx *Tx) load(id ID, want plumbing.ObjectType) (c *content, err error) {
+	e, err := tx.entry(id)
+	if err == nil && e.size > LargeBytes {
+		// A small one is read first, since its type may be what is damaged.
+		if err = checkKind(id, e.kind, want); err == nil && e.size > tx.stepBytes {
+			err = tx.Job().Keep(e.size)
+		}
 	}
-	return kind, data, nil
+	if err != nil {
+		return nil, err
+	}
+	err = tx.stepIfLarge(e.memory(), func() error {
+		data, err := tx.read(id, e)
+		if err != nil {
+			return err
+		}
+		c = &content{kind: e.kind, data: data}
+		return c.check(id)
+	})
+	if err == nil && (e.size <= smallBytes || e.size <= LargeBytes && (e.kind == plumbing.TreeObject || tx.private)) {
+		tx.cache(id, false, c, cap(c.data))
+	}
+	return c, err
+}
+
+// read goes down a chain of deltas to an object that is whole or cached, and applies them.
+func (tx *Tx) read(id ID, e entry) (data []byte, err error) {
+	var deltas []entry
+	for e.form == formDelta {
+		deltas = append(deltas, e)
+		if c := tx.cachedContent(e.base); c != nil && tx.stores(e.base) {
+			return tx.patch(id, c.data, deltas)
+		}
+		if e, err = tx.baseOf(e, len(deltas)); err != nil {
+			return nil, err
+		}
+	}
+	data = make([]byte, e.size)
+	switch e.form {
+	case formZlib:
+		err = plainZlib.inflate(data, e.body)
+	case formWords:
+		err = wordsZlib.inflate(data, e.body)
+	case formChunked:
+		for at := int64(0); err == nil && at < e.size; at += chunkBytes {
+			_, err = tx.chunk(e, at, data[at:])
+		}
+	default:
+		_, err = s2.Decode(data, e.body)
+	}
+	if err != nil {
+		return nil, mismatch(id)
+	}
+	return tx.patch(id, data, deltas)
+}
+
+// patch applies deltas, the last first. It never writes to base.
+func (tx *Tx) patch(id ID, base []byte, deltas []entry) ([]byte, error) {
+	var delta []byte
+	var buffers [2][]byte
+	for i, e := range slices.Backward(deltas) {
+		if tx.private && tx.cachedContent(e.base) == nil {
+			tx.cache(e.base, false, &content{kind: e.kind, data: base}, cap(base))
+		}
+		result := buffers[i%2]
+		if i == 0 || tx.private || int64(cap(result)) < e.size {
+			result = make([]byte, e.size)
+		}
+		delta = slices.Grow(delta[:0], int(e.deltaSize))[:e.deltaSize]
+		if plainZlib.inflate(delta, e.body) != nil || gitdelta.Apply(result[:e.size], base, delta) != nil {
+			return nil, mismatch(id)
+		}
+		base, buffers[i%2] = result[:e.size], result
+	}
+	return base, nil
 }
 
 // ObjectSize is the length of what Get would return, at little cost. The zero ID gives 0.
@@ -58,22 +143,23 @@ func (tx *Tx) ObjectSize(id ID) (int64, error) {
 	if id.IsZero() {
 		return 0, nil
 	}
-	if tx.staging.has(id) {
-		return int64(len(tx.staging.objects[tx.staging.index[id]].Data)), nil
+	_, size, err := tx.Stat(id)
+	return size, err
+}
+
+// Stat returns an object's type and size, without reading it.
+func (tx *Tx) Stat(id ID) (plumbing.ObjectType, int64, error) {
+	if o := tx.staging.find(id); o != nil {
+		return o.Type, int64(len(o.Data)), nil
 	}
-	key := tx.Value(objectIndex, string(id[:]))
-	if key == nil {
-		return 0, fmt.Errorf("%w: %s", ErrMissing, id)
-	}
-	value := tx.Value(objectData, string(key))
-	if len(value) == 0 {
-		return 0, damaged("object %s has no data", id)
-	}
-	size, err := s2.DecodedLen(value[1:])
-	if err != nil || size > MaxObjectBytes {
-		return 0, damaged("object %s has an impossible size", id)
-	}
-	return int64(size), nil
+	e, err := tx.entry(id)
+	return e.kind, e.size, err
+}
+
+// ReadCost returns a stored object's size, and the most bytes that Get goes through to make it.
+func (tx *Tx) ReadCost(id ID) (size, cost int64, err error) {
+	e, err := tx.entry(id)
+	return e.size, e.cost, err
 }
 
 // Blob returns a file's bytes. The zero ID gives nil; an empty file does not.
@@ -81,63 +167,18 @@ func (tx *Tx) Blob(id ID) ([]byte, error) {
 	if id.IsZero() {
 		return nil, nil
 	}
-	data, err := tx.typed(id, plumbing.BlobObject)
+	data, err := tx.Typed(id, plumbing.BlobObject)
 	if data == nil && err == nil {
 		data = []byte{}
 	}
 	return data, err
 }
 
-func (tx *Tx) typed(id ID, want plumbing.ObjectType) ([]byte, error) {
-	kind, data, err := tx.Get(id)
-	if err == nil && kind != want {
-		return nil, fmt.Errorf("%w: %s is a %s, not a %s", ErrMalformed, id, kind, want)
+func checkKind(id ID, kind, want plumbing.ObjectType) error {
+	if kind != want && want != plumbing.AnyObject {
+		return fmt.Errorf("%w: %s is a %s, not a %s", ErrMalformed, id, kind, want)
 	}
-	return data, err
-}
-
-// Put stores an object and returns its id.
-func (tx *Tx) Put(kind plumbing.ObjectType, data []byte) (ID, error) {
-	id := quickHash(kind, data)
-	if kind == plumbing.BlobObject {
-		// Clients choose every byte of a blob, so it gets the slower SHA-1
-		// that detects crafted collisions.
-		if plumbing.ComputeHash(kind, data) != id {
-			return id, fmt.Errorf("%w: the content is half of a SHA-1 collision", ErrMalformed)
-		}
-	}
-	return id, tx.PutHashed(id, kind, data)
-}
-
-// PutBlob stores a file's bytes.
-func (tx *Tx) PutBlob(content []byte) (ID, error) { return tx.Put(plumbing.BlobObject, content) }
-
-// PutHashed stores an object whose id the caller has computed.
-func (tx *Tx) PutHashed(id ID, kind plumbing.ObjectType, data []byte) error {
-	if tx.staging != nil {
-		tx.staging.add(Object{id, kind, data})
-		return nil
-	}
-	if tx.Has(id) {
-		return nil
-	}
-	if len(data) > MaxObjectBytes {
-		return fmt.Errorf("%w: %s is larger than %d bytes", ErrMalformed, id, MaxObjectBytes)
-	}
-	b, err := tx.writable(objectData)
-	if err != nil {
-		return err
-	}
-	b.FillPercent = 1
-	n, err := b.NextSequence()
-	if err != nil {
-		return err
-	}
-	key := binary.BigEndian.AppendUint64(nil, n)
-	value := make([]byte, 1+s2.MaxEncodedLen(len(data)))
-	value[0] = byte(kind)
-	value = value[:1+len(s2.Encode(value[1:], data))]
-	return tx.Apply(Write{Bucket: objectData, Key: string(key), Value: value}, Write{Bucket: objectIndex, Key: string(id[:]), Value: key})
+	return nil
 }
 
 // Objects yields the id of every stored object after the given one, in order.
@@ -151,21 +192,4 @@ func (tx *Tx) Objects(after ID) iter.Seq[ID] {
 			}
 		}
 	}
-}
-
-// Remove drops an object that nothing refers to.
-func (tx *Tx) Remove(id ID) error {
-	key := bytes.Clone(tx.Value(objectIndex, string(id[:])))
-	if key == nil {
-		return nil
-	}
-	return tx.Apply(Write{Bucket: objectData, Key: string(key)}, Write{Bucket: objectIndex, Key: string(id[:])})
-}
-
-func quickHash(kind plumbing.ObjectType, data []byte) (id ID) {
-	h := sha1.New()
-	h.Write([]byte(kind.String() + " " + strconv.Itoa(len(data)) + "\x00"))
-	h.Write(data)
-	h.Sum(id[:0])
-	return id
 }

@@ -160,14 +160,30 @@ type Table[T any] Bucket
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
+const (
+	// deflatedRecord, which starts no JSON, is followed by a size and a zlib stream.
+	deflatedRecord = 0
+	// Below deflateFrom bytes, too little is saved for the time.
+	deflateFrom = 256
+)
+
 // Put describes storing a record.
 func (t Table[T]) Put(key string, record *T) Write {
 	data, err := json.Marshal(record)
 	if err != nil {
 		panic(err) // records are plain structs
 	}
-	sum := crc32.Checksum(data, castagnoli)
-	return Write{Bucket: Bucket(t), Key: key, Value: binary.BigEndian.AppendUint32(data, sum)}
+	if len(data) >= deflateFrom {
+		if small := wordsZlib.append(binary.AppendUvarint([]byte{deflatedRecord}, uint64(len(data))), data); len(small) < len(data) {
+			data = small
+		}
+	}
+	return Write{Bucket: Bucket(t), Key: key, Value: Checksummed(data)}
+}
+
+// Checksummed makes a table's value of a record's JSON, by appending to it.
+func Checksummed(data []byte) []byte {
+	return binary.BigEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
 }
 
 // Delete describes removing a record.
@@ -197,21 +213,37 @@ func (t Table[T]) Bytes(value []byte) ([]byte, error) {
 	if n < 0 || crc32.Checksum(value[:n], castagnoli) != binary.BigEndian.Uint32(value[n:]) {
 		return nil, damaged("a record of %s fails its checksum", string(t))
 	}
-	return value[:n], nil
+	if n == 0 || value[0] != deflatedRecord {
+		return value[:n], nil
+	}
+	const bestRatio = 1032 // that deflate can reach
+	size, width := binary.Uvarint(value[1:n])
+	if width > 0 && size/bestRatio <= uint64(n) {
+		if data := make([]byte, size); wordsZlib.inflate(data, value[1+width:n]) == nil {
+			return data, nil
+		}
+	}
+	return nil, damaged("a record of %s does not inflate", string(t))
 }
 
 // Decode reads a value that Scan found in the table.
 func (t Table[T]) Decode(value []byte) (*T, error) {
+	record, _, err := t.Read(value)
+	return record, err
+}
+
+// Read is Decode and Bytes in one.
+func (t Table[T]) Read(value []byte) (*T, []byte, error) {
 	data, err := t.Bytes(value)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	record := new(T)
 	// This decoder reads what encoding/json wrote, at three times the speed.
 	if err := jsonv2.Unmarshal(data, record); err != nil {
-		return nil, damaged("a record of %s: %v", string(t), err)
+		return nil, nil, damaged("a record of %s: %v", string(t), err)
 	}
-	return record, nil
+	return record, data, nil
 }
 
 // All returns the records whose keys start with prefix, in key order.

@@ -11,6 +11,8 @@ type Object struct {
 	ID   ID
 	Type plumbing.ObjectType
 	Data []byte
+	// Like may name an object that this one differs little from.
+	Like ID
 }
 
 type staging struct {
@@ -18,12 +20,27 @@ type staging struct {
 	index   map[ID]int
 }
 
-func (s *staging) has(id ID) bool {
-	if s == nil {
-		return false
+func (s *staging) find(id ID) *Object {
+	if s != nil {
+		if i, ok := s.index[id]; ok {
+			return &s.objects[i]
+		}
 	}
-	_, ok := s.index[id]
-	return ok
+	return nil
+}
+
+func (s *staging) has(id ID) bool { return s.find(id) != nil }
+
+// noteSuccessor lets a staged object be stored as a delta on the one that it replaces,
+// or if that is only staged too, on what that replaced.
+func (tx *Tx) noteSuccessor(before, after ID) {
+	o := tx.staging.find(after)
+	if o == nil || !o.Like.IsZero() {
+		return
+	}
+	if o.Like = before; tx.staging.has(before) && !tx.stores(before) {
+		o.Like = tx.staging.find(before).Like
+	}
 }
 
 func (s *staging) add(o Object) {
@@ -77,13 +94,13 @@ func (tx *Tx) Resend(id ID) error {
 	if err != nil {
 		return err
 	}
-	return tx.PutHashed(id, kind, data)
+	return tx.put(Object{ID: id, Type: kind, Data: data})
 }
 
 // Keep stores objects that Staged returned.
 func (tx *Tx) Keep(objects []Object) error {
 	for _, o := range objects {
-		if err := tx.PutHashed(o.ID, o.Type, o.Data); err != nil {
+		if err := tx.put(o); err != nil {
 			return err
 		}
 	}

@@ -4,9 +4,13 @@
 // Everything written in an Update is durable when it returns, or none of it
 // is. Views run concurrently with each other and with one Update. Never hold a
 // transaction across network I/O.
+//
+// An object is stored whole, as a delta on another, or if it is large in chunks.
+// Every read is checked against the object's id.
 package gitstore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -15,6 +19,7 @@ import (
 
 	"anteroom/dataroot"
 	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/host/lru"
 )
 
 // ID names a Git object. The zero ID means "absent".
@@ -30,19 +35,27 @@ var ErrMalformed = errors.New("malformed Git object")
 type DB interface {
 	View(func(*bbolt.Tx) error) error
 	Update(func(*bbolt.Tx) error) error
+	Compact(func(*bbolt.Tx) (dataroot.Filter, error)) error
+	Spool() (*dataroot.Spool, error)
 }
 
 // Store is one repository's file.
 type Store struct {
 	db  DB
 	job *budget.Job
+	// origin is what New returned, and stands for the repository in the cache.
+	origin *Store
 }
 
 // New wraps a file. It reads nothing, so a store that nobody uses costs nothing.
-func New(db DB) *Store { return &Store{db: db} }
+func New(db DB) *Store {
+	s := &Store{db: db}
+	s.origin = s
+	return s
+}
 
 // For returns the same store, with the work of its transactions counted as job's.
-func (s *Store) For(job *budget.Job) *Store { return &Store{db: s.db, job: job} }
+func (s *Store) For(job *budget.Job) *Store { return &Store{s.db, job, s.origin} }
 
 // Tx is one transaction. It is for one goroutine, and ends with its callback.
 type Tx struct {
@@ -52,17 +65,43 @@ type Tx struct {
 	trees   map[ID]Tree
 	staging *staging
 	inStep  bool
+	// stepBytes is what the running step has counted.
+	stepBytes int64
+
+	private bool
+	own     *lru.Cache[cacheKey, any]
+	ownPeak int
+
+	held    *budget.Job
+	release func()
 }
 
 // View runs fn on a consistent picture of the store.
-func (s *Store) View(fn func(*Tx) error) error {
-	return s.db.View(func(tx *bbolt.Tx) error { return fn(&Tx{bolt: tx, store: s}) })
-}
+func (s *Store) View(fn func(*Tx) error) error { return s.transact(s.db.View, fn) }
 
 // Update runs fn and commits what it wrote, unless it fails.
-func (s *Store) Update(fn func(*Tx) error) error {
-	return s.db.Update(func(tx *bbolt.Tx) error { return fn(&Tx{bolt: tx, store: s}) })
+func (s *Store) Update(fn func(*Tx) error) error { return s.transact(s.db.Update, fn) }
+
+func (s *Store) transact(begin func(func(*bbolt.Tx) error) error, fn func(*Tx) error) error {
+	tx := &Tx{store: s}
+	defer tx.end()
+	return begin(func(bolt *bbolt.Tx) error {
+		tx.bolt = bolt
+		return fn(tx)
+	})
 }
+
+func (tx *Tx) end() {
+	if tx.release != nil {
+		tx.release()
+	}
+}
+
+// Job is whose work the store's transactions are.
+func (s *Store) Job() *budget.Job { return s.job }
+
+// Spool returns an empty scratch file beside the store.
+func (s *Store) Spool() (*dataroot.Spool, error) { return s.db.Spool() }
 
 // Job is whose work the transaction is.
 func (tx *Tx) Job() *budget.Job { return tx.store.job }
@@ -72,9 +111,25 @@ func (tx *Tx) Step(bytes int64, fn func() error) error {
 	if tx.inStep {
 		return fn()
 	}
-	tx.inStep = true
-	defer func() { tx.inStep = false }()
+	tx.inStep, tx.stepBytes = true, bytes
+	defer func() { tx.inStep, tx.stepBytes = false, 0 }()
 	return tx.Job().Step(bytes, fn)
+}
+
+// stepIfLarge spares a small read or write the cost of being counted.
+func (tx *Tx) stepIfLarge(bytes int64, fn func() error) error {
+	if bytes <= 4*smallBytes {
+		return fn()
+	}
+	return tx.Step(bytes, fn)
+}
+
+// Hold is [budget.Job.Keep] for memory that goes with the transaction.
+func (tx *Tx) Hold(bytes int64) error {
+	if tx.release == nil {
+		tx.held, tx.release = tx.Job().Part(context.Background())
+	}
+	return tx.held.Keep(bytes)
 }
 
 // OnCommit runs fn once the transaction is durable.

@@ -79,7 +79,7 @@ func TestStockGitAgreesWithEveryObject(t *testing.T) {
 }
 
 func TestFailedUpdateLeavesNothing(t *testing.T) {
-	store, stop := newStore(t), errors.New("stop")
+	store, stop := newStore(t).For(newJob(t)), errors.New("stop")
 	var blob Version
 	var tree ID
 	require.Equal(t, stop, store.Update(func(tx *Tx) error {
@@ -124,7 +124,8 @@ func TestStagedIsExactlyWhatIsNew(t *testing.T) {
 }
 
 func TestStoresShareNoCachedTree(t *testing.T) {
-	ours, theirs := newStore(t), newStore(t)
+	job := newJob(t)
+	ours, theirs := newStore(t).For(job), newStore(t).For(job)
 	var tree ID
 	within(t, ours.Update, func(tx *Tx) { tree = must(tx.Edit(ID{}, map[string]Version{"secret.md": file(tx, "x")})) })
 	within(t, ours.View, func(tx *Tx) { require.Len(t, must(tx.Tree(tree)), 1) })
@@ -139,7 +140,7 @@ func TestEveryFlippedByteIsNoticed(t *testing.T) {
 	require.Equal(t, undo, newStore(t).Update(func(tx *Tx) error {
 		blob := file(tx, text).ID
 		require.NoError(t, tx.Apply(notes.Put("key", &note{text})))
-		readBlob := func() (string, error) { data, err := tx.Blob(blob); return string(data), err }
+		readBlob := func() (string, error) { defer tx.Private()(); data, err := tx.Blob(blob); return string(data), err }
 		for _, c := range []struct {
 			bucket Bucket
 			key    string

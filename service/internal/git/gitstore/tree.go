@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
@@ -103,10 +104,10 @@ func (tx *Tx) Tree(id ID) (Tree, error) {
 	if tree, ok := tx.trees[id]; ok {
 		return tree, nil
 	}
-	if tree, ok := treeCache.get(tx.store, id); ok {
-		return tree, nil
+	if tree, ok := tx.cached(id, true); ok && tx.Has(id) {
+		return tree.(Tree), nil
 	}
-	data, err := tx.typed(id, plumbing.TreeObject)
+	data, err := tx.Typed(id, plumbing.TreeObject)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +115,7 @@ func (tx *Tx) Tree(id ID) (Tree, error) {
 	if !ok {
 		return nil, fmt.Errorf("%w: tree %s", ErrMalformed, id)
 	}
-	treeCache.add(tx.store, id, tree)
+	tx.cache(id, true, tree, tree.memory(data))
 	return tree, nil
 }
 
@@ -140,18 +141,29 @@ func decodeTree(data string) (Tree, bool) {
 	return tree, true
 }
 
-func (tx *Tx) putTree(tree Tree) (ID, error) {
-	data := make([]byte, 0, len(tree)*48)
+// memory is that of a tree together with its bytes.
+func (t Tree) memory(data []byte) int { return cap(t)*int(unsafe.Sizeof(Entry{})) + len(data) }
+
+// putTree stores a tree that takes the place of the one named like.
+func (tx *Tx) putTree(tree Tree, like ID) (ID, error) {
+	size := 0
+	for _, e := range tree {
+		size += len("100644 \x00") + len(e.Name) + len(e.ID)
+	}
+	data := make([]byte, 0, size)
 	for _, e := range tree {
 		data = strconv.AppendUint(data, uint64(e.Mode), 8)
 		data = append(append(append(append(data, ' '), e.Name...), 0), e.ID[:]...)
 	}
-	id, err := tx.Put(plumbing.TreeObject, data)
+	id, err := tx.putLike(plumbing.TreeObject, data, like)
+	if _, known := tx.trees[id]; known || err != nil {
+		return id, err
+	}
 	if tx.trees == nil {
 		tx.trees = map[ID]Tree{}
 	}
 	tx.trees[id] = tree
-	return id, err
+	return id, tx.Hold(int64(tree.memory(data)))
 }
 
 // Lookup returns what lies at a path below a tree. It follows no symlink.

@@ -89,7 +89,7 @@ func TestTreesBehaveLikeAMapOfPaths(t *testing.T) {
 
 func TestUntouchedFoldersAreNeverRead(t *testing.T) {
 	within(t, newStore(t).Stage, func(tx *Tx) {
-		before := must(tx.putTree(Tree{{"absent", Version{Folder, ID{9}}}}))
+		before := must(tx.putTree(Tree{{"absent", Version{Folder, ID{9}}}}, ID{}))
 		after := must(tx.Edit(before, model{"docs/a.md": file(tx, "a")}))
 		var seen []string
 		require.NoError(t, tx.Diff(before, after, func(c Change) error { seen = append(seen, c.Path); return nil }))
@@ -120,7 +120,7 @@ func TestTreesThatSpellTooMuchAreRefused(t *testing.T) {
 				for _, name := range names {
 					tree = append(tree, Entry{name, below})
 				}
-				below = Version{Folder, must(tx.putTree(tree))}
+				below = Version{Folder, must(tx.putTree(tree, ID{}))}
 			}
 			return below.ID
 		}
