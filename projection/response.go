@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -18,6 +19,8 @@ type Response struct {
 	err         error
 	header      [][2]string
 	etag        string
+	file        File
+	size        int64
 	stream      func(io.Writer) error
 	delegate    http.Handler
 }
@@ -34,13 +37,30 @@ func Empty() Response { return Response{status: http.StatusNoContent} }
 // Document answers with a user's file, byte for byte. Any type but plain text
 // and the listed images is sent as a download, so nothing can run in our origin.
 func Document(contentType string, content []byte, etag string) Response {
-	r := Response{status: http.StatusOK, contentType: contentType, body: content, etag: `"` + etag + `"`}
+	r := Response{status: http.StatusOK, contentType: harmless(contentType), body: content, etag: `"` + etag + `"`}
+	return r.With("Cache-Control", "private, no-cache")
+}
+
+// File is a user's file that is read only as far as the request needs.
+type File interface {
+	ContentType() (string, error)
+	// Copy holds back the last byte unless all of them are right.
+	Copy(context.Context, io.Writer) error
+}
+
+// Download is Document for a file of any size. If copying fails after the first
+// byte, the connection is cut.
+func Download(file File, size int64, etag string) Response {
+	r := Response{status: http.StatusOK, file: file, size: size, etag: `"` + etag + `"`}
+	return r.With("Cache-Control", "private, no-cache")
+}
+
+func harmless(contentType string) string {
 	switch contentType {
 	case "text/plain; charset=utf-8", "image/png", "image/jpeg", "image/gif", "image/webp":
-	default:
-		r.contentType = "application/octet-stream"
+		return contentType
 	}
-	return r.With("Cache-Control", "private, no-cache")
+	return "application/octet-stream"
 }
 
 // Page answers with HTML that html/template produced, under its own policy.

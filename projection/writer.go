@@ -68,8 +68,50 @@ func (w *writer) send(r *http.Request, response Response) error {
 			return nil
 		}
 	}
+	if response.file != nil {
+		return w.sendFile(r, response.file, response.size)
+	}
 	w.writeBody(response.status, response.contentType, response.body)
 	return nil
+}
+
+func (w *writer) sendFile(r *http.Request, file File, size int64) error {
+	contentType, err := file.ContentType()
+	if err != nil {
+		return err
+	}
+	w.Header()["Content-Type"] = []string{harmless(contentType)}
+	w.Header()["Content-Length"] = []string{strconv.FormatInt(size, 10)}
+	if r.Method == http.MethodHead {
+		w.WriteHeader(http.StatusOK)
+		return nil
+	}
+	out := &fileWriter{w: w, paced: size > filePiece}
+	if err := file.Copy(r.Context(), out); !out.gone {
+		return err
+	}
+	return nil // a client that left needs no answer
+}
+
+// filePiece is how much of a file a client must take within streamWriteTimeout.
+const filePiece = 64 << 10
+
+type fileWriter struct {
+	w           *writer
+	paced, gone bool
+}
+
+func (f *fileWriter) Write(p []byte) (n int, err error) {
+	if !f.paced {
+		n, err = f.w.Write(p)
+	}
+	for f.paced && err == nil && n < len(p) {
+		var written int
+		written, err = flushWriter{f.w}.Write(p[n:min(n+filePiece, len(p))])
+		n += written
+	}
+	f.gone = err != nil
+	return n, err
 }
 
 func matches(ifNoneMatch, etag string) bool {

@@ -5,9 +5,11 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -180,4 +182,37 @@ func TestStockGitClonesAnExport(t *testing.T) {
 	require.Equal(t, commit, gittest.Git(t, clone, "rev-parse", "HEAD"))
 	require.Equal(t, open.Head, gittest.Git(t, clone, "rev-parse", "origin/"+open.Branch))
 	require.Equal(t, "second\r\n", string(st.Must(os.ReadFile(filepath.Join(clone, "docs", "a.md")))(t)))
+}
+
+func TestALargeFileStreamsAndIsCutWhereItIsDamaged(t *testing.T) {
+	const marker = "QWERTYUIOPASDFGHJKLZXCVBNM" // occurs once, so it is not compressed
+	content := "\x89PNG\r\n\x1a\n" + strings.Repeat("filler ", 1<<20) + marker + strings.Repeat("filler ", 1<<16)
+	forge := gittest.NewServer(t)
+	forge.Commit(gittest.Main, "Add a picture", map[string]string{"docs/large.png": content})
+	s := st.Start(t, st.Options{Binary: true, Remote: forge})
+	ada, url := s.As(st.Admin), st.Base+"/files/docs/large.png"
+	st.Must(ada.Refresh(t.Context()))(t)
+	whole := s.Do(ada.Token, http.MethodGet, url, "")
+	require.True(t, whole.Body == content)
+	etag := `"` + forge.Git("rev-parse", "main:docs/large.png") + `"`
+	headers := func(h http.Header) []string {
+		return []string{h.Get("Content-Type"), h.Get("Content-Length"), h.Get("ETag")}
+	}
+	require.Equal(t, []string{"image/png", strconv.Itoa(len(content)), etag}, headers(whole.Header))
+
+	s.Stop()
+	file := st.Must(filepath.Glob(filepath.Join(s.DataRoot, "repositories", "*.db")))(t)[0]
+	require.NoError(t, os.WriteFile(file, bytes.ReplaceAll(st.Must(os.ReadFile(file))(t), []byte("QWERTY"), []byte("AZERTY")), 0o600))
+	s.Start()
+	// These two do not meet the damage, since they do not read that far.
+	require.Equal(t, headers(whole.Header), headers(s.Do(ada.Token, http.MethodHead, url, "").Header))
+	require.Equal(t, http.StatusNotModified, s.Do(ada.Token, http.MethodGet, url, "", "If-None-Match", etag).Status)
+
+	request := st.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+url, nil))(t)
+	request.Header.Set("Authorization", "Bearer "+ada.Token)
+	response := st.Must(st.NewHTTPClient(nil).Do(request))(t)
+	defer response.Body.Close()
+	_, err := io.Copy(io.Discard, response.Body)
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	st.Refused(ada.Read(t.Context(), "docs/large.png", ""))(t, projection.StorageDamaged)
 }

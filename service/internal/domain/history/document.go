@@ -15,11 +15,35 @@ type Document struct {
 	Executable bool
 }
 
-// ReadDocument reads a regular file. A symlink or a submodule is absent.
+// ReadDocument reads a regular file whole. A symlink or a submodule is absent.
 func ReadDocument(tx *gitstore.Tx, path string, v gitstore.Version) (Document, error) {
 	if !v.IsFile() {
 		return Document{}, projection.Absent()
 	}
 	content, err := tx.Blob(v.ID)
 	return Document{content, layout.ContentType(path, content), v.ID.String(), v.Mode == gitstore.Executable}, err
+}
+
+// File is a Document that has not been read. It needs no transaction, and must be used outside any.
+type File struct {
+	gitstore.Source
+	path string
+}
+
+// OpenFile is ReadDocument for a file of any size.
+func OpenFile(tx *gitstore.Tx, path string, v gitstore.Version) (File, error) {
+	if !v.IsFile() {
+		return File{}, projection.Absent()
+	}
+	source, err := tx.OpenBlob(v.ID)
+	return File{source, path}, err
+}
+
+// ContentType reads the file's start, and only if it is named like an image.
+func (f File) ContentType() (_ string, err error) {
+	var start []byte
+	if layout.NamesImage(f.path) {
+		start, err = f.Start()
+	}
+	return layout.ContentType(f.path, start), err
 }

@@ -155,6 +155,23 @@ type Document struct {
 
 // File reads an accepted file, at an accepted revision or by default the newest.
 func File(h *repository.Handle, path, revision string) (d Document, err error) {
+	d.Snapshot, err = findFile(h, path, revision, func(tx *gitstore.Tx, v gitstore.Version) (err error) {
+		d.Document, err = history.ReadDocument(tx, path, v)
+		return err
+	})
+	return d, err
+}
+
+// Open is File, but reads none of the content yet.
+func Open(h *repository.Handle, path, revision string) (f history.File, from api.Snapshot, err error) {
+	from, err = findFile(h, path, revision, func(tx *gitstore.Tx, v gitstore.Version) (err error) {
+		f, err = history.OpenFile(tx, path, v)
+		return err
+	})
+	return f, from, err
+}
+
+func findFile(h *repository.Handle, path, revision string, found func(*gitstore.Tx, gitstore.Version) error) (from api.Snapshot, err error) {
 	err = read(h, revision, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		if err := h.Check(access.Read, access.Target{Path: path, Layout: s.Layout}); err != nil {
 			return err
@@ -163,11 +180,10 @@ func File(h *repository.Handle, path, revision string) (d Document, err error) {
 		if err != nil {
 			return err
 		}
-		d.Snapshot = repository.Of(h).Stamp(s.Revision)
-		d.Document, err = history.ReadDocument(tx, path, v)
-		return err
+		from = repository.Of(h).Stamp(s.Revision)
+		return found(tx, v)
 	})
-	return d, err
+	return from, err
 }
 
 func read(h *repository.Handle, revision string, fn func(*gitstore.Tx, *history.Snapshot) error) error {

@@ -36,9 +36,9 @@ func document(d history.Document, err error) (answer, error) {
 }
 
 func acceptedFile(r req, h handle) (answer, error) {
-	d, err := library.File(h, r.Param("path"), r.Query.Get("revision"))
-	response, err := document(d.Document, err)
-	return response.With(api.RevisionHeader, d.Revision).With(api.StaleHeader, strconv.FormatBool(d.Stale)), err
+	file, from, err := library.Open(h, r.Param("path"), r.Query.Get("revision"))
+	response := projection.Download(&file, file.Size, file.ID.String())
+	return response.With(api.RevisionHeader, from.Revision).With(api.StaleHeader, strconv.FormatBool(from.Stale)), err
 }
 
 func exportAudit(_ req, h handle) (answer, error) {
