@@ -210,9 +210,10 @@ func TestALargeFileStreamsAndIsCutWhereItIsDamaged(t *testing.T) {
 
 	request := st.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+url, nil))(t)
 	request.Header.Set("Authorization", "Bearer "+ada.Token)
-	response := st.Must(st.NewHTTPClient(nil).Do(request))(t)
+	response, err := st.NewHTTPClient(nil).Do(request)
+	require.NoError(t, err)
 	defer response.Body.Close()
-	_, err := io.Copy(io.Discard, response.Body)
+	_, err = io.Copy(io.Discard, response.Body)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	st.Refused(ada.Read(t.Context(), "docs/large.png", ""))(t, projection.StorageDamaged)
 }

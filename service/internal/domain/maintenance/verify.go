@@ -50,14 +50,26 @@ func damage(cause error, format string, args ...any) error {
 }
 
 func (v *verifier) objects() error {
-	for id := range v.tx.Objects(gitstore.ID{}) {
+	var checked gitstore.Marks
+	var failed error
+	check := func(id gitstore.ID) error {
 		if err := v.tx.Check(id); err != nil {
-			return damage(err, "Git object %s does not match its id.", id)
+			failed = damage(err, "Git object %s does not match its id.", id)
+			return failed
 		}
+		*checked.Of(v.tx, id) = 1
 		v.result.Objects++
+		return nil
 	}
-	if err := gitpack.Connected(v.tx, slices.Collect(maps.Values(v.tx.Refs())), nil); err != nil {
-		return damage(err, "A ref needs a Git object that is missing or malformed.")
+	// In the order of history first, where one delta leads to the next.
+	walked := gitpack.Reachable(v.tx, slices.Collect(maps.Values(v.tx.Refs())), nil, check)
+	for id := range v.tx.Objects(gitstore.ID{}) {
+		if failed != nil || !checked.Has(v.tx, id) && check(id) != nil {
+			return failed
+		}
+	}
+	if walked != nil {
+		return damage(walked, "A ref needs a Git object that is missing or malformed.")
 	}
 	return nil
 }

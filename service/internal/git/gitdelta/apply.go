@@ -118,7 +118,7 @@ func (r *reader) Read(p []byte) (n int, err error) {
 	in := &r.current
 	if in.length == 0 {
 		ahead, err := r.delta.Peek(1 + maxInsert)
-		if err != nil && (err != io.EOF || len(ahead) == 0 && r.room == 0) {
+		if err != nil && (!errors.Is(err, io.EOF) || len(ahead) == 0 && r.room == 0) {
 			return 0, err
 		}
 		if *in, n, err = next(ahead, r.base.Size(), r.room); err != nil {

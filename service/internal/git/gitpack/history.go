@@ -3,6 +3,7 @@ package gitpack
 import (
 	"container/heap"
 	"fmt"
+	"slices"
 
 	"anteroom/service/internal/git/gitstore"
 )
@@ -30,7 +31,7 @@ type node struct {
 }
 
 // nodeBytes counts a node's places in the map and the lists too.
-const nodeBytes = 160
+const nodeBytes = 192
 
 func (n *node) firstParent() ID {
 	if len(n.parents) == 0 {
@@ -102,6 +103,31 @@ func (h *history) unknown() (found []*node, err error) {
 		return nil
 	})
 	return found, err
+}
+
+// A link is a commit to walk, and a tree that is complete by then, whose entries can be passed over.
+type link struct {
+	*node
+	complete ID
+}
+
+// line orders c and its first parents, as far as they are new. It starts from the
+// commit that they build on. If there is none it starts from c, since a pack's deltas
+// lead from new to old.
+func (h *history) line(c *node) []link {
+	var line []link
+	for ; c != nil && !c.known && !c.walked; c = h.nodes[c.firstParent()] {
+		c.walked, line = true, append(line, link{node: c})
+	}
+	var complete ID
+	if c != nil {
+		complete = c.tree
+		slices.Reverse(line)
+	}
+	for i := range line {
+		line[i].complete, complete = complete, line[i].tree
+	}
+	return line
 }
 
 // queued fixes a node's rank, which must not change while it is in the heap.

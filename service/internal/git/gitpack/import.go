@@ -115,7 +115,7 @@ func (im *importer) batch(tx *gitstore.Tx) error {
 			return err
 		}
 		before := im.left.inflated + im.left.reread
-		if p.kind.IsDelta() && !tx.Has(p.base) {
+		if p.kind.IsDelta() && (p.base.IsZero() || p.kind == plumbing.REFDeltaObject && !tx.Has(p.base)) {
 			err = im.postpone(p)
 		} else {
 			err = im.put(tx, p)

@@ -24,8 +24,8 @@ func Reachable(tx *gitstore.Tx, tips, known []ID, visit func(ID) error) error {
 	return Successions(tx, tips, known, func(s gitstore.Succession) error { return visit(s.After) })
 }
 
-// Successions is Reachable, with what each file or folder took the place of. That
-// was visited earlier. visit may be called inside a step.
+// Successions is Reachable, with what was in the place of each file or folder in a
+// commit next to its own. That was visited earlier, or is known. visit may be called inside a step.
 func Successions(tx *gitstore.Tx, tips, known []ID, visit func(gitstore.Succession) error) error {
 	defer tx.Private()()
 	w := &walk{tx: tx, visit: visit}
@@ -39,20 +39,18 @@ func Successions(tx *gitstore.Tx, tips, known []ID, visit func(gitstore.Successi
 	if err != nil {
 		return err
 	}
-	var line []*node
+	var line []link
 	return inSteps(tx, func() bool { return len(commits)+len(line) > 0 }, func() error {
-		// What a commit changed proves it complete only if its first parent is, so each
-		// line of first parents is walked from its oldest new commit.
 		if len(line) == 0 {
-			for c := commits[0]; c != nil && !c.known && !c.walked; c = h.nodes[c.firstParent()] {
-				c.walked, line = true, append(line, c)
-			}
-			commits = commits[1:]
+			line, commits = h.line(commits[0]), commits[1:]
 			return nil
 		}
-		c := line[len(line)-1]
-		line = line[:len(line)-1]
-		return w.commit(c, h.nodes[c.firstParent()])
+		next := line[0]
+		line = line[1:]
+		if _, err := w.meet(next.id, ID{}, plumbing.CommitObject); err != nil {
+			return err
+		}
+		return w.tree(next.tree, next.complete)
 	})
 }
 
@@ -104,17 +102,6 @@ func (w *walk) start(h *history, id ID) error {
 		id = target
 	}
 	return nil
-}
-
-// commit walks what c changed since its first parent, if it has one.
-func (w *walk) commit(c, parent *node) error {
-	if _, err := w.meet(c.id, ID{}, plumbing.CommitObject); err != nil {
-		return err
-	}
-	if parent == nil {
-		return w.tree(c.tree, ID{})
-	}
-	return w.tree(c.tree, parent.tree)
 }
 
 // meet visits an object unless it was met before.

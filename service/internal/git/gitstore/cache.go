@@ -3,7 +3,8 @@ package gitstore
 import "anteroom/service/internal/host/lru"
 
 // An id always names the same bytes, so what is cached is never wrong. Whether a
-// transaction may see it is another matter: a hit counts only if its index has the id.
+// transaction may see it is another matter: a hit in the shared cache counts only if
+// the transaction has the object.
 
 // Any file is cached up to smallBytes, and one that is copied out up to servedBytes: comparing
 // a few large ones must not push out all else. Trees are cached up to LargeBytes.
@@ -39,6 +40,7 @@ func (tx *Tx) cached(id ID, decoded bool) (value any, ok bool) {
 	}
 	if !ok && !tx.private {
 		value, ok = tx.Job().Cached(key)
+		ok = ok && tx.Has(id)
 	}
 	return value, ok
 }
@@ -65,7 +67,8 @@ func (tx *Tx) cache(id ID, decoded bool, value any, bytes int) {
 }
 
 func (tx *Tx) cachedContent(id ID) *content {
-	value, _ := tx.cached(id, false)
-	c, _ := value.(*content)
-	return c
+	if value, ok := tx.cached(id, false); ok {
+		return value.(*content)
+	}
+	return nil
 }

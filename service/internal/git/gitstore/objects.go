@@ -39,7 +39,7 @@ func (tx *Tx) get(id ID, want plumbing.ObjectType) (_ plumbing.ObjectType, _ []b
 	var c *content
 	if o := tx.staging.find(id); o != nil {
 		c = &content{o.Type, o.Data, true}
-	} else if c = tx.cachedContent(id); c == nil || !tx.stores(id) {
+	} else if c = tx.cachedContent(id); c == nil {
 		c, err = tx.load(id, want)
 	}
 	if err == nil {
@@ -91,7 +91,7 @@ func (tx *Tx) read(id ID, e entry) (data []byte, err error) {
 	var deltas []entry
 	for e.form == formDelta {
 		deltas = append(deltas, e)
-		if c := tx.cachedContent(e.base); c != nil && tx.stores(e.base) {
+		if c := tx.cachedContent(e.base); c != nil {
 			return tx.patch(id, c.data, deltas)
 		}
 		if e, err = tx.baseOf(e, len(deltas)); err != nil {

@@ -170,32 +170,5 @@ func (tx *Tx) encode(o Object) ([]byte, error) {
 	return append(entry{kind: o.Type, form: formS2}.header(0), s2.Encode(nil, o.Data)...), nil
 }
 
-// level is as high as its own. After n changes a chain has about log n deltas, and
-// the average delta repeats about log n changes.
-func (tx *Tx) encodeDelta(o Object) ([]byte, error) {
-	id := o.Like
-	if !tx.stores(id) {
-		return nil, nil
-	}
-	base, err := tx.entry(id)
-	for depth := 1; err == nil && base.form == formDelta && (level(id) < level(o.ID) || base.cost > maxCost/2); depth++ {
-		id = base.base
-		base, err = tx.baseOf(base, depth)
-	}
-	if _, allowed := deltaOn(base, id, len(o.Data), len(o.Data)/2); err != nil || !allowed || base.kind != o.Type {
-		return nil, err
-	}
-	_, from, err := tx.Get(id)
-	if err != nil {
-		return nil, err
-	}
-	delta := gitdelta.Make(from, o.Data, len(o.Data)/2)
-	if delta == nil {
-		return nil, nil
-	}
-	e, _ := deltaOn(base, id, len(o.Data), len(delta))
-	return plainZlib.append(e.header(0), delta), nil
-}
-
 // level is 0 for half of all ids, 1 for a quarter, and so on.
 func level(id ID) int { return bits.TrailingZeros32(binary.BigEndian.Uint32(id[:])) }

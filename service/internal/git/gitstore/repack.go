@@ -6,7 +6,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-// Succession says that an object took the place of another, or with a zero Before, of none.
+// Succession names two versions of a file or a folder, in the order of a walk. Before may be zero.
 type Succession struct{ Before, After ID }
 
 // One transaction of a Repack ends at either bound.

@@ -22,7 +22,7 @@ type Source struct {
 // Open finds a stored object, and reads none of it.
 func (tx *Tx) Open(id ID) (Source, error) {
 	s := Source{ID: id, store: tx.store}
-	if c := tx.cachedContent(id); c != nil && c.checked && tx.stores(id) {
+	if c := tx.cachedContent(id); c != nil && c.checked {
 		s.Type, s.Size, s.cached = c.kind, int64(len(c.data)), c
 		return s, nil
 	}

@@ -104,7 +104,7 @@ func (tx *Tx) Tree(id ID) (Tree, error) {
 	if tree, ok := tx.trees[id]; ok {
 		return tree, nil
 	}
-	if tree, ok := tx.cached(id, true); ok && tx.Has(id) {
+	if tree, ok := tx.cached(id, true); ok {
 		return tree.(Tree), nil
 	}
 	data, err := tx.Typed(id, plumbing.TreeObject)
