@@ -66,7 +66,7 @@ func (b *bundler) next() error {
 		})
 	})
 	if b.out.held = false; err == nil && !large.ID.IsZero() {
-		err = b.pack.add(large.Type, large.Size, func(w io.Writer) error { return large.Copy(b.ctx, w) })
+		err = b.pack.stream(large.Type, large.Size, func(w io.Writer) error { return large.Copy(b.ctx, w) })
 	}
 	if err != nil {
 		return err
@@ -80,13 +80,10 @@ func (b *bundler) batch(tx *gitstore.Tx) (large gitstore.Source, err error) {
 		if b.ids = b.ids[1:]; err != nil || s.Size > gitstore.LargeBytes {
 			return s, err
 		}
-		err = b.pack.add(s.Type, s.Size, func(w io.Writer) error {
-			_, data, err := tx.Get(s.ID)
-			if err == nil {
-				_, err = w.Write(data)
-			}
-			return err
-		})
+		o := gitstore.Object{ID: s.ID}
+		if o.Type, o.Data, err = tx.Get(s.ID); err == nil {
+			err = b.pack.add([]gitstore.Object{o})
+		}
 		if size += s.Size; err != nil {
 			return large, err
 		}

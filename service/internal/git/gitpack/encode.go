@@ -24,12 +24,8 @@ func Encode(objects []gitstore.Object) ([]byte, error) {
 	}
 	pack := bytes.NewBuffer(make([]byte, 0, room))
 	e, err := newEncoder(pack, len(objects))
-	for i := 0; err == nil && i < len(objects); i++ {
-		o := objects[i]
-		err = e.add(o.Type, int64(len(o.Data)), func(w io.Writer) error {
-			_, err := w.Write(o.Data)
-			return err
-		})
+	if err == nil {
+		err = e.add(objects)
 	}
 	if err == nil {
 		err = e.finish()
@@ -50,7 +46,20 @@ func newEncoder(w io.Writer, objects int) (*encoder, error) {
 	return e, err
 }
 
-func (e *encoder) add(kind plumbing.ObjectType, size int64, write func(io.Writer) error) error {
+func (e *encoder) add(objects []gitstore.Object) error {
+	for _, o := range objects {
+		err := e.stream(o.Type, int64(len(o.Data)), func(w io.Writer) error {
+			_, err := w.Write(o.Data)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *encoder) stream(kind plumbing.ObjectType, size int64, write func(io.Writer) error) error {
 	// The type and the size's low four bits, then the rest as a varint.
 	header := []byte{byte(kind)<<4 | byte(size&15)}
 	if rest := size >> 4; rest > 0 {

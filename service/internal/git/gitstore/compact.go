@@ -9,9 +9,13 @@ import (
 // Compact copies the store to a new file, with only the objects that mark has marked.
 // Nothing of any other is in that file. Nobody can write from mark until the end.
 func (s *Store) Compact(mark func(*Tx) (*Marks, error)) error {
+	db, ok := s.db.(*dataroot.DB)
+	if !ok {
+		return errNoRoot
+	}
 	tx := &Tx{store: s}
 	defer tx.end()
-	return s.db.Compact(func(old *bbolt.Tx) (dataroot.Filter, error) {
+	return db.Compact(func(old *bbolt.Tx) (dataroot.Filter, error) {
 		tx.bolt = old
 		keep, err := mark(tx)
 		if err != nil {

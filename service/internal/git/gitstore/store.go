@@ -31,12 +31,12 @@ var ErrMissing = errors.New("object not found")
 // ErrMalformed reports an object whose bytes are not what Git would write.
 var ErrMalformed = errors.New("malformed Git object")
 
+var errNoRoot = errors.New("this needs a second file, so the store must lie in a data root")
+
 // DB is the transactional file below a Store. *dataroot.DB is one.
 type DB interface {
 	View(func(*bbolt.Tx) error) error
 	Update(func(*bbolt.Tx) error) error
-	Compact(func(*bbolt.Tx) (dataroot.Filter, error)) error
-	Spool() (*dataroot.Spool, error)
 }
 
 // Store is one repository's file.
@@ -101,7 +101,13 @@ func (tx *Tx) end() {
 func (s *Store) Job() *budget.Job { return s.job }
 
 // Spool returns an empty scratch file beside the store.
-func (s *Store) Spool() (*dataroot.Spool, error) { return s.db.Spool() }
+func (s *Store) Spool() (*dataroot.Spool, error) {
+	db, ok := s.db.(*dataroot.DB)
+	if !ok {
+		return nil, errNoRoot
+	}
+	return db.Spool()
+}
 
 // Job is whose work the transaction is.
 func (tx *Tx) Job() *budget.Job { return tx.store.job }
