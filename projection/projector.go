@@ -74,6 +74,7 @@ func (p *Projector) Serve(w http.ResponseWriter, r *http.Request, operation stri
 		}
 		return out.send(r, response)
 	})
+	err = out.endDetour(r, err)
 	midResponse := err != nil && out.status != 0
 	if err != nil && !midResponse {
 		p.fail(out, id, err)

@@ -23,6 +23,7 @@ type Response struct {
 	size        int64
 	stream      func(io.Writer) error
 	delegate    http.Handler
+	relay       Relay
 }
 
 // JSON answers with a view.

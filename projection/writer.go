@@ -2,6 +2,7 @@ package projection
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -15,18 +16,44 @@ const streamWriteTimeout = 30 * time.Second
 type writer struct {
 	http.ResponseWriter
 	status int
+
+	relay   Relay
+	asked   bool
+	detour  io.ReadWriter
+	refusal error
 }
 
 func (w *writer) WriteHeader(status int) {
-	if w.status == 0 {
-		w.status = status
+	if w.status != 0 {
+		return
+	}
+	if w.status = status; status >= http.StatusOK && status < http.StatusMultipleChoices {
+		w.askRelay(0)
+	}
+	if !w.detoured() {
 		w.ResponseWriter.WriteHeader(status)
 	}
 }
 
-func (w *writer) Write(p []byte) (int, error) {
-	w.WriteHeader(http.StatusOK)
+func (w *writer) Write(p []byte) (n int, err error) {
+	switch w.WriteHeader(http.StatusOK); {
+	case w.refusal != nil:
+		return 0, w.refusal
+	case w.detour != nil:
+		n, w.refusal = w.detour.Write(p)
+		return n, w.refusal
+	case w.relay != nil:
+		w.relay.Sent(len(p))
+	}
 	return w.ResponseWriter.Write(p)
+}
+
+// FlushError is what an http.ResponseController calls.
+func (w *writer) FlushError() error {
+	if w.detoured() {
+		return w.refusal
+	}
+	return http.NewResponseController(w.ResponseWriter).Flush()
 }
 
 func (w *writer) Unwrap() http.ResponseWriter { return w.ResponseWriter }
@@ -36,6 +63,7 @@ func (w *writer) writeBody(status int, contentType string, body []byte) {
 		w.Header()["Content-Type"] = []string{contentType}
 		w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
 	}
+	w.askRelay(cap(body))
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that left needs no answer
 }
@@ -44,6 +72,7 @@ func (w *writer) send(r *http.Request, response Response) error {
 	if response.err != nil {
 		return response.err
 	}
+	w.relay = response.relay
 	for _, h := range response.header {
 		if h[0] == "Set-Cookie" {
 			w.Header().Add(h[0], h[1])

@@ -39,6 +39,9 @@ func (r Ref) Exists() bool { return r.version.Exists() }
 // Path is where the file is.
 func (r Ref) Path() string { return r.path }
 
+// Version is the file's content and mode.
+func (r Ref) Version() gitstore.Version { return r.version }
+
 // Executable reports the file's mode.
 func (r Ref) Executable() bool { return r.version.Mode == gitstore.Executable }
 

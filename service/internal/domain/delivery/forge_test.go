@@ -88,7 +88,7 @@ func (m *team) served(revision string) st.Files {
 	require.NoError(m.t, err)
 	files := st.Files{}
 	for _, f := range list.Files {
-		files[f.Path] = string(st.Must(library.File(reader, f.Path, revision))(m.t).Content)
+		files[f.Path] = string(st.Must(domaintest.File(reader, f.Path, revision))(m.t).Content)
 	}
 	return files
 }

@@ -8,9 +8,9 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
+	"anteroom/service/internal/testkit/domaintest"
 	"anteroom/service/internal/testkit/gittest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
@@ -128,7 +128,7 @@ func TestFilesThatAManifestRevealsAreReviewed(t *testing.T) {
 			assert.Contains(t, m.served(""), kit)
 			assert.Equal(t, st.Files{"projects/docs/docs/deploy.md": never}, m.served(unseen))
 			for revision, want := range map[string]api.Code{"": "", unseen: projection.NotFound} {
-				_, err = library.File(m.Agent(st.Contributor), kit, revision)
+				_, err = domaintest.File(m.Agent(st.Contributor), kit, revision)
 				requireCode(t, want, err)
 			}
 		})

@@ -47,3 +47,31 @@ func (f File) ContentType() (_ string, err error) {
 	}
 	return layout.ContentType(f.path, start), err
 }
+
+// Download is a Document, unless it is larger than a proposed file can be: then Large is set in its place.
+type Download struct {
+	Document
+	Large *File
+}
+
+// ReadUnlessLarge is ReadDocument for a file that another writer may have made of any size.
+func ReadUnlessLarge(tx *gitstore.Tx, path string, v gitstore.Version) (d Download, err error) {
+	if large, err := Oversized(tx, v); err != nil {
+		return d, err
+	} else if large {
+		file, err := OpenFile(tx, path, v)
+		return Download{Large: &file}, err
+	}
+	if d.Document, err = ReadDocument(tx, path, v); err != nil {
+		return d, err
+	}
+	return d, tx.Job().Keep(int64(len(d.Content)))
+}
+
+// Whole refuses a large file.
+func (d Download) Whole() (Document, error) {
+	if d.Large != nil {
+		return Document{}, projection.Fail(projection.TooLarge, "This file has more than %d bytes. The HTTP API gives it.", layout.MaxFileBytes).At(d.Large.path)
+	}
+	return d.Document, nil
+}

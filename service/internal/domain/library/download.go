@@ -2,6 +2,7 @@ package library
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,13 +15,12 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// batchBytes is how much is read in one transaction, unless one file is larger.
+// batchBytes is how much is read in one transaction.
 const batchBytes = 128 << 10
 
 type download struct {
 	path string
-	blob gitstore.ID
-	size int64
+	gitstore.Source
 }
 
 // Download writes accepted files of one revision, as [api.Download] says. If File would
@@ -35,7 +35,7 @@ func Download(ctx context.Context, h *repository.Handle, revision string, in api
 	}
 	var total, largest int64
 	for _, f := range files {
-		total, largest = total+f.size, max(largest, f.size)
+		total, largest = total+f.Size, max(largest, f.Size)
 	}
 	if total > batchBytes {
 		held, release, err := h.Hold(ctx)
@@ -43,30 +43,39 @@ func Download(ctx context.Context, h *repository.Handle, revision string, in api
 			return err
 		}
 		defer release()
-		if err := h.Job.Reserve(max(largest, batchBytes) + batchBytes); err != nil {
+		if err := h.Job.Reserve(max(min(largest, gitstore.LargeBytes), batchBytes) + batchBytes); err != nil {
 			return err
 		}
 		ctx = held
 	}
-	out, skip := bufio.NewWriterSize(w, int(min(total+1, batchBytes))), in.Offset
-	for len(files) > 0 {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		contents, err := readBatch(h, revision, files)
-		if err != nil {
-			return err
-		}
-		for _, content := range contents {
-			content, skip = content[min(skip, int64(len(content))):], 0
-			fmt.Fprintln(out, len(content))
-			if _, err := out.Write(content); err != nil {
-				return err
-			}
-		}
-		files = files[len(contents):]
+	out := &sizedWriter{Writer: bufio.NewWriterSize(w, int(min(total+1, batchBytes))), skip: in.Offset}
+	for len(files) > 0 && err == nil {
+		var sent int
+		sent, err = sendBatch(ctx, h, revision, files, out)
+		files = files[sent:]
+	}
+	if err != nil {
+		return err
 	}
 	return out.Flush()
+}
+
+// A sizedWriter writes files, each after its size. It leaves out the start of the first.
+type sizedWriter struct {
+	*bufio.Writer
+	skip int64
+}
+
+func (w *sizedWriter) begin(size int64) {
+	w.skip = min(w.skip, size)
+	fmt.Fprintln(w.Writer, size-w.skip)
+}
+
+func (w *sizedWriter) Write(p []byte) (int, error) {
+	skipped := int(min(w.skip, int64(len(p))))
+	w.skip -= int64(skipped)
+	n, err := w.Writer.Write(p[skipped:])
+	return skipped + n, err
 }
 
 // findDownloads also returns the revision, so that later batches stay on it.
@@ -84,11 +93,11 @@ func findDownloads(h *repository.Handle, revision string, paths []string) (files
 				} else if !v.IsFile() {
 					return projection.Absent()
 				}
-				size, err := tx.ObjectSize(v.ID)
+				source, err := tx.OpenBlob(v.ID)
 				if err != nil {
 					return err
 				}
-				files = append(files, download{path, v.ID, size})
+				files = append(files, download{path, source})
 			}
 			return nil
 		})
@@ -96,26 +105,29 @@ func findDownloads(h *repository.Handle, revision string, paths []string) (files
 	return files, at, err
 }
 
-// readBatch reads the first few files. It asks for access again, as a download can outlast it.
-func readBatch(h *repository.Handle, revision string, files []download) (contents [][]byte, err error) {
-	n, size := 1, files[0].size
-	for ; n < len(files) && size+files[n].size <= batchBytes; n++ {
-		size += files[n].size
+// sendBatch sends the first few files, or one large one. It asks for access again, as a download can outlast it.
+func sendBatch(ctx context.Context, h *repository.Handle, revision string, files []download, out *sizedWriter) (n int, err error) {
+	size := files[0].Size
+	for n = 1; n < len(files) && size+files[n].Size <= batchBytes; n++ {
+		size += files[n].Size
 	}
+	contents := make([][]byte, n)
 	err = read(h, revision, func(tx *gitstore.Tx, s *history.Snapshot) error {
-		return tx.Step(2*size, func() error {
-			for _, f := range files[:n] {
-				if err := h.Check(access.Read, access.Target{Path: f.path, Layout: s.Layout}); err != nil {
-					return err
+		return tx.Step(2*batchBytes, func() (err error) {
+			for i := 0; i < n && err == nil; i++ {
+				if err = h.Check(access.Read, access.Target{Path: files[i].path, Layout: s.Layout}); err == nil && size <= batchBytes {
+					contents[i], err = tx.Blob(files[i].ID)
 				}
-				content, err := tx.Blob(f.blob)
-				if err != nil {
-					return err
-				}
-				contents = append(contents, content)
 			}
-			return nil
+			return cmp.Or(err, ctx.Err())
 		})
 	})
-	return contents, err
+	for i := 0; i < n && err == nil; i++ {
+		if out.begin(files[i].Size); size <= batchBytes {
+			_, err = out.Write(contents[i])
+		} else {
+			err = files[i].Copy(ctx, out)
+		}
+	}
+	return n, err
 }

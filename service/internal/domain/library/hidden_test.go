@@ -64,7 +64,7 @@ func TestAnotherProjectChangesNoAnswerToAnAgent(t *testing.T) {
 		"the other project's files": {func(h *registry.Handle) (any, error) {
 			return library.Files(h, library.Filter{Project: "skills"}, api.Page{})
 		}, true},
-		"a file there":   {func(h *registry.Handle) (any, error) { return library.File(h, "skills/plan.md", "") }, true},
+		"a file there":   {func(h *registry.Handle) (any, error) { return domaintest.File(h, "skills/plan.md", "") }, true},
 		"the top folder": {func(h *registry.Handle) (any, error) { return library.Folder(h, "", api.Page{}) }, true},
 		"a folder there": {func(h *registry.Handle) (any, error) { return library.Folder(h, "skills/", api.Page{}) }, true},
 		"the history of a file there": {func(h *registry.Handle) (any, error) {

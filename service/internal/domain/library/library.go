@@ -147,22 +147,7 @@ func Files(h *repository.Handle, f Filter, page api.Page) (api.FileList, error) 
 	return list, err
 }
 
-// Document is an accepted file, and the revision that it was read from.
-type Document struct {
-	history.Document
-	api.Snapshot
-}
-
-// File reads an accepted file, at an accepted revision or by default the newest.
-func File(h *repository.Handle, path, revision string) (d Document, err error) {
-	d.Snapshot, err = findFile(h, path, revision, func(tx *gitstore.Tx, v gitstore.Version) (err error) {
-		d.Document, err = history.ReadDocument(tx, path, v)
-		return err
-	})
-	return d, err
-}
-
-// Open is File, but reads none of the content yet.
+// Open finds an accepted file, at an accepted revision or by default the newest. It reads none of it yet.
 func Open(h *repository.Handle, path, revision string) (f history.File, from api.Snapshot, err error) {
 	from, err = findFile(h, path, revision, func(tx *gitstore.Tx, v gitstore.Version) (err error) {
 		f, err = history.OpenFile(tx, path, v)

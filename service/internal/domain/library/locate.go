@@ -3,9 +3,7 @@ package library
 import (
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/blob"
-	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -16,19 +14,12 @@ type Located struct {
 	api.Snapshot
 }
 
-// Locate is File without the content.
+// Locate is Open for a caller who will compute with the content.
 func Locate(h *repository.Handle, path, revision string) (l Located, err error) {
-	err = read(h, revision, func(tx *gitstore.Tx, s *history.Snapshot) error {
-		if err := h.Check(access.Read, access.Target{Path: path, Layout: s.Layout}); err != nil {
-			return err
-		}
-		v, err := tx.Lookup(s.Tree, path)
-		if err != nil {
-			return err
-		} else if !v.IsFile() {
+	l.Snapshot, err = findFile(h, path, revision, func(tx *gitstore.Tx, v gitstore.Version) (err error) {
+		if !v.IsFile() {
 			return projection.Absent()
 		}
-		l.Snapshot = repository.Of(h).Stamp(s.Revision)
 		l.Ref, err = blob.Accepted(tx, path, v)
 		return err
 	})

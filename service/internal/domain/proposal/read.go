@@ -42,7 +42,7 @@ func Get(h *repository.Handle, id string) (p api.Proposal, err error) {
 }
 
 // File returns a file that a proposal adds or changes, as its head has it.
-func File(h *repository.Handle, id, path string) (d history.Document, err error) {
+func File(h *repository.Handle, id, path string) (d history.Download, err error) {
 	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		rec, err := Load(tx, h, id)
 		if err != nil {
@@ -62,9 +62,24 @@ func File(h *repository.Handle, id, path string) (d history.Document, err error)
 	return d, err
 }
 
+// Text is File for a caller who needs all of the content at once.
+func Text(h *repository.Handle, id, path string) (history.Document, error) {
+	d, err := File(h, id, path)
+	if err != nil {
+		return history.Document{}, err
+	}
+	return d.Whole()
+}
+
 // Show reads one side of a proposed change.
-func Show(tx *gitstore.Tx, l *layout.Layout, path string, v gitstore.Version) (history.Document, error) {
-	d, err := history.ReadDocument(tx, path, v)
-	d.Content = l.Shown(path, d.Content)
-	return d, err
+func Show(tx *gitstore.Tx, l *layout.Layout, path string, v gitstore.Version) (d history.Download, err error) {
+	if l.Hides(path) {
+		return d, projection.Absent()
+	}
+	if d, err = history.ReadUnlessLarge(tx, path, v); err != nil || !l.IsCatalog(path) {
+		return d, err
+	}
+	catalog, err := d.Whole() // only a part of it is shown
+	catalog.Content = l.Shown(path, catalog.Content)
+	return history.Download{Document: catalog}, err
 }

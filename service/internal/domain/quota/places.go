@@ -42,7 +42,7 @@ func (p *places) take(t *Tenant, m Member, n int64) (release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	most := int64(p.times * float64(p.free))
-	if n > p.free || p.members[m] > most || p.groups[g] > 2*most {
+	if 2*n > p.free || p.members[m] > most || p.groups[g] > 2*most {
 		return nil
 	}
 	p.add(g, m, n)

@@ -7,7 +7,6 @@ import (
 	"math"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"anteroom/dataroot"
@@ -26,16 +25,15 @@ type Machine struct {
 	budget          *budget.Budget
 	requests, waits *places
 	// inMemory and onDisk count the bytes of bodies in transit.
-	inMemory *semaphore.Weighted
-	onDisk   *places
-	spool    func() (*dataroot.Spool, error)
+	inMemory, onDisk *places
+	spool            func() (*dataroot.Spool, error)
 }
 
 // NewMachine lets so many requests be open at once.
 func NewMachine(b *budget.Budget, requests int, spool func() (*dataroot.Spool, error)) *Machine {
 	return &Machine{
 		budget: b, requests: newPlaces(int64(requests), 12), waits: newPlaces(int64(requests-requests/16), 4),
-		inMemory: semaphore.NewWeighted(b.TransitBytes()), onDisk: newPlaces(maxSpoolBytes, 0.5), spool: spool,
+		inMemory: newPlaces(b.TransitBytes(), 1), onDisk: newPlaces(maxSpoolBytes, 0.5), spool: spool,
 	}
 }
 

@@ -125,23 +125,34 @@ func TestABodyTakesMemoryOnlyOnceItHasArrived(t *testing.T) {
 func TestAnswersThatNobodyTakesGoToTheDisk(t *testing.T) {
 	inBubble(t, func(t *testing.T, m *machine) {
 		acme, answer := m.NewTenant(1), bytes.Repeat([]byte("0123456789"), 100_000)
-		send := func(member quota.Member) (io.Reader, error) {
-			visit, end := enter(t, acme, member)
+		stream := func(member quota.Member) (io.ReadWriter, error) {
+			ctx, end := budget.Begin(t.Context())
 			t.Cleanup(end)
-			return visit.Send(answer)
+			visit := st.Must(acme.Enter(ctx, member))(t)
+			require.NoError(t, acme.Job(ctx).Reserve(1<<20))
+			return visit.Detour(0)
 		}
-		for range 16 {
-			require.Nil(t, st.Must(send(ada))(t))
+		var detour io.ReadWriter
+		for detour == nil {
+			require.Zero(t, m.budget.Usage().KeptBytes, "memory for work is not the client's to hold")
+			detour = st.Must(stream(ada))(t)
 		}
-		require.Zero(t, m.files)
-		require.True(t, bytes.Equal(answer, st.Must(io.ReadAll(st.Must(send(ada))(t)))(t)))
+		require.Equal(t, 1, m.files)
+		st.Must(detour.Write(answer))(t)
+		require.NotZero(t, m.budget.Usage().KeptBytes)
+		require.True(t, bytes.Equal(answer, st.Must(io.ReadAll(detour))(t)))
+		require.Zero(t, m.budget.Usage().KeptBytes)
+		require.Nil(t, st.Must(stream(quota.Member{Subject: "bo"}))(t), "somebody else still finds memory")
 
-		answer = answer[:900_000]
 		var err error
 		for i := 0; err == nil && i < 1000; i++ {
-			_, err = send(ada)
+			visit, end := enter(t, acme, ada)
+			t.Cleanup(end)
+			_, err = visit.Detour(5 << 20)
 		}
 		require.Equal(t, projection.RateLimited, projection.CodeOf(err))
-		require.NotNil(t, st.Must(send(quota.Member{Subject: "bo"}))(t))
+		visit, end := enter(t, acme, quota.Member{Subject: "bo"})
+		defer end()
+		require.NotNil(t, st.Must(visit.Detour(5<<20))(t))
 	})
 }

@@ -3,8 +3,6 @@ package quota
 import (
 	"io"
 	"time"
-
-	"anteroom/dataroot"
 )
 
 // A client decides how long its body is under way. So what does not fit a small part of the
@@ -14,7 +12,6 @@ const (
 	tinyBody = 16 << 10
 	// largestInMemory keeps one upload from sending all other bodies to the disk.
 	largestInMemory = 1 << 20
-	maxSpoolBytes   = 4 << 30
 )
 
 // Receive reads a body of at most size bytes. Once all has arrived, it waits until there is
@@ -27,11 +24,15 @@ func (v *Visit) Receive(body io.Reader, size, copies int64) ([]byte, error) {
 		}
 		return content, v.makeRoom(int64(len(content)), copies)
 	}
-	file, done, err := v.scratchFile(size)
+	file, err := v.scratchFile()
 	if err != nil {
 		return nil, err
 	}
-	defer done()
+	defer file.close()
+	// A body is refused before it is sent, or not at all.
+	if err := file.grow(size); err != nil {
+		return nil, err
+	}
 	if size, err = io.Copy(file, body); err != nil {
 		return nil, err
 	}
@@ -39,7 +40,7 @@ func (v *Visit) Receive(body io.Reader, size, copies int64) ([]byte, error) {
 		return nil, err
 	}
 	content := make([]byte, size)
-	_, err = io.ReadFull(io.NewSectionReader(file, 0, size), content)
+	_, err = io.ReadFull(file, content)
 	return content, err
 }
 
@@ -51,46 +52,33 @@ func (v *Visit) makeRoom(size, copies int64) error {
 	return v.job.Keep(size)
 }
 
-// Send returns where to read an answer from while the client takes it, or nil if it may stay
-// in memory. The request's work is done, so its other memory is given back.
-func (v *Visit) Send(answer []byte) (io.Reader, error) {
-	size := int64(len(answer))
-	v.tenant.Charge(time.Duration(size) * byteWork)
-	defer v.job.Finish()
-	if size <= tinyBody || v.takeMemory(int64(cap(answer))) {
+// Detour says where an answer waits for its client. If all that the request holds fits the memory
+// for bodies in transit, that is nowhere. Otherwise it is a scratch file.
+func (v *Visit) Detour(size int) (io.ReadWriter, error) {
+	held := v.job.Held()
+	if size > 0 {
+		held = int64(size) // the answer is made, and all else is garbage
+	}
+	if held <= tinyBody || v.takeMemory(held) {
+		v.job.Cover(held)
 		return nil, nil
 	}
-	file, done, err := v.scratchFile(size)
+	file, err := v.scratchFile()
 	if err != nil {
 		return nil, err
 	}
-	v.undo = append(v.undo, done)
-	_, err = file.Write(answer)
-	return io.NewSectionReader(file, 0, size), err
+	v.undo = append(v.undo, file.close)
+	file.beforeReading = v.job.Finish
+	return file, nil
 }
+
+// Sent counts the work of sending.
+func (v *Visit) Sent(n int) { v.tenant.Charge(time.Duration(n) * byteWork) }
 
 func (v *Visit) takeMemory(size int64) bool {
-	memory := v.tenant.machine.inMemory
-	if !memory.TryAcquire(size) {
-		return false
+	release := v.tenant.machine.inMemory.take(v.tenant, v.member, size)
+	if release != nil {
+		v.undo = append(v.undo, release)
 	}
-	v.undo = append(v.undo, func() { memory.Release(size) })
-	return true
-}
-
-func (v *Visit) scratchFile(size int64) (file *dataroot.Spool, done func(), err error) {
-	m := v.tenant.machine
-	// Each file also takes a descriptor, so small ones count for more than they are.
-	release := m.onDisk.take(v.tenant, v.member, max(size, 4<<20))
-	if release == nil {
-		return nil, nil, refuse(5*time.Second, "You, or this tenant's %s, are sending or receiving too much at once.", v.member.kind())
-	}
-	if file, err = m.spool(); err != nil {
-		release()
-		return nil, nil, err
-	}
-	return file, func() {
-		_ = file.Close() // it has no name, and nothing to lose
-		release()
-	}, nil
+	return release != nil
 }

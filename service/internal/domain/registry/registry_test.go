@@ -166,7 +166,7 @@ func TestAReplacedOrRemovedRepositoryStopsAndKeepsItsData(t *testing.T) {
 
 				require.NoError(t, d.Registry.Apply(d.Config.Tenants))
 				require.Equal(t, projection.Interrupted, projection.CodeOf(propose(t, old)), "the same settings do not revive a handle")
-				require.Equal(t, "a\n", string(st.Must(library.File(d.As(st.Reader), "docs/a.md", ""))(t).Content))
+				require.Equal(t, "a\n", string(st.Must(domaintest.File(d.As(st.Reader), "docs/a.md", ""))(t).Content))
 				require.NoError(t, propose(t, d.As(st.Admin)))
 			})
 		})

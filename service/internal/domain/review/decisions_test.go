@@ -12,7 +12,6 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/testkit/domaintest"
 	st "anteroom/service/internal/testkit/servicetest"
@@ -51,7 +50,7 @@ func TestAnObjectionStandsUntilItIsLifted(t *testing.T) {
 				assert.Empty(t, feedback.Objections)
 				assert.False(t, feedback.NeedsChanges)
 				require.NoError(t, f.accept(st.Admin))
-				st.Must(library.File(f.As(st.Reader), disputed, ""))(t)
+				st.Must(domaintest.File(f.As(st.Reader), disputed, ""))(t)
 			})
 		}
 	}
@@ -171,7 +170,7 @@ func TestAFileLandsExactlyWhenAllWhoseDecisionsStandAccept(t *testing.T) {
 
 		f.decide(st.Admin, other, api.Accept)
 		got, err := "dropped", f.accept(st.Admin)
-		if _, absent := library.File(d.As(st.Reader), path, ""); absent == nil {
+		if _, absent := domaintest.File(d.As(st.Reader), path, ""); absent == nil {
 			got = "landed"
 		} else if err != nil {
 			requireCode(t, projection.ReviewIncomplete, err)

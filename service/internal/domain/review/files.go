@@ -9,6 +9,7 @@ import (
 	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/proposal"
 )
 
 // Sides is a review's file before and after. Neither exists if the file is not shown.
@@ -57,9 +58,8 @@ func (st *state) sides(f *file) (sides Sides, err error) {
 }
 
 // File returns one side of one file: "before", or by default "after".
-func File(h *repository.Handle, id, path, side string) (history.Document, error) {
-	var ref blob.Ref
-	err := read(h, id, access.ReadReview, func(st *state) error {
+func File(h *repository.Handle, id, path, side string) (d history.Download, err error) {
+	err = read(h, id, access.ReadReview, func(st *state) error {
 		if side != "" && side != "before" && side != "after" {
 			return projection.Fail(projection.InvalidRequest, "A side is before or after.").In("side")
 		}
@@ -71,16 +71,14 @@ func File(h *repository.Handle, id, path, side string) (history.Document, error)
 			return projection.Absent()
 		}
 		sides, err := st.sides(&st.review.Files[at])
-		if ref = sides.After; side == "before" {
+		ref := sides.After
+		if side == "before" {
 			ref = sides.Before
 		}
-		if err == nil && !ref.Exists() {
-			return projection.Absent()
+		if err == nil {
+			d, err = proposal.Show(st.tx, st.accepted.Layout, ref.Path(), ref.Version())
 		}
 		return err
 	})
-	if err != nil {
-		return history.Document{}, err
-	}
-	return blob.Load(h, ref, 1)
+	return d, err
 }

@@ -261,7 +261,8 @@ func TestHiddenFilesAreNotRead(t *testing.T) {
 		tree := s.edit(gitstore.ID{}, map[string]string{"docs/a.md": "text", "private/a.csv": secret})
 		require.Equal(t, 1, s.find(ix, tree, everything, lastID(secret)).Total)
 		require.NoError(t, s.store.Update(func(tx *gitstore.Tx) error {
-			return tx.Remove(plumbing.ComputeHash(plumbing.BlobObject, []byte(secret)))
+			id := plumbing.ComputeHash(plumbing.BlobObject, []byte(secret))
+			return tx.Apply(gitstore.Write{Bucket: "object.index", Key: string(id[:])})
 		}))
 		require.Zero(t, s.find(ix, tree, pathset.Set{"docs/"}, lastID(secret)).Total)
 	}

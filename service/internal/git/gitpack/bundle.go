@@ -82,7 +82,7 @@ func (b *bundler) batch(tx *gitstore.Tx) (large gitstore.Source, err error) {
 		}
 		o := gitstore.Object{ID: s.ID}
 		if o.Type, o.Data, err = tx.Get(s.ID); err == nil {
-			err = b.pack.add([]gitstore.Object{o})
+			err = b.pack.add(o.Type, o.Data)
 		}
 		if size += s.Size; err != nil {
 			return large, err

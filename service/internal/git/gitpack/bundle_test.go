@@ -15,12 +15,12 @@ import (
 	"anteroom/service/internal/testkit/gittest"
 )
 
-func TestGitUnpacksWhatEncodeWrote(t *testing.T) {
+func TestGitUnpacksWhatWeWrote(t *testing.T) {
 	var objects []gitstore.Object
 	for _, size := range []int{0, 15, 16, 2047, 2048, 300_000} { // either side of each longer header
 		objects = append(objects, gitstore.Object{Type: plumbing.BlobObject, Data: bytes.Repeat([]byte("x"), size)})
 	}
-	encoded, err := gitpack.Encode(objects)
+	encoded, err := written(t, objects)
 	require.NoError(t, err)
 	repo := gittest.NewRepo(t)
 	gittest.Pipe(t, repo.Dir, string(encoded), "unpack-objects", "--strict")

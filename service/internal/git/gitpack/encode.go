@@ -1,7 +1,6 @@
 package gitpack
 
 import (
-	"bytes"
 	"crypto/sha1"
 	"encoding/binary"
 	"hash"
@@ -14,24 +13,6 @@ import (
 
 // signature opens a pack of version 2. The number of objects follows.
 const signature = "PACK\x00\x00\x00\x02"
-
-// Encode returns a pack of exactly these objects, without deltas. It allocates
-// their size once.
-func Encode(objects []gitstore.Object) ([]byte, error) {
-	room := len(signature) + 4 + sha1.Size
-	for _, o := range objects {
-		room += gitstore.MaxDeflated(len(o.Data))
-	}
-	pack := bytes.NewBuffer(make([]byte, 0, room))
-	e, err := newEncoder(pack, len(objects))
-	if err == nil {
-		err = e.add(objects)
-	}
-	if err == nil {
-		err = e.finish()
-	}
-	return pack.Bytes(), err
-}
 
 // encoder streams a pack. go-git's loads every object before it writes one.
 type encoder struct {
@@ -46,17 +27,11 @@ func newEncoder(w io.Writer, objects int) (*encoder, error) {
 	return e, err
 }
 
-func (e *encoder) add(objects []gitstore.Object) error {
-	for _, o := range objects {
-		err := e.stream(o.Type, int64(len(o.Data)), func(w io.Writer) error {
-			_, err := w.Write(o.Data)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func (e *encoder) add(kind plumbing.ObjectType, data []byte) error {
+	return e.stream(kind, int64(len(data)), func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }
 
 func (e *encoder) stream(kind plumbing.ObjectType, size int64, write func(io.Writer) error) error {

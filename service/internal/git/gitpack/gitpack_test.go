@@ -30,6 +30,21 @@ func newDB(t testing.TB) *dataroot.DB {
 
 func newStore(t testing.TB) *gitstore.Store { return gitstore.New(newDB(t)) }
 
+// written is our own pack of some objects.
+func written(t testing.TB, objects []gitstore.Object) ([]byte, error) {
+	var pack bytes.Buffer
+	err := newStore(t).Stage(func(tx *gitstore.Tx) (err error) {
+		ids := make([]ID, len(objects))
+		for i, o := range objects {
+			if ids[i], err = tx.Put(o.Type, o.Data); err != nil {
+				return err
+			}
+		}
+		return gitpack.Write(&pack, tx, ids)
+	})
+	return pack.Bytes(), err
+}
+
 // history makes a repository of 4 KB documents in 20 folders, in which every
 // commit but the first edits a line of three.
 func history(t testing.TB, files, commits int) *gittest.Repo {

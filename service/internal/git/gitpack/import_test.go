@@ -168,7 +168,7 @@ func TestImportCommitsInBatchesAndCanBeRepeated(t *testing.T) {
 	for i := range objects {
 		objects[i] = gitstore.Object{Type: plumbing.BlobObject, Data: []byte(strconv.Itoa(i))}
 	}
-	many, err := gitpack.Encode(objects)
+	many, err := written(t, objects)
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	store := gitstore.New(watchedDB{newDB(t), cancel})
@@ -243,9 +243,9 @@ func TestImportDoesNotStorePadding(t *testing.T) {
 }
 
 func TestImportWaitsForMemoryAndGivesItBack(t *testing.T) {
-	share, large := budget.New(4<<20).NewShare(), packOf(t, history(t, 30, 2), "main")
+	share, large := budget.New(16<<20).NewShare(), packOf(t, history(t, 30, 2), "main")
 	busy, endBusy := share.Job(t.Context()).Part(t.Context())
-	require.NoError(t, busy.Reserve(1<<20))
+	require.NoError(t, busy.Reserve(3<<20))
 	store := newStore(t).For(share.Job(t.Context()))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()

@@ -23,7 +23,7 @@ func Write(w io.Writer, tx *gitstore.Tx, ids []ID) error {
 			if err != nil {
 				return err
 			}
-			return e.add([]gitstore.Object{{ID: id, Type: kind, Data: data}})
+			return e.add(kind, data)
 		})
 		if err != nil {
 			return err

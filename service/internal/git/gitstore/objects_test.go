@@ -78,8 +78,9 @@ func dataBytes(tx *Tx) (n int) {
 }
 
 func TestAnySequenceReadsBackExactly(t *testing.T) {
-	job, undo := newJob(t), errors.New("undo")
+	undo := errors.New("undo")
 	for seed := range uint64(8) {
+		job := newJob(t)
 		random, path := rand.New(rand.NewPCG(seed, 0)), filepath.Join(t.TempDir(), "data")
 		root := must(dataroot.Open(path))
 		store := New(must(root.Repository("acme/handbook"))).For(job)
@@ -310,7 +311,7 @@ func TestALargeObjectIsReadWholeOnlyWithinTheBudget(t *testing.T) {
 		return store.For(job).View(func(tx *Tx) error { _, err := tx.Blob(id); return err })
 	}
 	first := share.Job(ctx)
-	second, endSecond := first.Part(t.Context())
+	second, endSecond := share.Job(t.Context()).Part(t.Context())
 	defer endSecond()
 	require.NoError(t, read(first))
 	require.Equal(t, projection.Overloaded, projection.CodeOf(read(second)))

@@ -57,15 +57,16 @@ func (s Source) Start() (start []byte, err error) {
 // Copy writes the object to w, which may be slow: no transaction is open meanwhile.
 // The last bytes are written only once all have matched the id.
 func (s Source) Copy(ctx context.Context, w io.Writer) error {
+	held, end := s.store.job.Part(ctx)
+	defer end()
 	if s.chunked {
-		return s.copyChunks(w, s.store.View)
-	}
-	if s.Size > smallBytes {
-		held, end := s.store.job.Part(ctx)
-		defer end()
-		if err := held.Reserve(s.Size); err != nil {
+		if err := held.Reserve(chunkBytes); err != nil {
 			return err
 		}
+		return s.copyChunks(w, s.store.View)
+	}
+	if err := held.Reserve(s.Size); err != nil {
+		return err
 	}
 	data, err := s.whole()
 	if err == nil {

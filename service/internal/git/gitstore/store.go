@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"go.etcd.io/bbolt"
@@ -67,6 +68,7 @@ type Tx struct {
 	inStep  bool
 	// stepBytes is what the running step has counted.
 	stepBytes int64
+	inSteps   time.Duration
 
 	private bool
 	own     *lru.Cache[cacheKey, any]
@@ -87,6 +89,8 @@ func (s *Store) transact(begin func(func(*bbolt.Tx) error) error, fn func(*Tx) e
 	defer tx.end()
 	return begin(func(bolt *bbolt.Tx) error {
 		tx.bolt = bolt
+		// Steps count themselves, and the wait for one is no work.
+		defer func(began time.Time) { s.job.Charge(time.Since(began) - tx.inSteps) }(time.Now())
 		return fn(tx)
 	})
 }
@@ -118,7 +122,7 @@ func (tx *Tx) Step(bytes int64, fn func() error) error {
 		return fn()
 	}
 	tx.inStep, tx.stepBytes = true, bytes
-	defer func() { tx.inStep, tx.stepBytes = false, 0 }()
+	defer func(began time.Time) { tx.inStep, tx.stepBytes, tx.inSteps = false, 0, tx.inSteps+time.Since(began) }(time.Now())
 	return tx.Job().Step(bytes, fn)
 }
 

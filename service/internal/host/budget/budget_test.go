@@ -171,6 +171,52 @@ func TestKeepDrawsOnWhatWasReservedAndNeverWaits(t *testing.T) {
 	})
 }
 
+func TestWhatRunsWithinARequestDrawsOnItsLoan(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *Budget) {
+		s := b.NewShare()
+		request, end := Begin(t.Context())
+		require.NoError(t, s.Job(request).Reserve(2*mib))
+		push, endPush := Begin(request)
+		require.NoError(t, s.Job(push).Keep(mib))
+		require.EqualValues(t, 2*mib, b.Usage().KeptBytes)
+
+		require.NoError(t, s.Job(request).Reserve(120*mib))
+		part, endPart := s.Job(push).Part(push)
+		require.NoError(t, part.Reserve(60*mib), "it does not wait for itself")
+		endPart()
+		endPush()
+		end()
+
+		part, endPart = s.Job(t.Context()).Part(t.Context())
+		require.NoError(t, part.Keep(3*mib))
+		inner, endInner := part.Part(t.Context())
+		require.NoError(t, inner.Keep(5*mib))
+		endInner()
+		require.EqualValues(t, 3*mib, b.Usage().KeptBytes)
+		endPart()
+		require.Equal(t, Usage{}, b.Usage())
+	})
+}
+
+func TestALastingLoanKeepsNoRequestWaiting(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *Budget) {
+		s := b.NewShare()
+		first, err := s.Borrow(t.Context(), 20*mib)
+		require.NoError(t, err)
+		require.True(t, first.Raise(30*mib))
+		require.False(t, first.Raise(40*mib))
+		job, end := begin(t.Context(), b.NewShare())
+		defer end()
+		require.NoError(t, job.Reserve(120*mib))
+
+		began := time.Now()
+		time.AfterFunc(time.Hour, first.Return)
+		_, err = s.Borrow(t.Context(), 6*mib)
+		require.NoError(t, err)
+		require.Equal(t, time.Hour, time.Since(began))
+	})
+}
+
 func TestOnlyAJobThatHoldsMemoryLosesPatience(t *testing.T) {
 	inBubble(t, func(t *testing.T, b *Budget) {
 		job, end := begin(t.Context(), b.NewShare())
@@ -221,6 +267,9 @@ func TestAnyMixOfJobsStaysWithinTheBudget(t *testing.T) {
 					_ = job.Reserve(size())
 					_ = job.Keep(size())
 					for range 3 {
+						part, endPart := job.Part(ctx)
+						_ = part.Keep(size())
+						defer endPart()
 						need := size()
 						_ = job.Step(need, func() error {
 							if need > smallStep {

@@ -27,4 +27,4 @@ func (l *Loan) Raise(to int64) bool {
 }
 
 // Return ends the loan.
-func (l *Loan) Return() { l.share.budget.lasting.release(l.share, l.bytes) }
+func (l *Loan) Return() { l.share.budget.lasting.release(l.share, loans{l.bytes, 1}) }

@@ -73,10 +73,10 @@ func (p *pool) try(s *Share, more loans) bool {
 	return true
 }
 
-func (p *pool) release(s *Share, bytes int64) {
+func (p *pool) release(s *Share, l loans) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.add(s, loans{-bytes, -1})
+	p.add(s, loans{-l.bytes, -l.count})
 	p.sendToBack(s)
 	p.grant()
 }

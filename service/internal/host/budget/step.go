@@ -1,5 +1,7 @@
 package budget
 
+import "time"
+
 // smallStep is the memory below which a step is over sooner than a wait for it would be.
 const smallStep = 256 << 10
 
@@ -15,18 +17,22 @@ func (j *Job) Step(bytes int64, fn func() error) error {
 	}
 	b := j.share.budget
 	if bytes > smallStep {
-		if err := b.fits(bytes); err != nil {
-			return err
-		}
 		bytes = b.steps.clamp(bytes)
 		if err := j.await(b.steps, bytes); err != nil {
 			return err
 		}
-		defer b.steps.release(j.share, bytes)
+		defer b.steps.release(j.share, loans{bytes, 1})
 	}
 	began := b.now()
 	defer func() { j.share.Charge(b.now() - began) }()
 	return fn()
+}
+
+// Charge counts work that the job did outside a step.
+func (j *Job) Charge(work time.Duration) {
+	if j != nil {
+		j.share.Charge(work)
+	}
 }
 
 // mayStep leaves a processor free while another tenant is about.

@@ -16,7 +16,9 @@ import (
 	"anteroom/routeallow"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/registry"
@@ -167,4 +169,13 @@ func (d *Domain) Audit(kind string) (entries []api.AuditEntry) {
 		}
 	}
 	return entries
+}
+
+// File reads an accepted file.
+func File(h *registry.Handle, path, revision string) (history.Document, error) {
+	file, err := library.Locate(h, path, revision)
+	if err != nil {
+		return history.Document{}, err
+	}
+	return blob.Load(h, file.Ref, 1)
 }

@@ -26,7 +26,6 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
-	"strings"
 )
 
 // Span is the tokens from Start up to, but without, End.
@@ -38,11 +37,6 @@ func (s Span) Len() int { return s.End - s.Start }
 // Edit replaces a span of the first sequence with a span of the second. Either
 // may be empty.
 type Edit struct{ Before, After Span }
-
-// SplitLines cuts text after each newline, so that joining gives it back.
-func SplitLines(text string) []string {
-	return slices.AppendSeq(make([]string, 0, strings.Count(text, "\n")+1), strings.Lines(text))
-}
 
 // Diff returns the edits that turn before into after, in order and with at
 // least one equal token between two of them. On huge, repetitive input the

@@ -223,8 +223,8 @@ func FuzzLines(f *testing.F) {
 			return
 		}
 		require.Equal(t, string(one.Text), string(other.Text))
-		for _, line := range slices.Concat(merge.SplitLines(proposed), merge.SplitLines(accepted)) {
-			if !slices.Contains(merge.SplitLines(base), line) {
+		for _, line := range slices.Concat(splitLines(proposed), splitLines(accepted)) {
+			if !slices.Contains(splitLines(base), line) {
 				require.Contains(t, string(one.Text), line, "a new line was lost")
 			}
 		}
@@ -239,3 +239,5 @@ func BenchmarkStat(b *testing.B) {
 		merge.Stat(before, after)
 	}
 }
+
+func splitLines(text string) []string { return slices.Collect(strings.Lines(text)) }

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ func TestDiffLinesIsDiffOfTheLines(t *testing.T) {
 	}
 	for range 2000 {
 		a, b := text(), text()
-		require.Equal(t, Diff(SplitLines(a), SplitLines(b)), DiffLines([]byte(a), []byte(b)), "%q %q", a, b)
+		require.Equal(t, Diff(slices.Collect(strings.Lines(a)), slices.Collect(strings.Lines(b))), DiffLines([]byte(a), []byte(b)), "%q %q", a, b)
 	}
 }
 

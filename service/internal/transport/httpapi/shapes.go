@@ -31,7 +31,10 @@ func paged(fn func(req, handle, api.Page) (answer, error)) request.Within {
 	}
 }
 
-func document(d history.Document, err error) (answer, error) {
+func document(d history.Download, err error) (answer, error) {
+	if d.Large != nil {
+		return projection.Download(d.Large, d.Large.Size, d.Large.ID.String()), err
+	}
 	return projection.Document(d.ContentType, d.Content, d.Blob), err
 }
 

@@ -113,7 +113,7 @@ func (c *call) update(in updateInput) (projection.View, error) {
 			// The proposal's text lacks what was accepted since, which this would undo.
 			return history.Document{}, projection.Fail(projection.InvalidRequest, "With a newer base, give each file's whole content.").At(path)
 		}
-		return proposal.File(c.Handle, in.Proposal, path)
+		return proposal.Text(c.Handle, in.Proposal, path)
 	})
 	if replaced == len(files) && in.Base == "" {
 		in.Base = before.Base // every text is the proposal's own

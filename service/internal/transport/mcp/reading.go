@@ -122,10 +122,8 @@ func (c *call) readProposed(id, path string) (d history.Document, err error) {
 	if err := c.Job.Reserve(2 * layout.MaxFileBytes); err != nil { // its size is not known
 		return d, err
 	}
-	if d, err = proposal.File(c.Handle, id, path); err != nil {
+	if d, err = proposal.Text(c.Handle, id, path); err != nil {
 		return d, err
-	} else if len(d.Content) > layout.MaxFileBytes {
-		return d, tooLargeToRead(path)
 	}
 	return d, c.keepAnswer(d)
 }

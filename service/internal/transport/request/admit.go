@@ -3,7 +3,6 @@ package request
 import (
 	"bytes"
 	"io"
-	"net/http"
 
 	"anteroom/projection"
 	"anteroom/routeallow"
@@ -41,14 +40,7 @@ func serve(visit *quota.Visit, r *routeallow.Request, caller *identity.Caller, h
 	if u, ok := r.HTTP.Body.(*upload); ok && u.err != nil {
 		return response, u.err // it says more than what a form's parser makes of it
 	}
-	if err != nil {
-		return response, err
-	}
-	sent, err := response.Through(visit.Send)
-	if err != nil && r.Route.Method != http.MethodGet {
-		return response, nil // the change is made, and must not be reported as a failure
-	}
-	return sent, err
+	return response.Via(visit), err
 }
 
 // An upload is received when it is first read, so that a request that is refused sooner costs nothing.

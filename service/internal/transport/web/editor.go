@@ -58,7 +58,7 @@ func (d *editorForm) DefaultTitle() string {
 
 func (d *editorForm) original(h handle) (history.Document, error) {
 	if d.Proposal != "" {
-		return proposal.File(h, d.Proposal, d.Original)
+		return proposal.Text(h, d.Proposal, d.Original)
 	}
 	file, err := library.Locate(h, d.Original, d.Base)
 	if err != nil {
