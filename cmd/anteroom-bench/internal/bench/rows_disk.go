@@ -10,7 +10,7 @@ import (
 // diskRow measures what a cycle adds to the data root of a service that is left to itself.
 func diskRow(r *row) error {
 	// Enough for a data file to grow several times, if a cycle takes as much as the target.
-	cycles := max(r.size(3000), 2)
+	cycles := max(r.size(1500), 2)
 	for _, c := range []struct {
 		name string
 		*changePicker

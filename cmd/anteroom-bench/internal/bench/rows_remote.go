@@ -73,19 +73,31 @@ func refsRow(r *row) error {
 	}
 	poll := kilobytesOf(func() error { _, err := p.person.Refresh(r.ctx); return err })
 	cycle := kilobytesOf(func() error { return p.cycle(0) })
-	few, err := medians(3, poll, cycle)
-	decided := r.size(300)
-	for i := 0; err == nil && i < decided; i++ {
-		if i%2 == 0 {
-			err = p.cycle(0)
-		} else {
-			err = p.withdrawOne(i)
+	// The newest closed proposals keep their refs, and go in batches. So each figure is
+	// a mean over several batches, with the traffic of moving them.
+	decided := 0
+	after := func(proposals int) (means [2]float64, err error) {
+		for ; err == nil && decided < proposals; decided++ {
+			if decided%2 == 0 {
+				err = p.cycle(0)
+			} else {
+				err = p.withdrawOne(decided)
+			}
 		}
+		rounds := r.size(48)
+		for i := 0; err == nil && i < rounds; i, decided = i+1, decided+1 {
+			polled, pollErr := poll()
+			cycled, cycleErr := cycle()
+			means, err = [2]float64{means[0] + polled/float64(rounds), means[1] + cycled/float64(rounds)}, errors.Join(pollErr, cycleErr)
+		}
+		return means, err
 	}
+	some, lots := r.size(50), r.size(500)
+	few, err := after(some)
 	if err != nil {
 		return err
 	}
-	many, err := medians(3, poll, cycle)
+	many, err := after(lots)
 	if err := errors.Join(err, p.checkAll()); err != nil {
 		return err
 	}
@@ -93,7 +105,7 @@ func refsRow(r *row) error {
 		if few[i] == 0 || many[i] == 0 {
 			return fmt.Errorf("a %s did not reach the remote, so nothing was measured", what)
 		}
-		r.add(figure(fmt.Sprintf("from the remote for a %s, %d proposals decided", what, decided), many[i], "KB").beside("at first", few[i]).atMost(1.5))
+		r.add(figure(fmt.Sprintf("from the remote for a %s, %d proposals decided", what, lots), many[i], "KB").beside(fmt.Sprint("after ", some), few[i]).atMost(1.5))
 	}
 	return nil
 }
