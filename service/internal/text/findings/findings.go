@@ -41,6 +41,9 @@ type File struct {
 	Unread bool
 }
 
+// afterUnread reports that After could be any text.
+func (f File) afterUnread() bool { return f.Unread && f.After != nil && len(f.After) == 0 }
+
 // Memory bounds what Check needs for sides of that many bytes
 // together, the sides included.
 func Memory(size int64) int64 { return min(32<<10+400*size, maxMemory) }
@@ -67,16 +70,16 @@ type Env struct {
 // the file had before the change are marked as existing.
 func Check(f File, env Env) []api.Finding {
 	now := newChecker(f, env)
-	if f.Unread && len(f.After) == 0 {
+	if f.afterUnread() || f.Unread && f.After == nil {
 		now.unicode() // of its name
 	} else {
 		now.content()
 		now.changedLinkTargets()
 	}
+	earlier := File{Path: cmp.Or(f.OldPath, f.Path), Before: f.Before, After: f.Before, Manifest: f.Manifest, Unread: f.Unread}
 	if f.Unread {
-		now.unread()
+		now.unread(newChecker(earlier, *cmp.Or(env.Before, &env)))
 	} else if f.Before != nil {
-		earlier := File{Path: cmp.Or(f.OldPath, f.Path), Before: f.Before, After: f.Before, Manifest: f.Manifest}
 		old := newChecker(earlier, *cmp.Or(env.Before, &env))
 		if len(now.found) > 0 {
 			old.content()
@@ -147,9 +150,9 @@ func (c *checker) content() {
 	}
 }
 
-func (c *checker) unread() {
+func (c *checker) unread(old *checker) {
 	c.add("not_rendered", Warning, 0, "This file, or its earlier version, is too large to be checked. Read all of it.")
-	if c.roles != 0 {
+	if c.roles|old.roles != 0 {
 		c.executes("client_setting", 0, "An agent's client loads this file, and what it takes from it could not be listed.")
 	}
 }

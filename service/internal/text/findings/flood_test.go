@@ -65,3 +65,18 @@ func TestOnePassFindsEveryPrefix(t *testing.T) {
 		require.True(t, slices.Equal(want, prefixesIn(text)), text)
 	}
 }
+
+func TestAFileThatIsNotReadIsTakenToRunWhereverItCould(t *testing.T) {
+	env := Env{HasFile: func(path string) bool { return path == "skills/a/SKILL.md" || path == "kit/.claude-plugin/plugin.json" }}
+	executes := func(f File) bool {
+		f.Unread, f.After = true, []byte{}
+		return slices.ContainsFunc(Check(f, env), func(f api.Finding) bool { return f.Executes })
+	}
+	assert.True(t, executes(File{Path: "skills/a/bundle.js", Before: []byte{}}), "a script with two large sides")
+	assert.True(t, executes(File{Path: "skills/a/tool", Before: []byte{}, Executable: true, WasExecutable: true}), "a program with two large sides")
+	assert.True(t, executes(File{Path: "skills/a/run"}), "what may start with #!")
+	assert.True(t, executes(File{Path: "kit/more.json"}), "what may hold a plugin's hooks")
+	assert.True(t, executes(File{Path: "old.txt", OldPath: ".claude/settings.json", Before: []byte{}}), "settings that move away")
+	assert.False(t, executes(File{Path: "skills/a/demo.mp4", Before: []byte{}}))
+	assert.False(t, executes(File{Path: "docs/data.json"}))
+}

@@ -119,7 +119,7 @@ func (c *checker) script() {
 			c.executes("restriction_removed", 0, "An agent's client ran or obeyed this file. Any limits that it set are gone.")
 		}
 	case c.Executable && !c.WasExecutable, c.roles.has(program): // reported already
-	case !moved && c.Before != nil && bytes.Equal(c.Before, c.After):
+	case !moved && !c.Unread && c.Before != nil && bytes.Equal(c.Before, c.After):
 	case !c.Executable && !c.isScript():
 	case c.Before == nil:
 		c.executes("script", 0, "An agent or a hook may run this new script.")
@@ -131,7 +131,8 @@ func (c *checker) script() {
 }
 
 func (c *checker) isScript() bool {
-	code := strings.HasPrefix(c.text, "#!") || slices.Contains(scriptExtensions, path.Ext(folded(c.Path)))
+	extension := path.Ext(folded(c.Path))
+	code := strings.HasPrefix(c.text, "#!") || extension == "" && c.afterUnread() || slices.Contains(scriptExtensions, extension)
 	// Some hook may already name a script, wherever it is. A new one needs a place that runs it.
 	return code && (c.Before != nil || c.roles.has(toolFolder) || c.skillFolder() != "" || c.folderWith(pluginManifests...) != "")
 }

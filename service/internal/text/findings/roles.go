@@ -53,7 +53,7 @@ func (c *checker) findRoles() (roles role) {
 	case path.Ext(name) == ".json" && c.folderWith(pluginManifests...) != "":
 		if path.Base(name) == "settings.json" {
 			roles |= settings
-		} else if !roles.has(settings) && mayDeclareActions.MatchString(c.text) {
+		} else if !roles.has(settings) && (c.afterUnread() || mayDeclareActions.MatchString(c.text)) {
 			roles |= serverList | settings
 		}
 	case markdown.Is(name) && c.folderWith(pluginManifests...) != "":
