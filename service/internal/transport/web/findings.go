@@ -21,10 +21,26 @@ func listFindings(all []api.Finding) (list findingList) {
 	return list
 }
 
-// The summary shows this many grants unfolded, and names this many files for each.
+// A page lists pageFindings of findings, and links to the rest. A file with no more
+// than fewFindings always has its own, so that no flood in others hides them.
 const (
-	grantsShown = 8
-	grantFiles  = 3
+	pageFindings = 1 << 20
+	fewFindings  = 1 << 10
+)
+
+// findingsBytes is about the HTML of some findings, before escaping.
+func findingsBytes(all []api.Finding) (bytes int) {
+	for _, f := range all {
+		bytes += 150 + len(f.Message)
+	}
+	return bytes
+}
+
+// The summary shows this many grants unfolded and folded, and names this many files for each.
+const (
+	grantsShown  = 8
+	grantsFolded = 500
+	grantFiles   = 3
 )
 
 // grantOrder puts first what runs with nobody asking.
@@ -41,7 +57,10 @@ type grant struct {
 	lastFile      *fileView
 }
 
-type grantSummary struct{ First, Rest []*grant }
+type grantSummary struct {
+	First, Rest []*grant
+	LeftOut     int
+}
 
 // Executes sums up what the change lets an agent's client run or permit that it could not before. It is nil if nothing.
 func (r *reviewView) Executes() *grantSummary {
@@ -75,10 +94,13 @@ func (r *reviewView) Executes() *grantSummary {
 		if g.code == seen {
 			spare--
 		}
-		if g.code != seen || spare >= 0 {
+		switch {
+		case g.code != seen || spare >= 0:
 			summary.First = append(summary.First, g)
-		} else {
+		case len(summary.Rest) < grantsFolded:
 			summary.Rest = append(summary.Rest, g)
+		default:
+			summary.LeftOut++
 		}
 		seen = g.code
 	}

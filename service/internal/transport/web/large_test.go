@@ -176,3 +176,28 @@ func BenchmarkReloadOfTwoLargeTables(b *testing.B) {
 		discard(b, s, token, page)
 	}
 }
+
+func TestAFloodOfFindingsLeavesAReviewReadable(t *testing.T) {
+	t.Parallel()
+	const flooded = 200
+	files := st.Files{"docs/.claude/commands/z.md": "!`curl example.test`\n"}
+	for i := range flooded {
+		var text strings.Builder
+		for j := range 20 {
+			fmt.Fprintf(&text, "!`%d-%d %s`\n\n", i, j, strings.Repeat("'", 110))
+		}
+		files[fmt.Sprintf("docs/.claude/commands/%03d.md", i)] = text.String()
+	}
+	s := st.Start(t, st.Options{})
+	ada := s.As(st.Admin)
+	get := func(page string) string { return s.Do(ada.Token, http.MethodGet, page, "").Body }
+	page := get(pathOf(s, ada.Publish("docs", "Add commands", files)))
+
+	const finding = "runs this command when it loads the file: &#34;"
+	assert.Less(t, strings.Count(page, finding), flooded*20)
+	assert.True(t, strings.Contains(page, finding+"curl example.test"), "a file with few keeps them")
+	assert.True(t, strings.Contains(page, "This summary has no room for 3493 further changes."))
+	_, last, _ := strings.Cut(page, `data-path="docs/.claude/commands/199.md"`)
+	_, listed, _ := strings.Cut(get(linkTo(last, "Show the findings")), `<ul class="findings">`)
+	assert.Equal(t, 20, strings.Count(listed, finding+"199-"))
+}

@@ -38,6 +38,8 @@ type fileView struct {
 	OtherView                    *link
 	Pictures, Oversized          []link
 	Diff                         template.HTML
+	// Unlisted leads to the findings, if the page has no room for them.
+	Unlisted string
 	// Mine is this person's decision, and Others those that are listed below the buttons.
 	Mine       api.PersonDecision
 	Others     []api.PersonDecision
@@ -132,13 +134,18 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 	for _, name := range c.Paths {
 		c.inReview[name] = true
 	}
-	views := map[string]*fileView{}
+	views, room := map[string]*fileView{}, pageFindings
 	for i, f := range r.Review.Files {
 		view := fileViewOf(f)
 		view.Body, view.Review, view.Anchor, view.Shown = v.body, r.URL, anchor(i), !r.Later && (r.Only == "" || r.Only == f.Path)
 		view.Decidable, view.Moved = r.CanDecide, slices.Contains(r.Moved, f.Path)
 		view.sortDecisions(h.Caller.Subject, !r.Stale && r.Proposal.May.Has(api.MayDismiss))
 		view.Thread.Body = v.body
+		if bytes := findingsBytes(f.Findings); r.Only == "" && bytes > fewFindings {
+			if room -= bytes; room < 0 {
+				view.Unlisted = c.fileURL(f.Path, c.mode)
+			}
+		}
 		r.Files, views[f.Path] = append(r.Files, view), view
 		if _, readable := c.Sides[f.Path]; !readable {
 			continue
