@@ -54,3 +54,17 @@ func BenchmarkMemory(b *testing.B) {
 		require.Len(b, p.Conflicts, proposal.MaxFiles)
 	})
 }
+
+// This is the largest draft at a limit of 512 MiB, with both a quarter the size.
+func TestTheLargestDraftCanBePublished(t *testing.T) {
+	t.Parallel()
+	const files = 8
+	s := st.Start(t, st.Options{Env: map[string]string{"ANTEROOM_MEMORY_LIMIT": "128MiB"}})
+	ada, text := s.As(st.Admin), noise(1, files, proposal.MaxBytes/4/files)
+	p := st.Must(ada.Propose(t.Context(), api.CreateProposal{Project: "docs", Title: "Large", Files: st.Edits(st.Files{"docs/0.txt": ""})}))(t)
+	for name, content := range text {
+		p = st.Must(ada.Update(t.Context(), p.ID, api.UpdateProposal{Head: p.Head, Files: st.Edits(st.Files{name: content})}))(t)
+	}
+	p = st.Must(ada.Update(t.Context(), p.ID, api.UpdateProposal{Head: p.Head, Publish: new(true)}))(t)
+	require.Equal(t, api.Published, p.State)
+}

@@ -86,7 +86,8 @@ func (u *update) plan(tx *gitstore.Tx, s *history.Snapshot) (_ *delivery.Plan, e
 		return nil, err
 	}
 	if before.State == api.Draft && rec.State != api.Draft {
-		if err := tx.Job().Keep((storedCopies - 1) * min(before.DraftBytes, MaxBytes)); err != nil {
+		// Beside the staged files, there is their stored form.
+		if err := tx.Job().Keep(min(before.DraftBytes, MaxBytes)); err != nil {
 			return nil, err
 		}
 	}
