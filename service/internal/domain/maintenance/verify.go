@@ -43,7 +43,8 @@ type verifier struct {
 
 // damage reports what was found, unless the cause is only that the check could not go on.
 func damage(cause error, format string, args ...any) error {
-	if errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) || projection.CodeOf(cause) == projection.Overloaded {
+	code := projection.CodeOf(cause)
+	if errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) || code == projection.Overloaded || code == projection.TooLarge {
 		return cause
 	}
 	return projection.Fail(projection.StorageDamaged, format, args...).Because(errors.Join(dataroot.ErrDamaged, cause))
@@ -62,7 +63,12 @@ func (v *verifier) objects() error {
 		return nil
 	}
 	// In the order of history first, where one delta leads to the next.
-	walked := gitpack.Reachable(v.tx, slices.Collect(maps.Values(v.tx.Refs())), nil, check)
+	walked := gitpack.Reachable(v.tx, slices.Collect(maps.Values(v.tx.Refs())), nil, func(id gitstore.ID) error {
+		if size, err := v.tx.ObjectSize(id); err == nil && size > gitstore.LargeBytes {
+			return nil // it is no delta, and may need more than the walk's step
+		}
+		return check(id)
+	})
 	for id := range v.tx.Objects(gitstore.ID{}) {
 		if failed != nil || !checked.Has(v.tx, id) && check(id) != nil {
 			return failed
