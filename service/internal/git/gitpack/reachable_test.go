@@ -1,11 +1,13 @@
 package gitpack_test
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/stretchr/testify/assert"
@@ -14,6 +16,7 @@ import (
 
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/testkit/gittest"
 )
 
@@ -119,4 +122,24 @@ func drawCommit(t *rapid.T, tx *gitstore.Tx, earlier []ID, needs map[ID]map[ID]b
 // remove loses an object, as damage could.
 func remove(tx *gitstore.Tx, id ID) error {
 	return tx.Apply(gitstore.Write{Bucket: "object.index", Key: string(id[:])})
+}
+
+func TestAWalkOfLargeFoldersIsCountedForWhatItHoldsAtOnce(t *testing.T) {
+	store, by := newStore(t), gitstore.NewIdent("pat@example.test", time.Unix(0, 0))
+	submodule := []byte("160000 " + strings.Repeat("n", 200) + "\x00" + strings.Repeat("7", 20))
+	var tip ID
+	require.NoError(t, store.Update(func(tx *gitstore.Tx) error {
+		for i := range 8 {
+			root, err := tx.Put(plumbing.TreeObject, bytes.Repeat(submodule, gitstore.LargeBytes/len(submodule)+1+i))
+			require.NoError(t, err)
+			tip, err = tx.PutCommit(root, tip, by, by, "Change\n")
+			require.NoError(t, err)
+		}
+		return nil
+	}))
+	ctx, end := budget.Begin(t.Context())
+	defer end()
+	require.NoError(t, store.For(budget.New(64<<20).NewShare().Job(ctx)).View(func(tx *gitstore.Tx) error {
+		return gitpack.Connected(tx, []ID{tip}, nil)
+	}))
 }

@@ -24,13 +24,18 @@ type cacheKey struct {
 
 // Private gives the transaction a cache of its own until done is called. That suits
 // a pass over many objects: it reads from the disk, pushes out nobody's values, and
-// keeps the steps of a chain of deltas, which the pass is about to ask for.
+// keeps the steps of a chain of deltas, which the pass is about to ask for. What
+// the transaction comes to Hold meanwhile ends with the pass.
 func (tx *Tx) Private() (done func()) {
 	if tx.private {
 		return func() {}
 	}
-	tx.private, tx.own = true, nil
-	return func() { tx.private, tx.own = false, nil }
+	outer := tx.memory
+	tx.private, tx.memory = true, memory{}
+	return func() {
+		tx.end()
+		tx.private, tx.memory = false, outer
+	}
 }
 
 func (tx *Tx) cached(id ID, decoded bool) (value any, ok bool) {

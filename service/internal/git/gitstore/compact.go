@@ -14,14 +14,15 @@ func (s *Store) Compact(mark func(*Tx) (*Marks, error)) error {
 		return errNoRoot
 	}
 	tx := &Tx{store: s}
-	defer tx.end()
+	endPass := func() {}
+	defer func() { endPass(); tx.end() }()
 	return db.Compact(func(old *bbolt.Tx) (dataroot.Filter, error) {
 		tx.bolt = old
 		keep, err := mark(tx)
 		if err != nil {
 			return nil, err
 		}
-		tx.Private()
+		endPass = tx.Private()
 		c := &compaction{tx, keep, map[string]ID{}}
 		if err := c.findStranded(); err != nil {
 			return nil, err

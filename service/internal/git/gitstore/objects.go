@@ -25,8 +25,8 @@ func (tx *Tx) Has(id ID) bool { return tx.staging.has(id) || tx.stores(id) }
 func (tx *Tx) stores(id ID) bool { return tx.Value(objectIndex, string(id[:])) != nil }
 
 // Get returns an object, checked against its id. The bytes outlive tx and must
-// not be changed. One past LargeBytes is counted until the job ends, unless it
-// is read in a step that is large enough.
+// not be changed. One past LargeBytes is counted until the job or the Private
+// pass ends, unless it is read in a step that is large enough.
 func (tx *Tx) Get(id ID) (plumbing.ObjectType, []byte, error) { return tx.get(id, plumbing.AnyObject) }
 
 // Typed is Get for an object that must be of one type. It does not read a large one of another.
@@ -66,7 +66,7 @@ func (tx *Tx) load(id ID, want plumbing.ObjectType) (c *content, err error) {
 	if err == nil && e.size > LargeBytes {
 		// A small one is read first, since its type may be what is damaged.
 		if err = checkKind(id, e.kind, want); err == nil && e.size > tx.stepBytes {
-			err = tx.Job().Keep(e.size)
+			err = tx.countLarge(e.size)
 		}
 	}
 	if err != nil {
@@ -84,6 +84,19 @@ func (tx *Tx) load(id ID, want plumbing.ObjectType) (c *content, err error) {
 		tx.cache(id, false, c, cap(c.data))
 	}
 	return c, err
+}
+
+// countLarge counts an object that no step does. A pass has two at most, which it compares.
+func (tx *Tx) countLarge(size int64) error {
+	if !tx.private {
+		return tx.Job().Keep(size)
+	}
+	more := max(size-tx.largest, 0)
+	err := tx.Hold(2 * more)
+	if err == nil {
+		tx.largest += more
+	}
+	return err
 }
 
 // read goes down a chain of deltas to an object that is whole or cached, and applies them.

@@ -318,6 +318,18 @@ func TestALargeObjectIsReadWholeOnlyWithinTheBudget(t *testing.T) {
 	require.NoError(t, open(t, store.For(second), id).Copy(t.Context(), io.Discard))
 }
 
+func TestAPassGivesBackWhatItHeld(t *testing.T) {
+	job := newJob(t)
+	within(t, newStore(t).For(job).View, func(tx *Tx) {
+		require.NoError(t, tx.Hold(1<<20))
+		done := tx.Private()
+		require.NoError(t, tx.Hold(8<<20))
+		done()
+		require.EqualValues(t, 1<<20, job.Held())
+	})
+	require.Zero(t, job.Held())
+}
+
 func TestALongRecordIsCompressedAndComesBackExactly(t *testing.T) {
 	const notes Table[string] = "notes"
 	rapid.Check(t, func(t *rapid.T) {

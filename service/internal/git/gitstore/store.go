@@ -71,8 +71,15 @@ type Tx struct {
 	inSteps   time.Duration
 
 	private bool
+	memory
+}
+
+// memory is what a transaction holds, or a pass within it.
+type memory struct {
 	own     *lru.Cache[cacheKey, any]
 	ownPeak int
+	// largest is the size of the largest object that a pass has counted.
+	largest int64
 
 	held    *budget.Job
 	release func()
