@@ -54,7 +54,8 @@ func Discover(tx *gitstore.Tx, r *repository.Repository, s *history.Snapshot, mo
 		}
 	}
 	for _, branch := range slices.Sorted(maps.Keys(branches)) {
-		if err := cmp.Or(tx.Job().Err(), rd.reconcile(branch)); err != nil {
+		// Each record is done with once it is saved, and all together might never fit.
+		if err := cmp.Or(tx.Job().Err(), tx.Part(func() error { return rd.reconcile(branch) })); err != nil {
 			return err
 		}
 	}

@@ -149,6 +149,27 @@ func (tx *Tx) Hold(bytes int64) error {
 	return tx.held.Keep(bytes)
 }
 
+// Part runs fn as a part of the job, so that what it keeps is counted only until it returns.
+func (tx *Tx) Part(fn func() error) error {
+	whole := tx.store
+	part, end := whole.job.Part(jobContext{context.Background(), whole.job})
+	defer func() {
+		tx.store = whole
+		end()
+	}()
+	tx.store = whole.For(part)
+	return fn()
+}
+
+// jobContext ends when its job should stop.
+type jobContext struct {
+	context.Context
+	job *budget.Job
+}
+
+func (c jobContext) Done() <-chan struct{} { return c.job.Done() }
+func (c jobContext) Err() error            { return c.job.Err() }
+
 // OnCommit runs fn once the transaction is durable.
 func (tx *Tx) OnCommit(fn func()) { tx.bolt.OnCommit(fn) }
 
