@@ -11,12 +11,15 @@ import (
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/host/budget"
 )
 
 const (
 	firstRetry = 250 * time.Millisecond
 	// pollsPerSync is how seldom the refs of decided proposals are looked at while nothing else moves.
 	pollsPerSync = 100
+	// fetchMemory is enough to import a pack of about 20,000 objects. A larger one takes what is free.
+	fetchMemory = 32 << 20
 )
 
 // Follow polls a repository's remote until ctx ends. After a failure it looks
@@ -24,13 +27,17 @@ const (
 func Follow(ctx context.Context, r *repository.Repository) {
 	defer r.Remote.Close()
 	interval, retry := r.PollInterval, firstRetry
+	var err error
 	for n := 1; ; n++ {
 		look := Poll
 		if n%pollsPerSync == 0 {
 			look = Sync
 		}
+		if isOverloaded(err) {
+			look = syncInTurn
+		}
 		wait := interval - rand.N(interval/10+1)
-		if look(ctx, r) != nil {
+		if err = look(ctx, r); err != nil {
 			// Repositories that failed together do not all come back together.
 			wait, retry = min(retry-rand.N(retry/2+1), wait), min(2*retry, interval)
 		} else {
@@ -47,6 +54,17 @@ func Follow(ctx context.Context, r *repository.Repository) {
 		case <-time.After(wait):
 		}
 	}
+}
+
+// syncInTurn first waits for the memory of a fetch. Under the lock it cannot, since
+// whoever has that memory may be waiting for the lock.
+func syncInTurn(ctx context.Context, r *repository.Repository) error {
+	ctx, end := budget.Begin(ctx)
+	defer end()
+	if err := r.Job(ctx).Reserve(fetchMemory); err != nil {
+		return err
+	}
+	return Sync(ctx, r)
 }
 
 // Refresh reads the remote now. A stopped repository is no failure of that:
