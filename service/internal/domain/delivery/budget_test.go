@@ -46,3 +46,17 @@ func TestAPackThatIsTooLargeForMemoryArrivesWhole(t *testing.T) {
 	require.Equal(t, text.String(), m.forge.Git("show", "main:docs/large.md")+"\n")
 	m.settled()
 }
+
+func TestAFetchDoesNotWaitForAnUploadThatWaitsForItsLock(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, st.Options{})
+	var text strings.Builder
+	for text.Len() < 400_000 {
+		text.WriteString(rand.Text() + "\n")
+	}
+	m.push(st.Files{"unserved.md": text.String()})
+	upload, end := budget.Begin(t.Context())
+	defer end()
+	require.NoError(t, m.repo().Job(upload).Reserve(budget.DefaultLimit/8))
+	require.NoError(t, delivery.Sync(t.Context(), m.repo()))
+}

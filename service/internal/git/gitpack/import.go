@@ -45,7 +45,8 @@ func Import(ctx context.Context, store *gitstore.Store, pack Pack, limits Limits
 	}
 	// A transaction has its values and their pages, and each page of the index that it changes.
 	recent, indexPages := min(recentBytes, 64*size), int64(min(count/32, batchObjects))
-	if err := job.Reserve(recent + 3*min(size, batchPacked) + indexPages*10<<10 + int64(count)*placeBytes); err != nil {
+	// It must not wait: the caller has a lock, for which whoever has the memory may be waiting.
+	if err := job.Keep(recent + 3*min(size, batchPacked) + indexPages*10<<10 + int64(count)*placeBytes); err != nil {
 		return err
 	}
 	entries, _, err := openPack(pack)

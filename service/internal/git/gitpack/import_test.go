@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
@@ -20,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
 
+	"anteroom/projection"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/host/budget"
@@ -242,14 +242,12 @@ func TestImportDoesNotStorePadding(t *testing.T) {
 	assert.Equal(t, []string{blobID("a").String()}, stored(t, gitstore.New(db)))
 }
 
-func TestImportWaitsForMemoryAndGivesItBack(t *testing.T) {
+func TestImportNeedsFreeMemoryAndGivesItBack(t *testing.T) {
 	share, large := budget.New(16<<20).NewShare(), packOf(t, history(t, 30, 2), "main")
 	busy, endBusy := share.Job(t.Context()).Part(t.Context())
 	require.NoError(t, busy.Reserve(3<<20))
 	store := newStore(t).For(share.Job(t.Context()))
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	require.ErrorIs(t, gitpack.Import(ctx, store, bytes.NewReader(large), gitpack.Limits{}), context.DeadlineExceeded)
+	require.Equal(t, projection.Overloaded, projection.CodeOf(gitpack.Import(t.Context(), store, bytes.NewReader(large), gitpack.Limits{})))
 	endBusy()
 	for range 2 {
 		require.NoError(t, gitpack.Import(t.Context(), store, bytes.NewReader(large), gitpack.Limits{}))
