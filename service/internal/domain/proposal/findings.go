@@ -49,7 +49,7 @@ func (c *checker) readTargets(l *layout.Layout) error {
 // Once a proposal's findings pass maxFindingsBytes, a file with more than a few has only
 // their kinds and numbers. No flood in other files changes those of a file that has few.
 const (
-	maxFindingsBytes = 24 << 20
+	maxFindingsBytes = 8 << 20
 	fewFindingsBytes = 2 << 10
 )
 
