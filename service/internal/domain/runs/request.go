@@ -136,6 +136,7 @@ func (s *Service) Kill(ctx context.Context, h *repository.Handle, id string) (_ 
 		return api.Run{}, err
 	}
 	c.kill(by)
+	h.Job.Committed()
 	ended, err := s.await(ctx, h, id, killWait, func(r *record) bool { return r.State.Ended() })
 	if projection.CodeOf(err) == projection.RateLimited {
 		return s.Get(ctx, h, id, 0) // the kill is under way, and only the wait was refused

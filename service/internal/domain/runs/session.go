@@ -208,6 +208,7 @@ func (s *Service) Step(ctx context.Context, h *repository.Handle, id string, ver
 	if _, err := s.order(ctx, h, r, api.Order{Verb: verb}); err != nil {
 		return api.Run{}, err
 	}
+	h.Job.Committed()
 	return s.Get(ctx, h, id, 0)
 }
 

@@ -291,3 +291,46 @@ func TestAnyMixOfJobsStaysWithinTheBudget(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatNeverWaitsCannotKeepAnotherTenantWaiting(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *Budget) {
+		busy, other := b.NewShare(), b.NewShare()
+		var readers sync.WaitGroup
+		for i := range 6 {
+			readers.Go(func() {
+				time.Sleep(time.Duration(i) * 100 * time.Millisecond)
+				for range 60 {
+					job, end := begin(t.Context(), busy)
+					_ = job.Keep(16 * mib) // a refused one tries again
+					time.Sleep(time.Second)
+					end()
+				}
+			})
+		}
+		time.Sleep(time.Second)
+		job, end := begin(t.Context(), other)
+		began := time.Now()
+		assert.NoError(t, job.Reserve(90*mib))
+		assert.LessOrEqual(t, time.Since(began), 2*time.Second)
+		end()
+		readers.Wait()
+	})
+}
+
+func TestAJobThatHasMadeItsChangeIsNotRefused(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *Budget) {
+		hog, endHog := begin(t.Context(), b.NewShare())
+		require.NoError(t, hog.Reserve(96*mib))
+		go func() { assert.NoError(t, hog.Step(72*mib, busyFor(3*MaxWait))) }()
+		synctest.Wait()
+		job, end := begin(t.Context(), b.NewShare())
+		require.Equal(t, projection.Overloaded, projection.CodeOf(job.Keep(40*mib)))
+		require.Equal(t, projection.Overloaded, projection.CodeOf(job.Step(72*mib, busyFor(0))))
+		job.Committed()
+		require.NoError(t, job.Keep(40*mib))
+		require.NoError(t, job.Step(72*mib, busyFor(0)))
+		end()
+		endHog()
+		require.Zero(t, b.Usage().KeptBytes)
+	})
+}

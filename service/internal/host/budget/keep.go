@@ -3,6 +3,7 @@ package budget
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"anteroom/projection"
 )
@@ -21,6 +22,8 @@ type account struct {
 	// lender, if set, has lent it that many bytes.
 	lender *pool
 	lent   int64
+	// committed is set by Committed.
+	committed atomic.Bool
 }
 
 // Reserve waits for memory that later calls of Keep draw on. Call it before any
@@ -66,8 +69,25 @@ func (j *Job) claim(to int64, mayWait bool) error {
 	return err
 }
 
+// Committed says that the job has made its change. A refusal would deny that, so what its
+// answer needs is counted if it is free, and granted anyway.
+func (j *Job) Committed() {
+	if j != nil && j.account != nil {
+		j.account.committed.Store(true)
+	}
+}
+
+func (j *Job) isCommitted() bool { return j.account != nil && j.account.committed.Load() }
+
 // borrow raises the account's loan.
 func (j *Job) borrow(to int64, mayWait bool) error {
+	if err := j.raiseLoan(to, mayWait); !j.isCommitted() {
+		return err
+	}
+	return nil
+}
+
+func (j *Job) raiseLoan(to int64, mayWait bool) error {
 	a, b := j.account, j.share.budget
 	// Within the service's other limits, this takes a budget below 512 MiB.
 	if to > b.limit/3 {
@@ -111,6 +131,9 @@ func (j *Job) replaceLoan(lender *pool, lent int64) {
 
 // Held is the memory that has been lent to the job, and to those within it.
 func (j *Job) Held() int64 {
+	if j == nil || j.account == nil {
+		return 0
+	}
 	j.account.mu.Lock()
 	defer j.account.mu.Unlock()
 	return j.account.lent
@@ -118,6 +141,9 @@ func (j *Job) Held() int64 {
 
 // Finish gives back the job's memory before its task ends.
 func (j *Job) Finish() {
+	if j == nil || j.account == nil {
+		return
+	}
 	a := j.account
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -149,7 +175,7 @@ func (b *Budget) mayKeep(p *pool, s *Share, bytes int64) bool {
 // Patience is ctx for a wait, such as for a lock, that others' work has to end. If the
 // job holds memory, it ends after MaxWait, with Overloaded as its cause.
 func (j *Job) Patience(ctx context.Context) (context.Context, context.CancelFunc) {
-	if j.account == nil || j.Held() == 0 {
+	if j.Held() == 0 {
 		return ctx, func() {}
 	}
 	return context.WithTimeoutCause(ctx, MaxWait, Overloaded())

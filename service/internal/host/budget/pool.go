@@ -66,11 +66,19 @@ func (p *pool) acquire(ctx context.Context, s *Share, bytes int64) error {
 func (p *pool) try(s *Share, more loans) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.total.bytes+more.bytes > p.capacity || p.held[s].bytes+more.bytes > p.capacity*7/8 {
+	if p.total.bytes+more.bytes > p.capacity || p.held[s].bytes+more.bytes > p.capacity*7/8 || more.count > 0 && p.keepsOut(s) {
 		return false
 	}
 	p.add(s, more)
 	return true
+}
+
+// keepsOut is whether the loans of s alone leave no room for another tenant that waits. Were s
+// to get new ones as the old ones end, that one would wait for ever.
+func (p *pool) keepsOut(s *Share) bool {
+	return slices.ContainsFunc(p.line, func(other *Share) bool {
+		return other != s && p.held[s].bytes+p.waiting[other][0].bytes > p.capacity
+	})
 }
 
 func (p *pool) release(s *Share, l loans) {

@@ -18,7 +18,11 @@ func (j *Job) Step(bytes int64, fn func() error) error {
 	b := j.share.budget
 	if bytes > smallStep {
 		bytes = b.steps.clamp(bytes)
-		if err := j.await(b.steps, bytes); err != nil {
+		err := j.await(b.steps, bytes)
+		for err != nil && j.isCommitted() && j.ctx.Err() == nil {
+			err = j.await(b.steps, bytes)
+		}
+		if err != nil {
 			return err
 		}
 		defer b.steps.release(j.share, loans{bytes, 1})
