@@ -36,7 +36,9 @@ func Events(ctx context.Context, h *repository.Handle, page api.Page, wait time.
 		defer release()
 		ctx = held
 	}
-	for deadline := time.After(wait); ; {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for {
 		changed := repository.Of(h).Changed()
 		list, atEnd, err := eventsAfter(h, page)
 		if page.Cursor = list.Next; err != nil || len(list.Events) > 0 {
@@ -47,8 +49,10 @@ func Events(ctx context.Context, h *repository.Handle, page api.Page, wait time.
 		}
 		select {
 		case <-changed:
-			continue
-		case <-deadline:
+			// One change wakes every request that waits, and each look costs what a new request would.
+			if repository.Of(h).Quota.Pace(ctx) == nil {
+				continue
+			}
 		case <-ctx.Done():
 		}
 		return list, nil
@@ -69,29 +73,67 @@ func eventsAfter(h *repository.Handle, page api.Page) (list api.EventList, atEnd
 	}
 	list.Events, atEnd = []api.Event{}, true
 	err = repository.Of(h).Store.View(func(tx *gitstore.Tx) error {
-		last, err := audit.Last(tx)
-		if err != nil {
-			return err
-		}
-		switch end := gitstore.SeqKey(last.Seq); {
+		switch end := audit.LastKey(tx); {
 		case fromNow:
 			after = end
 		case after > end:
 			return paging.BadCursor()
 		}
 		skipped := 0
-		for e, err := range audit.Lines(tx, after, false) {
-			if atEnd = len(list.Events) < limit && skipped < maxSkipped; err != nil || !atEnd {
+		for u := range audit.Scan(tx, after, false) {
+			if atEnd = len(list.Events) < limit && skipped < maxSkipped; !atEnd {
+				break
+			}
+			e, err := eventOf(h, u)
+			if err != nil {
 				return err
 			}
-			if after = gitstore.SeqKey(e.Seq); slices.Contains(feed, e.Kind) && h.SeesProject(e.Project) {
-				list.Events = append(list.Events, e.Event())
+			if after = u.Key; slices.Contains(feed, e.Kind) && h.SeesProject(e.Project) {
+				list.Events = append(list.Events, e)
 			} else {
 				skipped++
 			}
 		}
-		return nil
+		return h.Job.Keep(int64(len(list.Events)) * eventBytes)
 	})
 	list.Next = paging.Cursor(max(after, gitstore.SeqKey(0)))
 	return list, atEnd, err
+}
+
+const (
+	// eventBytes is the memory of a usual event.
+	eventBytes = 512
+	// largeEntry is the size past which an entry's event is remembered.
+	largeEntry = 4 << 10
+)
+
+type eventKey struct{ repository, entry string }
+
+// eventOf reads a large entry once, however many waiting requests it wakes.
+func eventOf(h *repository.Handle, u audit.Unread) (event api.Event, err error) {
+	key := eventKey{repository.Of(h).ID, u.Key}
+	cached := func() (found bool) {
+		if u.Size > largeEntry {
+			value, _ := h.Job.Cached(key)
+			event, found = value.(api.Event)
+		}
+		return found
+	}
+	if cached() {
+		return event, nil
+	}
+	err = h.Job.Step(u.Memory(), func() error {
+		if cached() {
+			return nil
+		}
+		e, err := u.Entry()
+		if err != nil {
+			return err
+		}
+		if event = e.Event(); u.Size > largeEntry {
+			h.Job.Cache(key, event, 2*eventBytes)
+		}
+		return nil
+	})
+	return event, err
 }

@@ -156,7 +156,11 @@ func Comments(h *repository.Handle, id string, page api.Page) (api.CommentList, 
 				list.Next = paging.Cursor(after)
 				break
 			}
-			c, err := comments.Decode(value)
+			var c *comment
+			err := tx.Step(2*comments.Size(value), func() (err error) {
+				c, err = comments.Decode(value)
+				return err
+			})
 			if err != nil {
 				return err
 			}
