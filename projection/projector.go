@@ -110,9 +110,18 @@ func (p *Projector) Problem(requestID string, err error) *Problem {
 	}
 	return &Problem{
 		Type: "urn:anteroom:problem:" + string(e.Code), Title: known.title, Status: known.status, Code: e.Code,
-		Detail: p.scrub.known.Replace(e.Detail), Path: e.Path, Line: e.Line, Field: e.Field, Family: e.Family, Reason: e.Reason,
+		Detail: clip(p.scrub.known.Replace(e.Detail)), Path: clip(e.Path), Line: e.Line, Field: e.Field, Family: e.Family, Reason: e.Reason,
 		RequestID: requestID, Retryable: known.retryable,
 	}
+}
+
+// clip bounds what a problem quotes of a request, which may be all of its body.
+func clip(text string) string {
+	const most = 8 << 10
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
 func (p *Projector) classify(err error) *Error {
@@ -141,6 +150,7 @@ func (p *Projector) fail(out *writer, id string, err error) {
 		header.Set("WWW-Authenticate", `Bearer realm="anteroom"`)
 	}
 	body, _ := json.Marshal(problem) // strings, a number and a boolean
+	out.askRelay(0, true)            // a problem is short, and takes no detour
 	out.writeBody(problem.Status, "application/problem+json", append(body, '\n'))
 }
 

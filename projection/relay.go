@@ -7,9 +7,9 @@ import (
 
 // A Relay decides where an answer waits for its client, who may be slow to take it.
 type Relay interface {
-	// Detour is asked before the first byte of a body, which has size bytes of memory of its
-	// own. If it returns a place, the body is written there, and sent from there once it is whole.
-	Detour(size int) (io.ReadWriter, error)
+	// Detour is asked before an answer begins, with the size of its whole body or of the first
+	// piece. If it returns a place, the body is written there, and sent from there once it is whole.
+	Detour(size int, whole bool) (io.ReadWriter, error)
 	// Sent counts bytes on their way to the client.
 	Sent(n int)
 }
@@ -21,10 +21,10 @@ func (r Response) Via(relay Relay) Response {
 }
 
 // askRelay asks once.
-func (w *writer) askRelay(size int) {
+func (w *writer) askRelay(size int, whole bool) {
 	if w.relay != nil && !w.asked {
 		w.asked = true
-		w.detour, w.refusal = w.relay.Detour(size)
+		w.detour, w.refusal = w.relay.Detour(size, whole)
 	}
 }
 
@@ -44,8 +44,8 @@ func (w *writer) endDetour(r *http.Request, err error) error {
 		w.ResponseWriter.WriteHeader(w.status)
 		_, _ = io.Copy(&fileWriter{w: w, paced: true}, body) // a client that left needs no answer
 		return nil
-	case r.Method == http.MethodGet:
-		w.status = 0 // after any other, a refusal would deny a change that was made
+	case r.Method == http.MethodGet || w.streams:
+		w.status, w.asked = 0, false // after any other, a refusal would deny a change that was made
 	}
 	if refusal != nil {
 		return refusal

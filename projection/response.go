@@ -2,7 +2,6 @@ package projection
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 )
@@ -16,7 +15,7 @@ type Response struct {
 	status      int
 	contentType string
 	body        []byte
-	err         error
+	view        View
 	header      [][2]string
 	etag        string
 	file        File
@@ -28,8 +27,7 @@ type Response struct {
 
 // JSON answers with a view.
 func JSON(status int, view View) Response {
-	body, err := json.Marshal(view)
-	return Response{status: status, contentType: "application/json", body: append(body, '\n'), err: err}
+	return Response{status: status, contentType: "application/json", view: view}
 }
 
 // Empty answers 204.

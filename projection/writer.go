@@ -21,14 +21,16 @@ type writer struct {
 	asked   bool
 	detour  io.ReadWriter
 	refusal error
+	// streams is set for a Stream, which only reads whatever its method.
+	streams bool
 }
 
 func (w *writer) WriteHeader(status int) {
 	if w.status != 0 {
 		return
 	}
-	if w.status = status; status >= http.StatusOK && status < http.StatusMultipleChoices {
-		w.askRelay(0)
+	if w.status = status; status >= http.StatusOK {
+		w.askRelay(0, false)
 	}
 	if !w.detoured() {
 		w.ResponseWriter.WriteHeader(status)
@@ -36,6 +38,7 @@ func (w *writer) WriteHeader(status int) {
 }
 
 func (w *writer) Write(p []byte) (n int, err error) {
+	w.askRelay(len(p), false)
 	switch w.WriteHeader(http.StatusOK); {
 	case w.refusal != nil:
 		return 0, w.refusal
@@ -63,16 +66,13 @@ func (w *writer) writeBody(status int, contentType string, body []byte) {
 		w.Header()["Content-Type"] = []string{contentType}
 		w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
 	}
-	w.askRelay(cap(body))
+	w.askRelay(cap(body), true)
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that left needs no answer
 }
 
 func (w *writer) send(r *http.Request, response Response) error {
-	if response.err != nil {
-		return response.err
-	}
-	w.relay = response.relay
+	w.relay, w.streams = response.relay, response.stream != nil
 	for _, h := range response.header {
 		if h[0] == "Set-Cookie" {
 			w.Header().Add(h[0], h[1])
@@ -93,9 +93,12 @@ func (w *writer) send(r *http.Request, response Response) error {
 	case response.etag != "":
 		w.Header().Set("ETag", response.etag)
 		if matches(r.Header.Get("If-None-Match"), response.etag) {
-			w.WriteHeader(http.StatusNotModified)
+			w.writeBody(http.StatusNotModified, "", nil)
 			return nil
 		}
+	}
+	if response.view != nil {
+		return w.writeJSON(response.status, response.contentType, response.view)
 	}
 	if response.file != nil {
 		return w.sendFile(r, response.file, response.size)
@@ -112,7 +115,7 @@ func (w *writer) sendFile(r *http.Request, file File, size int64) error {
 	w.Header()["Content-Type"] = []string{harmless(contentType)}
 	w.Header()["Content-Length"] = []string{strconv.FormatInt(size, 10)}
 	if r.Method == http.MethodHead {
-		w.WriteHeader(http.StatusOK)
+		w.writeBody(http.StatusOK, "", nil)
 		return nil
 	}
 	out := &fileWriter{w: w, paced: size > filePiece}
@@ -131,7 +134,7 @@ type fileWriter struct {
 }
 
 func (f *fileWriter) Write(p []byte) (n int, err error) {
-	if !f.paced {
+	if f.w.askRelay(len(p), false); !f.paced {
 		n, err = f.w.Write(p)
 	}
 	for f.paced && err == nil && n < len(p) {

@@ -57,6 +57,8 @@ type Route struct {
 	MaxBody int64
 	// Page marks a route for browsers, whose failures are shown as pages.
 	Page bool
+	// Reads marks a route that changes nothing and waits for no event. A member's take turns.
+	Reads bool
 }
 
 // Request is what a handler sees. It has no way to write.

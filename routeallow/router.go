@@ -76,8 +76,8 @@ func (rt *router[C]) begin(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// maxHeaders bounds what an open request keeps: a short header takes twenty times its size.
-const maxHeaders = 100
+// These bound what an open request keeps: a short header or parameter takes twenty times its size.
+const maxHeaders, maxParameterNames, maxParameters = 100, 100, 1000
 
 // How long a body may take to arrive: before a credential has been seen, and after.
 const strangersBodyTime, bodyTime = 5 * time.Second, time.Minute
@@ -209,13 +209,17 @@ func (r *Request) checkShape() error {
 		return projection.Fail(projection.InvalidRequest, "This route takes no body.")
 	case r.HTTP.ContentLength > limit:
 		return BodyTooLarge(limit)
-	case len(r.HTTP.Header) > maxHeaders:
-		return projection.Fail(projection.TooLarge, "A request has at most %d different headers.", maxHeaders)
+	case countValues(r.HTTP.Header) > maxHeaders:
+		return projection.Fail(projection.TooLarge, "A request has at most %d headers.", maxHeaders)
 	case r.HTTP.URL.RawQuery == "":
 		return nil
 	}
 	var err error
-	if r.Query, err = url.ParseQuery(r.HTTP.URL.RawQuery); r.Route.Page {
+	r.Query, err = url.ParseQuery(r.HTTP.URL.RawQuery)
+	if len(r.Query) > maxParameterNames || countValues(r.Query) > maxParameters {
+		return projection.Fail(projection.TooLarge, "A query has at most %d parameters, with %d different names.", maxParameters, maxParameterNames)
+	}
+	if r.Route.Page {
 		return nil
 	}
 	if err != nil {
@@ -230,6 +234,13 @@ func (r *Request) checkShape() error {
 		}
 	}
 	return nil
+}
+
+func countValues(byName map[string][]string) (n int) {
+	for _, values := range byName {
+		n += len(values)
+	}
+	return n
 }
 
 // BodyTooLarge is the refusal of a body past its route's limit.

@@ -1,6 +1,7 @@
 package routeallow
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 )
@@ -60,7 +61,7 @@ var libraryRoutes = []Route{
 	hub("GET "+repository+"/search", members, "search").paged("q", "project"),
 	hub("GET "+repository+"/history", members, "history.list").paged("path"),
 	hub("GET "+repository+"/changes", members, "changes.list").paged("project", "revision"),
-	hub("GET "+repository+"/events", members, "events.list").paged("wait"),
+	hub("GET "+repository+"/events", members, "events.list").paged("wait").waits(),
 	hub("GET "+repository+"/audit", Human, "audit.list").paged("order"),
 	hub("GET "+repository+"/audit/export", Human, "audit.export"),
 }
@@ -87,7 +88,7 @@ var reviewRoutes = []Route{
 	inReview("GET "+review+"/files/{path...}", "reviews.file").query("side"),
 	inReview("PUT "+review+"/decisions", "reviews.decide").body(decisionBody),
 	inReview("POST "+review+"/dismissals", "reviews.dismiss").body(smallBody),
-	inReview("POST "+review+"/challenges", "reviews.challenge").body(smallBody),
+	inReview("POST "+review+"/challenges", "reviews.challenge").body(smallBody).reads(),
 	inReview("POST "+review+"/accept", "reviews.accept").body(smallBody),
 	inReview("POST "+review+"/reject", "reviews.reject").body(smallBody),
 }
@@ -104,7 +105,7 @@ var agentRoutes = []Route{
 
 func hub(line string, audience Audience, operation Operation) Route {
 	method, pattern, _ := strings.Cut(line, " ")
-	return Route{Method: method, Pattern: pattern, Profile: Hub, Audience: audience, Operation: operation}
+	return Route{Method: method, Pattern: pattern, Profile: Hub, Audience: audience, Operation: operation, Reads: method == http.MethodGet}
 }
 
 func inReview(line string, operation Operation) Route {
@@ -115,4 +116,6 @@ func inReview(line string, operation Operation) Route {
 
 func (r Route) query(names ...string) Route { r.Query = names; return r }
 func (r Route) paged(names ...string) Route { return r.query(append(names, "limit", "cursor")...) }
+func (r Route) waits() Route                { r.Reads = false; return r }
+func (r Route) reads() Route                { r.Reads = true; return r }
 func (r Route) body(limit int64) Route      { r.MaxBody = limit; return r }

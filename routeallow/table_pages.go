@@ -18,7 +18,7 @@ var pageRoutes = []Route{
 	hub("POST /sign-out", Human, "form.sign_out").form(smallBody),
 
 	hub("GET /", Human, "page.hub").page("q", "show", "repository", "author"),
-	hub("GET /live", Human, "live.hub").query("since"),
+	hub("GET /live", Human, "live.hub").query("since").waits(),
 	hub("GET /next", Human, "page.next").page(),
 	hub("GET /rejections", Human, "page.rejections").page("review"),
 	hub("POST /rejections", Human, "form.rejections").form(smallBody),
@@ -40,7 +40,7 @@ var pageRoutes = []Route{
 	hub("GET "+accessPage+"/audit", Human, "page.audit").page("cursor"),
 
 	inReview("GET "+reviewPage, "page.review").page("file", "view", "since"),
-	inReview("GET "+reviewPage+"/live", "live.review").query("cursor"),
+	inReview("GET "+reviewPage+"/live", "live.review").query("cursor").waits(),
 	inReview("POST "+reviewPage+"/decisions", "form.decision").form(smallBody),
 	inReview("POST "+reviewPage+"/dismissals", "form.dismissal").form(smallBody),
 	inReview("POST "+reviewPage+"/comments", "form.comment").form(4 * smallBody),

@@ -5,8 +5,8 @@ const run = repository + "/runs/{run}"
 var runRoutes = []Route{
 	hub("POST "+proposal+"/runs", members, "runs.create").body(smallBody),
 	hub("GET "+proposal+"/runs", members, "runs.list").paged("head"),
-	hub("GET "+run, members, "runs.get").query("wait"),
-	hub("GET "+run+"/terminal", members, "runs.terminal"),
+	hub("GET "+run, members, "runs.get").query("wait").waits(),
+	hub("GET "+run+"/terminal", members, "runs.terminal").waits(),
 	// People decide: neither of these two may ever admit an agent.
 	hub("POST "+run+"/challenges", Human, "runs.challenge").body(smallBody),
 	hub("POST "+run+"/approve", Human, "runs.approve").body(smallBody),

@@ -85,6 +85,22 @@ func TestTooManyHeadersAreRefused(t *testing.T) {
 	}
 	require.Equal(t, projection.TooLarge, s.Do(s.Token(st.Admin), http.MethodGet, st.Base, "", headers...).Problem.Code)
 	require.Equal(t, http.StatusOK, s.Do(s.Token(st.Admin), http.MethodGet, st.Base, "", headers[:100]...).Status)
+
+	repeating := dial(t, s, s.Token(st.Admin))
+	repeating.header += strings.Repeat("X: a\r\n", 5000)
+	require.Equal(t, http.StatusRequestEntityTooLarge, repeating.get(st.Base))
+}
+
+func TestTooManyQueryParametersAreRefused(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Options{})
+	admin, different := dial(t, s, s.Token(st.Admin)), ""
+	for i := range 200 {
+		different += fmt.Sprintf("a%d&", i)
+	}
+	require.Equal(t, http.StatusRequestEntityTooLarge, admin.get("/?"+different))
+	require.Equal(t, http.StatusRequestEntityTooLarge, admin.get("/?"+strings.Repeat("q&", 5000)))
+	require.Equal(t, http.StatusOK, admin.get("/?q=a"))
 }
 
 func TestABodyThatTheMemoryCannotHoldNamesTheSetting(t *testing.T) {
@@ -92,4 +108,18 @@ func TestABodyThatTheMemoryCannotHoldNamesTheSetting(t *testing.T) {
 	s := st.Start(t, leastMemory)
 	body := `{"project":"docs","title":"Much","description":"` + strings.Repeat("a", 30<<20) + `"}`
 	require.Contains(t, s.Do(s.Token(st.Admin), http.MethodPost, st.Base+"/proposals", body).Problem.Detail, "ANTEROOM_MEMORY_LIMIT")
+}
+
+func TestARefusalThatNobodyReadsHoldsNoMemory(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Options{TLS: true, Env: map[string]string{"ANTEROOM_MEMORY_LIMIT": "512MiB"}})
+	slow := st.NewHTTPClient(s.CA).Transport.(*http.Transport)
+	slow.ForceAttemptHTTP2, slow.HTTP2 = true, &http.HTTP2Config{MaxReceiveBufferPerStream: 1}
+	defer slow.CloseIdleConnections()
+	r := st.Must(http.NewRequest(http.MethodPost, s.URL+st.Base+"/proposals", strings.NewReader(strings.Repeat("a", 1<<20))))(t)
+	r.Header.Set("Authorization", "Bearer "+s.Token(st.Admin))
+	unread := st.Must(slow.RoundTrip(r))(t)
+	defer unread.Body.Close()
+	require.Equal(t, []int{2, http.StatusBadRequest}, []int{unread.ProtoMajor, unread.StatusCode})
+	require.Regexp(t, `(?m)^anteroom_memory_reserved_bytes\{use="requests"\} 0$`, s.Do(s.HealthSecret, http.MethodGet, "/metrics", "").Body)
 }

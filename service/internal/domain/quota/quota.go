@@ -42,11 +42,15 @@ type Tenant struct {
 	*budget.Share
 	machine *Machine
 	rate    *rate.Limiter
+	turns   turns
 }
 
 // NewTenant starts counting for a tenant.
 func (m *Machine) NewTenant(requestsPerSecond float64) *Tenant {
-	return &Tenant{Share: m.budget.NewShare(), machine: m, rate: rate.NewLimiter(rate.Limit(requestsPerSecond), burst(requestsPerSecond))}
+	return &Tenant{
+		Share: m.budget.NewShare(), machine: m, turns: turns{lines: map[Member]*line{}},
+		rate: rate.NewLimiter(rate.Limit(requestsPerSecond), burst(requestsPerSecond)),
+	}
 }
 
 func burst(perSecond float64) int { return int(math.Ceil(min(2*perSecond, math.MaxInt32))) }

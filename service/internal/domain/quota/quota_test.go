@@ -130,7 +130,7 @@ func TestAnswersThatNobodyTakesGoToTheDisk(t *testing.T) {
 			t.Cleanup(end)
 			visit := st.Must(acme.Enter(ctx, member))(t)
 			require.NoError(t, acme.Job(ctx).Reserve(1<<20))
-			return visit.Detour(0)
+			return visit.Detour(0, false)
 		}
 		var detour io.ReadWriter
 		for detour == nil {
@@ -148,11 +148,43 @@ func TestAnswersThatNobodyTakesGoToTheDisk(t *testing.T) {
 		for i := 0; err == nil && i < 1000; i++ {
 			visit, end := enter(t, acme, ada)
 			t.Cleanup(end)
-			_, err = visit.Detour(5 << 20)
+			_, err = visit.Detour(5<<20, true)
 		}
 		require.Equal(t, projection.RateLimited, projection.CodeOf(err))
 		visit, end := enter(t, acme, quota.Member{Subject: "bo"})
 		defer end()
-		require.NotNil(t, st.Must(visit.Detour(5<<20))(t))
+		require.NotNil(t, st.Must(visit.Detour(5<<20, true))(t))
+	})
+}
+
+func TestFewOfAMembersReadsAreWorkedOnAtOnce(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *machine) {
+		acme := m.NewTenant(1)
+		for _, answer := range []func(*quota.Visit){
+			(*quota.Visit).Finish,
+			func(v *quota.Visit) { st.Must(v.Detour(100, true))(t) },
+			func(v *quota.Visit) { st.Must(io.ReadAll(st.Must(v.Detour(20<<20, true))(t)))(t) },
+		} {
+			var (
+				working []*quota.Visit
+				ends    []func()
+			)
+			for {
+				visit, end := enter(t, acme, ada)
+				ends = append(ends, end)
+				if err := visit.AwaitTurn(t.Context()); err != nil {
+					require.Equal(t, projection.Overloaded, projection.CodeOf(err))
+					break
+				}
+				working = append(working, visit)
+			}
+			require.Len(t, working, 8)
+			st.Must(acme.Turn(t.Context(), agentsOfAda))(t)()
+			answer(working[0])
+			st.Must(acme.Turn(t.Context(), ada))(t)() // a client that is slow to read has no turn
+			for _, end := range ends {
+				end()
+			}
+		}
 	})
 }

@@ -54,13 +54,14 @@ func (v *Visit) makeRoom(size, copies int64) error {
 
 // Detour says where an answer waits for its client. If all that the request holds fits the memory
 // for bodies in transit, that is nowhere. Otherwise it is a scratch file.
-func (v *Visit) Detour(size int) (io.ReadWriter, error) {
-	held := v.job.Held()
-	if size > 0 {
+func (v *Visit) Detour(size int, whole bool) (io.ReadWriter, error) {
+	held := max(v.job.Held(), int64(size))
+	if whole {
 		held = int64(size) // the answer is made, and all else is garbage
 	}
 	if held <= tinyBody || v.takeMemory(held) {
 		v.job.Cover(held)
+		v.endTurn()
 		return nil, nil
 	}
 	file, err := v.scratchFile()
@@ -68,7 +69,7 @@ func (v *Visit) Detour(size int) (io.ReadWriter, error) {
 		return nil, err
 	}
 	v.undo = append(v.undo, file.close)
-	file.beforeReading = v.job.Finish
+	file.beforeReading = v.Finish
 	return file, nil
 }
 

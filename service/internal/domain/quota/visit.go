@@ -19,6 +19,8 @@ type Visit struct {
 	job    *budget.Job
 	// undo gives back what the visit has taken.
 	undo []func()
+	// turn, if set, ends the member's turn that the visit has.
+	turn func()
 }
 
 // Enter counts a request as open until its task ends, and gives it its turn.
@@ -32,7 +34,27 @@ func (t *Tenant) Enter(ctx context.Context, m Member) (*Visit, error) {
 	return v, t.Pace(ctx)
 }
 
+// AwaitTurn is [Tenant.Turn] until the visit's answer is made.
+func (v *Visit) AwaitTurn(ctx context.Context) (err error) {
+	v.turn, err = v.tenant.Turn(ctx, v.member)
+	return err
+}
+
+func (v *Visit) endTurn() {
+	if v.turn != nil {
+		v.turn()
+		v.turn = nil
+	}
+}
+
+// Finish gives back what the work has taken, so that a client cannot hold it by not reading.
+func (v *Visit) Finish() {
+	v.job.Finish()
+	v.endTurn()
+}
+
 func (v *Visit) end() {
+	v.endTurn()
 	for _, undo := range slices.Backward(v.undo) {
 		undo()
 	}

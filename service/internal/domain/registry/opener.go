@@ -78,6 +78,11 @@ func open(ctx context.Context, caller *identity.Caller, r *repository.Repository
 	return h, nil
 }
 
+// Turn waits for the caller's turn to read. A route that is marked Reads has it already.
+func (Opener) Turn(ctx context.Context, h *Handle) (done func(), err error) {
+	return repository.Of(h).Quota.Turn(ctx, repository.MemberOf(h.Caller))
+}
+
 // Reachable lists what the caller could Open. It waits for nothing and counts against no rate.
 func (o Opener) Reachable(caller *identity.Caller) (all []*Handle) {
 	repositories := o.registry.running.Load().byTenant

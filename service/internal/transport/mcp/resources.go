@@ -42,6 +42,11 @@ func addResources(server *sdk.Server) {
 }
 
 func (c *call) listResources(page api.Page) (sdk.Result, error) {
+	done, err := c.Repositories.Turn(c.ctx, c.Handle)
+	if err != nil {
+		return nil, c.protocolError(err)
+	}
+	defer done()
 	files, err := library.Files(c.Handle, library.Filter{}, page)
 	if err != nil {
 		return nil, c.protocolError(err)
@@ -49,6 +54,9 @@ func (c *call) listResources(page api.Page) (sdk.Result, error) {
 	list := &sdk.ListResourcesResult{Resources: []*sdk.Resource{}, NextCursor: files.Next, Cacheable: private}
 	for _, file := range files.Files {
 		resource := &sdk.Resource{URI: uriOf(file.Path), Name: file.Path}
+		if err := c.Job.Keep(answerCopies * (100 + int64(len(resource.URI)) + jsonSize([]byte(file.Path)))); err != nil {
+			return nil, c.protocolError(err)
+		}
 		if markdown.Is(file.Path) {
 			resource.MIMEType = "text/markdown"
 		}

@@ -18,7 +18,7 @@ func addRunningTools(server *sdk.Server) {
 	addTool(server, "request_run", adds,
 		"Ask for a command to be run in a sandbox on your proposal's files, for example to try a skill's script. "+
 			"Nothing runs until an admin approves it in the browser.", (*call).requestRun)
-	addTool(server, "get_run", reads, "Give a run's state, exit code and output. It waits briefly for the run to end.", (*call).getRun)
+	addTool(server, "get_run", watches, "Give a run's state, exit code and output. It waits briefly for the run to end.", (*call).getRun)
 }
 
 type runInput struct {

@@ -18,9 +18,13 @@ type effect int
 
 const (
 	reads effect = iota
+	// watches reads, and may wait for something to happen.
+	watches
 	adds
 	replaces
 )
+
+func (e effect) harmless() bool { return e == reads || e == watches }
 
 // addTool adds a tool whose arguments are an In. run returns a view, or a *document.
 func addTool[In any](server *sdk.Server, name string, e effect, description string, run func(*call, In) (projection.View, error)) {
@@ -30,17 +34,24 @@ func addTool[In any](server *sdk.Server, name string, e effect, description stri
 	}
 	withoutNull(schema)
 	tool := &sdk.Tool{Name: name, Description: description, InputSchema: schema, Annotations: &sdk.ToolAnnotations{
-		ReadOnlyHint: e == reads, DestructiveHint: new(e == replaces), OpenWorldHint: new(false),
+		ReadOnlyHint: e.harmless(), DestructiveHint: new(e == replaces), OpenWorldHint: new(false),
 	}}
 	sdk.AddTool(server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
 		c := callOf(ctx)
+		if e == reads {
+			done, err := c.Repositories.Turn(c.ctx, c.Handle)
+			if err != nil {
+				return c.refusal(err), nil, nil
+			}
+			defer done()
+		}
 		view, err := run(c, in)
 		if err != nil {
 			return c.refusal(err), nil, nil
 		}
 		result, size := resultOf(view)
 		// A change has been made by now, so its answer goes out whatever it takes.
-		if err := c.Job.Keep(2 * answerCopies * size); err != nil && e == reads {
+		if err := c.Job.Keep(2 * answerCopies * size); err != nil && e.harmless() {
 			return c.refusal(err), nil, nil
 		}
 		return result, nil, nil

@@ -33,12 +33,20 @@ func Admit(repositories registry.Opener, handlers Handlers) Handlers {
 }
 
 func serve(visit *quota.Visit, r *routeallow.Request, caller *identity.Caller, handler Handler) (projection.Response, error) {
+	if r.Route.Reads {
+		if err := visit.AwaitTurn(r.Context()); err != nil {
+			return projection.Response{}, err
+		}
+	}
 	if r.HTTP.ContentLength != 0 {
 		r.HTTP.Body = &upload{ReadCloser: r.HTTP.Body, request: r, visit: visit}
 	}
 	response, err := handler(r, caller)
 	if u, ok := r.HTTP.Body.(*upload); ok && u.err != nil {
-		return response, u.err // it says more than what a form's parser makes of it
+		err = u.err // it says more than what a form's parser makes of it
+	}
+	if err != nil {
+		visit.Finish()
 	}
 	return response.Via(visit), err
 }
