@@ -14,6 +14,7 @@ import (
 
 // answer presents a record that has just been checked and written.
 func answer(h *repository.Handle, rec *Record) (p api.Proposal, err error) {
+	h.Job.Committed()
 	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
 		if slices.ContainsFunc(rec.Files, stored.ChangedFile.HasAside) {
 			// A purge may have removed the findings meanwhile.

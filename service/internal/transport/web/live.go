@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"anteroom/projection"
@@ -41,7 +42,7 @@ func (v *pageRequest) liveHub() (answer, error) {
 func (v *pageRequest) liveReview(h handle, id string) (answer, error) {
 	ctx, done := v.waiting()
 	defer done()
-	seen, err := review.Get(h, id)
+	proposalID, _, err := v.glance(h, id)
 	if !v.Query.Has("cursor") && err == nil {
 		err = projection.Fail(projection.InvalidRequest, "Give the cursor that the review's page has.").In("cursor")
 	}
@@ -49,16 +50,26 @@ func (v *pageRequest) liveReview(h handle, id string) (answer, error) {
 		var list api.EventList
 		list, err = library.Events(ctx, h, api.Page{Cursor: cursor}, liveWait)
 		cursor = list.Next
-		for _, e := range list.Events {
-			if e.Proposal == seen.Proposal.ID && e.Actor != v.caller.Actor() || e.Kind == api.EventAccepted && isStale(h, id) {
-				return projection.JSON(http.StatusOK, news{with(reviewURL(id)+"/live", "cursor", cursor)}), nil
-			}
+		changed := slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Proposal == proposalID && e.Actor != v.caller.Actor() })
+		if !changed && slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Kind == api.EventAccepted }) {
+			_, changed, err = v.glance(h, id)
 		}
+		if changed {
+			return projection.JSON(http.StatusOK, news{with(reviewURL(id)+"/live", "cursor", cursor)}), nil
+		}
+		h.Job.Finish()
 	}
 	return projection.Empty(), err
 }
 
-func isStale(h handle, id string) bool {
+// glance reads a review and keeps none of it, as a long wait follows.
+func (v *pageRequest) glance(h handle, id string) (proposalID string, stale bool, err error) {
+	done, err := v.Repositories.Turn(v.Context(), h)
+	if err != nil {
+		return "", false, err
+	}
+	defer done()
+	defer h.Job.Finish()
 	rv, err := review.Get(h, id)
-	return err == nil && rv.Stale
+	return rv.Proposal.ID, err == nil && rv.Stale, err
 }
