@@ -64,7 +64,7 @@ func (p *Projector) Logger() *slog.Logger { return p.log }
 // The operation is a name from the route table, never text from the request.
 func (p *Projector) Serve(w http.ResponseWriter, r *http.Request, operation string, answer func(requestID string) (Response, error)) {
 	start, id := time.Now(), newRequestID()
-	out := &writer{ResponseWriter: w}
+	out := &writer{ResponseWriter: w, multiplexed: r.ProtoMajor > 1}
 	setSecurityHeaders(w.Header(), id)
 
 	err := Attempt(func() error {
@@ -80,11 +80,6 @@ func (p *Projector) Serve(w http.ResponseWriter, r *http.Request, operation stri
 		p.fail(out, id, err)
 	}
 
-	if r.ProtoMajor == 2 && !midResponse {
-		// A stream that its client does not read would otherwise wait after the request has ended, uncounted.
-		_ = http.NewResponseController(w).Flush()
-	}
-
 	took := time.Since(start)
 	if p.options.Level <= slog.LevelInfo {
 		line := slog.NewRecord(start.Add(took).UTC(), slog.LevelInfo, "request", 0)
@@ -98,6 +93,7 @@ func (p *Projector) Serve(w http.ResponseWriter, r *http.Request, operation stri
 		_ = p.Problem(id, err) // only for its log line: the answer has begun
 		panic(http.ErrAbortHandler)
 	}
+	out.finish()
 }
 
 // Problem turns any error into what a client may see, and logs its cause. Transports

@@ -10,8 +10,10 @@ type Relay interface {
 	// Detour is asked before an answer begins, with the size of its whole body or of the first
 	// piece. If it returns a place, the body is written there, and sent from there once it is whole.
 	Detour(size int, whole bool) (io.ReadWriter, error)
-	// Sent counts bytes on their way to the client.
-	Sent(n int)
+	// Pass is told of bytes on their way to the client or to the detour, and may delay them.
+	Pass(n int)
+	// Gather holds back what is written to the connection, until send.
+	Gather() (send func())
 }
 
 // Via has the answer sent through a relay.
@@ -51,4 +53,25 @@ func (w *writer) endDetour(r *http.Request, err error) error {
 		return refusal
 	}
 	return err
+}
+
+// An answer of this length would take two writes, and is worth copying to save one.
+const leastGathered, mostGathered = 3 << 10, 16 << 10
+
+// gather comes before a whole body is written. finish sends it.
+func (w *writer) gather(size int) {
+	if w.relay != nil && !w.multiplexed && !w.detoured() && size >= leastGathered && size <= mostGathered && w.sendGathered == nil {
+		w.sendGathered = w.relay.Gather()
+	}
+}
+
+// finish hands the rest of a whole answer to the connection, where that must not be left to the server.
+func (w *writer) finish() {
+	// An HTTP/2 stream that its client does not read would wait after the request has ended, uncounted.
+	if w.multiplexed || w.sendGathered != nil {
+		_ = w.FlushError() // a client that left needs no answer
+	}
+	if w.sendGathered != nil {
+		w.sendGathered()
+	}
 }

@@ -39,7 +39,9 @@ func (r *relay) Detour(size int, whole bool) (io.ReadWriter, error) {
 	return r.place, r.refusal
 }
 
-func (r *relay) Sent(n int) { r.sent += n }
+func (r *relay) Pass(n int) { r.sent += n }
+
+func (r *relay) Gather() func() { return func() {} }
 
 func (r *relay) serve(method string, response projection.Response, headers ...string) *httptest.ResponseRecorder {
 	w, request := httptest.NewRecorder(), httptest.NewRequest(method, "/", nil)

@@ -23,6 +23,9 @@ type writer struct {
 	refusal error
 	// streams is set for a Stream, which only reads whatever its method.
 	streams bool
+
+	multiplexed  bool
+	sendGathered func()
 }
 
 func (w *writer) WriteHeader(status int) {
@@ -39,14 +42,15 @@ func (w *writer) WriteHeader(status int) {
 
 func (w *writer) Write(p []byte) (n int, err error) {
 	w.askRelay(len(p), false)
+	if w.relay != nil {
+		w.relay.Pass(len(p))
+	}
 	switch w.WriteHeader(http.StatusOK); {
 	case w.refusal != nil:
 		return 0, w.refusal
 	case w.detour != nil:
 		n, w.refusal = w.detour.Write(p)
 		return n, w.refusal
-	case w.relay != nil:
-		w.relay.Sent(len(p))
 	}
 	return w.ResponseWriter.Write(p)
 }
@@ -67,6 +71,7 @@ func (w *writer) writeBody(status int, contentType string, body []byte) {
 		w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
 	}
 	w.askRelay(cap(body), true)
+	w.gather(len(body))
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that left needs no answer
 }
@@ -135,6 +140,7 @@ type fileWriter struct {
 
 func (f *fileWriter) Write(p []byte) (n int, err error) {
 	if f.w.askRelay(len(p), false); !f.paced {
+		f.w.gather(len(p))
 		n, err = f.w.Write(p)
 	}
 	for f.paced && err == nil && n < len(p) {

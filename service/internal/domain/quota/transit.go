@@ -3,6 +3,8 @@ package quota
 import (
 	"io"
 	"time"
+
+	"anteroom/service/internal/host/connections"
 )
 
 // A client decides how long its body is under way. So what does not fit a small part of the
@@ -73,8 +75,17 @@ func (v *Visit) Detour(size int, whole bool) (io.ReadWriter, error) {
 	return file, nil
 }
 
-// Sent counts the work of sending.
-func (v *Visit) Sent(n int) { v.tenant.Charge(time.Duration(n) * byteWork) }
+// Pass counts the work of sending. A long answer gives way to other tenants piece by piece.
+func (v *Visit) Pass(n int) {
+	if n <= tinyBody {
+		v.job.Charge(time.Duration(n) * byteWork)
+	} else {
+		v.job.Yield(time.Duration(n) * byteWork)
+	}
+}
+
+// Gather is [connections.Gather] for the visit's connection.
+func (v *Visit) Gather() (send func()) { return connections.Gather(v.ctx) }
 
 func (v *Visit) takeMemory(size int64) bool {
 	release := v.tenant.machine.inMemory.take(v.tenant, v.member, size)

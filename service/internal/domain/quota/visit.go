@@ -9,11 +9,12 @@ import (
 	"anteroom/service/internal/host/connections"
 )
 
-// byteWork is what it costs to encode and encrypt a byte of a body, or the reverse.
-const byteWork = 3 * time.Nanosecond
+// byteWork is what a byte of a body costs to encode, encrypt and pass through the kernel and a proxy.
+const byteWork = 8 * time.Nanosecond
 
 // Visit is one request that has been let in.
 type Visit struct {
+	ctx    context.Context
 	tenant *Tenant
 	member Member
 	job    *budget.Job
@@ -29,7 +30,7 @@ func (t *Tenant) Enter(ctx context.Context, m Member) (*Visit, error) {
 	if leave == nil {
 		return nil, refuse(time.Second, "You, or this tenant's %s, have as many requests open as the service's memory allows.", m.kind())
 	}
-	v := &Visit{tenant: t, member: m, job: t.Job(ctx), undo: []func(){leave, connections.Own(ctx, t)}}
+	v := &Visit{ctx: ctx, tenant: t, member: m, job: t.Job(ctx), undo: []func(){leave, connections.Own(ctx, t)}}
 	budget.AtEnd(ctx, v.end)
 	return v, t.Pace(ctx)
 }

@@ -37,5 +37,10 @@ func choose(configured, cgroup int64) (int64, error) {
 // LimitGarbage has the collector keep the whole process within the budget. It leaves a
 // fifth to the kernel's buffers and the pages of files, which a cgroup counts too.
 func (b *Budget) LimitGarbage() {
+	// Far below the limit, collecting half as often is worth the memory. An operator's GOGC stands.
+	const usual, relaxed = 100, 200
+	if chosen := debug.SetGCPercent(relaxed); chosen != usual {
+		debug.SetGCPercent(chosen)
+	}
 	debug.SetMemoryLimit(min(b.limit-b.limit/5, debug.SetMemoryLimit(-1)))
 }

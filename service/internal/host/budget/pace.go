@@ -11,14 +11,14 @@ import (
 const (
 	// requestWork is what a request costs outside anything that is measured: the
 	// network, TLS, parsing, checking the token and logging.
-	requestWork = 100 * time.Microsecond
+	requestWork = 125 * time.Microsecond
 
 	// After memory, about a third of a tenant's work still counts.
-	memory = 500 * time.Millisecond
+	memory = 125 * time.Millisecond
 
 	// A busy tenant gives way after each request of a quieter one, for as long as
 	// yieldRequests of its own take: the longer they are, the more they would delay the next.
-	yieldRequests = 200
+	yieldRequests = 150
 	longestYield  = 2 * time.Second
 
 	// contendedLoad is the part of the processors that busy tenants may use while they give way.
@@ -34,8 +34,10 @@ type recent struct {
 	seen   time.Duration
 	listed bool
 	// next is when its work so far is paid for, while it gives way.
-	next   time.Duration
-	paceAt float64
+	next time.Duration
+	// nextPiece is the same for the work that yields piece by piece, which must not wait out a long step.
+	nextPiece time.Duration
+	paceAt    float64
 }
 
 func (r *recent) decay(now time.Duration) {
@@ -120,6 +122,23 @@ func (s *Share) Pace(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Yield counts one piece of a long run of work, and comes before it. While the tenant gives
+// way, it leaves a gap, so that nobody waits for more than a piece.
+func (j *Job) Yield(work time.Duration) {
+	s := j.share
+	a, r := &s.budget.activity, &s.recent
+	a.mu.Lock()
+	now := s.budget.now()
+	r.charge(now, work)
+	until, allowed := a.contention(s, now, s.budget.cores)
+	if allowed > 0 {
+		r.nextPiece = max(r.nextPiece, now) + time.Duration(float64(work)/allowed)
+	}
+	wait := min(r.nextPiece, until) - now
+	a.mu.Unlock()
+	time.Sleep(wait)
 }
 
 // arrive returns when the request's turn comes.

@@ -52,6 +52,9 @@ type conn struct {
 	header   atomic.Int64
 	requests atomic.Int32
 
+	writing sync.Mutex
+	held    *gathered
+
 	// These are guarded by the table's lock.
 	places, owned int
 	owner         any
