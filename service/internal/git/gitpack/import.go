@@ -25,7 +25,7 @@ const (
 	batchInflated = 32 << 20
 
 	// recentBytes holds the objects last made, since the next is usually a delta on one.
-	recentBytes = 24 << 20
+	recentBytes = 12 << 20
 	// entryMemory is for one entry, its base and its result, and for encoding that anew.
 	entryMemory = 6 * gitstore.LargeBytes
 )

@@ -22,19 +22,28 @@ var (
 	inflaters = sync.Pool{New: func() any { return new(inflater) }}
 )
 
+// A deflater can let go of its output without a second Reset, which would read the dictionary again.
+type deflater struct {
+	io.Writer
+	z *zlib.Writer
+}
+
 // Deflate gives write a zlib stream into w.
 func Deflate(w io.Writer, write func(io.Writer) error) error { return plainZlib.deflate(w, write) }
 
 func (c *codec) deflate(w io.Writer, write func(io.Writer) error) error {
-	z, _ := c.writers.Get().(*zlib.Writer)
-	if z == nil {
-		z, _ = zlib.NewWriterLevelDict(nil, c.level, c.dictionary) // fails only for an unknown level
+	d, _ := c.writers.Get().(*deflater)
+	if d == nil {
+		d = &deflater{}
+		d.z, _ = zlib.NewWriterLevelDict(nil, c.level, c.dictionary) // fails only for an unknown level
 	}
 	defer func() {
-		z.Reset(nil)
-		c.writers.Put(z)
+		d.Writer = nil
+		c.writers.Put(d)
 	}()
-	z.Reset(w)
+	d.Writer = w
+	z := d.z
+	z.Reset(d)
 	if err := write(z); err != nil {
 		return err
 	}

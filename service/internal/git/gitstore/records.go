@@ -164,7 +164,7 @@ const (
 	// deflatedRecord, which starts no JSON, is followed by a size and a zlib stream.
 	deflatedRecord = 0
 	// Below deflateFrom bytes, too little is saved for the time.
-	deflateFrom = 256
+	deflateFrom = 1 << 10
 )
 
 // Put describes storing a record.
