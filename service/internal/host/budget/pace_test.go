@@ -96,3 +96,22 @@ func TestWorkCountsAndNotRequests(t *testing.T) {
 		require.False(t, wasDelayed(delayed, light))
 	})
 }
+
+func TestALongAnswerHasGapsOnlyWhileAnotherTenantIsServed(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *Budget) {
+		busy := b.NewShare()
+		send := func() time.Duration {
+			began, job := time.Now(), busy.Job(t.Context())
+			require.NoError(t, busy.Pace(t.Context()))
+			for range 200 {
+				job.Yield(time.Millisecond)
+			}
+			return time.Since(began)
+		}
+		require.Zero(t, send())
+		require.NoError(t, b.NewShare().Pace(t.Context()))
+		require.InDelta(t, 400*time.Millisecond, send(), float64(10*time.Millisecond), "half a processor")
+		time.Sleep(longestYield)
+		require.Zero(t, send())
+	})
+}

@@ -13,12 +13,17 @@ import (
 type wire struct {
 	net.Conn
 	closed bool
+	writes []string
 	ctx    context.Context
 	served net.Conn
 }
 
 func (w *wire) Read(p []byte) (int, error) { return len(p), nil }
-func (w *wire) Close() error               { w.closed = true; return nil }
+func (w *wire) Write(p []byte) (int, error) {
+	w.writes = append(w.writes, string(p))
+	return len(p), nil
+}
+func (w *wire) Close() error { w.closed = true; return nil }
 
 type once struct {
 	net.Listener
@@ -94,6 +99,22 @@ func TestWhatAConnectionHoldsCountsAsPlaces(t *testing.T) {
 		}
 		require.LessOrEqual(t, table.Len(), 5, name)
 		require.False(t, other.closed, name)
+	}
+}
+
+func TestGatheredWritesLeaveAsOne(t *testing.T) {
+	table := New(64)
+	for range 2 { // the second may get the first's buffer
+		w := dial(t, table)
+		write := func(text string) { _, _ = w.served.Write([]byte(text)) }
+		write("a")
+		send := Gather(w.ctx)
+		write("b")
+		write("c")
+		require.Equal(t, []string{"a"}, w.writes)
+		send()
+		write("d")
+		require.Equal(t, []string{"a", "bc", "d"}, w.writes)
 	}
 }
 
