@@ -96,11 +96,12 @@ func TestManyClientsAndKills(t *testing.T) {
 	}
 	require.NotEmpty(t, crowds[0].pushed)
 	crowds[0].agreesWith(forge.Repo)
-	forge.Git("fsck", "--strict")
 	for _, c := range crowds {
 		c.check()
 	}
 	s.operate("verify")
+	s.Stop() // it retires refs in the background, and fsck misses the objects of a push that lands meanwhile
+	forge.Git("fsck", "--strict")
 	t.Logf("seed %d: %d kills, %d of them during a write", *killSeed, kills, midWrite)
 }
 

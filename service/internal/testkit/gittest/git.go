@@ -52,7 +52,7 @@ func Pipe(t testing.TB, dir, input string, args ...string) []byte {
 	cmd := Command(dir, args...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	output, err := cmd.Output()
-	require.NoError(t, err, "git %s: %s", strings.Join(args, " "), &stderr)
+	require.NoError(t, err, "git %s: %s%.2000s", strings.Join(args, " "), &stderr, output)
 	return output
 }
 
