@@ -40,3 +40,17 @@ func CheckSubject(subject string) error {
 	}
 	return nil
 }
+
+// Fold gives the same string for two spellings of one person. An address is matched
+// without regard to ASCII case. Any other subject is a provider's id, and is exact.
+func Fold(subject string) string {
+	if !strings.Contains(subject, "@") {
+		return subject
+	}
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, subject)
+}

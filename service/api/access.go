@@ -22,6 +22,7 @@ const (
 	MayPropose         = "propose"
 	MayReadAudit       = "read_audit"
 	MayManageAllTokens = "manage_all_tokens"
+	MayManageMembers   = "manage_members"
 	MayConfirmRewrite  = "confirm_rewrite"
 )
 

@@ -56,6 +56,8 @@ type Event struct {
 	Title    string    `json:"title,omitempty"`
 	Head     string    `json:"head,omitempty"`
 	Commit   string    `json:"commit,omitempty"`
+	// Needed are the people whom the proposal waited for after the event.
+	Needed []string `json:"needed,omitempty"`
 }
 
 // EventList is a page of events, oldest first. Next is always set: it is where

@@ -174,7 +174,12 @@ type Proposal struct {
 	May Actions `json:"may"`
 	// YourTurn is set while the proposal waits for the caller.
 	YourTurn bool `json:"your_turn"`
+	// Needed are the first of the people whom it waits for.
+	Needed []string `json:"needed,omitempty"`
 }
+
+// RulesProject is the project of a proposal that changes a repository's rules.
+const RulesProject = "_rules"
 
 // OutsideProject stands for the project of an outside change that no one project covers.
 const OutsideProject = "_outside"

@@ -2,7 +2,7 @@ package api
 
 import "time"
 
-// Decision is what a reviewer chose for one file, or an admin for the whole proposal.
+// Decision is what a reviewer chose for one file, or for the whole proposal.
 type Decision string
 
 // The decisions. Only Accept and Reject can close a proposal.
@@ -31,6 +31,15 @@ type ReviewFile struct {
 	Decisions []PersonDecision `json:"decisions"`
 	// AcceptsRequired is how many different people have to accept the file.
 	AcceptsRequired int `json:"accepts_required"`
+	// Owners are the groups and subjects that own the file, as the rules spell them.
+	Owners []string `json:"owners,omitempty"`
+	// Needs are the accepts that are still missing. One person's can meet several.
+	Needs []Need `json:"needs,omitempty"`
+	// Checks are those that the rules require for the file.
+	Checks []RequiredCheck `json:"checks,omitempty"`
+	// MayDecide is set if the caller may decide the file, and YourTurn if it waits for them to.
+	MayDecide bool `json:"may_decide"`
+	YourTurn  bool `json:"your_turn"`
 	// Revealed marks a file that is on the accepted branch already, and that the
 	// proposal lets agents read for the first time.
 	Revealed bool `json:"revealed,omitempty"`
@@ -48,7 +57,56 @@ type PersonDecision struct {
 	// Own marks an author's decision where a second person is required. It can
 	// hold a file up, but never settles it.
 	Own bool `json:"own,omitempty"`
+	// Ignored says why else the decision settles nothing. An objection still holds the file up.
+	Ignored Ignored `json:"ignored,omitempty"`
 }
+
+// Ignored is why a decision settles nothing.
+type Ignored string
+
+// The reasons.
+const (
+	// IgnoredRemoved is a decision of somebody who has been removed from the tenant since.
+	IgnoredRemoved Ignored = "removed"
+	// IgnoredNotOwner is an accept of a file that has other owners.
+	IgnoredNotOwner Ignored = "not_owner"
+	// IgnoredRole is a decision of somebody whose role is too low for it.
+	IgnoredRole Ignored = "role"
+)
+
+// Need is some accepts that a file still waits for.
+type Need struct {
+	Accepts int `json:"accepts"`
+	// From is whose they must be: groups and subjects, or one of FromReviewers and FromAdmins.
+	From []string `json:"from"`
+	// People are the first of the members who can still give one, and MorePeople counts the rest.
+	People     []string `json:"people"`
+	MorePeople int      `json:"more_people,omitempty"`
+}
+
+// Whose accepts a file without owners needs.
+const (
+	FromReviewers = "role:reviewer"
+	FromAdmins    = "role:admin"
+)
+
+// RequiredCheck is one of the tenant's checks, and how it stands on the review's head.
+type RequiredCheck struct {
+	Name  string     `json:"name"`
+	State CheckState `json:"state"`
+}
+
+// CheckState is how a required check stands.
+type CheckState string
+
+// The states of a required check.
+const (
+	CheckPassed  CheckState = "passed"
+	CheckFailed  CheckState = "failed"
+	CheckRunning CheckState = "running"
+	// CheckMissing has not been run on this head.
+	CheckMissing CheckState = "missing"
+)
 
 // Review is one exact head against one accepted revision.
 type Review struct {

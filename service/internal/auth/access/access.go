@@ -11,42 +11,13 @@ import (
 	"strings"
 
 	"anteroom/config"
+	"anteroom/config/names"
 	"anteroom/projection"
 	"anteroom/routeallow"
 	"anteroom/service/api"
-	"anteroom/service/internal/auth/directory"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/auth/pathset"
 )
-
-// Guard admits callers to repositories.
-type Guard struct {
-	Directory *directory.Current
-	// CheckToken refuses a credential that has expired or was revoked.
-	CheckToken func(*identity.Caller) error
-}
-
-// Member is a person, or their agent, in one repository.
-type Member struct {
-	Caller *identity.Caller
-
-	guard    *Guard
-	tenant   string
-	refusals *RefusalLog
-}
-
-// Admit returns nil unless the caller is a member of the tenant, or a member's
-// agent whose token is for this repository.
-func (g *Guard) Admit(caller *identity.Caller, tenant, repository string, refusals *RefusalLog) *Member {
-	m := &Member{caller, g, tenant, refusals}
-	if m.Role() != 0 && (caller.IsPerson() || caller.IsAgent() && caller.Tenant == tenant && caller.Repository == repository) {
-		return m
-	}
-	return nil
-}
-
-// Role is for showing. To learn what it allows, ask Check or May.
-func (m *Member) Role() config.Role { return m.guard.Directory.Load().Role(m.tenant, m.Caller.Subject) }
 
 // Layout says which paths belong to which projects.
 type Layout interface {
@@ -93,9 +64,8 @@ func (m *Member) Check(action Action, on Target) error {
 }
 
 func (m *Member) check(r rule, on Target) *projection.Error {
-	caller, members := m.Caller, m.guard.Directory.Load()
-	role := members.Role(m.tenant, caller.Subject)
-	owns := on.Owner == caller.Subject && (caller.IsPerson() || !on.Private)
+	caller, members, role := m.Caller, m.guard.Directory.Load(), m.Role()
+	owns := names.Fold(on.Owner) == names.Fold(caller.Subject) && (caller.IsPerson() || !on.Private)
 	switch {
 	case role == 0, on.Project != "" && !m.SeesProject(on.Project):
 		return projection.Absent()

@@ -43,6 +43,7 @@ const (
 
 	ManageOwnTokens Action = "manage_own_tokens"
 	ManageAllTokens Action = api.MayManageAllTokens
+	ManageMembers   Action = api.MayManageMembers
 	ReadAudit       Action = api.MayReadAudit
 	ConfirmRewrite  Action = api.MayConfirmRewrite
 )
@@ -85,6 +86,7 @@ var rules = map[Action]rule{
 
 	ManageOwnTokens: {role: config.Reader, person: true},
 	ManageAllTokens: {role: config.Admin, person: true},
+	ManageMembers:   {role: config.Admin, person: true},
 	ReadAudit:       {role: config.Admin, person: true},
 	ConfirmRewrite:  {role: config.Admin, person: true},
 }

@@ -11,6 +11,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/rules"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -41,6 +42,9 @@ type Snapshot struct {
 	// Position counts the accepted revisions up to Revision.
 	Position uint64
 	Layout   *layout.Layout
+	// Rules are the accepted ones. If the file is invalid, there are none, and RulesFault says why.
+	Rules      rules.Rules
+	RulesFault error
 
 	raw     []byte
 	control []gitstore.Version

@@ -10,6 +10,9 @@ import (
 // ownFolder is kept for Anteroom's own settings, in both layouts.
 const ownFolder = ".anteroom/"
 
+// RulesFile says who owns what. Only a proposal for api.RulesProject changes it.
+const RulesFile = ownFolder + "rules.yaml"
+
 // Guarded is the paths that no outside push may change without review: what is
 // served, and the files that say what is.
 func (l *Layout) Guarded() pathset.Set {

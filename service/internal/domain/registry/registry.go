@@ -18,7 +18,6 @@ import (
 	"anteroom/dataroot"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
-	"anteroom/service/internal/auth/directory"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/internal/repository"
@@ -113,7 +112,9 @@ func (g *Registry) Apply(tenants []config.Tenant) error {
 			return err
 		}
 	}
-	g.guard.Directory.Store(directory.New(tenants))
+	if err := g.guard.Directory.Apply(tenants); err != nil {
+		return err
+	}
 	for _, t := range tenants {
 		next.quotas[t.ID].SetRate(t.Limits.RequestsPerSecond)
 	}

@@ -80,4 +80,5 @@ type Decision struct {
 	DismissedBy string       `json:"dismissed_by,omitempty"`
 	Reason      string       `json:"reason,omitempty"`
 	Own         bool         `json:"own,omitempty"`
+	Ignored     api.Ignored  `json:"ignored,omitempty"`
 }
