@@ -33,6 +33,11 @@ type ReceiptFile struct {
 	DecidedBy string   `json:"decided_by,omitempty"`
 	// Decisions are each person's. A receipt from data format 1 has none.
 	Decisions []PersonDecision `json:"decisions,omitempty"`
+	// These are what the rules asked of the file, as in its review.
+	AcceptsRequired int             `json:"accepts_required,omitempty"`
+	Owners          []string        `json:"owners,omitempty"`
+	Needs           []Need          `json:"needs,omitempty"`
+	Checks          []RequiredCheck `json:"checks,omitempty"`
 }
 
 // The kinds of event. The audit log has these and more.
@@ -43,7 +48,12 @@ const (
 	EventAccepted         = "accepted"
 	EventRejected         = "rejected"
 	EventWithdrawn        = "withdrawn"
+	// EventNeeded says that a proposal has come to wait for somebody else than before.
+	EventNeeded = "needed"
 )
+
+// MaxNeeded is how many people an event or a proposal names as needed.
+const MaxNeeded = 100
 
 // Event says that something happened. It holds no document content.
 type Event struct {
@@ -56,8 +66,9 @@ type Event struct {
 	Title    string    `json:"title,omitempty"`
 	Head     string    `json:"head,omitempty"`
 	Commit   string    `json:"commit,omitempty"`
-	// Needed are the people whom the proposal waited for after the event.
-	Needed []string `json:"needed,omitempty"`
+	// Needed are the people whom the proposal waited for after the event, and MoreNeeded counts those past MaxNeeded.
+	Needed     []string `json:"needed,omitempty"`
+	MoreNeeded int      `json:"more_needed,omitempty"`
 }
 
 // EventList is a page of events, oldest first. Next is always set: it is where

@@ -174,8 +174,9 @@ type Proposal struct {
 	May Actions `json:"may"`
 	// YourTurn is set while the proposal waits for the caller.
 	YourTurn bool `json:"your_turn"`
-	// Needed are the first of the people whom it waits for.
-	Needed []string `json:"needed,omitempty"`
+	// Needed are the people whom it waits for, and MoreNeeded counts those past MaxNeeded.
+	Needed     []string `json:"needed,omitempty"`
+	MoreNeeded int      `json:"more_needed,omitempty"`
 }
 
 // RulesProject is the project of a proposal that changes a repository's rules.

@@ -41,6 +41,8 @@ type Target struct {
 	Authors []string
 	// AuthorsUnknown is set if a version came through Git, where anyone can claim any name.
 	AuthorsUnknown bool
+	// Files has the terms of the paths that the proposal changes, and Dependents of the others in its review.
+	Files, Dependents []*Terms
 }
 
 func (t Target) writtenBy(subject string) bool {
@@ -64,7 +66,8 @@ func (m *Member) Check(action Action, on Target) error {
 }
 
 func (m *Member) check(r rule, on Target) *projection.Error {
-	caller, members, role := m.Caller, m.guard.Directory.Load(), m.Role()
+	caller, members, listed := m.Caller, m.guard.Directory.Load(), m.listed()
+	role := listed.Role
 	owns := names.Fold(on.Owner) == names.Fold(caller.Subject) && (caller.IsPerson() || !on.Private)
 	switch {
 	case role == 0, on.Project != "" && !m.SeesProject(on.Project):
@@ -73,8 +76,10 @@ func (m *Member) check(r rule, on Target) *projection.Error {
 		return forbid("No rule allows this.")
 	case r.person && !caller.IsPerson():
 		return forbid("Only a person may do this; an agent token cannot.")
-	case role < r.role:
+	case role < r.role && r.owner == nil:
 		return forbid("This takes the role %s, and %s is a %s here.", r.role, caller.Subject, role)
+	case role < r.role && !r.owner.is(listed, on):
+		return forbid("This takes the role %s, and %s is a %s here, and no owner of %s.", r.role, caller.Subject, role, r.owner.of)
 	case r.operation != "" && caller.IsAgent() && !slices.Contains(caller.Operations, r.operation):
 		return forbid("This agent token lacks the operation %s.", r.operation)
 	case on.Layout != nil && !m.Readable(on.Layout).Contains(on.Path):

@@ -39,7 +39,6 @@ var expected = map[Action]string{
 
 	ReadReview: "yyyy ---- ---- ----",
 	Decide:     "--yy ---- ---- ----",
-	Review:     "--22 ---- ---- ----",
 	Dismiss:    "---2 ---- ---- ----",
 	Accept:     "---2 ---- ---- ----",
 	Reject:     "---y ---- ---- ----",
@@ -52,6 +51,7 @@ var expected = map[Action]string{
 
 	ManageOwnTokens: "yyyy ---- ---- ----",
 	ManageAllTokens: "---y ---- ---- ----",
+	ManageMembers:   "---y ---- ---- ----",
 	ReadAudit:       "---y ---- ---- ----",
 	ConfirmRewrite:  "---y ---- ---- ----",
 }

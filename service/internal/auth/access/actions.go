@@ -25,8 +25,6 @@ const (
 	ReadReview Action = "read_review"
 	// Decide is opening a review and deciding its files.
 	Decide Action = api.MayDecide
-	// Review is being somebody whose decision a proposal waits for.
-	Review Action = "review"
 	// Dismiss is setting another person's objection aside.
 	Dismiss Action = api.MayDismiss
 	Accept  Action = api.MayAccept
@@ -52,6 +50,8 @@ const (
 type rule struct {
 	// role is the least one. An agent has its owner's.
 	role config.Role
+	// owner, if set, lets those whom the repository's rules name do without the role.
+	owner *ownership
 	// person refuses every agent.
 	person bool
 	// operation must be in an agent's token.
@@ -72,11 +72,10 @@ var rules = map[Action]rule{
 	Update:       {role: config.Contributor, operation: api.OperationPropose, others: config.Reviewer},
 
 	ReadReview: {role: config.Reader, person: true},
-	Decide:     {role: config.Reviewer, person: true},
-	Review:     {role: config.Reviewer, person: true, secondPerson: true},
+	Decide:     {role: config.Reviewer, owner: ownerOfSome, person: true},
 	Dismiss:    {role: config.Admin, person: true, secondPerson: true},
-	Accept:     {role: config.Admin, person: true, secondPerson: true},
-	Reject:     {role: config.Admin, person: true},
+	Accept:     {role: config.Admin, owner: ownerOfAll, person: true, secondPerson: true},
+	Reject:     {role: config.Admin, owner: ownerOfAll, person: true},
 	Purge:      {role: config.Admin, person: true},
 
 	RequestRun: {role: config.Contributor, operation: api.OperationPropose},

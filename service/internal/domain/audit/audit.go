@@ -28,17 +28,19 @@ var origin = strings.Repeat("0", 2*sha256.Size)
 
 // Entry is one link of the chain.
 type Entry struct {
-	Seq       uint64         `json:"seq"`
-	Time      time.Time      `json:"time"`
-	Kind      string         `json:"kind"`
-	Actor     stored.Actor   `json:"actor,omitzero"`
-	Proposal  string         `json:"proposal,omitempty"`
-	Project   string         `json:"project,omitempty"`
-	Title     string         `json:"title,omitempty"`
-	Head      string         `json:"head,omitempty"`
-	Commit    string         `json:"commit,omitempty"`
-	Detail    string         `json:"detail,omitempty"`
-	Decisions []FileDecision `json:"decisions,omitempty"`
+	Seq        uint64         `json:"seq"`
+	Time       time.Time      `json:"time"`
+	Kind       string         `json:"kind"`
+	Actor      stored.Actor   `json:"actor,omitzero"`
+	Proposal   string         `json:"proposal,omitempty"`
+	Project    string         `json:"project,omitempty"`
+	Title      string         `json:"title,omitempty"`
+	Head       string         `json:"head,omitempty"`
+	Commit     string         `json:"commit,omitempty"`
+	Needed     []string       `json:"needed,omitempty"`
+	MoreNeeded int            `json:"more_needed,omitempty"`
+	Detail     string         `json:"detail,omitempty"`
+	Decisions  []FileDecision `json:"decisions,omitempty"`
 	// Receipt is the signature of the receipt that belongs to this entry.
 	Receipt  string `json:"receipt,omitempty"`
 	Previous string `json:"previous"`
@@ -56,7 +58,7 @@ type FileDecision struct {
 func (e *Entry) Event() api.Event {
 	return api.Event{
 		Seq: e.Seq, Time: e.Time, Kind: e.Kind, Actor: api.Actor(e.Actor),
-		Proposal: e.Proposal, Project: e.Project, Title: e.Title, Head: e.Head, Commit: e.Commit,
+		Proposal: e.Proposal, Project: e.Project, Title: e.Title, Head: e.Head, Commit: e.Commit, Needed: e.Needed, MoreNeeded: e.MoreNeeded,
 	}
 }
 

@@ -50,6 +50,25 @@ type ReceiptFile struct {
 	Decision  api.Decision      `json:"decision"`
 	DecidedBy string            `json:"decided_by,omitempty"`
 	Decisions []stored.Decision `json:"decisions,omitempty"`
+	// These are what the rules asked of the file. Only one that did not land has Needs.
+	AcceptsRequired int            `json:"accepts_required,omitempty"`
+	Owners          []string       `json:"owners,omitempty"`
+	Needs           []ReceiptNeed  `json:"needs,omitempty"`
+	Checks          []ReceiptCheck `json:"checks,omitempty"`
+}
+
+// ReceiptNeed is some accepts that a file lacked.
+type ReceiptNeed struct {
+	Accepts    int      `json:"accepts"`
+	From       []string `json:"from"`
+	People     []string `json:"people"`
+	MorePeople int      `json:"more_people,omitempty"`
+}
+
+// ReceiptCheck is how a required check stood.
+type ReceiptCheck struct {
+	Name  string         `json:"name"`
+	State api.CheckState `json:"state"`
 }
 
 // SignedReceipt is a receipt with its stored bytes, which are also its answer.

@@ -20,7 +20,9 @@ const MaxWait = 50 * time.Second
 // Now is the cursor that skips all that has happened so far.
 const Now = "now"
 
-var feed = []string{api.EventPublished, api.EventChangesRequested, api.EventCommented, api.EventAccepted, api.EventRejected, api.EventWithdrawn}
+var feed = []string{
+	api.EventPublished, api.EventChangesRequested, api.EventCommented, api.EventAccepted, api.EventRejected, api.EventWithdrawn, api.EventNeeded,
+}
 
 // Events lists what has happened to the proposals that the caller sees, after a
 // cursor. If nothing has, it waits up to wait for something to.
@@ -79,7 +81,7 @@ func eventsAfter(h *repository.Handle, page api.Page) (list api.EventList, atEnd
 		case after > end:
 			return paging.BadCursor()
 		}
-		skipped := 0
+		skipped, bytes := 0, int64(0)
 		for u := range audit.Scan(tx, after, false) {
 			if atEnd = len(list.Events) < limit && skipped < maxSkipped; !atEnd {
 				break
@@ -89,23 +91,22 @@ func eventsAfter(h *repository.Handle, page api.Page) (list api.EventList, atEnd
 				return err
 			}
 			if after = u.Key; slices.Contains(feed, e.Kind) && h.SeesProject(e.Project) {
-				list.Events = append(list.Events, e)
+				list.Events, bytes = append(list.Events, e), bytes+eventBytes(e)
 			} else {
 				skipped++
 			}
 		}
-		return h.Job.Keep(int64(len(list.Events)) * eventBytes)
+		return h.Job.Keep(bytes)
 	})
 	list.Next = paging.Cursor(max(after, gitstore.SeqKey(0)))
 	return list, atEnd, err
 }
 
-const (
-	// eventBytes is the memory of a usual event.
-	eventBytes = 512
-	// largeEntry is the size past which an entry's event is remembered.
-	largeEntry = 4 << 10
-)
+// eventBytes is about the memory of an event.
+func eventBytes(e api.Event) int64 { return int64(512 + 64*len(e.Needed)) }
+
+// largeEntry is the size past which an entry's event is remembered.
+const largeEntry = 4 << 10
 
 type eventKey struct{ repository, entry string }
 
@@ -131,7 +132,7 @@ func eventOf(h *repository.Handle, u audit.Unread) (event api.Event, err error) 
 			return err
 		}
 		if event = e.Event(); u.Size > largeEntry {
-			h.Job.Cache(key, event, 2*eventBytes)
+			h.Job.Cache(key, event, 2*eventBytes(event))
 		}
 		return nil
 	})

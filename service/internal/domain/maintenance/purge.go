@@ -10,8 +10,8 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/domain/runs"
+	"anteroom/service/internal/domain/tally"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -40,7 +40,7 @@ func Purge(ctx context.Context, h *repository.Handle, id string) (result api.Pur
 			return nil, err
 		}
 		outputs, err := runs.Purge(tx, id)
-		plan.Writes = slices.Concat(plan.Writes, review.Purge(tx, id), outputs)
+		plan.Writes = slices.Concat(plan.Writes, tally.Purge(tx, id), outputs)
 		return plan, err
 	})
 	if err == nil {

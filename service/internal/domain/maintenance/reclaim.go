@@ -12,8 +12,8 @@ import (
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/domain/stored"
+	"anteroom/service/internal/domain/tally"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -113,6 +113,6 @@ func namedByRecords(tx *gitstore.Tx) ([]gitstore.ID, error) {
 		}
 	}
 	purged, err := proposal.Purged(tx)
-	err = errors.Join(err, proposal.Objects(tx, keep), review.Objects(tx, keep), delivery.Objects(tx, keep), audit.Objects(tx, purged, keep))
+	err = errors.Join(err, proposal.Objects(tx, keep), tally.Objects(tx, keep), delivery.Objects(tx, keep), audit.Objects(tx, purged, keep))
 	return slices.Collect(maps.Keys(named)), cmp.Or(err, tx.Hold(96*int64(len(named))))
 }

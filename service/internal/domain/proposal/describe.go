@@ -1,6 +1,9 @@
 package proposal
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -96,8 +99,24 @@ func (c *checker) examine(l *layout.Layout, f *stored.ChangedFile, change gitsto
 			f.LinesAdded, f.LinesRemoved = merge.Stat(file.Before, file.After)
 		}
 		f.Findings, f.ProjectFindings = c.file(file)
+		f.Inert = !file.IsScript() && !slices.ContainsFunc(f.Findings, func(found stored.Finding) bool { return found.Executes })
+		f.InstalledAs = installedAs(l, *f)
 		return c.err
 	})
+}
+
+// Outdated reports whether a file is installed elsewhere than when it was described. Its
+// findings depend on that: a harmless name can become a client's settings.
+func Outdated(l *layout.Layout, f stored.ChangedFile) bool {
+	return f.Status != api.Dependent && f.InstalledAs != installedAs(l, f)
+}
+
+func installedAs(l *layout.Layout, f stored.ChangedFile) string {
+	targets := slices.Concat(l.InstructionTargets()[f.Path], l.InstructionTargets()[cmp.Or(f.OldPath, f.Path)])
+	if len(targets) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(targets, "\x00"))))
 }
 
 // findRenames maps an added path to the deletion that it most resembles.

@@ -11,6 +11,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/stored"
+	"anteroom/service/internal/domain/tally"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -27,6 +28,8 @@ type View struct {
 	// hunkBytes is the room for the hunks of all conflicts.
 	hunkBytes int64
 	findings  *stored.Findings
+	// Tally, if the caller has weighed the current review already, spares doing so again.
+	Tally *tally.Tally
 }
 
 // ViewFor gives the proposal to a caller who got it from Load.
@@ -86,7 +89,7 @@ func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing La
 		return p, landing, err
 	}
 	if v.isOutsideProject() {
-		p.Problem, p.YourTurn = api.FaultOf(errOutsideProject()), v.isTurn(p)
+		p.Problem = api.FaultOf(errOutsideProject())
 		return p, landing, nil
 	}
 	if landing, err = Land(tx, v.accepted, v.rec); err != nil {
@@ -98,7 +101,9 @@ func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing La
 	if p.Conflicts, err = v.conflicts(tx, landing.Conflicts); err != nil {
 		return p, landing, err
 	}
-	p.YourTurn = v.isTurn(p)
+	if err := v.addTurn(tx, &p, landing); err != nil {
+		return p, landing, err
+	}
 	if thorough || v.rec.Invalid != nil || v.rec.Author.External {
 		err = v.Check(tx, landing.Changes)
 	} else {
@@ -151,15 +156,6 @@ func (v View) Redact(err error) error {
 	return err
 }
 
-// isTurn reports whether a published proposal waits for the caller: its author
-// after a setback, and otherwise those whose review it needs.
-func (v View) isTurn(p api.Proposal) bool {
-	if (p.NeedsChanges || p.State == api.Conflicted) && !p.Outside {
-		return p.Author.Subject == v.handle.Caller.Subject && v.handle.May(access.Propose, v.rec.Target())
-	}
-	return v.handle.May(access.Review, v.rec.Target())
-}
-
 func (v View) describe() api.Proposal {
 	rec, r, l := v.rec, repository.Of(v.handle), v.accepted.Layout
 	p := api.Proposal{
@@ -179,8 +175,6 @@ func (v View) describe() api.Proposal {
 	switch rec.State {
 	case api.Draft:
 		p.ExpiresAt = rec.UpdatedAt.Add(r.DraftTTL)
-	case api.Published:
-		actions = append(actions, access.Decide, access.Dismiss, access.Accept, access.Reject)
 	case api.Rejected, api.Withdrawn:
 		actions = append(actions, access.Purge)
 	}

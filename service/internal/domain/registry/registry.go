@@ -79,7 +79,7 @@ func New(life context.Context, o Options) (*Registry, error) {
 	g.env = &repository.Env{
 		PublicURL: o.Config.PublicURL(), DraftTTL: o.Config.DraftTTL, PollInterval: o.Config.PollInterval, RemoteTimeout: o.Config.RemoteTimeout,
 		Now: o.Authority.Now, Sign: audit.NewSigner(o.Root.SigningKey()), Challenges: o.Authority, Spool: o.Root.Spool,
-		Discover: proposal.Discover, DiscoverOutside: proposal.DiscoverOutside,
+		Discover: proposal.Discover, DiscoverOutside: proposal.DiscoverOutside, Needed: proposal.Needed,
 		Recorded: g.recorded, Delivered: o.Delivered, UsageElsewhere: g.usageElsewhere,
 	}
 	g.homeless = g.machine.NewTenant(1)

@@ -10,6 +10,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/stored"
+	"anteroom/service/internal/domain/tally"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -17,9 +18,9 @@ import (
 // merged files, so that what lands is what was shown.
 func (st *state) build() error {
 	tx, s, rec := st.tx, st.accepted, st.proposal
-	rv := &record{Proposal: rec.ID, Generation: st.generation, Head: rec.Head, Revision: rec.Base}
+	rv := &tally.Review{Proposal: rec.ID, Generation: st.generation, Head: rec.Head, Revision: rec.Base}
 	if st.review = rv; !rec.State.Open() {
-		rv.Files = bind(rec.Files, rec.Changes, nil)
+		rv.Files = tally.Bind(rec.Files, rec.Changes)
 		return nil
 	}
 	landing, err := proposal.Land(tx, s, rec)
@@ -35,20 +36,23 @@ func (st *state) build() error {
 	}
 	changes, shown := withRevealed(landing.Changes, revealed)
 	described := rec.Files
-	if !slices.Equal(shown, rec.Changes) {
+	if !slices.Equal(shown, rec.Changes) || slices.ContainsFunc(described, st.outdated) {
 		if described, err = rec.Describe(tx, s.Layout, s.Tree, shown); err != nil {
 			return err
 		}
 	}
-	rv.Revision, rv.Files = s.Revision.String(), bind(described, changes, revealed)
-	known := rv.seen()
+	rv.Revision, rv.Files = s.Revision.String(), tally.Bind(described, changes)
+	for i, f := range rv.Files {
+		rv.Files[i].Revealed = revealed[f.Path].Exists() && f.After().Exists()
+	}
+	known := rv.Versions()
 	for _, c := range slices.Concat(rec.Changes, changes) {
 		accepted, err := tx.Leaf(s.Tree, c.Path)
 		if err != nil {
 			return err
 		}
 		if v, ok := known[c.Path]; !ok || v != accepted {
-			rv.Seen, known[c.Path] = append(rv.Seen, seen{c.Path, accepted}), accepted
+			rv.Seen, known[c.Path] = append(rv.Seen, tally.Seen{Path: c.Path, Version: accepted}), accepted
 		}
 	}
 	if rec.Invalid == nil {
@@ -56,26 +60,10 @@ func (st *state) build() error {
 			return err
 		}
 	}
-	err = st.carryOver()
-	rv.weigh(st.handle, rec)
-	return cmp.Or(err, tx.Job().Keep(rv.bytes()))
-}
-
-func bind(described []stored.ChangedFile, changes []gitstore.Change, revealed map[string]gitstore.Version) []file {
-	byPath := make(map[string]gitstore.Change, len(changes))
-	for _, c := range changes {
-		byPath[c.Path] = c
-	}
-	files := make([]file, len(described))
-	for i, d := range described {
-		bound := []gitstore.Change{byPath[d.Path]}
-		if d.Status == api.Renamed {
-			bound = append(bound, byPath[d.OldPath])
-		}
-		d.ProjectFindings, d.ProjectAside = nil, stored.Aside{} // no agent reads a review
-		files[i] = file{ChangedFile: d, Changes: bound, Revealed: revealed[d.Path].Exists() && bound[0].After.Exists()}
-	}
-	return files
+	earlier, err := tally.Latest(tx, rec.ID, st.generation)
+	rv.CarryOver(earlier)
+	st.weigh()
+	return cmp.Or(err, tx.Job().Keep(rv.Bytes()))
 }
 
 // addDependents brings in the project's unchanged documents that depend
@@ -86,7 +74,7 @@ func (st *state) addDependents(changes []gitstore.Change) error {
 	if st.proposal.Project == api.OutsideProject {
 		project = st.accepted.Layout.All()
 	}
-	reasons, seen := map[string][]string{}, rv.seen()
+	reasons, seen := map[string][]string{}, rv.Versions()
 	for _, c := range changes {
 		if c.Before.ID == c.After.ID {
 			continue
@@ -110,19 +98,11 @@ func (st *state) addDependents(changes []gitstore.Change) error {
 			return err
 		}
 		executable := v.Mode == gitstore.Executable
-		f := file{
+		f := tally.File{
 			ChangedFile: stored.ChangedFile{Path: path, Status: api.Dependent, Executable: executable, WasExecutable: executable},
 			Changes:     []gitstore.Change{{Path: path, Before: v, After: v}}, DependsOn: slices.Compact(reasons[path]),
 		}
 		rv.Files = append(rv.Files, f)
 	}
 	return nil
-}
-
-func (rv *record) byPath() map[string]*file {
-	files := make(map[string]*file, len(rv.Files))
-	for i := range rv.Files {
-		files[rv.Files[i].Path] = &rv.Files[i]
-	}
-	return files
 }

@@ -57,7 +57,7 @@ func (st *state) note(by gitstore.Ident, receiptID string) layout.AcceptanceNote
 	}
 	for _, f := range st.review.Files {
 		for _, d := range f.Decisions {
-			if f.decision() == api.Accept && approves(d) && !slices.Contains(note.ApprovedBy, d.By) {
+			if f.Is(api.Accept) && d.Approves() && !slices.Contains(note.ApprovedBy, d.By) {
 				note.ApprovedBy = append(note.ApprovedBy, d.By)
 			}
 		}

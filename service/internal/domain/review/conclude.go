@@ -33,7 +33,7 @@ func (st *state) shown() (sum [32]byte) {
 	h := sha256.New()
 	fmt.Fprintln(h, st.review.Head)
 	for _, f := range st.review.Files {
-		fmt.Fprintf(h, "%q %q %v %v %d %#v\n", f.Path, f.OldPath, f.before(), f.after(), f.accepts(), f.Decisions)
+		fmt.Fprintf(h, "%q %q %v %v %#v %#v\n", f.Path, f.OldPath, f.Before(), f.After(), f.Weight, f.Decisions.Stored())
 	}
 	h.Sum(sum[:0])
 	return sum
@@ -154,7 +154,10 @@ func outcomeOf(r audit.SignedReceipt) Outcome {
 func (st *state) conclude(action api.Decision, kept []gitstore.Change) (_ *delivery.Plan, signed audit.SignedReceipt, err error) {
 	r, rec := repository.Of(st.handle), st.proposal
 	actor, now := st.handle.Actor(), r.Now().UTC()
-	receipt := st.receipt(action, now)
+	receipt, err := st.receipt(action, now)
+	if err != nil {
+		return nil, signed, err
+	}
 	next := rec.Next()
 	if next.State, next.ClosedBy, next.UpdatedAt = api.Rejected, &actor, now; action == api.Accept {
 		next.State = api.Accepted
@@ -168,10 +171,12 @@ func (st *state) conclude(action api.Decision, kept []gitstore.Change) (_ *deliv
 	entry := next.Event(string(next.State), actor)
 	entry.Receipt = receipt.Signature
 	plan.Writes, plan.Entries = append(proposal.Save(rec, next), audit.Receipts.Put(rec.ID, receipt)), []audit.Entry{entry}
-	if st.reweighed {
-		plan.Writes = append(plan.Writes, st.review.save())
+	if !st.tally.Changed {
+		return plan, signed, nil
 	}
-	return plan, signed, nil
+	weighed, err := st.save()
+	plan.Writes = append(plan.Writes, weighed...)
+	return plan, signed, err
 }
 
 // land returns the ref updates of a final decision, and sets next.Commit if it makes a revision.

@@ -6,6 +6,7 @@ import (
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/tally"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -22,22 +23,24 @@ func Feedback(h *repository.Handle, proposalID string) (api.Feedback, error) {
 			return err
 		}
 		feedback.Head, feedback.NeedsChanges = rec.Head, rec.NeedsChanges && rec.State.Open()
-		rv, err := latest(tx, rec.ID, rec.Generation+1)
+		rv, err := tally.Latest(tx, rec.ID, rec.Generation+1)
 		if rv == nil {
 			return err
 		}
-		rv.weigh(h, rec)
+		if rec.State.Open() {
+			rec.Weigh(repository.Of(h), s, rv)
+		}
 		feedback.ReviewedHead = rv.Head
 		for _, f := range rv.Files {
 			if !view.Lists(f.Path) {
 				continue
 			}
-			if decision := f.decision(); decision != api.Pending {
+			if decision, _ := f.Result(); decision != api.Pending {
 				feedback.Decisions = append(feedback.Decisions, api.FileDecision{Path: f.Path, Decision: decision})
 			}
 			for _, d := range f.Decisions {
-				if objects(d) {
-					feedback.Objections = append(feedback.Objections, api.Objection{Path: f.Path, By: d.By, Decision: d.Decision})
+				if d.Objects() {
+					feedback.Objections = append(feedback.Objections, api.Objection{Path: f.Path, By: d.By, Decision: d.Choice()})
 				}
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/tally"
 )
 
 // Sides is a review's file before and after. Neither exists if the file is not shown.
@@ -47,12 +48,12 @@ func Locate(h *repository.Handle, id, only string) (c Contents, err error) {
 	return c, err
 }
 
-func (st *state) sides(f *file) (sides Sides, err error) {
+func (st *state) sides(f *tally.File) (sides Sides, err error) {
 	if l := st.accepted.Layout; l.Hides(f.Path) || f.OldPath != "" && l.Hides(f.OldPath) {
 		return sides, nil
 	}
-	if sides.Before, err = blob.Proposed(st.tx, st.accepted, cmp.Or(f.OldPath, f.Path), f.before()); err == nil {
-		sides.After, err = blob.Proposed(st.tx, st.accepted, f.Path, f.after())
+	if sides.Before, err = blob.Proposed(st.tx, st.accepted, cmp.Or(f.OldPath, f.Path), f.Before()); err == nil {
+		sides.After, err = blob.Proposed(st.tx, st.accepted, f.Path, f.After())
 	}
 	return sides, err
 }
@@ -66,7 +67,7 @@ func File(h *repository.Handle, id, path, side string) (d history.Download, err 
 		if st.review == nil {
 			return projection.Absent()
 		}
-		at := slices.IndexFunc(st.review.Files, func(f file) bool { return f.Path == path })
+		at := slices.IndexFunc(st.review.Files, func(f tally.File) bool { return f.Path == path })
 		if at < 0 {
 			return projection.Absent()
 		}

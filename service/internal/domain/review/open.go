@@ -10,8 +10,6 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/runs"
-	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -21,8 +19,15 @@ func Open(ctx context.Context, h *repository.Handle, proposalID string, in api.O
 	defer h.RecordRefusal(&err)
 	var id string
 	err = delivery.Run(ctx, repository.Of(h), func(tx *gitstore.Tx, s *history.Snapshot) (*delivery.Plan, error) {
-		rec, err := proposal.LoadFor(tx, h, proposalID, access.Decide)
+		rec, err := proposal.Load(tx, h, proposalID)
 		if err != nil {
+			return nil, err
+		}
+		standing, err := rec.Standing(tx, repository.Of(h), s, nil)
+		if err != nil {
+			return nil, err
+		}
+		if err := h.Check(access.Decide, standing.Target()); err != nil {
 			return nil, err
 		}
 		if err := rec.NeedOpenAt(in.Head); err != nil {
@@ -106,41 +111,10 @@ func store(h *repository.Handle, id string, action access.Action) error {
 		if err := st.build(); err != nil {
 			return err
 		}
-		writes, err := st.saveAll()
+		writes, err := st.save()
 		if err != nil {
 			return err
 		}
 		return tx.Apply(writes...)
 	})
-}
-
-func (st *state) present() (api.Review, error) {
-	h, view := st.handle, st.view()
-	p, landing, err := view.Assess(st.tx, true)
-	if err != nil {
-		return api.Review{}, err
-	}
-	rv := api.Review{ID: st.id, Tenant: repository.Of(h).TenantID, Repository: repository.Of(h).ID, Proposal: p, Files: []api.ReviewFile{}}
-	if st.review != nil {
-		rv.Head, rv.Revision = st.review.Head, st.review.Revision
-		for _, f := range st.review.Files {
-			changed, err := view.Wire(st.tx, f.ChangedFile)
-			if err != nil {
-				return rv, err
-			}
-			rv.Files = append(rv.Files, f.wire(changed))
-		}
-	}
-	if rv.Runs, err = runs.OfHead(st.tx, p.ID, rv.Head); err != nil {
-		return rv, err
-	}
-	if rv.Moved, err = st.moved(); err != nil {
-		return rv, err
-	}
-	rv.Stale = st.generation != st.proposal.Generation || len(rv.Moved) > 0
-	_, err = st.acceptable(landing)
-	if rv.Blocked = (*api.Fault)(stored.ErrorOf(err)); rv.Blocked == nil {
-		return rv, err
-	}
-	return rv, nil
 }

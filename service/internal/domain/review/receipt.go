@@ -14,19 +14,28 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-func (st *state) receipt(action api.Decision, now time.Time) *audit.Receipt {
+func (st *state) receipt(action api.Decision, now time.Time) (*audit.Receipt, error) {
 	r, rec := repository.Of(st.handle), st.proposal
 	receipt := &audit.Receipt{
 		ID: rand.Text(), Tenant: r.TenantID, Repository: r.ID, Proposal: rec.ID, Branch: rec.Branch, Review: st.id, Action: action,
 		Outside: rec.Outside, Head: rec.Head, Parent: st.accepted.Revision.String(), Author: rec.Author, DecidedBy: st.handle.Caller.Subject, Time: now, Files: []audit.ReceiptFile{},
 	}
-	for _, f := range st.review.Files {
-		decision, by := f.Decisions.result(f.accepts())
+	checks, err := st.checks()
+	for i, f := range st.review.Files {
+		kept := audit.ReceiptFile{Decisions: f.Decisions.Stored(), AcceptsRequired: f.Accepts(), Owners: f.Owners}
+		kept.Decision, kept.DecidedBy = f.Result()
+		for _, need := range st.tally.Needs(i) {
+			kept.Needs = append(kept.Needs, audit.ReceiptNeed(need))
+		}
+		for _, check := range checks.of(&f) {
+			kept.Checks = append(kept.Checks, audit.ReceiptCheck(check))
+		}
 		for _, c := range f.Changes {
-			receipt.Files = append(receipt.Files, audit.ReceiptFile{Path: c.Path, Before: c.Before, After: c.After, Decision: decision, DecidedBy: by, Decisions: f.Decisions})
+			kept.Path, kept.Before, kept.After = c.Path, c.Before, c.After
+			receipt.Files = append(receipt.Files, kept)
 		}
 	}
-	return receipt
+	return receipt, err
 }
 
 // Receipt returns the signed record of a proposal's final decision. Nothing can be

@@ -91,7 +91,7 @@ func (st *state) needRevealedAccepted(kept []gitstore.Change) error {
 	accepted := map[string]gitstore.Version{}
 	for _, f := range st.review.Files {
 		for _, c := range f.Changes {
-			if f.decision() == api.Accept {
+			if f.Is(api.Accept) {
 				accepted[c.Path] = c.Before
 			}
 		}

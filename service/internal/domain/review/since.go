@@ -1,14 +1,14 @@
 package review
 
 import (
+	"cmp"
 	"slices"
 
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/stored"
-	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/domain/tally"
 )
 
 // Earlier is what the caller has reviewed of a proposal's earlier heads. It is what
@@ -29,7 +29,7 @@ type EarlierFile struct {
 
 // A sighting is one person's decision on one version of a file.
 type sighting struct {
-	file       *file
+	file       *tally.File
 	decision   api.Decision
 	generation uint64
 }
@@ -47,7 +47,7 @@ func (st *state) earlier(wanted map[string]Sides) (Earlier, error) {
 	for _, f := range st.review.Files {
 		// If the accepted side has moved, the same proposed text may now undo something.
 		then, decided := seen[f.Path]
-		if _, ok := wanted[f.Path]; !ok || !decided || then.file.before() != f.before() {
+		if _, ok := wanted[f.Path]; !ok || !decided || then.file.Before() != f.Before() {
 			continue
 		}
 		sides, err := st.sides(then.file)
@@ -64,23 +64,19 @@ func (st *state) earlier(wanted map[string]Sides) (Earlier, error) {
 // only carried over is the same sighting again, and not a review of that head.
 func (st *state) sightings(subject string) (seen map[string]sighting, head string, err error) {
 	seen = map[string]sighting{}
-	for _, value := range st.tx.Scan(gitstore.Bucket(records), gitstore.Key(st.proposal.ID, ""), "") {
-		if err := st.handle.Job.Err(); err != nil {
-			return nil, "", err
-		}
-		rv, err := decode(st.tx, value)
-		if err != nil {
+	for rv, err := range tally.All(st.tx, st.proposal.ID) {
+		if err := cmp.Or(err, st.handle.Job.Err()); err != nil {
 			return nil, "", err
 		}
 		if rv.Generation >= st.generation || rv.Head == st.review.Head {
 			continue
 		}
 		for _, f := range rv.Files {
-			at := f.Decisions.indexOf(subject)
-			if at < 0 || rv.cameWithDeletion(&f, f.Decisions[at]) {
+			at := f.Decisions.IndexOf(subject)
+			if at < 0 || cameWithDeletion(rv, &f, f.Decisions[at]) {
 				continue
 			}
-			decision := f.Decisions[at].Decision
+			decision := f.Decisions[at].Choice()
 			if last, known := seen[f.Path]; !known || last.decision != decision || last.file.Changes[0] != f.Changes[0] {
 				seen[f.Path], head = sighting{&f, decision, rv.Generation}, rv.Head
 			}
@@ -91,8 +87,8 @@ func (st *state) sightings(subject string) (seen map[string]sighting, head strin
 
 // cameWithDeletion reports an objection to deleting a file that has become part of a
 // rename since. Its maker has not seen the new file.
-func (rv *record) cameWithDeletion(f *file, d stored.Decision) bool {
-	return f.Status == api.Renamed && d.Decision != api.Accept && slices.ContainsFunc(rv.Objected, func(o objected) bool {
-		return o.Change == f.Changes[1] && o.Decisions.indexOf(d.By) >= 0
+func cameWithDeletion(rv *tally.Review, f *tally.File, d tally.Decision) bool {
+	return f.Status == api.Renamed && d.Choice() != api.Accept && slices.ContainsFunc(rv.Objected, func(o tally.Objected) bool {
+		return o.Change == f.Changes[1] && o.Decisions.IndexOf(d.By) >= 0
 	})
 }

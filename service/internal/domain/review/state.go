@@ -1,3 +1,11 @@
+// Package review is where people decide.
+//
+// A review is one exact head against one accepted revision. It holds the merged
+// result of every file, a decision binds to both sides of one, and [Conclude]
+// writes those blobs and no others. It goes stale when the head, or a path that
+// it looked at, moves; the next review keeps the decisions that still hold.
+//
+// Each person's decisions are kept apart: package tally says what they come to.
 package review
 
 import (
@@ -10,6 +18,8 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/stored"
+	"anteroom/service/internal/domain/tally"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -22,9 +32,9 @@ type state struct {
 	proposal *proposal.Record
 	// generation is the id's. review is nil until somebody has opened it.
 	generation uint64
-	review     *record
-	// reweighed is set if the review counts its decisions otherwise than when it was stored.
-	reweighed bool
+	review     *tally.Review
+	// tally is of the review, or if that is unopened or closed, of the proposal's files alone.
+	tally *tally.Tally
 }
 
 // load returns a review to a caller who may do an action on its proposal.
@@ -41,19 +51,35 @@ func load(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, id string,
 	if generation == 0 || generation > rec.Generation || strconv.FormatUint(generation, 16) != id[prefix:] {
 		return nil, projection.Absent()
 	}
-	if err := h.Check(action, rec.Target()); err != nil {
-		return nil, err
-	}
-	return stateOf(tx, h, s, id, rec, generation)
-}
-
-func stateOf(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, id string, rec *proposal.Record, generation uint64) (*state, error) {
-	review, err := get(tx, rec.ID, generation)
+	st, err := stateOf(tx, h, s, id, rec, generation)
 	if err != nil {
 		return nil, err
 	}
-	return &state{tx, h, s, id, rec, generation, review, review.weigh(h, rec)}, tx.Job().Keep(review.bytes())
+	return st, h.Check(action, st.tally.Target())
 }
+
+func stateOf(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, id string, rec *proposal.Record, generation uint64) (*state, error) {
+	review, err := tally.Get(tx, rec.ID, generation)
+	if err != nil {
+		return nil, err
+	}
+	st := &state{tx: tx, handle: h, accepted: s, id: id, proposal: rec, generation: generation, review: review}
+	st.weigh()
+	return st, tx.Job().Keep(review.Bytes())
+}
+
+// weigh leaves a closed proposal's review as it was weighed last.
+func (st *state) weigh() {
+	open := st.review
+	if !st.proposal.State.Open() {
+		open = nil
+	}
+	st.tally = st.proposal.Weigh(repository.Of(st.handle), st.accepted, open)
+}
+
+func (st *state) save() ([]gitstore.Write, error) { return st.review.Save(st.tx, st.proposal.Files) }
+
+func (st *state) outdated(f stored.ChangedFile) bool { return proposal.Outdated(st.accepted.Layout, f) }
 
 func (st *state) view() proposal.View { return st.proposal.ViewFor(st.handle, st.accepted) }
 
@@ -62,7 +88,7 @@ func (st *state) moved() (paths []string, err error) {
 	if st.review == nil || st.review.Revision == st.accepted.Revision.String() || !st.proposal.State.Open() {
 		return nil, nil
 	}
-	seen := st.review.seen()
+	seen := st.review.Versions()
 	for _, path := range slices.Sorted(maps.Keys(seen)) {
 		now, err := st.tx.Leaf(st.accepted.Tree, path)
 		if err != nil {
@@ -72,7 +98,12 @@ func (st *state) moved() (paths []string, err error) {
 			paths = append(paths, path)
 		}
 	}
-	revealed, err := st.revealed(st.review.changes())
+	for _, f := range st.review.Files {
+		if st.outdated(f.ChangedFile) && !slices.Contains(paths, f.Path) {
+			paths = append(paths, f.Path)
+		}
+	}
+	revealed, err := st.revealed(st.review.Changes())
 	for _, path := range slices.Sorted(maps.Keys(revealed)) {
 		if _, known := seen[path]; !known {
 			paths = append(paths, path)
@@ -96,7 +127,7 @@ func (st *state) needCurrent() error {
 	}
 	moved, err := st.moved()
 	if len(moved) > 0 {
-		return projection.Fail(projection.ReviewStale, "%q has changed on the accepted branch. Open a new review; unchanged files keep their decisions.", moved[0]).At(moved[0])
+		return projection.Fail(projection.ReviewStale, "%q has changed on the accepted branch, or where it is installed has. Open a new review; unchanged files keep their decisions.", moved[0]).At(moved[0])
 	}
 	return err
 }

@@ -20,6 +20,12 @@ type Actor struct {
 // Operator is the actor of what the operator does. No member's name has a space.
 var Operator = Actor{Subject: "the operator"}
 
+// FirstPeople cuts a list of people to what an event or an answer names, and counts the rest.
+func FirstPeople(all []string) (first []string, more int) {
+	n := min(len(all), api.MaxNeeded)
+	return all[:n:n], len(all) - n
+}
+
 // Error is an error that is kept, to be given again.
 type Error struct {
 	Code   projection.Code `json:"code"`
@@ -53,6 +59,10 @@ type ChangedFile struct {
 	WasExecutable bool       `json:"was_executable,omitzero"`
 	LinesAdded    int        `json:"lines_added,omitzero"`
 	LinesRemoved  int        `json:"lines_removed,omitzero"`
+	// Inert is set if the file was examined, and is no script and has no finding that executes.
+	Inert bool `json:"inert,omitzero"`
+	// InstalledAs digests where checkouts installed the file when it was examined.
+	InstalledAs string `json:"installed_as,omitempty"`
 	// The findings are here or aside. [Findings.Wire] gives either.
 	Findings []Finding `json:"findings,omitempty"`
 	Aside    Aside     `json:"aside,omitzero"`

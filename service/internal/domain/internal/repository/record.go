@@ -8,11 +8,19 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// Record appends to the audit log, in the transaction of the change itself.
+// Record appends to the audit log, in the transaction of the change itself and after
+// its writes, so that an event can name those who are needed next.
 func (r *Repository) Record(tx *gitstore.Tx, entries ...audit.Entry) error {
 	for _, e := range entries {
 		if e.Time.IsZero() {
 			e.Time = r.Now()
+		}
+		if e.Kind == api.EventPublished || e.Kind == api.EventChangesRequested || e.Kind == api.EventNeeded {
+			people, err := r.Needed(tx, r, e.Proposal)
+			if err != nil {
+				return err
+			}
+			e.Needed, e.MoreNeeded = stored.FirstPeople(people)
 		}
 		if err := audit.Append(tx, e); err != nil {
 			return err

@@ -43,6 +43,8 @@ type Env struct {
 	Discover func(tx *gitstore.Tx, r *Repository, s *history.Snapshot, moved []string) error
 	// DiscoverOutside lists the push to the accepted branch that is held, if any.
 	DiscoverOutside func(*gitstore.Tx, *Repository) error
+	// Needed lists the people whom a proposal waits for.
+	Needed func(tx *gitstore.Tx, r *Repository, proposalID string) ([]string, error)
 	// Recorded is called for each audit entry once it is durable. It must not block
 	// or open a transaction.
 	Recorded func(*Repository, audit.Entry)
@@ -129,6 +131,9 @@ func (r *Repository) Tenant() *config.Tenant {
 	}
 	return r.tenant
 }
+
+// Quorum says whose decisions settle a proposal now.
+func (r *Repository) Quorum(on access.Target) *access.Quorum { return r.guard.Quorum(r.TenantID, on) }
 
 // Committer is the account that makes every commit. A forge may want the one that pushes.
 func (r *Repository) Committer(when time.Time) gitstore.Ident {

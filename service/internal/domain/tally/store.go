@@ -1,7 +1,8 @@
-package review
+package tally
 
 import (
 	"errors"
+	"iter"
 	"slices"
 
 	"anteroom/service/internal/domain/stored"
@@ -9,20 +10,21 @@ import (
 )
 
 const (
-	records gitstore.Table[record]   = "review.records" // proposal, generation
+	records gitstore.Table[Review]   = "review.records" // proposal, generation
 	parts   gitstore.Table[contents] = "review.parts"   // proposal, generation, number
 )
 
 // contents are the lists of a record that grow with its files.
 type contents struct {
-	Files []file `json:"files,omitempty"`
+	Files []File `json:"files,omitempty"`
 	// Objected comes from earlier reviews.
-	Objected []objected `json:"objected,omitempty"`
+	Objected []Objected `json:"objected,omitempty"`
 	// Seen is the accepted version of each path that the result depends on, unless a file's change starts from it.
-	Seen []seen `json:"seen,omitempty"`
+	Seen []Seen `json:"seen,omitempty"`
 }
 
-type seen struct {
+// Seen is the accepted version of one path.
+type Seen struct {
 	Path    string           `json:"path"`
 	Version gitstore.Version `json:"version"`
 }
@@ -35,26 +37,37 @@ func key(proposalID string, generation uint64) string {
 	return gitstore.Key(proposalID, gitstore.SeqKey(generation))
 }
 
-func (rv *record) key() string { return key(rv.Proposal, rv.Generation) }
+func (rv *Review) key() string { return key(rv.Proposal, rv.Generation) }
 
-// get returns a review, or nil.
-func get(tx *gitstore.Tx, proposalID string, generation uint64) (*record, error) {
+// Get returns a review, or nil.
+func Get(tx *gitstore.Tx, proposalID string, generation uint64) (*Review, error) {
 	if value := tx.Value(gitstore.Bucket(records), key(proposalID, generation)); value != nil {
 		return decode(tx, value)
 	}
 	return nil, nil
 }
 
-// latest returns the newest review of a proposal below a generation, or nil.
-func latest(tx *gitstore.Tx, proposalID string, below uint64) (*record, error) {
+// Latest returns the newest review of a proposal below a generation, or nil.
+func Latest(tx *gitstore.Tx, proposalID string, below uint64) (*Review, error) {
 	for _, value := range tx.ScanBack(gitstore.Bucket(records), gitstore.Key(proposalID, ""), gitstore.SeqKey(below)) {
 		return decode(tx, value)
 	}
 	return nil, nil
 }
 
+// All yields a proposal's reviews, oldest first.
+func All(tx *gitstore.Tx, proposalID string) iter.Seq2[*Review, error] {
+	return func(yield func(*Review, error) bool) {
+		for _, value := range tx.Scan(gitstore.Bucket(records), gitstore.Key(proposalID, ""), "") {
+			if !yield(decode(tx, value)) {
+				return
+			}
+		}
+	}
+}
+
 // decode returns the whole review that a value of records starts.
-func decode(tx *gitstore.Tx, value []byte) (*record, error) {
+func decode(tx *gitstore.Tx, value []byte) (*Review, error) {
 	rv, err := records.Decode(value)
 	if err != nil {
 		return nil, err
@@ -65,43 +78,33 @@ func decode(tx *gitstore.Tx, value []byte) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	rv.applyWeight()
 	return rv, nil
 }
 
-// bytes is about the memory that a loaded review takes.
-func (rv *record) bytes() (bytes int64) {
+// Bytes is about the memory that a loaded review takes.
+func (rv *Review) Bytes() (bytes int64) {
 	if rv == nil {
 		return 0
 	}
 	for _, f := range rv.Files {
-		bytes += int64(400+2*len(f.Path)+100*len(f.Decisions)+100*len(f.DependsOn)) + stored.FindingsBytes(f.Findings)
+		bytes += int64(400+2*len(f.Path)+100*len(f.Decisions)+100*(len(f.DependsOn)+len(f.Owners))) + stored.FindingsBytes(f.Findings)
 	}
 	return bytes + int64(300*(len(rv.Objected)+len(rv.Seen)))
 }
 
-// save describes storing the record itself. That is enough if only its weight has changed.
-func (rv *record) save() gitstore.Write {
-	first := *rv
-	if rv.Parts > 0 {
-		first.contents = rv.part(0)
-	}
-	return records.Put(rv.key(), &first)
-}
-
-// saveAll describes storing the review. Of a long one, it writes the parts that have changed.
-func (st *state) saveAll() ([]gitstore.Write, error) {
-	rv := st.review
+// Save describes storing the review. Of a long one, it writes the parts that have changed.
+// The findings of the proposed files are stored already.
+func (rv *Review) Save(tx *gitstore.Tx, proposed []stored.ChangedFile) ([]gitstore.Write, error) {
 	var was stored.Parts[contents]
 	if rv.Parts > 0 {
-		old, err := get(st.tx, rv.Proposal, rv.Generation)
+		old, err := Get(tx, rv.Proposal, rv.Generation)
 		if err != nil {
 			return nil, err
 		}
 		was = stored.Parts[contents]{Count: old.Parts, At: old.part}
 	}
 	findings := &stored.Findings{Proposal: rv.Proposal}
-	for _, f := range st.proposal.Files {
+	for _, f := range proposed {
 		findings.Has(f)
 	}
 	next := *rv
@@ -110,7 +113,8 @@ func (st *state) saveAll() ([]gitstore.Write, error) {
 		next.Files[i].ChangedFile = findings.SetAside(f.ChangedFile)
 	}
 	writes := stored.PutParts(parts, rv.key(), was, stored.Parts[contents]{Count: next.Parts, At: next.part})
-	return append(append(writes, findings.Writes...), next.save()), nil
+	next.contents = next.part(0)
+	return append(append(writes, findings.Writes...), records.Put(rv.key(), &next)), nil
 }
 
 // Objects names the Git objects that reviews refer to. Only a review holds a merged file.
@@ -122,7 +126,7 @@ func Objects(tx *gitstore.Tx, keep func(...gitstore.ID)) error {
 			}
 		}
 	}
-	return errors.Join(parts.Each(tx, keepFiles), records.Each(tx, func(rv *record) {
+	return errors.Join(parts.Each(tx, keepFiles), records.Each(tx, func(rv *Review) {
 		keep(gitstore.Stored(rv.Head), gitstore.Stored(rv.Revision))
 		keepFiles(&rv.contents)
 	}))
