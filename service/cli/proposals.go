@@ -144,6 +144,9 @@ func (a *app) showProposal(ctx context.Context, s *session, id string) error {
 		Feedback api.Feedback `json:"feedback"`
 	}{p, feedback}, func() {
 		a.printf("%s\n%s in %s, by %s: %s\n", p.Title, p.ID, p.Project, actorName(p.Author), stateOf(p))
+		if len(p.Needed) > 0 {
+			a.printf("It waits for %s.\n", somePeople(p.Needed, p.MoreNeeded))
+		}
 		if p.Description != "" {
 			a.printf("\n")
 			a.printIndented(p.Description)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"anteroom/config/names"
 	"anteroom/config/textfile"
 	"anteroom/service/api"
 )
@@ -23,7 +24,7 @@ const (
 )
 
 var eventKinds = []string{
-	api.EventPublished, api.EventChangesRequested, api.EventCommented, api.EventAccepted, api.EventRejected, api.EventWithdrawn,
+	api.EventPublished, api.EventChangesRequested, api.EventCommented, api.EventAccepted, api.EventRejected, api.EventWithdrawn, api.EventNeeded,
 }
 
 type watcher struct {
@@ -31,6 +32,7 @@ type watcher struct {
 	session            *session
 	webhook            *webhook
 	cursor, cursorFile string
+	needs              string
 	kinds              []string
 	all, once          bool
 }
@@ -46,12 +48,14 @@ func (a *app) watchCommand() *cobra.Command {
 		Short: "Follow what happens to proposals, and pass it on to a chat",
 		Long: `Prints one JSON line for each event from now on, until it is interrupted. It waits
 out a service that is down. Events hold titles, and no document content.
+"needed" names the people whom a proposal waits for.
 
 With --webhook-file it also posts each event to a Slack-style incoming webhook,
 from this machine. With --cursor-file it goes on where it stopped, so no event is
 lost; after a crash, one may be sent twice.`,
 		Example: `  anteroom watch
   anteroom watch --once
+  anteroom watch --needs ada@example.test
   anteroom watch --kind published --webhook-file slack-url --cursor-file watch.cursor`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -72,6 +76,7 @@ lost; after a crash, one may be sent twice.`,
 	c.addFlags(command)
 	flags := command.Flags()
 	flags.StringSliceVar(&w.kinds, "kind", nil, "only events of these `KINDS`: "+strings.Join(eventKinds, ", "))
+	flags.StringVar(&w.needs, "needs", "", "only events that name `SUBJECT` as needed")
 	flags.BoolVar(&w.all, "all", false, "without a cursor, start at the first event")
 	flags.BoolVar(&w.once, "once", false, "print what has happened so far, and exit")
 	flags.StringVar(&w.cursorFile, "cursor-file", "", "keep the place in the feed in `FILE`")
@@ -145,7 +150,7 @@ func (w *watcher) follow(ctx context.Context) error {
 
 func (w *watcher) emit(ctx context.Context, events []api.Event) error {
 	for _, event := range events {
-		if len(w.kinds) > 0 && !slices.Contains(w.kinds, event.Kind) {
+		if !w.wants(event) {
 			continue
 		}
 		if w.webhook != nil {
@@ -158,6 +163,12 @@ func (w *watcher) emit(ctx context.Context, events []api.Event) error {
 		}
 	}
 	return nil
+}
+
+func (w *watcher) wants(event api.Event) bool {
+	// An event that cannot name everybody may be for anybody.
+	needed := event.MoreNeeded > 0 || slices.ContainsFunc(event.Needed, func(person string) bool { return names.Fold(person) == names.Fold(w.needs) })
+	return (len(w.kinds) == 0 || slices.Contains(w.kinds, event.Kind)) && (w.needs == "" || needed)
 }
 
 func (w *watcher) saveCursor() error {

@@ -40,7 +40,7 @@ func readWebhook(file string) (*webhook, error) {
 // post returns an *exitError if trying again would not help.
 func (w *webhook) post(ctx context.Context, s *session, event api.Event) error {
 	text := chatLine(event)
-	if event.Kind == api.EventPublished {
+	if event.Kind == api.EventPublished || event.Kind == api.EventNeeded {
 		// The link is optional: without it, the event is still posted.
 		if p, err := s.Proposal(ctx, event.Proposal); err == nil && p.ReviewURL != "" {
 			text += "\n" + asChatText(p.ReviewURL)
@@ -83,10 +83,26 @@ func chatLine(event api.Event) string {
 		api.EventWithdrawn:        "withdrew",
 	}[event.Kind]
 	line := fmt.Sprintf("%s %s “%s”", cmp.Or(actorName(event.Actor), "Someone"), cmp.Or(verb, event.Kind), event.Title)
+	if event.Kind == api.EventNeeded {
+		line = fmt.Sprintf("Next for “%s”", event.Title)
+	}
 	if event.Project != "" {
 		line += " in " + event.Project
 	}
+	if len(event.Needed) > 0 {
+		line += "; it waits for " + somePeople(event.Needed, event.MoreNeeded)
+	}
 	return asChatText(line)
+}
+
+// somePeople names as many as one line has room for, and counts the rest.
+func somePeople(people []string, more int) string {
+	shown := min(len(people), 10)
+	text := strings.Join(people[:shown], ", ")
+	if more += len(people) - shown; more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
 }
 
 var (

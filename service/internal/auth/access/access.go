@@ -37,7 +37,7 @@ type Target struct {
 	Owner string
 	// Private keeps the owner's own agents out as well.
 	Private bool
-	// Authors are all who wrote a version of the proposal, themselves or through an agent.
+	// Authors are all who wrote a version of the proposal, themselves or through an agent. The first started it.
 	Authors []string
 	// AuthorsUnknown is set if a version came through Git, where anyone can claim any name.
 	AuthorsUnknown bool

@@ -144,7 +144,7 @@ func (q *Quorum) concluding(may func(directory.Member) bool) []string {
 
 // Author lists the member who started the proposal, if they can still change it.
 func (q *Quorum) Author() []string {
-	if m := q.members.Member(q.tenant, q.on.Owner); m.Role >= rules[Update].role {
+	if m := q.members.Member(q.tenant, q.on.Authors[0]); m.Role >= rules[Update].role {
 		return []string{m.Subject}
 	}
 	return nil

@@ -40,32 +40,6 @@ func (rec *Record) WaitsFor(t *tally.Tally, conflicts bool) []string {
 	return t.Needed()
 }
 
-// AnyNew reports whether some of the people who are needed have not been told.
-func AnyNew(needed, told []string) bool {
-	slices.Sort(told)
-	return slices.ContainsFunc(needed, func(person string) bool {
-		_, found := slices.BinarySearch(told, person)
-		return !found
-	})
-}
-
-// Needed is WaitsFor, for an event.
-func Needed(tx *gitstore.Tx, r *repository.Repository, id string) ([]string, error) {
-	rec, err := Lookup(tx, id)
-	if rec == nil || rec.State != api.Published || err != nil {
-		return nil, err
-	}
-	s, err := r.Snapshot(tx)
-	if err != nil {
-		return nil, err
-	}
-	t, err := rec.Standing(tx, r, s, nil)
-	if err != nil {
-		return nil, err
-	}
-	return rec.WaitsFor(t, false), nil
-}
-
 // addTurn says whom a published proposal waits for, and what the caller may do about it.
 func (v View) addTurn(tx *gitstore.Tx, p *api.Proposal, landing Landing) (err error) {
 	t, h := v.Tally, v.handle

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -93,7 +94,9 @@ func Challenge(h *repository.Handle, id string, in api.CreateChallenge) (c api.C
 // gets its first outcome again.
 func Conclude(ctx context.Context, h *repository.Handle, id string, action api.Decision, in api.Confirm) (outcome Outcome, err error) {
 	defer h.RecordRefusal(&err)
+	var oldRules *history.Snapshot // set if the acceptance replaces them
 	err = delivery.Run(ctx, repository.Of(h), func(tx *gitstore.Tx, s *history.Snapshot) (*delivery.Plan, error) {
+		oldRules = nil
 		st, err := load(tx, h, s, id, actionOf(action))
 		if err != nil {
 			return nil, err
@@ -125,11 +128,18 @@ func Conclude(ctx context.Context, h *repository.Handle, id string, action api.D
 		if err != nil {
 			return nil, err
 		}
-		outcome = outcomeOf(receipt)
+		if outcome = outcomeOf(receipt); slices.Contains(proposal.Paths(kept), layout.RulesFile) {
+			oldRules = s
+		}
 		plan.Writes = append(plan.Writes, usedChallenges.Put(useKey, &use{}))
 		plan.Refused = func(f *stored.Error) []gitstore.Write { return []gitstore.Write{usedChallenges.Put(useKey, &use{f})} }
 		return plan, nil
 	})
+	if err == nil && oldRules != nil {
+		if err := proposal.Announce(h, oldRules); err != nil {
+			repository.Of(h).Log.Warn("some of those whom the new rules need got no event", "cause", err)
+		}
+	}
 	return outcome, err
 }
 

@@ -1,0 +1,81 @@
+package proposal
+
+import (
+	"slices"
+
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// AnyNew reports whether some of the people who are needed have not been told.
+func AnyNew(needed, told []string) bool {
+	slices.Sort(told)
+	return slices.ContainsFunc(needed, func(person string) bool {
+		_, found := slices.BinarySearch(told, person)
+		return !found
+	})
+}
+
+// Needed is WaitsFor, for an event.
+func Needed(tx *gitstore.Tx, r *repository.Repository, id string) ([]string, error) {
+	rec, err := Lookup(tx, id)
+	if rec == nil || rec.State != api.Published || err != nil {
+		return nil, err
+	}
+	s, err := r.Snapshot(tx)
+	if err != nil {
+		return nil, err
+	}
+	t, err := rec.Standing(tx, r, s, nil)
+	if err != nil {
+		return nil, err
+	}
+	return rec.WaitsFor(t, false), nil
+}
+
+// Announce follows a change of rules. It adds an event for each published proposal that
+// needs somebody whom it did not need at the revision before.
+func Announce(h *repository.Handle, before *history.Snapshot) error {
+	var ids []string
+	err := repository.View(h, func(tx *gitstore.Tx, _ *history.Snapshot) error { ids = Published(tx); return nil })
+	for batch := range slices.Chunk(ids, announceBatch) {
+		if err == nil {
+			err = announce(h, before, batch)
+		}
+	}
+	return err
+}
+
+// announceBatch is how many events share one write.
+const announceBatch = 50
+
+func announce(h *repository.Handle, before *history.Snapshot, ids []string) error {
+	r := repository.Of(h)
+	var entries []audit.Entry
+	for _, id := range ids {
+		err := repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
+			rec, err := Lookup(tx, id)
+			if rec == nil || err != nil || rec.State != api.Published {
+				return err
+			}
+			t, err := rec.Standing(tx, r, before, nil)
+			if err != nil {
+				return err
+			}
+			if told := rec.WaitsFor(t, false); AnyNew(rec.WaitsFor(rec.Weigh(r, s, t.Review), false), told) {
+				entries = append(entries, rec.Event(api.EventNeeded, h.Actor()))
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	return r.Store.Update(func(tx *gitstore.Tx) error { return r.Record(tx, entries...) })
+}
