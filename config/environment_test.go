@@ -53,7 +53,7 @@ func TestEachVariableIsRefusedByNameAndItsTwinPasses(t *testing.T) {
 		{"ADMIN_SUBJECTS=ada@example.test,*", "ADMIN_SUBJECTS=ada@example.test , bo", "ADMIN_SUBJECTS", "entry 2 has a wildcard"},
 		{"ADMIN_SUBJECTS=ada@example.test,b\u200bo", "ADMIN_SUBJECTS=ada@example.test,zoë", "ADMIN_SUBJECTS", "invisible"},
 		{"ADMIN_SUBJECTS=ada@example.test,zoe\u0308", "ADMIN_SUBJECTS=ada@example.test,zo\u00eb", "ADMIN_SUBJECTS", "NFC"},
-		{"ADMIN_SUBJECTS=Ada@example.test", "ADMIN_SUBJECTS=Ada@example.test,ada@example.test", "line 4", "case-sensitive"},
+		{"ADMIN_SUBJECTS=abe@example.test", "ADMIN_SUBJECTS=Ada@Example.TEST", "line 4", "is not in ANTEROOM_ADMIN_SUBJECTS"},
 		{"HUMAN_SECRET_FILE=", "HUMAN_SECRET_FILE=;HUMAN_SECRET=" + humanSecret, "HUMAN_SECRET_FILE", "is required"},
 		{"AGENT_SECRET_FILE=", "AGENT_SECRET_FILE=;AGENT_SECRET=" + agentSecret, "AGENT_SECRET_FILE", "is required"},
 		{"HEALTH_SECRET_FILE=", "HEALTH_SECRET_FILE=;HEALTH_SECRET=" + healthSecret, "HEALTH_SECRET_FILE", "is required"},

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"anteroom/config/names"
 )
@@ -99,21 +100,28 @@ func (l *loader) member(v value, subjects seenNames) (member Member) {
 		if err := names.CheckSubject(member.Subject); err != nil {
 			subject.fault("%v", err)
 		}
-		subjects.add(subject, member.Subject)
+		if folded := names.Fold(member.Subject); subjects[folded] != 0 && strings.Contains(folded, "@") {
+			subject.fault("%q is a duplicate of line %d, as capitals make no difference in an address; list each person once", member.Subject, subjects[folded])
+		} else {
+			subjects.add(subject, folded)
+		}
 	}
 	role := m.get("role").required(roles)
 	if name, ok := role.text(); ok {
-		if member.Role = Role(max(0, slices.Index(roleNames, name))); member.Role == 0 {
+		if member.Role = ParseRole(name); member.Role == 0 {
 			role.fault("%q is not a role; %s", name, roles)
 		}
 	}
-	if member.Role == Admin && member.Subject != "" && !slices.Contains(l.config.AdminSubjects, member.Subject) {
-		role.fault("%q is an admin but is not in %sADMIN_SUBJECTS, which is case-sensitive; add it there, or lower the role",
-			member.Subject, prefix)
+	same := func(admin string) bool { return names.Fold(admin) == names.Fold(member.Subject) }
+	if member.Role == Admin && member.Subject != "" && !slices.ContainsFunc(l.config.AdminSubjects, same) {
+		role.fault("%q is an admin but is not in %sADMIN_SUBJECTS; add it there, or lower the role", member.Subject, prefix)
 	}
 	m.refuseUnknownKeys()
 	return member
 }
+
+// ParseRole returns the role of that name, or zero.
+func ParseRole(name string) Role { return Role(max(0, slices.Index(roleNames, name))) }
 
 func limits(v value) Limits {
 	limits := Limits{defaultRequestsPerSecond, defaultOpenProposals, defaultStorageBytes}

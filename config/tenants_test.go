@@ -41,6 +41,13 @@ func (cases twins) run(t *testing.T, file func(string) string) {
 	}
 }
 
+func TestTwoMembersMayNotDifferOnlyInAnAddressesCase(t *testing.T) {
+	two := func(a, b string) string {
+		return "members: [{subject: " + a + ", role: reader}, {subject: " + b + ", role: reviewer}]"
+	}
+	twins{{two("bo@example.test", "Bo@Example.test"), two("bo", "Bo"), "members[1].subject", "capitals make no difference"}}.run(t, tenantWith)
+}
+
 func TestTenantKeys(t *testing.T) {
 	member := func(keys string) string { return "members: [{" + keys + "}]" }
 	twins{

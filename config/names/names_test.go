@@ -33,3 +33,16 @@ func TestSubjects(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAddressesAreFoldedAndOnlyInASCII(t *testing.T) {
+	for subject, want := range map[string]string{
+		"Ada.Z@Example.TEST": "ada.z@example.test",
+		"auth0|AbC":          "auth0|AbC",
+		// Unicode's folding would give these the addresses of kim, sam and émile.
+		"\u212aim@example.test":   "\u212aim@example.test",
+		"\u017fam@Example.test":   "\u017fam@example.test",
+		"\u00c9mile@example.test": "\u00c9mile@example.test",
+	} {
+		assert.Equal(t, want, names.Fold(subject))
+	}
+}
