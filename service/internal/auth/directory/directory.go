@@ -1,11 +1,14 @@
-// Package directory says which tenants there are, and who has which role in them.
+// Package directory knows the tenants and their members: those whom the tenants
+// file lists, and those whom a tenant's admins added.
 //
-// A [Directory] never changes. The service reads it through [Current], so that
-// replacing it changes every tenant and member in one step.
+// A [Directory] never changes. [Current] replaces it whole, so one request sees
+// either the old members or the new, and never a mixture.
 package directory
 
 import (
-	"sync/atomic"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
 	"anteroom/config"
@@ -14,13 +17,11 @@ import (
 
 // Directory is the tenants and their members at one moment.
 type Directory struct {
-	tenants     map[string]*config.Tenant
-	members     map[membership]Member
-	lists       map[string][]Member
-	memberships map[string][]*config.Tenant
+	inOrder []*config.Tenant
+	tenants map[string]*config.Tenant
+	// rosters also has the tenants that have left the file.
+	rosters map[string]*roster
 }
-
-type membership struct{ tenant, subject string }
 
 // Member is a subject in one tenant. Its zero value is somebody who is not a member.
 type Member struct {
@@ -29,23 +30,46 @@ type Member struct {
 	Role    config.Role
 	// Service marks an account that holds agent tokens and never signs in.
 	Service bool
+	// Listed marks somebody who is in the tenants file.
+	Listed bool
+	// AddedBy is the admin who began this membership, or "" if the tenants file did.
+	AddedBy string
+	AddedAt time.Time
 	// RemovedAt is when an earlier membership ended, if one did.
 	RemovedAt time.Time
 }
 
+// A roster is everybody who has ever been in one tenant. It never changes.
+type roster struct {
+	// byName is keyed by folded subjects. Those who were removed have no role.
+	byName  map[string]Member
+	members func() []Member
+}
+
+func newRoster(byName map[string]Member) *roster {
+	return &roster{byName, sync.OnceValue(func() (members []Member) {
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			if m := byName[name]; m.Role != 0 {
+				members = append(members, m)
+			}
+		}
+		return members
+	})}
+}
+
+var nobody = newRoster(map[string]Member{})
+
 // New indexes valid tenants. The caller must not change them afterwards.
 func New(tenants []config.Tenant) *Directory {
-	d := &Directory{tenants: map[string]*config.Tenant{}, members: map[membership]Member{}, lists: map[string][]Member{}, memberships: map[string][]*config.Tenant{}}
-	for i := range tenants {
-		t := &tenants[i]
-		d.tenants[t.ID] = t
-		for _, listed := range t.Members {
-			m, folded := Member{Subject: listed.Subject, Role: listed.Role}, names.Fold(listed.Subject)
-			d.members[membership{t.ID, folded}], d.lists[t.ID] = m, append(d.lists[t.ID], m)
-			d.memberships[folded] = append(d.memberships[folded], t)
-		}
-	}
+	d, _ := new(Directory).withFile(tenants, time.Time{})
 	return d
+}
+
+func (d *Directory) roster(tenant string) *roster {
+	if r := d.rosters[tenant]; r != nil {
+		return r
+	}
+	return nobody
 }
 
 // Tenant returns the tenant with that id, or nil.
@@ -53,41 +77,35 @@ func (d *Directory) Tenant(id string) *config.Tenant { return d.tenants[id] }
 
 // Member finds a subject in a tenant, in any spelling.
 func (d *Directory) Member(tenant, subject string) Member {
-	return d.members[membership{tenant, names.Fold(subject)}]
-}
-
-// MemberSince is Member for what a subject did at some time, such as getting a token
-// or deciding a file. A removal since then has ended that for good.
-func (d *Directory) MemberSince(tenant, subject string, then time.Time) Member {
-	if m := d.Member(tenant, subject); m.RemovedAt.IsZero() || then.After(m.RemovedAt) {
+	if m := d.roster(tenant).byName[names.Fold(subject)]; m.Role != 0 {
 		return m
 	}
 	return Member{}
 }
 
-// Members lists a tenant's members. The slice is shared.
-func (d *Directory) Members(tenant string) []Member { return d.lists[tenant] }
+// MemberSince is Member for what a subject did at some time, such as getting a token
+// or deciding a file. For a service account, and for a person who was ever removed,
+// nothing counts from before they were last added.
+func (d *Directory) MemberSince(tenant, subject string, then time.Time) Member {
+	if m := d.Member(tenant, subject); m.RemovedAt.IsZero() && !m.Service || !then.Before(m.AddedAt) {
+		return m
+	}
+	return Member{}
+}
+
+// Members lists a tenant's members in the order of their folded subjects. The slice is shared.
+func (d *Directory) Members(tenant string) []Member { return d.roster(tenant).members() }
 
 // Role is zero for somebody who is not a member of the tenant.
 func (d *Directory) Role(tenant, subject string) config.Role { return d.Member(tenant, subject).Role }
 
 // TenantsOf lists the tenants that a subject is a member of, in the file's order.
-func (d *Directory) TenantsOf(subject string) []*config.Tenant {
-	return d.memberships[names.Fold(subject)]
-}
-
-// Current holds the directory that is in force.
-type Current struct{ atomic.Pointer[Directory] }
-
-// NewCurrent starts with the given tenants.
-func NewCurrent(tenants []config.Tenant) *Current {
-	c := &Current{}
-	c.Store(New(tenants))
-	return c
-}
-
-// Apply puts a tenants file in force, or on an error changes nothing.
-func (c *Current) Apply(tenants []config.Tenant) error {
-	c.Store(New(tenants))
-	return nil
+func (d *Directory) TenantsOf(subject string) (own []*config.Tenant) {
+	name := names.Fold(subject)
+	for _, t := range d.inOrder {
+		if d.rosters[t.ID].byName[name].Role != 0 {
+			own = append(own, t)
+		}
+	}
+	return own
 }
