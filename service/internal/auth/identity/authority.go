@@ -110,6 +110,7 @@ func (a *Authority) revoke(id string, until time.Time) (first bool, err error) {
 	}
 	// Memory first: if the disk is full, the token still stops working now.
 	_, already := a.revoked.Swap(id, true)
+	a.Directory.Alert()
 	return !already, a.index.Update(func(tx *gitstore.Tx) error {
 		return tx.Apply(revocations.Put(id, &revocation{id, until}))
 	})

@@ -9,6 +9,7 @@ var tables = []gitstore.Table[any]{
 	"audit.journal",
 	"audit.receipts",
 	"delivery.intent",
+	"directory.members",
 	"grant.tokens",
 	"identity.revocations",
 	"proposal.comments",

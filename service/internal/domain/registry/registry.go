@@ -84,6 +84,9 @@ func New(life context.Context, o Options) (*Registry, error) {
 	}
 	g.homeless = g.machine.NewTenant(1)
 	g.running.Store(&running{})
+	if err := g.guard.Directory.Attach(o.Root.Index(), o.Authority.Now); err != nil {
+		return nil, err
+	}
 	return g, g.Apply(o.Config.Tenants)
 }
 
@@ -125,6 +128,7 @@ func (g *Registry) Apply(tenants []config.Tenant) error {
 		}
 	}
 	g.running.Store(next)
+	g.NoteMemberChanges()
 	for _, r := range next.all {
 		if g.started && before.byTag[r.Tag] != r {
 			g.startWorkers(r)

@@ -40,9 +40,11 @@ func (r *Repository) Record(tx *gitstore.Tx, entries ...audit.Entry) error {
 // Note records what changes nothing in the store, and must go ahead even if the
 // store is full or damaged: a refusal, a revocation or a backup. The service's log
 // then gets the entry instead. Call it outside any transaction.
-func (r *Repository) Note(e audit.Entry) {
-	if err := r.Store.Update(func(tx *gitstore.Tx) error { return r.Record(tx, e) }); err != nil {
-		r.Log.Error("an audit entry could not be written", "kind", e.Kind, "actor", e.Actor.Subject, "detail", e.Detail, "cause", err)
+func (r *Repository) Note(entries ...audit.Entry) {
+	if err := r.Store.Update(func(tx *gitstore.Tx) error { return r.Record(tx, entries...) }); err != nil {
+		for _, e := range entries {
+			r.Log.Error("an audit entry could not be written", "kind", e.Kind, "actor", e.Actor.Subject, "detail", e.Detail, "cause", err)
+		}
 	}
 }
 
