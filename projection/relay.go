@@ -12,6 +12,8 @@ type Relay interface {
 	Detour(size int, whole bool) (io.ReadWriter, error)
 	// Pass is told of bytes on their way to the client or to the detour, and may delay them.
 	Pass(n int)
+	// Check is asked before each piece of a long answer. An *Error cuts the answer off.
+	Check() error
 	// Gather holds back what is written to the connection, until send.
 	Gather() (send func())
 }
@@ -44,8 +46,11 @@ func (w *writer) endDetour(r *http.Request, err error) error {
 	switch {
 	case refusal == nil && err == nil:
 		w.ResponseWriter.WriteHeader(w.status)
-		_, _ = io.Copy(&fileWriter{w: w, paced: true}, body) // a client that left needs no answer
-		return nil
+		out := &fileWriter{w: w, paced: true}
+		if _, err := io.Copy(out, body); !out.gone {
+			return err
+		}
+		return nil // a client that left needs no answer
 	case r.Method == http.MethodGet || w.streams:
 		w.status, w.asked = 0, false // after any other, a refusal would deny a change that was made
 	}

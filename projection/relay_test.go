@@ -30,6 +30,8 @@ type relay struct {
 	refusal error
 	asked   []question
 	sent    int
+	// cutAt, if set, is how many bytes pass before the caller loses their access.
+	cutAt int
 }
 
 func (r *relay) Detour(size int, whole bool) (io.ReadWriter, error) {
@@ -40,6 +42,13 @@ func (r *relay) Detour(size int, whole bool) (io.ReadWriter, error) {
 }
 
 func (r *relay) Pass(n int) { r.sent += n }
+
+func (r *relay) Check() error {
+	if r.cutAt > 0 && r.sent >= r.cutAt {
+		return projection.Absent()
+	}
+	return nil
+}
 
 func (r *relay) Gather() func() { return func() {} }
 
@@ -181,4 +190,31 @@ func TestAProblemQuotesLittle(t *testing.T) {
 		return projection.Response{}, projection.Fail(projection.UnsafePath, "%q is long.", long).At(long)
 	})
 	require.Less(t, w.Body.Len(), 20<<10)
+}
+
+type longFile struct{ size int }
+
+func (longFile) ContentType() (string, error) { return "", nil }
+
+func (f longFile) Copy(_ context.Context, w io.Writer) error {
+	_, err := w.Write(make([]byte, f.size))
+	return err
+}
+
+func TestALongAnswerIsCutOffWhenItsCallerLosesAccess(t *testing.T) {
+	const size = 1 << 20
+	stream := projection.Stream("text/plain", func(w io.Writer) (err error) {
+		for i := 0; i < 16 && err == nil; i++ {
+			_, err = w.Write(make([]byte, size/16))
+		}
+		return err
+	})
+	for _, response := range []projection.Response{stream, projection.Download(longFile{size}, size, "x")} {
+		require.Equal(t, size, (&relay{}).serve(http.MethodGet, response).Body.Len())
+		// With a detour, each byte passes twice.
+		for _, r := range []*relay{{cutAt: size / 2}, {cutAt: size + size/2, place: &bytes.Buffer{}}} {
+			require.PanicsWithValue(t, http.ErrAbortHandler, func() { r.serve(http.MethodGet, response) })
+			require.Equal(t, r.cutAt, r.sent)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -148,7 +149,8 @@ func (f *fileWriter) Write(p []byte) (n int, err error) {
 		written, err = flushWriter{f.w}.Write(p[n:min(n+filePiece, len(p))])
 		n += written
 	}
-	f.gone = err != nil
+	_, refused := errors.AsType[*Error](err)
+	f.gone = err != nil && !refused
 	return n, err
 }
 
@@ -159,6 +161,11 @@ func matches(ifNoneMatch, etag string) bool {
 type flushWriter struct{ w *writer }
 
 func (f flushWriter) Write(p []byte) (int, error) {
+	if f.w.relay != nil {
+		if err := f.w.relay.Check(); err != nil {
+			return 0, err
+		}
+	}
 	control := http.NewResponseController(f.w)
 	_ = control.SetWriteDeadline(time.Now().Add(streamWriteTimeout)) // test recorders have no deadlines
 	n, err := f.w.Write(p)

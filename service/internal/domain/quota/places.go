@@ -2,10 +2,12 @@ package quota
 
 import "sync"
 
-// Member is a person, or all of that person's agents.
+// Member is a person, or all of a member's agents in one tenant.
 type Member struct {
 	Subject string
-	Agents  bool
+	// Tenant keeps a service account from taking the places of its namesake in another.
+	Tenant string
+	Agents bool
 }
 
 func (m Member) kind() string {

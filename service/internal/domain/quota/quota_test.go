@@ -56,7 +56,7 @@ func holdAll(t *testing.T, tenant *quota.Tenant, member func(int) quota.Member) 
 
 func enter(t *testing.T, tenant *quota.Tenant, m quota.Member) (*quota.Visit, func()) {
 	ctx, end := budget.Begin(t.Context())
-	return st.Must(tenant.Enter(ctx, m))(t), end
+	return st.Must(tenant.Enter(ctx, m, nil))(t), end
 }
 
 func TestAgentsThatWaitLeaveRoomForEverybodyElse(t *testing.T) {
@@ -86,7 +86,7 @@ func TestOpenRequestsOfOneMemberLeaveRoomForTheNext(t *testing.T) {
 		ctx, end := budget.Begin(t.Context())
 		var err error
 		for range 3000 {
-			if _, err = acme.Enter(ctx, agentsOfAda); err != nil {
+			if _, err = acme.Enter(ctx, agentsOfAda, nil); err != nil {
 				break
 			}
 		}
@@ -128,7 +128,7 @@ func TestAnswersThatNobodyTakesGoToTheDisk(t *testing.T) {
 		stream := func(member quota.Member) (io.ReadWriter, error) {
 			ctx, end := budget.Begin(t.Context())
 			t.Cleanup(end)
-			visit := st.Must(acme.Enter(ctx, member))(t)
+			visit := st.Must(acme.Enter(ctx, member, nil))(t)
 			require.NoError(t, acme.Job(ctx).Reserve(1<<20))
 			return visit.Detour(0, false)
 		}

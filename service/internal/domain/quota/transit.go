@@ -84,6 +84,9 @@ func (v *Visit) Pass(n int) {
 	}
 }
 
+// Check ends a long answer whose caller has lost their access.
+func (v *Visit) Check() error { return v.admitted() }
+
 // Gather is [connections.Gather] for the visit's connection.
 func (v *Visit) Gather() (send func()) { return connections.Gather(v.ctx) }
 

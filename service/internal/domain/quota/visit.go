@@ -18,6 +18,8 @@ type Visit struct {
 	tenant *Tenant
 	member Member
 	job    *budget.Job
+	// admitted fails once the caller has lost their access.
+	admitted func() error
 	// undo gives back what the visit has taken.
 	undo []func()
 	// turn, if set, ends the member's turn that the visit has.
@@ -25,12 +27,12 @@ type Visit struct {
 }
 
 // Enter counts a request as open until its task ends, and gives it its turn.
-func (t *Tenant) Enter(ctx context.Context, m Member) (*Visit, error) {
+func (t *Tenant) Enter(ctx context.Context, m Member, admitted func() error) (*Visit, error) {
 	leave := t.machine.requests.take(t, m, 1)
 	if leave == nil {
 		return nil, refuse(time.Second, "You, or this tenant's %s, have as many requests open as the service's memory allows.", m.kind())
 	}
-	v := &Visit{ctx: ctx, tenant: t, member: m, job: t.Job(ctx), undo: []func(){leave, connections.Own(ctx, t)}}
+	v := &Visit{ctx: ctx, tenant: t, member: m, job: t.Job(ctx), admitted: admitted, undo: []func(){leave, connections.Own(ctx, t)}}
 	budget.AtEnd(ctx, v.end)
 	return v, t.Pace(ctx)
 }

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"anteroom/projection"
 	"anteroom/routeallow"
@@ -25,7 +26,7 @@ type Opener struct{ registry *Registry }
 func (g *Registry) Opener() Opener { return Opener{g} }
 
 // Enter counts a request of a person or an agent as a tenant's: the one that it names, by
-// itself or by a review, if the caller is a member there, and otherwise the caller's first.
+// itself or by a review, if the caller is a member there, and otherwise the caller's home.
 // For the operator, a probe, a runner or somebody who is not signed in, the visit is nil.
 func (o Opener) Enter(ctx context.Context, caller *identity.Caller, tenant, review string) (*quota.Visit, error) {
 	if !caller.IsPerson() && !caller.IsAgent() {
@@ -34,18 +35,29 @@ func (o Opener) Enter(ctx context.Context, caller *identity.Caller, tenant, revi
 		}
 		return nil, nil
 	}
-	running, members := o.registry.running.Load(), o.registry.guard.Directory.Load()
+	running, guard := o.registry.running.Load(), o.registry.guard
 	if r := running.ofReview(review); r != nil {
 		tenant = r.TenantID
 	}
-	if own := members.TenantsOf(caller.Subject); caller.IsAgent() {
+	admitted := func() error { return guard.CheckMembership(caller, tenant) }
+	if caller.IsAgent() {
 		tenant = caller.Tenant
-	} else if len(own) == 0 {
-		tenant = ""
-	} else if members.Role(tenant, caller.Subject) == 0 {
-		tenant = own[0].ID
+	} else if guard.Membership(caller, tenant).Role == 0 {
+		tenant, admitted = o.home(caller), func() error { return guard.CheckToken(caller) }
 	}
-	return cmp.Or(running.quotas[tenant], o.registry.homeless).Enter(ctx, repository.MemberOf(caller))
+	return cmp.Or(running.quotas[tenant], o.registry.homeless).Enter(ctx, repository.MemberOf(caller), admitted)
+}
+
+// home is the tenant that a person has been in for longest, or "". Any admin can add
+// anybody, and must not draw their requests into another tenant's limits by that.
+func (o Opener) home(person *identity.Caller) (tenant string) {
+	var since time.Time
+	for _, t := range o.registry.guard.Directory.Load().TenantsOf(person.Subject) {
+		if m := o.registry.guard.Membership(person, t.ID); m.Role != 0 && (tenant == "" || m.AddedAt.Before(since)) {
+			tenant, since = t.ID, m.AddedAt
+		}
+	}
+	return tenant
 }
 
 // Open admits a member or their agent to a repository, and counts the request
