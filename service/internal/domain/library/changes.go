@@ -34,7 +34,9 @@ func AwaitChange(ctx context.Context, all []*repository.Handle, since string) (s
 			}
 			defer release()
 		}
-		cases = append(cases, receive(repository.Of(h).Stopped()), receive(repository.Of(h).Changed()))
+		watched, stop := h.Watch(ctx)
+		defer stop()
+		cases = append(cases, receive(watched.Done()), receive(repository.Of(h).Changed()))
 	}
 	if now := Stamp(all); now != since {
 		return now, nil

@@ -57,6 +57,10 @@ func Events(ctx context.Context, h *repository.Handle, page api.Page, wait time.
 			}
 		case <-ctx.Done():
 		}
+		// The caller's loss of access may be what ended the wait.
+		if err := h.Check(access.See, access.Target{}); err != nil {
+			return api.EventList{}, err
+		}
 		return list, nil
 	}
 }

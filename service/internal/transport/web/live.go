@@ -49,7 +49,9 @@ func (v *pageRequest) liveReview(h handle, id string) (answer, error) {
 	for cursor := v.Query.Get("cursor"); err == nil && ctx.Err() == nil; {
 		var list api.EventList
 		list, err = library.Events(ctx, h, api.Page{Cursor: cursor}, liveWait)
-		cursor = list.Next
+		if cursor = list.Next; len(list.Events) == 0 {
+			break // the wait has ended
+		}
 		changed := slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Proposal == proposalID && e.Actor != v.caller.Actor() })
 		if !changed && slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Kind == api.EventAccepted }) {
 			_, changed, err = v.glance(h, id)

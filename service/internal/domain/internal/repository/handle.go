@@ -3,6 +3,7 @@ package repository
 import (
 	"context"
 
+	"anteroom/config/names"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/history"
@@ -51,18 +52,25 @@ func (h *Handle) CountRequest(ctx context.Context) error {
 }
 
 // Hold comes before every wait and stream, and counts it against the caller's
-// share of them. The context that it returns also ends when the repository stops.
+// share of them. Its context is that of Watch.
 func (h *Handle) Hold(ctx context.Context) (held context.Context, release func(), err error) {
 	giveBack, err := h.repo.Quota.Hold(MemberOf(h.Caller))
 	if err != nil {
 		return nil, nil, err
 	}
-	held, cancel := context.WithCancel(ctx)
-	unhook := context.AfterFunc(h.repo.life, cancel)
-	return held, func() { unhook(); cancel(); giveBack() }, nil
+	held, stop := h.Watch(ctx)
+	return held, func() { stop(); giveBack() }, nil
+}
+
+// Watch returns a context that also ends when the repository stops, and when the
+// caller is removed or their token ends.
+func (h *Handle) Watch(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, release := h.WhileAdmitted(ctx, h.repo.Now())
+	unhook := context.AfterFunc(h.repo.life, release)
+	return ctx, func() { unhook(); release() }
 }
 
 // MemberOf is whose places a caller's requests take.
 func MemberOf(caller *identity.Caller) quota.Member {
-	return quota.Member{Subject: caller.Subject, Agents: caller.IsAgent()}
+	return quota.Member{Subject: names.Fold(caller.Subject), Tenant: caller.Tenant, Agents: caller.IsAgent()}
 }

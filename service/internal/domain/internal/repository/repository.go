@@ -151,9 +151,6 @@ func (r *Repository) Stop() {
 	r.workers.Wait()
 }
 
-// Stopped is closed once Stop has been called.
-func (r *Repository) Stopped() <-chan struct{} { return r.life.Done() }
-
 // Close is Stop, and then takes the lock for good, so that another Repository can take
 // over the same file. A write that needs no lock is one transaction, and still safe.
 func (r *Repository) Close() {
