@@ -99,7 +99,7 @@ func (s *Service) Watch(ctx context.Context, h *repository.Handle, id string) (f
 	if err != nil {
 		return nil, err
 	}
-	_, release, err := h.Hold(ctx)
+	held, release, err := h.Hold(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -113,11 +113,12 @@ func (s *Service) Watch(ctx context.Context, h *repository.Handle, id string) (f
 		v.console = s.attach(v.run)
 		defer s.detach(v.run)
 		v.record.Store(r)
-		v.serve(socket)
+		v.serve(socket, held.Done())
 	}, nil
 }
 
-func (v *viewer) serve(socket Socket) {
+// serve looks again at once when alarm is closed, as the viewer may have lost their access.
+func (v *viewer) serve(socket Socket, alarm <-chan struct{}) {
 	ctx, cancel := context.WithCancel(v.life)
 	// Ending a Receive would cut the socket, and could lose the last frame. The transport closes it.
 	go func() {
@@ -154,6 +155,8 @@ func (v *viewer) serve(socket Socket) {
 		case <-recorded:
 		case <-runners:
 		case <-drawn:
+		case <-alarm:
+			alarm = nil
 		case refused = <-v.refused:
 		case <-time.After(heartbeat):
 			due = true
