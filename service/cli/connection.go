@@ -30,11 +30,15 @@ func (c *connection) addAddressFlags(command *cobra.Command) {
 	command.Flags().StringVar(&c.caFile, "ca-file", "", "trust the PEM certificates in `FILE` instead of the system's")
 }
 
-// addFlags adds all that a command for teams needs.
-func (c *connection) addFlags(command *cobra.Command) {
+func (c *connection) addTenantFlags(command *cobra.Command) {
 	c.addAddressFlags(command)
 	command.Flags().StringVar(&c.tokenFile, "token-file", "", "read the token from `FILE` (default: the value of $ANTEROOM_TOKEN)")
 	command.Flags().StringVar(&c.tenant, "tenant", "", "the tenant's `ID`, if the token reaches several")
+}
+
+// addFlags adds all that a command for teams needs.
+func (c *connection) addFlags(command *cobra.Command) {
+	c.addTenantFlags(command)
 	command.Flags().StringVar(&c.repository, "repository", "", "the repository's `ID`, if the token reaches several")
 }
 
