@@ -95,7 +95,7 @@ func canonical(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := c.Request()
 		allowBody(c, strangersBodyTime)
-		if r.Method == http.MethodOptions || !plainSegments(r.URL.Path) {
+		if r.Method == http.MethodOptions || !plainSegments(r.URL.EscapedPath()) {
 			return errNoRow
 		}
 		// echo decodes parameters only when RawPath is empty.
@@ -150,6 +150,10 @@ func (rt *router[C]) row(route *Route, names []string) echo.HandlerFunc {
 		for i, raw := range c.ParamValues() {
 			value, err := url.PathUnescape(raw)
 			if err != nil || strings.Contains(raw, "/") && (!takesRest || i < len(names)-1) {
+				return errNoRow
+			}
+			// A subject is never a path, and a provider's may be a URL.
+			if names[i] != "subject" && (value == "" || !plainSegments("/"+value)) {
 				return errNoRow
 			}
 			request.values[i] = value

@@ -25,6 +25,7 @@ func Table() []Route {
 		operatorRoutes,
 		maintenanceRoutes,
 		accessRoutes,
+		memberRoutes,
 		libraryRoutes,
 		proposalRoutes,
 		reviewRoutes,

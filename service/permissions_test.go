@@ -106,6 +106,10 @@ var permissions = map[routeallow.Operation]permission{
 	"proposals.purge": {person: admin}, "form.purge": {person: admin},
 	"audit.list": {person: admin}, "audit.export": {person: admin}, "repository.confirm_rewrite": {person: admin},
 
+	"members.list": {person: admin}, "members.put": {person: admin}, "members.remove": {person: admin},
+	"page.members": {person: admin}, "form.member": {person: admin},
+	"page.removal": {person: admin, send: "?subject=" + st.Reader}, "form.removal": {person: admin, send: "subject=bot"},
+
 	"page.hub": {person: reader}, "live.hub": {person: reader}, "page.next": {person: reader}, "form.sign_out": {person: reader},
 	"page.repositories": {person: reader}, "page.top": {person: reader}, "page.library": {person: reader}, "page.search": {person: reader},
 	"page.history": {person: reader}, "page.proposal": {person: reader}, "page.review": {person: reader}, "live.review": {person: reader},

@@ -10,6 +10,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/maintenance"
+	"anteroom/service/internal/domain/members"
 	"anteroom/service/internal/domain/search"
 	"anteroom/service/internal/domain/tokens"
 	"anteroom/service/internal/host/budget"
@@ -25,12 +26,14 @@ import (
 // router gives every row of the route table its handler.
 func (in *instance) router(life context.Context, authority *identity.Authority) (http.Handler, error) {
 	indexes, repositories, credentials := search.New(in.budget.SearchBytes()), in.registry.Opener(), tokens.New(authority, in.registry)
+	people := members.New(life, in.registry, authority.Now)
 	pages := &web.Transport{
 		Life: life, PublicURL: in.config.PublicURL(), OIDC: in.config.OIDC, SignIns: authority,
-		Repositories: repositories, Tokens: credentials, Search: indexes, Runs: in.runs, Projector: in.projector,
+		Repositories: repositories, Tokens: credentials, Members: people, Search: indexes, Runs: in.runs, Projector: in.projector,
 	}
 	handlers := request.Handlers{"health": in.health, "metrics": in.metrics.serve, "diagnostics": in.diagnostics}
 	maps.Copy(handlers, httpapi.Handlers(repositories, credentials, indexes))
+	maps.Copy(handlers, httpapi.MemberHandlers(people))
 	maps.Copy(handlers, httpapi.RunHandlers(repositories, in.runs))
 	maps.Copy(handlers, mcp.Handlers(mcp.Transport{
 		PublicURL: in.config.PublicURL(), Repositories: repositories, Search: indexes, Runs: in.runs, Projector: in.projector, Version: in.options.Version,

@@ -42,6 +42,10 @@ var operations = map[routeallow.Operation]operation{
 	"live.hub":    {"Answer once the browser's queue is out of date", nil, 200, anyJSON},
 	"live.review": {"Answer once a review's page is out of date", nil, 200, anyJSON},
 
+	"members.list":   {"List a tenant's members", nil, 200, api.MemberList{}},
+	"members.put":    {"Add a member, or change one's role", api.PutMember{}, 200, api.Member{}},
+	"members.remove": {"Remove a member, and end their tokens in the tenant", nil, 204, nil},
+
 	"me":                {"Describe the caller", nil, 200, api.Me{}},
 	"tokens.list":       {"List agent tokens", nil, 200, api.TokenList{}},
 	"tokens.create":     {"Make an agent token in the caller's name", api.CreateToken{}, 201, api.IssuedToken{}},

@@ -66,6 +66,7 @@ func (a *app) readBuildInfo() {
 func (a *app) teamCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.hookCommand(),
+		a.membersCommand(),
 		a.proposalsCommand(),
 		a.proposeCommand(),
 		a.readCommand(),

@@ -52,10 +52,12 @@ func (v *pageRequest) show(p page, title string, data any) (answer, error) {
 func (v *pageRequest) showAs(status int, p page, title string, data any) (answer, error) {
 	frame := struct {
 		Title, Subject, Section string
-		Page                    any
+		// Managed are the tenants whose members the person may manage.
+		Managed []string
+		Page    any
 	}{Title: title, Section: p.section, Page: data}
 	if v.caller != nil && v.caller.IsPerson() {
-		frame.Subject = v.caller.Subject
+		frame.Subject, frame.Managed = v.caller.Subject, v.Members.Managed(v.caller)
 	}
 	if err := p.template().Execute(v.body, frame); err != nil {
 		return answer{}, err

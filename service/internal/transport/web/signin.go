@@ -18,7 +18,7 @@ type signInForm struct{ Token, Subject, Next, Provider, Refusal, Typed string }
 
 const attemptCookie = "anteroom-attempt"
 
-var ownPage = regexp.MustCompile(`^/(reviews/[0-9a-f]+|(library|access)(/[\w.~%+@:=-]+)*)(\?[\w.~%+&=-]*)?$`)
+var ownPage = regexp.MustCompile(`^/(reviews/[0-9a-f]+|(library|access|members)(/[\w.~%+@:=-]+)*)(\?[\w.~%+&=-]*)?$`)
 
 // destination lets a sign-in end on one of our pages, and otherwise on the hub.
 func destination(next string) string {

@@ -19,6 +19,7 @@ import (
 	"anteroom/routeallow"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/auth/signin"
+	"anteroom/service/internal/domain/members"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/runs"
 	"anteroom/service/internal/domain/search"
@@ -41,6 +42,7 @@ type Transport struct {
 	SignIns      SignIns
 	Repositories registry.Opener
 	Tokens       *tokens.Service
+	Members      *members.Service
 	Search       *search.Indexes
 	Runs         *runs.Service
 	Projector    *projection.Projector
@@ -97,6 +99,9 @@ func (t *Transport) Handlers() request.Handlers {
 
 		"page.access": (*pageRequest).access, "page.audit": inRepository((*pageRequest).audit),
 		"form.token": inRepository((*pageRequest).createToken), "form.revocation": inRepository((*pageRequest).revokeToken),
+
+		"page.members": (*pageRequest).members, "form.member": (*pageRequest).putMember,
+		"page.removal": (*pageRequest).removal, "form.removal": (*pageRequest).removeMember,
 	} {
 		handlers[operation] = func(r *routeallow.Request, caller *identity.Caller) (answer, error) {
 			v := &pageRequest{t, r, caller, &body{}}
