@@ -60,9 +60,9 @@ func closedToOutsiders(ctx context.Context, rec recorder, hc *httpClient, rows [
 func routeScoping(ctx context.Context, rec recorder, in *instance, c *credentialSet, ours, theirs routeParams) {
 	hc, rows := in.client, routeallow.Table()
 	sameTable(ctx, rec, hc, in.health())
-	unchanged := rec.check(receipt.Identity, "None of the refused requests changed the tenant's proposals or its review.")
+	unchanged := rec.check(receipt.Identity, "None of the refused requests changed the tenant's proposals, members or review.")
 	state := func() (all []byte) {
-		for _, target := range []string{string(acme) + "/proposals", string(acme) + "/tokens", "/api/v1/reviews/" + ours["review"]} {
+		for _, target := range []string{string(acme) + "/proposals", string(acme) + "/tokens", acmeMembers, "/api/v1/reviews/" + ours["review"]} {
 			a := hc.get(ctx, c.admin, target)
 			_, err := decode[any](a)
 			unchanged.recordError(err)

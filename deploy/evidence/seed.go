@@ -38,7 +38,7 @@ func parameter(segment string) (string, bool) {
 }
 
 // seed gives a tenant one of everything: accepted files, an open proposal with a
-// comment and a review, an agent's token and, where execution is on, a run.
+// comment and a review, an agent's token, a service account and, where execution is on, a run.
 func seed(ctx context.Context, in *instance, r repository, admin credential) (routeParams, error) {
 	hc, m := in.client, in.markers
 	path := "docs/" + m.path + ".md"
@@ -71,7 +71,10 @@ func seed(ctx context.Context, in *instance, r repository, admin credential) (ro
 		}
 		h[name] = fmt.Sprint(created.ID)
 	}
-	return h, nil
+	h["subject"] = "ci-of-" + h["tenant"]
+	account := "/api/v1/tenants/" + h["tenant"] + "/members/" + h["subject"]
+	_, err = decode[api.Member](hc.call(ctx, admin, http.MethodPut, account, api.PutMember{Role: "reader", Service: true}))
+	return h, err
 }
 
 const privateFile = "docs-private/plans.md"
