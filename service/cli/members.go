@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -85,6 +86,9 @@ func (a *app) inTenant(act membersAction, command *cobra.Command) *cobra.Command
 	c.addTenantFlags(command)
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if len(args) > 0 && strings.Trim(args[0], ".") == "" { // no URL can end in it
+			return misuse("%q is not a subject; give the name that the person signs in with", args[0])
+		}
 		token, err := a.token(&c)
 		if err != nil {
 			return err
