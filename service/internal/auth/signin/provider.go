@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"fmt"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -62,9 +63,9 @@ func (p *Provider) Finish(ctx context.Context, attempt string, answer url.Values
 	case !same(kept.Get("state"), answer.Get("state")):
 		return "", "", refuse("This sign-in began in another browser, or too long ago. Begin again.")
 	case answer.Get("error") == "access_denied":
-		return "", "", refuse("Your identity provider did not let you in.")
+		return "", "", refuse("Your identity provider did not let you in.").Because(described(answer))
 	case answer.Has("error"):
-		return "", "", refuse("Your identity provider answered %.64q.", answer.Get("error"))
+		return "", "", refuse("Your identity provider answered %.64q.", answer.Get("error")).Because(described(answer))
 	}
 	provider, err := p.discover(ctx)
 	if err != nil {
@@ -85,35 +86,9 @@ func (p *Provider) Finish(ctx context.Context, attempt string, answer url.Values
 	}
 	subject = id.Subject
 	if p.settings.SubjectClaim == config.ClaimEmail {
-		subject, err = verifiedEmail(ctx, provider, id, token)
+		subject, err = p.address(ctx, provider, id, token)
 	}
 	return subject, kept.Get("next"), err
-}
-
-type email struct {
-	Address string `json:"email"`
-	// Verified is a boolean, but some providers quote it.
-	Verified any `json:"email_verified"`
-}
-
-func verifiedEmail(ctx context.Context, provider *oidc.Provider, id *oidc.IDToken, token *oauth2.Token) (string, error) {
-	var claims email
-	err := id.Claims(&claims)
-	// In the code flow a provider may keep these claims for its UserInfo endpoint.
-	if err == nil && claims.Verified == nil && provider.UserInfoEndpoint() != "" {
-		var info *oidc.UserInfo
-		claims = email{}
-		if info, err = provider.UserInfo(ctx, oauth2.StaticTokenSource(token)); err == nil && info.Subject == id.Subject {
-			err = info.Claims(&claims)
-		}
-	}
-	switch {
-	case err != nil:
-		return "", providerFailed("did not say what your e-mail address is", err)
-	case claims.Address == "" || claims.Verified != true && claims.Verified != "true":
-		return "", refuse("Your identity provider has not verified your e-mail address, so it cannot stand for you here.")
-	}
-	return claims.Address, nil
 }
 
 func (p *Provider) discover(ctx context.Context) (*oidc.Provider, error) {
@@ -150,7 +125,12 @@ func same(kept, got string) bool {
 	return kept != "" && subtle.ConstantTimeCompare([]byte(kept), []byte(got)) == 1
 }
 
-func refuse(format string, args ...any) error {
+// described is for the log alone: anybody can put words in a query.
+func described(answer url.Values) error {
+	return fmt.Errorf("error_description: %.500q", answer.Get("error_description"))
+}
+
+func refuse(format string, args ...any) *projection.Error {
 	return projection.Fail(projection.Unauthenticated, format, args...)
 }
 

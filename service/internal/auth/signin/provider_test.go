@@ -20,7 +20,7 @@ type object = oidctest.Object
 
 func settings(issuer *oidctest.Provider) *config.OIDC {
 	return &config.OIDC{
-		Issuer: issuer.URL, ClientID: oidctest.ClientID, ClientSecret: config.NewSecret(oidctest.ClientSecret),
+		Issuer: issuer.Issuer, ClientID: oidctest.ClientID, ClientSecret: config.NewSecret(oidctest.ClientSecret),
 		SubjectClaim: config.ClaimEmail,
 	}
 }
@@ -51,13 +51,8 @@ func TestWhoComesBack(t *testing.T) {
 		subject, refusal string
 	}{
 		"verified":              {Options: oidctest.Options{Claims: verified}, subject: ada},
-		"verified, quoted":      {Options: oidctest.Options{Claims: object{"email": ada, "email_verified": "true"}}, subject: ada},
-		"verified by UserInfo":  {Options: oidctest.Options{UserInfo: object{"sub": "user-1", "email": ada, "email_verified": true}}, subject: ada},
 		"a private authority":   {Options: oidctest.Options{Claims: verified, TLS: true}, subject: ada},
 		"by sub":                {claim: config.ClaimSubject, subject: "user-1"},
-		"unverified":            {Options: oidctest.Options{Claims: object{"email": ada, "email_verified": false}}, refusal: "not verified"},
-		"nothing said":          {Options: oidctest.Options{Claims: object{"email": ada}, UserInfo: object{"sub": "user-1", "email_verified": true}}, refusal: "not verified"},
-		"another's UserInfo":    {Options: oidctest.Options{UserInfo: object{"sub": "user-2", "email": ada, "email_verified": true}}, refusal: "not verified"},
 		"an unpublished key":    {Options: oidctest.Options{Claims: verified, WrongKey: true}, refusal: "not valid"},
 		"another audience":      {Options: oidctest.Options{Claims: object{"aud": "other"}}, refusal: "not valid"},
 		"another issuer":        {Options: oidctest.Options{Claims: object{"iss": "https://other.example.test"}}, refusal: "not valid"},

@@ -34,14 +34,18 @@ type Options struct {
 	// Claims and Discovery overlay the ID token and the discovery document.
 	Claims, Discovery Object
 	UserInfo          Object
+	UserInfoDown      bool
 	// WrongKey signs with a key that is not published.
 	WrongKey bool
 	TLS      bool
+	// Path follows the host in the issuer's address, as Entra's tenant does.
+	Path string
 }
 
 // Provider signs in whoever comes.
 type Provider struct {
 	*httptest.Server
+	Issuer  string
 	options Options
 	key     ed25519.PrivateKey
 	codes   sync.Map
@@ -55,9 +59,9 @@ func Start(t testing.TB, o Options) *Provider {
 	}
 	mux := http.NewServeMux()
 	p := &Provider{Server: httptest.NewUnstartedServer(mux), options: o, key: private}
-	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET "+o.Path+"/.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		answer(w, overlay(Object{
-			"issuer": p.URL, "authorization_endpoint": p.URL + "/authorize", "token_endpoint": p.URL + "/token",
+			"issuer": p.Issuer, "authorization_endpoint": p.URL + "/authorize", "token_endpoint": p.URL + "/token",
 			"jwks_uri": p.URL + "/keys", "userinfo_endpoint": p.URL + "/userinfo",
 			"id_token_signing_alg_values_supported": []string{"EdDSA"},
 		}, o.Discovery))
@@ -65,7 +69,13 @@ func Start(t testing.TB, o Options) *Provider {
 	mux.HandleFunc("GET /keys", func(w http.ResponseWriter, _ *http.Request) {
 		answer(w, Object{"keys": []Object{{"kty": "OKP", "crv": "Ed25519", "x": base64.RawURLEncoding.EncodeToString(public)}}})
 	})
-	mux.HandleFunc("GET /userinfo", func(w http.ResponseWriter, _ *http.Request) { answer(w, o.UserInfo) })
+	mux.HandleFunc("GET /userinfo", func(w http.ResponseWriter, _ *http.Request) {
+		if o.UserInfoDown {
+			http.Error(w, "down", http.StatusServiceUnavailable)
+			return
+		}
+		answer(w, o.UserInfo)
+	})
 	mux.HandleFunc("GET /authorize", p.authorize)
 	mux.HandleFunc("POST /token", p.token)
 	if o.TLS {
@@ -73,6 +83,7 @@ func Start(t testing.TB, o Options) *Provider {
 	} else {
 		p.Start()
 	}
+	p.Issuer = p.URL + o.Path
 	t.Cleanup(p.Close)
 	return p
 }
@@ -106,7 +117,7 @@ func (p *Provider) token(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	claims := overlay(Object{
-		"iss": p.URL, "aud": ClientID, "sub": "user-1", "nonce": asked.Get("nonce"), "exp": time.Now().Add(time.Hour).Unix(),
+		"iss": p.Issuer, "aud": ClientID, "sub": "user-1", "nonce": asked.Get("nonce"), "exp": time.Now().Add(time.Hour).Unix(),
 	}, p.options.Claims)
 	signed, _ := jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims(claims)).SignedString(p.key) // the key is of the right kind
 	answer(w, Object{"access_token": rand.Text(), "token_type": "Bearer", "id_token": signed})
