@@ -3,6 +3,7 @@ package identity
 import (
 	"net/http"
 	"strings"
+	"time"
 
 	"anteroom/projection"
 )
@@ -12,6 +13,9 @@ func (a *Authority) CheckLink(linkToken string) (*Caller, error) {
 	caller, err := a.Verify(linkToken)
 	if err != nil || caller.Kind != link {
 		return nil, errLink()
+	}
+	if _, err := a.person(caller.Subject, caller.IssuedAt); err != nil {
+		return nil, err
 	}
 	return caller, nil
 }
@@ -38,7 +42,12 @@ func errLink() error {
 }
 
 // SignIn returns the cookie for a person whose identity has just been proved.
+// It refuses anybody who is a member nowhere, or only as a service account.
 func (a *Authority) SignIn(subject string) (*http.Cookie, error) {
+	subject, err := a.person(subject, time.Time{})
+	if err != nil {
+		return nil, err
+	}
 	token, err := a.Human(subject, SignInTTL)
 	return a.Cookie("anteroom", token.Bearer, int(SignInTTL.Seconds())), err
 }
