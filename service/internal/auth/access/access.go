@@ -66,7 +66,7 @@ func (m *Member) Check(action Action, on Target) error {
 }
 
 func (m *Member) check(r rule, on Target) *projection.Error {
-	caller, members, listed := m.Caller, m.guard.Directory.Load(), m.listed()
+	caller, members, listed := m.Caller, m.guard.Directory.Load(), m.guard.Membership(m.Caller, m.tenant)
 	role := listed.Role
 	owns := names.Fold(on.Owner) == names.Fold(caller.Subject) && (caller.IsPerson() || !on.Private)
 	switch {

@@ -16,6 +16,8 @@ type Guard struct {
 	Directory *directory.Current
 	// CheckToken refuses a credential that has expired or was revoked.
 	CheckToken func(*identity.Caller) error
+	// ExactSubjects is set when subjects are a provider's ids, which no other spelling matches.
+	ExactSubjects bool
 }
 
 // Member is a person, or their agent, in one repository; or a person in a tenant as a whole.
@@ -46,6 +48,9 @@ func (g *Guard) Admit(caller *identity.Caller, tenant, repository string, refusa
 // who signs in under a service account's name is not that account.
 func (g *Guard) Membership(caller *identity.Caller, tenant string) directory.Member {
 	listed := g.Directory.Load().MemberSince(tenant, caller.Subject, caller.IssuedAt)
+	if g.ExactSubjects && listed.Subject != caller.Subject {
+		return directory.Member{}
+	}
 	if caller.IsPerson() && !listed.Service || caller.IsAgent() && caller.Tenant == tenant {
 		return listed
 	}
