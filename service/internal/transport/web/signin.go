@@ -8,7 +8,6 @@ import (
 
 	"anteroom/projection"
 	"anteroom/routeallow"
-	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/auth/signin"
 )
 
@@ -59,10 +58,10 @@ func (v *pageRequest) signInPage() (answer, error) {
 		return v.showSignIn(http.StatusOK, form)
 	}
 	person, err := v.SignIns.CheckLink(form.Token)
-	if err != nil && v.caller.IsPerson() {
+	if projection.CodeOf(err) == projection.Unauthenticated && v.caller.IsPerson() {
 		return toHub() // they have opened their own link again
 	} else if err != nil {
-		return answer{}, err
+		return answer{}, v.refused(err)
 	}
 	form.Subject = person.Subject
 	return v.showSignIn(http.StatusOK, form)
@@ -75,14 +74,26 @@ func (v *pageRequest) signIn() (answer, error) {
 	}
 	subject, err := v.SignIns.UseLink(token)
 	if err != nil {
-		return answer{}, err
+		return answer{}, v.refused(err)
 	}
 	return v.admit(subject, v.field("next"))
 }
 
 func (v *pageRequest) admit(subject, next string) (answer, error) {
 	cookie, err := v.SignIns.SignIn(subject)
-	return projection.Redirect(destination(next)).WithCookie(cookie), err
+	if err != nil {
+		return answer{}, v.refused(err)
+	}
+	return projection.Redirect(destination(next)).WithCookie(cookie), nil
+}
+
+// refused tells the operator too, who can mend what the person cannot. The projector
+// logs only the service's own failures.
+func (v *pageRequest) refused(err error) error {
+	if code := projection.CodeOf(err); code == projection.Unauthenticated || code == projection.Forbidden {
+		v.Projector.Logger().Warn("sign-in refused", "request_id", v.ID, "cause", err)
+	}
+	return err
 }
 
 func (v *pageRequest) signOut() (answer, error) {
@@ -107,10 +118,7 @@ func (v *pageRequest) fromProvider() (answer, error) {
 	}
 	subject, next, err := v.provider.Finish(v.Context(), attempt, v.Query)
 	if err != nil {
-		return answer{}, err
-	}
-	if len(v.Repositories.Reachable(&identity.Caller{Kind: routeallow.Human, Subject: subject})) == 0 {
-		return answer{}, projection.Fail(projection.Forbidden, "%s is a member of no team here. An administrator can add you to the tenants file.", subject)
+		return answer{}, v.refused(err)
 	}
 	response, err := v.admit(subject, next)
 	return response.WithCookie(ended), err
