@@ -97,7 +97,7 @@ func Prepare(t testing.TB, o Options) *Service {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Service{Options: o, Dir: dir, DataRoot: filepath.Join(dir, "data"), t: t, secrets: map[string]string{}, address: freeAddress(t)}
+	s := &Service{Options: o, Dir: dir, DataRoot: filepath.Join(dir, "data"), t: t, secrets: map[string]string{}, address: FreeAddress(t)}
 	for _, kind := range []string{"HUMAN", "AGENT", "HEALTH"} {
 		s.secrets[kind] = rand.Text() + rand.Text()
 	}
@@ -230,9 +230,9 @@ func Must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-// freeAddress picks from below the range that the kernel hands out, so that no
+// FreeAddress picks from below the range that the kernel hands out, so that no
 // other test's socket takes the port while a service restarts.
-func freeAddress(t testing.TB) string {
+func FreeAddress(t testing.TB) string {
 	for {
 		var n [2]byte
 		_, _ = rand.Read(n[:]) // never fails
