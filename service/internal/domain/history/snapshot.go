@@ -67,6 +67,11 @@ func (b *Branch) Snapshot(tx *gitstore.Tx) (*Snapshot, error) {
 	if err := b.readLayout(tx, s); err != nil {
 		return nil, err
 	}
+	file, err := rulesIn(tx, s.Tree)
+	if err != nil {
+		return nil, err
+	}
+	s.Rules, s.RulesFault = file.rules, file.fault
 	b.last.Store(s)
 	return s, nil
 }
@@ -162,5 +167,5 @@ func (s *Snapshot) At(tx *gitstore.Tx, revision, field string) (*Snapshot, error
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{Revision: id, Tree: tree, Position: position, Layout: s.Layout}, nil
+	return &Snapshot{Revision: id, Tree: tree, Position: position, Layout: s.Layout, Rules: s.Rules, RulesFault: s.RulesFault}, nil
 }

@@ -2,7 +2,10 @@
 // .anteroom/rules.yaml on its accepted branch. It is pure.
 package rules
 
-import "anteroom/service/internal/auth/pathset"
+import (
+	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/domain/layout"
+)
 
 // Rules is a valid rules file. It never changes. Its zero value has no rules.
 type Rules struct {
@@ -10,6 +13,8 @@ type Rules struct {
 	Groups map[string][]string
 	// List is in the file's order.
 	List []Rule
+	// Projects are in the file's order.
+	Projects []layout.Definition
 }
 
 // Rule says what some files need before they are accepted.
