@@ -106,12 +106,17 @@ func projectPath(v value) string {
 	if !ok {
 		return ""
 	}
+	if path == "./" || path == "." {
+		return "./"
+	}
 	path = strings.TrimPrefix(path, "./")
 	name := strings.TrimSuffix(path, "/")
 	isGit := func(part string) bool { return strings.EqualFold(part, ".git") }
-	switch {
+	switch top, _, _ := strings.Cut(name, "/"); {
 	case name == "" || name == ".":
-		v.fault("is the whole repository; list the project's folders and files, such as docs/ and README.md")
+		v.fault("is not a path; write ./ for the whole repository")
+	case strings.EqualFold(top, ".anteroom"):
+		v.fault("is in .anteroom, which holds the rules and belongs to no project; remove it")
 	case strings.ContainsAny(name, "*?"):
 		v.fault("is a pattern, and paths are exact; a folder such as docs/ covers everything below it")
 	case !fs.ValidPath(name) || strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl):

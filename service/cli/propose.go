@@ -11,6 +11,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/cli/internal/checkout"
 	"anteroom/service/client"
+	"anteroom/service/internal/domain/layout"
 )
 
 type proposeRequest struct {
@@ -35,7 +36,9 @@ Any other folder stands for the top of the repository, or for --prefix in it. It
 compared with the accepted revision that it came from, as Git or its content tells,
 so that what was accepted since is kept. If that cannot be told, give --base.
 
-PATHs narrow what is sent. A missing file counts only with --delete.`,
+PATHs narrow what is sent. A missing file counts only with --delete.
+
+A person proposes the repository's rules by naming .anteroom/rules.yaml alone.`,
 		Example: `  anteroom propose --title "Explain the release train"
   anteroom propose --title "Add the runbooks" --project docs --dir ~/runbooks --prefix docs/runbooks
   anteroom propose --update ID`,
@@ -94,6 +97,12 @@ func (a *app) propose(ctx context.Context, r *proposeRequest, paths []string) er
 			if file.Status == api.Added || file.OldPath != "" {
 				r.Added = append(r.Added, file.Path)
 			}
+		}
+	}
+	if r.isForRules() {
+		// No sync installs them, so the lock knows nothing of them.
+		if lock, r.Project = nil, api.RulesProject; r.prefix == "" && (len(r.Places) == 0 || slices.Equal(r.Places, []string{layout.RulesFolder})) {
+			r.Places = []string{layout.RulesFile}
 		}
 	}
 	finder := &proposer{app: a, proposeRequest: r, session: s, folder: folder, earlier: earlier}

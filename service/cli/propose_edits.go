@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/cli/internal/checkout"
 	"anteroom/service/client"
+	"anteroom/service/internal/domain/layout"
 )
 
 // openFolder opens the folder, and turns paths into places in it. They are
@@ -56,6 +58,12 @@ func (r *proposeRequest) openFolder(paths []string) (*checkout.Folder, *checkout
 	return folder, lock, err
 }
 
+// isForRules reports whether the user names the rules' project, or their file and no other project.
+func (r *proposeRequest) isForRules() bool {
+	return r.Project == api.RulesProject ||
+		r.Project == "" && slices.ContainsFunc(r.Places, func(place string) bool { return layout.AffectsRules(path.Join(r.prefix, place)) })
+}
+
 // projects lists what a proposal can name, scopes last.
 func (s *session) projects(ctx context.Context) (projects, scopes []api.Project, err error) {
 	for project, err := range client.All(func(page api.Page) ([]api.Project, string, error) {
@@ -85,6 +93,12 @@ func (p *proposer) differences(ctx context.Context) (checkout.Edits, error) {
 	// Only the service knows the paths of a project that this proposal creates.
 	project := api.Project{ID: p.Project, Paths: []string{""}}
 	known := slices.Concat(projects, scopes)
+	if p.Project == api.RulesProject {
+		if p.session.me.Agent {
+			return checkout.Edits{}, failed("only a person may propose rules, and this is an agent's token").withHint("Use a token of your own, or edit the rules in the browser.")
+		}
+		known = []api.Project{{ID: api.RulesProject, Paths: []string{layout.RulesFile}}}
+	}
 	if at := slices.IndexFunc(known, func(other api.Project) bool { return other.ID == p.Project }); at >= 0 {
 		project, p.filter.Project = known[at], p.Project
 	} else if p.ProjectTitle == "" || p.Project == "" {

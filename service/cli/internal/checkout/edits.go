@@ -11,6 +11,7 @@ import (
 
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/domain/layout"
 )
 
 // Edit is a local file that is to be proposed.
@@ -155,6 +156,33 @@ func sourceOf(target string, lock *Lock, skills map[string]origin, projects []ap
 	if sibling, ok := skills[skill]; ok {
 		return strings.TrimSuffix(sibling.Path, sibling.Target[len(skill):]) + target[len(skill):], sibling.Project
 	}
+	// A mapped folder holds what is below it, but one at the top leaves the others their own places.
+	mapped, project, folder := mappedSource(target, projects)
+	if folder == "" {
+		if name, owner := unmappedSource(target, lock, projects); owner != "" {
+			return name, owner
+		}
+	}
+	return mapped, project
+}
+
+// mappedSource undoes the mapping with the longest target that holds a place, and returns that target too.
+func mappedSource(place string, projects []api.Project) (name, project, longest string) {
+	for _, p := range projects {
+		for _, source := range slices.Sorted(maps.Keys(p.Install)) {
+			for _, target := range p.Install[source] {
+				rest, ok := strings.CutPrefix(place, target)
+				if ok && (rest == "" || pathset.IsFolder(target) || rest[0] == '/') && (project == "" || len(target) > len(longest)) {
+					name, project, longest = source+rest, p.ID, target
+				}
+			}
+		}
+	}
+	return name, project, longest
+}
+
+func unmappedSource(target string, lock *Lock, projects []api.Project) (name, project string) {
+	skill := skillOf(target)
 	name, isDocument := strings.CutPrefix(target, strings.TrimPrefix(lock.Docs+"/", "/"))
 	if skill != "" {
 		name = "skills/" + path.Base(skill) + "/" + target[len(skill):]
@@ -178,8 +206,15 @@ func sourceOf(target string, lock *Lock, skills map[string]origin, projects []ap
 // placesOf lists where a synced folder would hold a file that is not accepted yet. It undoes
 // sourceOf, by trying each end of the path in each folder that sync fills.
 func placesOf(name string, lock *Lock, skills map[string]origin, projects []api.Project) (places []api.InstallFile) {
-	for end, more := name, true; more; _, end, more = strings.Cut(end, "/") {
-		for _, folder := range append([]string{lock.Docs}, SkillFolders...) {
+	folders := append([]string{lock.Docs}, SkillFolders...)
+	for _, p := range projects {
+		for _, targets := range p.Install {
+			folders = append(folders, targets...)
+		}
+	}
+	// The final slash adds an empty end, for a target that is a file.
+	for end, more := name+"/", true; more; _, end, more = strings.Cut(end, "/") {
+		for _, folder := range folders {
 			target := path.Join(folder, end)
 			if source, project := sourceOf(target, lock, skills, projects); source == name && fs.ValidPath(target) {
 				places = append(places, api.InstallFile{Target: target, File: api.File{Path: name}, Project: project})
@@ -306,6 +341,11 @@ func (s *search) ignore(target, reason string) {
 	s.ignored = append(s.ignored, api.Skipped{Path: target, Reason: reason})
 }
 
+func (s *search) holdsRules() bool {
+	info, _ := s.lstat(layout.RulesFile)
+	return info != nil
+}
+
 // outside passes over what no project covers, unless the user asked for it.
 func (s *search) outside(target string) error {
 	if slices.Contains(s.Places, strings.TrimSuffix(target, "/")) {
@@ -331,6 +371,8 @@ func (s *search) walk(places []string, enter func(folder string) bool, visit fun
 			}
 			name := entry.Name()
 			switch {
+			case target == privateFolder && s.holdsRules():
+				s.ignore(layout.RulesFile, "the rules are proposed by themselves, by naming that file")
 			case name == ".git" || name == ".DS_Store" || name == privateFolder || name == LockName:
 			case target != place && (name[0] == '.' || name == "node_modules" || name == "__pycache__" || strings.HasSuffix(name, "~")):
 				s.ignore(target, "new hidden files and tools' leftovers are sent only if you name them")

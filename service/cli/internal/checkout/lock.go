@@ -20,20 +20,11 @@ const formatVersion = 1
 // SkillFolders are where agents look for a checkout's skills.
 var SkillFolders = []string{".agents/skills/", ".claude/skills/"}
 
-var (
-	// shortName is how Windows can open a hidden name.
-	shortName    = regexp.MustCompile(`~[0-9]`)
-	reservedName = regexp.MustCompile(`(^|/)(\.anteroom|anteroom\.lock|antero~[0-9][^/]*)[. ]*(/|:|$)`)
-)
+var reservedName = regexp.MustCompile(`(^|/)(\.anteroom|anteroom\.lock|antero~[0-9][^/]*)[. ]*(/|:|$)`)
 
-// These run for every file, so they spare most names the patterns.
-
+// isReserved runs for every file, so it spares most names the pattern.
 func isReserved(name string) bool {
 	return strings.Contains(name, "antero") && reservedName.MatchString(name)
-}
-
-func isHidden(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.Contains(name, "/.") || shortName.MatchString(name)
 }
 
 func isHex(text string, digits int) bool {
@@ -183,7 +174,7 @@ func checkFile(file api.InstallFile) error {
 		return fmt.Errorf("%q is not a safe place to write", file.Target)
 	case !fs.ValidPath(file.Path) || !isObjectID(file.Blob):
 		return fmt.Errorf("%q has no valid source", file.Target)
-	case file.Kind == api.InstallDocument,
+	case file.Kind == api.InstallDocument, file.Kind == api.InstallMapped,
 		file.Kind == api.InstallSkill && skillOf(file.Target) != "",
 		file.Kind == api.InstallInstruction && isMarkdown(file.Target):
 		return nil
@@ -193,12 +184,10 @@ func checkFile(file api.InstallFile) error {
 
 // skipReason says why a well-formed file is not written, if it is not.
 func (l *Lock) skipReason(file api.InstallFile) string {
-	name := layout.Fold(strings.TrimPrefix(file.Target, l.Docs+"/"))
 	switch {
 	case isReserved(layout.Fold(file.Target)):
 		return "sync keeps its own records under that name"
-	case file.Kind == api.InstallDocument && !isMarkdown(name) && isHidden(name):
-		// Such as .claude/settings.json or .envrc, which tools run unasked.
+	case file.Kind == api.InstallDocument && layout.MayBeSettings(strings.TrimPrefix(file.Target, l.Docs+"/")):
 		return "a hidden file could be a tool's settings, so only Markdown is installed there"
 	case !filepath.IsLocal(filepath.FromSlash(file.Target)):
 		return "this system has no such file name"

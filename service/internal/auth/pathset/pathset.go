@@ -7,13 +7,14 @@ import (
 	"strings"
 )
 
-// Set lists files and folders. A folder ends in a slash, and "" is the whole repository.
+// Set lists files and folders. A folder ends in a slash, and "" is the whole
+// repository but for OwnFolder.
 type Set []string
 
 // Contains reports whether a file is in the set.
 func (s Set) Contains(path string) bool {
 	return slices.ContainsFunc(s, func(entry string) bool {
-		return entry == path || IsFolder(entry) && strings.HasPrefix(path, entry)
+		return entry == path || holds(entry, path)
 	})
 }
 
@@ -21,8 +22,15 @@ func (s Set) Contains(path string) bool {
 // can be in the set.
 func (s Set) Enters(folder string) bool {
 	return slices.ContainsFunc(s, func(entry string) bool {
-		return strings.HasPrefix(entry, folder) || IsFolder(entry) && strings.HasPrefix(folder, entry)
+		return strings.HasPrefix(entry, folder) || holds(entry, folder)
 	})
+}
+
+func holds(entry, path string) bool {
+	if entry == "" {
+		return !IsOwn(path)
+	}
+	return IsFolder(entry) && strings.HasPrefix(path, entry)
 }
 
 // IsFolder reports whether an entry of a set names a folder.

@@ -46,8 +46,9 @@ type Snapshot struct {
 	Rules      rules.Rules
 	RulesFault error
 
-	raw     []byte
-	control []gitstore.Version
+	raw          []byte
+	control      []gitstore.Version
+	rulesVersion gitstore.Version
 }
 
 // Snapshot returns the newest accepted revision that tx sees.
@@ -67,11 +68,9 @@ func (b *Branch) Snapshot(tx *gitstore.Tx) (*Snapshot, error) {
 	if err := b.readLayout(tx, s); err != nil {
 		return nil, err
 	}
-	file, err := rulesIn(tx, s.Tree)
-	if err != nil {
+	if err := readRules(tx, s, b.last.Load()); err != nil {
 		return nil, err
 	}
-	s.Rules, s.RulesFault = file.rules, file.fault
 	b.last.Store(s)
 	return s, nil
 }
@@ -83,7 +82,9 @@ func (b *Branch) LayoutAt(tx *gitstore.Tx, commit gitstore.ID) (*layout.Layout, 
 		return nil, err
 	}
 	s := &Snapshot{Revision: commit, Tree: tree}
-	err = b.readLayout(tx, s)
+	if err = b.readLayout(tx, s); err == nil && !s.Layout.IsShared {
+		err = readRules(tx, s, b.last.Load())
+	}
 	return s.Layout, err
 }
 

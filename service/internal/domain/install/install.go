@@ -88,6 +88,9 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 		if err != nil {
 			return err
 		}
+		if err := needValidRules(tx, newest, s); err != nil {
+			return err
+		}
 		in := &inputs{snapshot: r.Stamp(s.Revision), tree: s.Tree, layout: newest.Layout}
 		if in.projects, err = choose(h, newest.Layout, selection.Projects); err != nil {
 			return err
@@ -110,7 +113,7 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 
 func (in *inputs) keyIn(tx *gitstore.Tx, r *repository.Repository) (key, error) {
 	text := fmt.Appendf(nil, "%q %d", in.projects, len(in.visible))
-	for _, path := range slices.Concat([]string(in.visible), in.layout.ControlPaths) {
+	for _, path := range slices.Concat([]string(in.visible), in.layout.ControlPaths, []string{layout.RulesFile}) {
 		v, err := tx.Lookup(in.tree, strings.TrimSuffix(path, "/"))
 		if err != nil {
 			return key{}, err
@@ -118,6 +121,22 @@ func (in *inputs) keyIn(tx *gitstore.Tx, r *repository.Repository) (key, error) 
 		text = fmt.Appendf(text, " %q %o %s", path, v.Mode, v.ID)
 	}
 	return key{weak.Make(r), sha256.Sum256(text)}, nil
+}
+
+// needValidRules keeps a checkout as it is while nobody can tell where its files belong.
+// It gives no cause, as agents do not read the rules.
+func needValidRules(tx *gitstore.Tx, newest, at *history.Snapshot) error {
+	if newest.RulesFault != nil {
+		return projection.Fail(projection.InvalidManifest, "Nothing can be installed until an admin has repaired the repository's rules, which are not valid.")
+	}
+	if at == newest {
+		return nil
+	}
+	file, err := history.ReadRules(tx, at.Tree, newest.Layout)
+	if err == nil && file.Fault != nil {
+		return projection.Fail(projection.InvalidManifest, "Nothing can be installed from that revision, as its rules are not valid.").In("revision")
+	}
+	return err
 }
 
 func choose(h *repository.Handle, l *layout.Layout, named []string) ([]string, error) {

@@ -121,15 +121,20 @@ func (in *inputs) walk(tx *gitstore.Tx, project string, folder func(), file func
 }
 
 func (in *inputs) measure(tx *gitstore.Tx) (e extent, err error) {
-	count := func(path string, _ gitstore.Version) error {
-		if e.files, e.pathBytes = e.files+1, e.pathBytes+int64(len(path)); max(e.files, e.folders) > MaxFiles || e.pathBytes > MaxPathBytes {
-			return projection.Fail(projection.TooLarge,
-				"One sync covers at most %d files, as many folders, and %d MiB of paths. Name fewer projects.", MaxFiles, MaxPathBytes>>20)
-		}
-		return nil
-	}
 	for _, project := range in.projects {
-		if err := in.walk(tx, project, func() { e.folders++ }, count); err != nil {
+		err := in.walk(tx, project, func() { e.folders++ }, func(path string, _ gitstore.Version) error {
+			e.files, e.pathBytes = e.files+1, e.pathBytes+int64(len(path))
+			// A mapped file counts for each of its places.
+			for i, target := range in.layout.TargetsIn(project, path) {
+				e.files, e.pathBytes = e.files+int64(min(i, 1)), e.pathBytes+int64(len(target))
+			}
+			if max(e.files, e.folders) > MaxFiles || e.pathBytes > MaxPathBytes {
+				return projection.Fail(projection.TooLarge,
+					"One sync covers at most %d files, as many folders, and %d MiB of paths. Name fewer projects.", MaxFiles, MaxPathBytes>>20)
+			}
+			return nil
+		})
+		if err != nil {
 			return e, err
 		}
 	}
@@ -137,7 +142,7 @@ func (in *inputs) measure(tx *gitstore.Tx) (e extent, err error) {
 }
 
 func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
-	b := builder{plan: &plan{}, inputs: in, places: map[string]claim{}, classes: map[class]*class{}}
+	b := builder{plan: &plan{}, inputs: in, places: map[string]claim{}, folders: map[string]claim{}, classes: map[class]*class{}}
 	for _, project := range in.projects {
 		if err := b.add(tx, project); err != nil {
 			return nil, err
@@ -156,9 +161,10 @@ func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
 type builder struct {
 	*inputs
 	plan *plan
-	// places maps a folded target, of a file or a whole skill, to who has it.
-	places  map[string]claim
-	classes map[class]*class
+	// places maps a folded target, of a file or a whole skill, to who has it, and
+	// folders maps those above the targets to somebody who has a place below them.
+	places, folders map[string]claim
+	classes         map[class]*class
 }
 
 type claim struct{ project, source string }
@@ -198,22 +204,29 @@ func (b *builder) add(tx *gitstore.Tx, project string) error {
 	return tx.Job().Err()
 }
 
-// take reports whether no other project has the file's place. A skill's place is
-// its whole folder, so that two of one name never mix.
+// take reports whether no other project has the file's place, or one above or below it.
+// A skill's place is its whole folder, so that two of one name never mix.
 func (b *builder) take(project string, install layout.Install) bool {
 	target, source := install.Target, install.Path
 	if install.Kind == layout.Skill {
 		inside := strings.SplitN(target, "/", 4)[3] // after .agents/skills/NAME/
 		target, source = strings.TrimSuffix(target, inside), strings.TrimSuffix(source, inside)
 	}
-	holder, taken := b.places[layout.Fold(target)]
+	place := layout.Fold(strings.TrimSuffix(target, "/"))
+	holder := cmp.Or(b.places[place], b.folders[place])
+	for folder := range layout.FoldersAbove(place) {
+		holder = cmp.Or(holder, b.places[folder])
+	}
 	switch {
-	case !taken:
+	case holder == claim{}:
 		if project != b.projects[len(b.projects)-1] { // nobody comes after the last
-			b.places[layout.Fold(target)] = claim{project, source}
+			b.places[place] = claim{project, source}
+			for folder := range layout.FoldersAbove(place) {
+				b.folders[folder] = claim{project, source}
+			}
 		}
 	case holder.project == project:
-	case holder.source != source:
+	case b.places[place].source != source:
 		b.plan.skipped = append(b.plan.skipped, api.Skipped{Path: install.Path, Reason: fmt.Sprintf("%q is taken by %q", target, holder.source)})
 		return false
 	default:

@@ -3,7 +3,6 @@ package layout
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -60,15 +59,22 @@ func (l *Layout) IsCatalog(path string) bool { return l.IsShared && path == l.se
 // Hides reports a file of a plain repository that no project covers. A branch
 // that touches one is listed, but is no way to read it.
 func (l *Layout) Hides(path string) bool {
-	return !l.IsShared && !l.all.Contains(path) && !strings.HasPrefix(path, ownFolder)
+	return !l.IsShared && !l.all.Contains(path) && !within(path, RulesFolder)
 }
+
+// Rewrites reports a file that Shown may give otherwise than it is stored.
+func (l *Layout) Rewrites(path string) bool { return l.IsCatalog(path) || path == RulesFile }
 
 // Shown returns a proposed file as it may be shown. That is its bytes, except
 // that a catalog loses each project's source, which names other remotes. Nothing
-// here uses those, so a reviewer misses nothing that reaches an agent.
+// here uses those, so a reviewer misses nothing that reaches an agent. Rules are
+// shown as the text that is parsed, however they were saved.
 func (l *Layout) Shown(path string, content []byte) []byte {
 	if l.Hides(path) {
 		return nil
+	}
+	if path == RulesFile {
+		return AsUTF8(content)
 	}
 	if !l.IsCatalog(path) || content == nil {
 		return content

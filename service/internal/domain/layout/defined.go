@@ -1,9 +1,12 @@
 package layout
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
+	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
 )
 
@@ -13,8 +16,10 @@ type Definition struct {
 	// Line is where it starts in the rules.
 	Line int
 	// Paths are spelled as for Plain. Without any, those of the tenants file stay.
-	Paths   []string
-	Install []Mapping
+	Paths []string
+	// PathLines has the line of each path.
+	PathLines []int
+	Install   []Mapping
 }
 
 // Mapping installs a file, or all below a folder, somewhere else than at its own path.
@@ -23,6 +28,84 @@ type Mapping struct {
 	// Source is spelled like a project's path. Targets are folders if it is one.
 	Source  string
 	Targets []string
+}
+
+// With returns a plain layout with its rules' projects in place of, and beside, those of the
+// tenants file. Whatever they say, none reaches beyond what that file covers.
+func (l *Layout) With(definitions []Definition) *Layout {
+	if l.IsShared || len(definitions)+len(l.definitions) == 0 {
+		return l
+	}
+	with := *l
+	with.define(definitions)
+	return &with
+}
+
+func (l *Layout) define(definitions []Definition) {
+	l.definitions, l.projects, l.writable, l.mapped = definitions, nil, map[string]pathset.Set{}, map[string][]mapped{}
+	paths, installs := maps.Clone(l.configured), map[string][]Mapping{}
+	for _, d := range definitions {
+		if installs[d.ID] = d.Install; d.Paths != nil {
+			paths[d.ID] = d.Paths
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(paths)) {
+		p := api.Project{ID: id, Title: id}
+		for _, path := range paths[id] {
+			if covers(l.covered, path) {
+				p.Paths = append(p.Paths, path)
+			} else {
+				p.Paths = append(p.Paths, covering([]string{path}).Intersect(l.covered)...)
+			}
+		}
+		if p.Paths == nil {
+			continue // a checkout then gets an error, where an empty project would empty it
+		}
+		for _, m := range installs[id] {
+			if p.Install == nil {
+				p.Install = map[string][]string{}
+			}
+			p.Install[m.Source] = m.Targets
+			for _, source := range covering([]string{m.Source}) {
+				l.mapped[source] = append(l.mapped[source], mapped{id, m.Targets})
+			}
+		}
+		l.projects = append(l.projects, p)
+		l.writable[id] = slices.DeleteFunc(covering(p.Paths), func(path string) bool { return !l.covered.Contains(path) })
+	}
+}
+
+// covers reports whether a set has all of a path, which without a final slash may name a folder.
+func covers(set pathset.Set, path string) bool {
+	return slices.ContainsFunc(covering([]string{path}), set.Contains)
+}
+
+// Misfits reports, by line, where definitions do not fit the tenants file.
+func (l *Layout) Misfits(definitions []Definition, report func(line int, format string, args ...any)) {
+	for _, d := range definitions {
+		if l.IsShared {
+			report(d.Line, "a Shared repository lists its projects in %s; remove projects here", l.settings.ProjectsFile)
+			return
+		}
+		paths := d.Paths
+		for i, path := range paths {
+			if !covers(l.covered, path) {
+				report(d.PathLines[i], "the project %s has %.200q, which reaches beyond what the tenants file's layout covers; narrow it, or ask the operator to widen that", d.ID, cmp.Or(path, "./"))
+			}
+		}
+		if paths == nil {
+			if paths = l.configured[d.ID]; paths == nil {
+				report(d.Line, "the project %s needs paths, as the tenants file has no project of that name", d.ID)
+				continue
+			}
+		}
+		own := covering(paths)
+		for _, m := range d.Install {
+			if !covers(own, m.Source) {
+				report(m.Line, "the project %s installs %.200q, which is not among its paths", d.ID, cmp.Or(m.Source, "./"))
+			}
+		}
+	}
 }
 
 // PathProblem completes "the path ..." for one that is unsafe in a checkout, or is empty.
@@ -35,26 +118,14 @@ func TargetProblem(target string) string {
 		return problem
 	case IsWorkflow(target):
 		return "is a CI system's workflow file"
-	case slices.ContainsFunc(strings.Split(target, "/"), func(name string) bool { return isOwnName(name) || openedName(name) == "anteroom.lock" }):
+	case slices.ContainsFunc(strings.Split(target, "/"), func(name string) bool { return pathset.IsOwn(name) || openedName(name) == "anteroom.lock" }):
 		return "is where Anteroom keeps its own files"
 	}
 	return ""
 }
 
-// IsOwn reports whether some file system would take a path for .anteroom, or for something in it.
-func IsOwn(path string) bool {
-	top, _, _ := strings.Cut(path, "/")
-	return isOwnName(top)
-}
-
-func isOwnName(name string) bool {
-	name = openedName(name)
-	number, short := strings.CutPrefix(name, "antero~") // as NTFS shortens it
-	return name+"/" == ownFolder || short && number != "" && '0' <= number[0] && number[0] <= '9'
-}
-
-// Covering is the set of some paths of a project. One without a final slash is a file or a folder.
-func Covering(paths []string) (set pathset.Set) {
+// covering is the set of some paths of a project. One without a final slash is a file or a folder.
+func covering(paths []string) (set pathset.Set) {
 	for _, path := range paths {
 		if set = append(set, path); !pathset.IsFolder(path) {
 			set = append(set, path+"/")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"anteroom/config/textfile"
 	"anteroom/projection"
 )
 
@@ -68,6 +69,8 @@ func (l *Layout) CheckFile(name string, mode uint32, content []byte) error {
 		return refuse("is not a regular file: symlinks and submodules cannot be proposed")
 	case len(content) > l.MaxFileBytes():
 		return projection.Fail(projection.TooLarge, "%q has %d bytes, and the limit for a file is %d", name, len(content), l.MaxFileBytes()).At(name)
+	case name == RulesFile:
+		return nil // parsing it says more, and by line
 	case l.IsShared && !isSharedName(path.Base(name)):
 		return refuse("is not a kind of file that a Shared repository takes: use a listed extension in lower case, such as .md, .txt, .json or .sh")
 	case bytes.IndexByte(content, 0) < 0 && utf8.Valid(content), ContentType(name, content) != plainText:
@@ -76,6 +79,17 @@ func (l *Layout) CheckFile(name string, mode uint32, content []byte) error {
 		return refuse("is not UTF-8 text without NUL bytes: save it as UTF-8")
 	}
 	return refuse("is neither UTF-8 text without NUL bytes nor a PNG, JPEG, GIF or WebP image with such an extension: if it is text, save it as UTF-8")
+}
+
+// AsUTF8 converts text that was saved as UTF-16, and leaves anything else as it is.
+func AsUTF8(content []byte) []byte {
+	if utf8.Valid(content) || textfile.HasMark(content) {
+		return content
+	}
+	if text, err := textfile.Decode(content); err == nil {
+		return append([]byte{}, text...)
+	}
+	return content
 }
 
 func isSharedName(name string) bool {

@@ -2,9 +2,12 @@ package layout
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	"anteroom/service/internal/auth/pathset"
 )
 
 // The kinds of file that a checkout installs.
@@ -12,6 +15,8 @@ const (
 	Document    = "document"
 	Skill       = "skill"
 	Instruction = "instruction"
+	// Mapped is any file at a place that the rules name.
+	Mapped = "mapped"
 )
 
 const skillFile = "SKILL.md"
@@ -33,13 +38,14 @@ type Skipped struct{ Path, Reason string }
 // paths within Readable of that project, in order.
 //
 // A skill goes to each of its providers' folders under its own name, an
-// instruction to its target, and a Shared project's document below docs/. Any
-// other file keeps its path. Targets pass CheckPath and never collide: what is
-// assigned to the project by name wins over what everyone gets.
+// instruction to its target, and a Shared project's document below docs/. Any other
+// file keeps its path, unless the rules map it. Targets pass CheckPath and never collide:
+// what is mapped, or assigned to the project by name, wins over the rest.
 func (l *Layout) Installs(project string, files []string) ([]Install, []Skipped) {
 	p := plan{installs: make([]Install, 0, len(files)), owners: map[string]string{}, folders: map[string]string{}}
 	if !l.IsShared || l.ScopeOf(project) != ProjectScope {
-		p.addFolders(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !l.writable[project].Contains(file) }))
+		p.addFolders(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !l.writable[project].Contains(file) }),
+			func(path string) []placed { return l.placesIn(project, path) })
 		return p.installs, p.skipped
 	}
 	if !l.Has(project) {
@@ -66,17 +72,6 @@ func (l *Layout) Installs(project string, files []string) ([]Install, []Skipped)
 	return p.installs, p.skipped
 }
 
-// InstructionTargets maps each instruction's path to the places where some checkout installs it.
-func (l *Layout) InstructionTargets() map[string][]string {
-	targets := map[string][]string{}
-	for _, a := range l.instructions.Assignments {
-		for _, f := range a.Files {
-			targets[a.folder+"/"+f.Source] = append(targets[a.folder+"/"+f.Source], f.Target)
-		}
-	}
-	return targets
-}
-
 // IsManifest reports whether a file says which skills or instructions are installed where.
 func (l *Layout) IsManifest(path string) bool {
 	return l.IsShared && (path == l.skills.file || path == l.instructions.file)
@@ -101,46 +96,90 @@ type plan struct {
 }
 
 // addFolders needs no manifest: the outermost folder with a SKILL.md is a skill.
-func (p *plan) addFolders(files []string) {
-	skills := map[string]bool{}
+func (p *plan) addFolders(files []string, placesOf func(path string) []placed) {
+	hasSkillFile := map[string]bool{}
 	for _, file := range files {
 		if path.Base(file) == skillFile {
-			skills[path.Dir(file)] = true
+			hasSkillFile[path.Dir(file)] = true
 		}
 	}
-	var documents []string
+	var skills, documents []string
 	for _, file := range files {
-		skill := ""
-		for folder := range foldersAbove(file) {
-			if skills[folder] {
+		skill, places := "", placesOf(file)
+		for folder := range FoldersAbove(file) {
+			if hasSkillFile[folder] {
 				skill = folder
 				break
 			}
 		}
-		if skill == "" {
+		if skill == "" && places == nil {
 			documents = append(documents, file)
-		} else if file == skill+"/"+skillFile {
-			p.addSkill(skill, files, []string{codex, claudeCode})
 		}
+		for _, at := range places {
+			// A skill stays whole, so a part of it that is mapped by itself is a further copy.
+			if skill == "" || len(at.below) < len(file)-len(skill)-1 {
+				p.addMapped(file, at)
+			}
+		}
+		if file != skill+"/"+skillFile {
+			continue
+		}
+		if places = placesOf(skill + "/"); places == nil {
+			skills = append(skills, skill)
+		}
+		for _, at := range places {
+			p.addMappedSkill(skill, files, at)
+		}
+	}
+	for _, skill := range skills {
+		p.addSkill(skill, files, []string{codex, claudeCode})
 	}
 	for _, file := range documents {
 		p.add(Install{file, file, Document})
 	}
 }
 
-// addSkill installs a skill whole or not at all, so that two never mix.
+// addMapped installs settings only where the rules name the hidden place. Otherwise mapping
+// a folder would let whoever adds a file to it choose which tool runs that.
+func (p *plan) addMapped(file string, at placed) {
+	if MayBeSettings(at.below) && path.Base(file) != ".gitkeep" {
+		p.skipped = append(p.skipped, Skipped{file, fmt.Sprintf("%q is hidden and could be a tool's settings, so the rules' install must name it", at.target())})
+		return
+	}
+	p.add(Install{file, at.target(), Mapped})
+}
+
+func (p *plan) addMappedSkill(folder string, files []string, at placed) {
+	target := strings.TrimSuffix(at.target(), "/")
+	if slices.Contains(slices.Collect(maps.Values(skillFolders)), path.Dir(target)) {
+		p.addSkillAt(folder, files, target)
+		return
+	}
+	if skill := at.target() + skillFile; p.owners[Fold(skill)] != "" {
+		p.reserve(folder, skill) // says that it is taken, before two skills mix
+		return
+	}
+	for _, file := range filesBelow(files, folder) {
+		p.addMapped(file, placed{at.named, at.below + file[len(folder)+1:]})
+	}
+}
+
 func (p *plan) addSkill(folder string, files, providers []string) {
 	for _, provider := range providers {
-		target := skillFolders[provider] + "/" + path.Base(folder)
-		if !p.reserve(folder, target) {
-			continue
-		}
-		inner := plan{p.installs, p.skipped, map[string]string{}, map[string]string{}}
-		for _, file := range filesBelow(files, folder) {
-			inner.add(Install{file, target + file[len(folder):], Skill})
-		}
-		p.installs, p.skipped = inner.installs, inner.skipped
+		p.addSkillAt(folder, files, skillFolders[provider]+"/"+path.Base(folder))
 	}
+}
+
+// addSkillAt installs a skill whole or not at all, so that two never mix.
+func (p *plan) addSkillAt(folder string, files []string, target string) {
+	if !p.reserve(folder, target) {
+		return
+	}
+	inner := plan{p.installs, p.skipped, map[string]string{}, map[string]string{}}
+	for _, file := range filesBelow(files, folder) {
+		inner.add(Install{file, target + file[len(folder):], Skill})
+	}
+	p.installs, p.skipped = inner.installs, inner.skipped
 }
 
 func (p *plan) add(install Install) {
@@ -152,13 +191,13 @@ func (p *plan) add(install Install) {
 // reserve reports whether target is safe and was free. Reserving it twice for one
 // source is not reported as skipped.
 func (p *plan) reserve(source, target string) bool {
-	if CheckPath(target) != nil {
+	if CheckPath(target) != nil || pathset.IsOwn(target) {
 		p.skipped = append(p.skipped, Skipped{source, fmt.Sprintf("%q is not a safe place to write", target)})
 		return false
 	}
 	folded := Fold(target)
 	takenBy := p.owners[folded] + p.folders[folded]
-	for folder := range foldersAbove(folded) {
+	for folder := range FoldersAbove(folded) {
 		takenBy += p.owners[folder]
 	}
 	if takenBy != "" {
@@ -168,14 +207,14 @@ func (p *plan) reserve(source, target string) bool {
 		return false
 	}
 	p.owners[folded] = source
-	for folder := range foldersAbove(folded) {
+	for folder := range FoldersAbove(folded) {
 		p.folders[folder] = source
 	}
 	return true
 }
 
-// foldersAbove yields the folders that hold a file, outermost first.
-func foldersAbove(file string) func(yield func(string) bool) {
+// FoldersAbove yields the folders that hold a file, outermost first.
+func FoldersAbove(file string) func(yield func(string) bool) {
 	return func(yield func(string) bool) {
 		for i := range len(file) {
 			if file[i] == '/' && !yield(file[:i]) {

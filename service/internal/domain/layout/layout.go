@@ -1,7 +1,7 @@
 // Package layout knows what may lie where in a repository, and how its refs and
 // commit messages are spelled. It is pure: content comes in through [Files].
 //
-// A [Layout] is [Plain], described by the tenants file, or [Shared], described
+// A [Layout] is [Plain], described by the tenants file and the rules, or [Shared], described
 // by manifests on the accepted branch in Context Room's format. Either answers
 // the same questions: which paths a project may read and change, which files
 // can be proposed, what the refs are called, and what a checkout installs.
@@ -36,8 +36,8 @@ type Layout struct {
 	IsShared bool
 	// Branch is the accepted branch, without refs/heads/.
 	Branch string
-	// ControlPaths are the files it was read from. The Layout is valid for every revision
-	// in which they are the same.
+	// ControlPaths are the manifests that it was read from. The Layout is valid for every
+	// revision in which they and the rules are the same.
 	ControlPaths []string
 
 	settings             settings
@@ -45,6 +45,12 @@ type Layout struct {
 	writable             map[string]pathset.Set
 	all                  pathset.Set
 	skills, instructions manifest
+	// configured is a plain repository's projects in the tenants file, and covered their paths together.
+	configured  map[string][]string
+	covered     pathset.Set
+	definitions []Definition
+	// mapped has, by file or by folder with its final slash, where manifests or rules install it.
+	mapped map[string][]mapped
 	// then, if set, is the layout of the earlier revision that is being read.
 	then *Layout
 }
@@ -52,21 +58,20 @@ type Layout struct {
 // Plain describes an ordinary repository. A project's path is a folder if it
 // ends in a slash; otherwise it is whatever has that name, file or folder.
 func Plain(branch string, projects map[string][]string) *Layout {
-	l := &Layout{Branch: branch, settings: defaultSettings(), writable: map[string]pathset.Set{}}
+	l := &Layout{Branch: branch, settings: defaultSettings(), configured: map[string][]string{}}
 	for _, id := range slices.Sorted(maps.Keys(projects)) {
-		var shown, paths pathset.Set
 		for _, path := range projects[id] {
 			if path == "." || path == "./" || path == "/" {
 				path = ""
 			}
-			shown, paths = append(shown, path), append(paths, path)
-			if !pathset.IsFolder(path) {
-				paths = append(paths, path+"/")
+			if !pathset.IsOwn(path) {
+				l.configured[id] = append(l.configured[id], path)
 			}
 		}
-		l.projects = append(l.projects, api.Project{ID: id, Title: id, Paths: shown})
-		l.writable[id], l.all = paths, append(l.all, paths...)
+		l.covered = append(l.covered, covering(l.configured[id])...)
 	}
+	l.all = append(slices.Clone(l.covered), RulesFile)
+	l.define(nil)
 	return l
 }
 
@@ -76,7 +81,8 @@ func (l *Layout) Projects() []api.Project { return l.projects }
 // Scopes lists a Shared repository's global, skills and instructions.
 func (l *Layout) Scopes() []api.Project { return l.scopes }
 
-// Has reports whether a project or scope exists.
+// Has reports whether a project or scope exists. api.RulesProject is neither: it is
+// not listed, and nothing is read or installed through it.
 func (l *Layout) Has(project string) bool {
 	_, ok := l.writable[project]
 	return ok
@@ -93,6 +99,9 @@ func (l *Layout) ScopeOf(project string) string {
 // Writable is what a proposal for project may touch, as accepted. For a project
 // that a Shared repository lacks, it is what creating the project touches.
 func (l *Layout) Writable(project string) pathset.Set {
+	if project == api.RulesProject {
+		return pathset.Set{RulesFile}
+	}
 	if l.IsShared && !l.Has(project) && names.IsID(project) {
 		return pathset.Set{l.settings.ProjectsFile, l.settings.docsOf(project) + "/"}
 	}
@@ -131,8 +140,8 @@ func (l *Layout) Earlier(then *Layout) *Layout {
 	return &narrowed
 }
 
-// All is what a member sees: every project and scope. It leaves out a Shared
-// catalog, whose entries may name other remotes.
+// All is what a member sees: every project and scope, and the rules. It leaves out
+// a Shared catalog, whose entries may name other remotes.
 func (l *Layout) All() pathset.Set { return l.all }
 
 // within reports whether path is folder itself or lies below it.

@@ -173,7 +173,7 @@ func (l *Layout) assignmentScopeProblem(a *assignment) string {
 // collectionPathProblem refuses a collection whose folder overlaps control files,
 // another collection, or files that its assignments do not cover.
 func (l *Layout) collectionPathProblem(folder string, others []collection, assigned []assignment) string {
-	if problem := pathProblem(folder); problem != "" {
+	if problem := servedPathProblem(folder); problem != "" {
 		return problem
 	}
 	s := l.settings

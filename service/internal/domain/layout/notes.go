@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"anteroom/config/names"
 	"anteroom/service/api"
 )
 
@@ -46,7 +45,7 @@ func ParseProposalNote(message string) ProposalNote {
 	t := trailersOf(message)
 	n := ProposalNote{
 		Title:          cmp.Or(normalizeTitle(t.get("Title")), subjectOf(message)),
-		Project:        validOrEmpty(names.IsID, t.get("Project")),
+		Project:        validOrEmpty(IsProjectName, t.get("Project")),
 		Base:           t.commit("Base"),
 		Session:        validOrEmpty(namePattern.MatchString, t.get("Session")),
 		SemanticReview: t.get("Semantic-Review") == "required",
@@ -187,7 +186,7 @@ func ParseAcceptanceNote(message string) (AcceptanceNote, bool) {
 		Proposal:      t.get("Proposal"),
 		Head:          t.commit("Proposal-Head"),
 		Session:       validOrEmpty(namePattern.MatchString, t.get("Session")),
-		Project:       validOrEmpty(names.IsID, t.get("Project")),
+		Project:       validOrEmpty(IsProjectName, t.get("Project")),
 		ReviewedBy:    reviewerTrailer(t.get("Reviewed-By")),
 		ReviewerEmail: reviewerTrailer(t.get("Reviewer-Email")),
 		Receipt:       validOrEmpty(namePattern.MatchString, everyField(message).own("Receipt")),

@@ -8,10 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
-
 	"anteroom/projection"
+	"anteroom/service/internal/auth/pathset"
 )
 
 // The limits of a path.
@@ -72,13 +70,6 @@ func pathProblem(path string) string {
 	return ""
 }
 
-// openedName is the name that some file system would open for this one: NTFS drops a
-// stream's name, and final dots and spaces.
-func openedName(name string) string {
-	name, _, _ = strings.Cut(Fold(name), ":")
-	return strings.TrimRight(name, ". ")
-}
-
 // workflowNames are the files and folders from which a CI system takes what it runs on a
 // push. A YAML file is listed once, without .yml or .yaml.
 var workflowNames = struct{ whole, yaml, inFolder []string }{
@@ -129,23 +120,10 @@ func isHidden(r rune) bool {
 
 func breaksLine(r rune) bool { return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' }
 
-// Fold gives the same string for names that some file system takes for the
-// same: by case, by Unicode form, or by characters that HFS+ ignores.
-func Fold(name string) string {
-	for i := range len(name) {
-		if name[i] >= utf8.RuneSelf {
-			visible := strings.Map(func(r rune) rune {
-				if unicode.Is(unicode.Cf, r) {
-					return -1
-				}
-				return r
-			}, name)
-			// Upper case first, as NTFS does: it also equates a dotless i with i.
-			return norm.NFC.String(strings.ToLower(cases.Fold().String(strings.ToUpper(norm.NFD.String(visible)))))
-		}
-	}
-	return strings.ToLower(name)
-}
+// Fold is [pathset.Fold].
+func Fold(name string) string { return pathset.Fold(name) }
+
+func openedName(name string) string { return pathset.OpenedName(name) }
 
 // shorten cuts text to at most n bytes, between characters.
 func shorten(text string, n int) string {

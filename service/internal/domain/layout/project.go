@@ -9,6 +9,12 @@ import (
 // ProjectFor returns the project or scope whose proposals may change all of some paths,
 // or "". It tries preferred first, and takes only one that is eligible.
 func (l *Layout) ProjectFor(paths []string, preferred string, eligible func(project string) bool) string {
+	if slices.ContainsFunc(paths, AffectsRules) {
+		if eligible(api.RulesProject) && !slices.ContainsFunc(paths, func(path string) bool { return !AffectsRules(path) }) {
+			return api.RulesProject
+		}
+		return ""
+	}
 	covers := func(project string) bool {
 		writable, exists := l.writable[project]
 		return exists && eligible(project) && !slices.ContainsFunc(paths, func(path string) bool { return !writable.Contains(path) })

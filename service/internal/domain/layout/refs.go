@@ -9,8 +9,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
-
-	"anteroom/config/names"
 )
 
 const (
@@ -61,7 +59,7 @@ func (l *Layout) ParseProposalRef(ref string) (branch, project string, ok bool) 
 	branch, isBranch := strings.CutPrefix(ref, heads)
 	rest, prefixed := strings.CutPrefix(branch, l.settings.ProposalPrefix)
 	project, name, _ := strings.Cut(rest, "/")
-	if !isBranch || !prefixed || name == "" || branch == l.Branch || !names.IsID(project) || !isBranchName(branch) {
+	if !isBranch || !prefixed || name == "" || branch == l.Branch || !IsProjectName(project) || !isBranchName(branch) {
 		return "", "", false
 	}
 	// One prefix may lie inside another.

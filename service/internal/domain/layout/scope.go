@@ -1,11 +1,13 @@
 package layout
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"anteroom/config/names"
 	"anteroom/projection"
+	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
 )
 
@@ -16,6 +18,9 @@ import (
 // the proposal's head, so that one proposal can declare a collection and fill
 // it. An agent must keep to the accepted ones as well: it cannot widen its reach.
 func (l *Layout) CheckScope(project string, changed []string, accepted, head Files, agent bool) (createsProject bool, err error) {
+	if project == api.RulesProject {
+		return false, checkRulesScope(changed, head)
+	}
 	if !l.Has(project) {
 		if !l.IsShared || !names.IsID(project) {
 			return false, projection.Fail(projection.OutOfScope, "there is no project %q", shorten(project, MaxNameBytes)).In("project")
@@ -35,12 +40,32 @@ func (l *Layout) CheckScope(project string, changed []string, accepted, head Fil
 	return false, checkInside(proposed.Writable(project), project, changed)
 }
 
+// checkRulesScope lets a change of the rules also delete what stands in their place.
+func checkRulesScope(changed []string, head Files) error {
+	var written []string
+	for _, path := range changed {
+		_, exists, err := head(path)
+		if err != nil {
+			return err
+		}
+		if exists || !AffectsRules(path) {
+			written = append(written, path)
+		}
+	}
+	return checkInside(pathset.Set{RulesFile}, api.RulesProject, written)
+}
+
 func checkInside(allowed pathset.Set, project string, changed []string) error {
 	for _, path := range changed {
-		if !allowed.Contains(path) {
+		switch {
+		case allowed.Contains(path):
+		case pathset.IsOwn(path):
+			return projection.Fail(projection.OutOfScope, "%q is outside %s: of .anteroom, only %s can be proposed, by a person and in the project %s",
+				path, project, RulesFile, api.RulesProject).At(path)
+		default:
 			const shown = 10
 			return projection.Fail(projection.OutOfScope, "%q is outside %s, which covers %s",
-				path, project, strings.Join(allowed[:min(shown, len(allowed))], ", ")).At(path)
+				path, project, cmp.Or(strings.Join(allowed[:min(shown, len(allowed))], ", "), "./")).At(path)
 		}
 	}
 	return nil

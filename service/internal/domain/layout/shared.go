@@ -67,7 +67,7 @@ func (s settings) check() error {
 	}
 	paths := []string{configFolder}
 	for _, path := range []string{s.GlobalSkillsPath, s.ProjectsPath, s.ProjectsFile, s.SkillLocationsFile, s.InstructionLocationsFile} {
-		if problem := pathProblem(path); problem != "" {
+		if problem := servedPathProblem(path); problem != "" {
 			return malformed(SharedConfigPath, "the path %q %s", path, problem)
 		}
 		for _, other := range paths {
@@ -139,6 +139,8 @@ func (s settings) load(files Files) (*Layout, error) {
 	add(&l.scopes, GlobalScope, "Global skills", pathset.Set{s.GlobalSkillsPath + "/"})
 	add(&l.scopes, SkillsScope, "Skill collections", l.skills.paths())
 	add(&l.scopes, InstructionsScope, "Instruction collections", l.instructions.paths())
+	l.all = append(l.all, RulesFile)
+	l.mapInstructions()
 	return l, nil
 }
 

@@ -22,10 +22,12 @@ import (
 // Repository gives a repository's condition. It answers even when nothing else can.
 func Repository(h *repository.Handle) api.Repository {
 	r, revision, outside := repository.Of(h), gitstore.ID{}, ""
+	var rulesProblem error
 	err := repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		if revision = s.Revision; h.SeesAllProjects() {
 			outside = proposal.OpenOutside(tx)
 		}
+		rulesProblem = proposal.RulesProblem(h, s)
 		return nil
 	})
 	condition := r.Condition()
@@ -41,6 +43,8 @@ func Repository(h *repository.Handle) api.Repository {
 		view.Problem = api.FaultOf(condition.Problem)
 	} else if known != nil {
 		view.Problem = api.FaultOf(known)
+	} else {
+		view.Problem = api.FaultOf(rulesProblem)
 	}
 	return view
 }
@@ -105,6 +109,8 @@ func ReadableIn(h *repository.Handle, s *history.Snapshot, project string) (path
 	switch {
 	case project == "":
 		return h.Readable(s.Layout), nil
+	case project == api.RulesProject && h.SeesAllProjects():
+		return s.Layout.Writable(project), nil
 	case !h.SeesProject(project) || !s.Layout.Has(project):
 		return nil, projection.Absent()
 	}

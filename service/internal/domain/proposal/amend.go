@@ -26,7 +26,7 @@ type amendment struct {
 // edit applies an author's edits, made with knowledge of the named accepted revision.
 func (v *amendment) edit(edits []edit, base, projectTitle string) error {
 	tx, rec, l := v.tx, v.rec, v.accepted.Layout
-	if !l.Has(rec.Project) && !l.IsShared {
+	if !l.Has(rec.Project) && !l.IsShared && rec.Project != api.RulesProject {
 		return projection.Fail(projection.OutOfScope, "There is no project %.80q.", rec.Project).In("project")
 	}
 	if err := l.CheckEdits(rec.Project, pathsOf(edits), rec.ByAgent); err != nil {
@@ -58,6 +58,9 @@ func (v *amendment) edit(edits []edit, base, projectTitle string) error {
 	}
 	from, err := history.TreeOf(tx, gitstore.Stored(rec.Base))
 	if err != nil {
+		return err
+	}
+	if edits, err = clearingTheWay(tx, from, edits); err != nil {
 		return err
 	}
 	if rec.Changes, err = applyEdits(tx, from, rec.Changes, edits); err != nil {
@@ -144,6 +147,9 @@ func (v *amendment) finish() (tree gitstore.ID, err error) {
 		return tree, projection.Fail(projection.NoChange, "These files are already as accepted, so there is nothing to review.").In("files")
 	}
 	if err := rec.ViewFor(v.handle, v.accepted).checkNames(tx, landing.Changes); err != nil {
+		return tree, err
+	}
+	if err := v.checkRules(base, landing); err != nil {
 		return tree, err
 	}
 	if err := v.checkManifests(landing); err != nil {

@@ -27,7 +27,11 @@ func CheckFiles(tx *gitstore.Tx, l *layout.Layout, changes []gitstore.Change) er
 		if err := layout.CheckPath(c.Path); err != nil {
 			return err
 		}
-		for _, side := range []gitstore.Version{c.After, c.Before} {
+		sides := []gitstore.Version{c.After, c.Before}
+		if layout.AffectsRules(c.Path) {
+			sides = sides[:1] // whatever has come to stand there, it can be repaired
+		}
+		for _, side := range sides {
 			size, err := checkSide(tx, l, c.Path, side)
 			if err != nil {
 				return err
@@ -74,7 +78,7 @@ func (rec *Record) checkScope(tx *gitstore.Tx, s *history.Snapshot) (createsProj
 	if err != nil {
 		return false, err
 	}
-	err = layoutStep(tx, s.Layout.CanWiden(rec.Project) || !s.Layout.Has(rec.Project), func() (err error) {
+	err = layoutStep(tx, s.Layout.CanWiden(rec.Project) || s.Layout.IsShared && !s.Layout.Has(rec.Project), func() (err error) {
 		createsProject, err = s.Layout.CheckScope(rec.Project, Paths(rec.Changes), Overlay(tx, s.Tree, nil), Overlay(tx, base, rec.Changes), rec.ByAgent)
 		return err
 	})
@@ -92,11 +96,14 @@ func (v View) Check(tx *gitstore.Tx, landing []gitstore.Change) error {
 	if v.rec.Invalid != nil {
 		return v.rec.Invalid.Err()
 	}
-	if v.rec.Outside {
-		return v.checkOutside(tx, landing)
-	}
 	if _, err := v.rec.checkScope(tx, v.accepted); err != nil {
 		return err
+	}
+	if err := v.checkRules(tx, landing); err != nil {
+		return err
+	}
+	if v.rec.Outside {
+		return v.checkOutside(tx, landing)
 	}
 	if err := v.checkNames(tx, landing); err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"anteroom/config/names"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
@@ -67,6 +66,8 @@ func (c *creation) read(key string) (err error) {
 	switch {
 	case c.Project == "":
 		return invalid("project", "Name the project that the proposal belongs to.")
+	case c.Project == api.RulesProject && !c.handle.SeesAllProjects():
+		return access.Refuse(access.Propose, access.Target{}, projection.Fail(projection.Forbidden, "Only a person may propose rules; an agent token cannot."))
 	case !c.handle.SeesProject(c.Project):
 		return access.Refuse(access.Propose, access.Target{}, projection.Absent())
 	case len(key) > maxKeyBytes:
@@ -193,7 +194,7 @@ func (c *creation) replay(tx *gitstore.Tx) (done bool, err error) {
 
 func (c *creation) planNew(tx *gitstore.Tx, s *history.Snapshot, base string) (*delivery.Plan, error) {
 	h := c.handle
-	if !names.IsID(c.Project) {
+	if !layout.IsProjectName(c.Project) {
 		return nil, projection.Fail(projection.OutOfScope, "There is no project %.80q.", c.Project).In("project")
 	}
 	if err := h.Check(access.Propose, access.Target{Project: c.Project}); err != nil {

@@ -52,6 +52,9 @@ func readEdits(files []api.FileEdit) ([]edit, error) {
 				return nil, invalid("files", "The content_base64 of %q is not standard, padded base64.", f.Path).At(f.Path)
 			}
 		}
+		if e.path == layout.RulesFile {
+			e.content = layout.AsUTF8(e.content) // so that it can be read, searched and merged
+		}
 		edits[i] = e
 	}
 	return edits, nil

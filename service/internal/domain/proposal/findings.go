@@ -9,6 +9,7 @@ import (
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/rules"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/text/findings"
@@ -25,25 +26,73 @@ type checker struct {
 	// everyone is what a person sees, and project what every agent sees that sees the proposal.
 	everyone, project pathset.Set
 
-	// targets and oldTargets are where instructions are installed, with and without the proposal.
-	targets, oldTargets map[string][]string
+	// layout and oldLayout say where files are installed, with and without the proposal.
+	layout, oldLayout *layout.Layout
+	// mappings and oldMappings are the same for the two sides of the rules, if it changes them.
+	mappings, oldMappings []findings.Mapping
 
 	ids, emptied map[string]bool
 	err          error
 }
 
 func (c *checker) readTargets(l *layout.Layout) error {
-	c.oldTargets = l.InstructionTargets()
-	c.targets = c.oldTargets
+	c.layout, c.oldLayout = l, l
+	if !l.IsShared {
+		return c.readMappings()
+	}
 	if !slices.ContainsFunc(c.changes, func(change gitstore.Change) bool { return l.IsManifest(change.Path) }) {
 		return nil
 	}
 	return c.tx.Step(history.LayoutMemory, func() error {
 		if after, err := layout.Shared(Overlay(c.tx, c.root, c.changes)); err == nil { // the scope check reports a bad one
-			c.targets = after.InstructionTargets()
+			c.layout = after
 		}
 		return nil
 	})
+}
+
+func (c *checker) readMappings() error {
+	if affectingRules(c.changes) == nil {
+		return nil
+	}
+	before, err := history.ReadRules(c.tx, c.root, c.layout)
+	if err != nil {
+		return err
+	}
+	after, err := rulesAfter(c.tx, c.layout, c.root, c.changes)
+	if err != nil || after.Fault != nil { // such rules cannot land
+		return err
+	}
+	c.layout, c.mappings, c.oldMappings = c.layout.With(after.Rules.Projects), mappingsOf(after.Rules), mappingsOf(before.Rules)
+	return nil
+}
+
+func mappingsOf(r rules.Rules) (all []findings.Mapping) {
+	for _, d := range r.Projects {
+		for _, m := range d.Install {
+			for _, target := range m.Targets {
+				all = append(all, findings.Mapping{Line: m.Line, Project: d.ID, Source: m.Source, Target: target})
+			}
+		}
+	}
+	return all
+}
+
+// targets has those from before the proposal too, as its manifest or rules may be rejected.
+func (c *checker) targets(path string) []string {
+	if c.layout == c.oldLayout {
+		return c.layout.TargetsOf(path)
+	}
+	return slices.Concat(c.layout.TargetsOf(path), c.oldLayout.TargetsOf(path))
+}
+
+func ofRules(mappings []findings.Mapping) func(string) []findings.Mapping {
+	return func(path string) []findings.Mapping {
+		if path != layout.RulesFile {
+			return nil
+		}
+		return mappings
+	}
 }
 
 // Once a proposal's findings pass maxFindingsBytes, a file with more than a few has only
@@ -89,10 +138,10 @@ func (c *checker) env(answer func(question, string) bool) findings.Env {
 	asking := func(q question) func(string) bool { return func(name string) bool { return answer(q, name) } }
 	return findings.Env{
 		Exists: asking(c.mayExist), HasFile: asking(c.hasFile), HasDocument: asking(c.hasDocument),
-		Targets: func(path string) []string { return c.targets[path] },
+		Targets: c.targets, Mappings: ofRules(c.mappings),
 		Before: &findings.Env{
 			Exists: asking(c.mayHaveExisted), HasFile: asking(c.hadFile), HasDocument: asking(c.hadDocument),
-			Targets: func(path string) []string { return c.oldTargets[path] },
+			Targets: c.oldLayout.TargetsOf, Mappings: ofRules(c.oldMappings),
 		},
 	}
 }

@@ -77,10 +77,10 @@ func Show(tx *gitstore.Tx, l *layout.Layout, path string, v gitstore.Version) (d
 	if l.Hides(path) {
 		return d, projection.Absent()
 	}
-	if d, err = history.ReadUnlessLarge(tx, path, v); err != nil || !l.IsCatalog(path) {
+	if d, err = history.ReadUnlessLarge(tx, path, v); err != nil || !l.Rewrites(path) {
 		return d, err
 	}
-	catalog, err := d.Whole() // only a part of it is shown
-	catalog.Content = l.Shown(path, catalog.Content)
-	return history.Download{Document: catalog}, err
+	whole, err := d.Whole()
+	whole.Content = l.Shown(path, whole.Content)
+	return history.Download{Document: whole}, err
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -140,6 +141,10 @@ func (p *parser) rule(v yamlfile.Value) {
 			if r.Checks = append(r.Checks, name); !names.IsID(name) {
 				item.Fault("is not a check's name; %s", idAdvice)
 			}
+			if p.rules.CheckLines == nil {
+				p.rules.CheckLines = map[string]int{}
+			}
+			p.rules.CheckLines[name] = cmp.Or(p.rules.CheckLines[name], item.Line)
 		}
 		r.Checks = distinct(r.Checks)
 	}

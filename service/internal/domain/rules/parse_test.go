@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"anteroom/projection"
+	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/rules"
 )
@@ -33,10 +34,11 @@ rules: # règles
 func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	want := rules.Rules{
 		Groups: map[string][]string{"web": {"ada@example.test", "bo@example.test"}},
-		Projects: []layout.Definition{{ID: "web", Line: 4, Paths: []string{"web/", "skills/web/"}, Install: []layout.Mapping{
+		Projects: []layout.Definition{{ID: "web", Line: 4, Paths: []string{"web/", "skills/web/"}, PathLines: []int{5, 5}, Install: []layout.Mapping{
 			{Line: 6, Source: "web/AGENTS.md", Targets: []string{"AGENTS.md", "CLAUDE.md"}},
 			{Line: 6, Source: "web/rules/", Targets: []string{".cursor/rules/"}},
 		}}},
+		CheckLines: map[string]int{"lint": 13},
 		List: []rules.Rule{
 			{Line: 8, Paths: []string{"web/"}, Owners: []string{"group:web"}, Approvals: 1},
 			{Line: 10, Paths: []string{"skills/"}, OnlyExecutable: true, Approvals: 2, Checks: []string{"lint"}},
@@ -193,7 +195,7 @@ func FuzzParse(f *testing.F) {
 				require.NotEmpty(t, m.Targets)
 				for _, target := range slices.DeleteFunc(m.Targets, func(target string) bool { return target == "" }) {
 					require.NoError(t, layout.CheckPath(strings.TrimSuffix(target, "/")))
-					require.False(t, layout.IsOwn(target))
+					require.False(t, pathset.IsOwn(target))
 				}
 			}
 		}

@@ -44,7 +44,7 @@ func (p *parser) project(v yamlfile.Value, id string) {
 	paths, install := m.Get("paths"), m.Get("install")
 	if paths.Present() || !install.Present() {
 		for item, text := range texts(paths, advice) {
-			d.Paths = append(d.Paths, p.projectPath(item, text))
+			d.Paths, d.PathLines = append(d.Paths, p.projectPath(item, text)), append(d.PathLines, item.Line)
 		}
 	}
 	if sources, ok := install.Mapping(); ok {
@@ -59,7 +59,7 @@ func (p *parser) project(v yamlfile.Value, id string) {
 
 func (p *parser) projectPath(v yamlfile.Value, text string) string {
 	path := p.path(v, text)
-	if layout.IsOwn(path) {
+	if pathset.IsOwn(path) {
 		v.Fault("is in .anteroom, which no project may hold")
 	}
 	return path

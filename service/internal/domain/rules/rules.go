@@ -15,6 +15,8 @@ type Rules struct {
 	List []Rule
 	// Projects are in the file's order.
 	Projects []layout.Definition
+	// CheckLines has each check that a rule requires, with the first line that names it.
+	CheckLines map[string]int
 }
 
 // Rule says what some files need before they are accepted.

@@ -27,21 +27,18 @@ func (c *checker) declared() []entry {
 		return *c.entries
 	}
 	c.entries = new([]entry)
-	switch {
-	case c.After == nil:
-	case markdown.Is(folded(c.Path)):
+	if c.After == nil {
+		return nil
+	}
+	// A client reads a file as its installed name says, and one file can have several.
+	if slices.ContainsFunc(c.names, func(name string) bool { return markdown.Is(folded(name)) }) {
 		c.readFrontMatter()
-	case c.roles.has(settings):
-		c.readSettings()
-	case c.roles.has(ignoreList):
-		for line := range strings.Lines(c.text) {
-			switch line = strings.TrimSpace(line); {
-			case strings.HasPrefix(line, "!"):
-				c.declare(entry{effect: permission, name: "ignore"}, value{text: line})
-			case line != "" && line[0] != '#':
-				c.declare(entry{effect: limit, name: "ignore"}, value{text: line})
-			}
-		}
+	}
+	if c.roles.has(ignoreList) {
+		c.readIgnoreList()
+	}
+	for _, format := range c.settingsFormats() {
+		c.readSettings(format)
 	}
 	if len(*c.entries) > maxValues {
 		*c.entries = []entry{{unread: true, id: sumOf(c.text)}}
@@ -49,10 +46,37 @@ func (c *checker) declared() []entry {
 	return *c.entries
 }
 
-func (c *checker) readSettings() {
+func (c *checker) readIgnoreList() {
+	for line := range strings.Lines(c.text) {
+		switch line = strings.TrimSpace(line); {
+		case strings.HasPrefix(line, "!"):
+			c.declare(entry{effect: permission, name: "ignore"}, value{text: line})
+		case line != "" && line[0] != '#':
+			c.declare(entry{effect: limit, name: "ignore"}, value{text: line})
+		}
+	}
+}
+
+// settingsFormats lists the extensions under which the file is loaded as settings.
+func (c *checker) settingsFormats() (formats []string) {
+	if !c.roles.has(settings) {
+		return nil
+	}
+	for _, name := range c.names {
+		if format := path.Ext(folded(name)); rolesOf(name).has(settings) && !slices.Contains(formats, format) {
+			formats = append(formats, format)
+		}
+	}
+	if formats == nil { // a manifest, or a part of a plugin
+		return []string{".json"}
+	}
+	return formats
+}
+
+func (c *checker) readSettings(format string) {
 	var root value
 	var err error
-	switch path.Ext(folded(c.Path)) {
+	switch format {
 	case ".toml":
 		root, err = readTOML(c.text)
 	case ".yaml":
@@ -61,7 +85,7 @@ func (c *checker) readSettings() {
 		root, err = readJSON(c.text)
 	}
 	if err != nil {
-		*c.entries = []entry{{unread: true, id: sumOf(c.text)}}
+		*c.entries = append(*c.entries, entry{unread: true, id: sumOf(c.text)})
 		return
 	}
 	for _, v := range root.inside {

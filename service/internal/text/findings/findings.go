@@ -62,6 +62,8 @@ type Env struct {
 	HasDocument func(id string) bool
 	// Targets returns the other names under which a checkout installs a file.
 	Targets func(path string) []string
+	// Mappings returns what a file says of where others are installed.
+	Mappings func(path string) []Mapping
 	// Before answers for the repository without the proposal. Nil means the same answers.
 	Before *Env
 }
@@ -87,6 +89,7 @@ func Check(f File, env Env) []api.Finding {
 		}
 		now.liftedLimits(old)
 	}
+	now.removedMappings()
 	now.mode()
 	now.script()
 	return now.report()
@@ -99,8 +102,10 @@ type checker struct {
 	text string // After, without a byte order mark, and made valid UTF-8
 	// mended is set if that changed it.
 	mended bool
-	roles  role
-	found  []*finding
+	// names are its path, and then its targets.
+	names []string
+	roles role
+	found []*finding
 	// counts has the findings of each class, and skipped those of them that found had no room for.
 	counts, skipped map[class]int
 	// last is the finding that was added last, kept or not.
@@ -122,6 +127,9 @@ func newChecker(f File, env Env) *checker {
 	c := &checker{File: f, env: env, inFolderWith: map[string]string{}, counts: map[class]int{}, skipped: map[class]int{}}
 	text := textfile.TrimMark(f.After)
 	c.text, c.mended = strings.ToValidUTF8(string(text), "\uFFFD"), !utf8.Valid(text)
+	if c.names = []string{f.Path}; env.Targets != nil {
+		c.names = append(c.names, env.Targets(f.Path)...)
+	}
 	c.roles = c.findRoles()
 	return c
 }
@@ -135,6 +143,7 @@ func (c *checker) content() {
 	c.credentials()
 	// A client does not stop at a byte that is not UTF-8.
 	c.grants()
+	c.mappings()
 	c.commands()
 	c.imports()
 	if c.mended {

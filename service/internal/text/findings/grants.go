@@ -131,8 +131,10 @@ func (c *checker) script() {
 }
 
 func (c *checker) isScript() bool {
-	extension := path.Ext(folded(c.Path))
-	code := strings.HasPrefix(c.text, "#!") || extension == "" && c.afterUnread() || slices.Contains(scriptExtensions, extension)
+	code := strings.HasPrefix(c.text, "#!") || slices.ContainsFunc(c.names, func(name string) bool {
+		extension := path.Ext(folded(name))
+		return extension == "" && c.afterUnread() || slices.Contains(scriptExtensions, extension)
+	})
 	// Some hook may already name a script, wherever it is. A new one needs a place that runs it.
-	return code && (c.Before != nil || c.roles.has(toolFolder) || c.skillFolder() != "" || c.folderWith(pluginManifests...) != "")
+	return code && (c.Before != nil || len(c.names) > 1 || c.roles.has(toolFolder) || c.skillFolder() != "" || c.folderWith(pluginManifests...) != "")
 }

@@ -31,20 +31,22 @@ func folded(name string) string {
 	return strings.ToLower(strings.ToUpper(strings.TrimRight(name, ". ")))
 }
 
-func (c *checker) findRoles() (roles role) {
-	names := []string{c.Path}
-	if c.env.Targets != nil {
-		names = append(names, c.env.Targets(c.Path)...)
-	}
-	for _, name := range names {
-		name = folded(name)
-		for _, f := range clientFiles {
-			if slices.ContainsFunc(f.patterns, func(g glob) bool {
-				return strings.HasSuffix(name, g.tail) && strings.Contains(name, g.head) && g.pattern.MatchString(name)
-			}) {
-				roles |= f.role
-			}
+// rolesOf returns how clients load a file of that name.
+func rolesOf(name string) (roles role) {
+	name = folded(name)
+	for _, f := range clientFiles {
+		if slices.ContainsFunc(f.patterns, func(g glob) bool {
+			return strings.HasSuffix(name, g.tail) && strings.Contains(name, g.head) && g.pattern.MatchString(name)
+		}) {
+			roles |= f.role
 		}
+	}
+	return roles
+}
+
+func (c *checker) findRoles() (roles role) {
+	for _, name := range c.names {
+		roles |= rolesOf(name)
 	}
 	// A plugin's manifest can name any file of the plugin as its hooks, servers or commands.
 	switch name := folded(c.Path); {
