@@ -5,6 +5,8 @@ const (
 	InstallDocument    = "document"
 	InstallSkill       = "skill"
 	InstallInstruction = "instruction"
+	// InstallMapped is any file at a place that the repository's rules name.
+	InstallMapped = "mapped"
 )
 
 // InstallFile puts one accepted file at one place in a checkout. A skill's file

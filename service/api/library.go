@@ -57,8 +57,10 @@ type Project struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
 	// Paths are what its proposals may touch. A folder ends in a slash, and ""
-	// is the whole repository.
+	// is the whole repository, but for .anteroom.
 	Paths []string `json:"paths"`
+	// Install maps files and folders to their places in a checkout, if the rules give them others.
+	Install map[string][]string `json:"install,omitempty"`
 }
 
 // ProjectList is a page of projects.

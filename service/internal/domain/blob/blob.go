@@ -13,7 +13,7 @@ type Ref struct {
 	path    string
 	version gitstore.Version
 	size    int64
-	// filtered is set for a proposed catalog, of which a part is left out.
+	// filtered is set for a proposed file that its layout shows otherwise than it is stored.
 	filtered bool
 }
 
@@ -29,7 +29,7 @@ func Accepted(tx *gitstore.Tx, path string, v gitstore.Version) (Ref, error) {
 // Proposed refers to one side of a proposed change, as a layout shows it.
 func Proposed(tx *gitstore.Tx, s *history.Snapshot, path string, v gitstore.Version) (Ref, error) {
 	r, err := Accepted(tx, path, v)
-	r.filtered = r.Exists() && s.Layout.IsCatalog(path)
+	r.filtered = r.Exists() && s.Layout.Rewrites(path)
 	return r, err
 }
 

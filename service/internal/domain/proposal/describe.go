@@ -112,7 +112,7 @@ func Outdated(l *layout.Layout, f stored.ChangedFile) bool {
 }
 
 func installedAs(l *layout.Layout, f stored.ChangedFile) string {
-	targets := slices.Concat(l.InstructionTargets()[f.Path], l.InstructionTargets()[cmp.Or(f.OldPath, f.Path)])
+	targets := slices.Concat(l.TargetsOf(f.Path), l.TargetsOf(cmp.Or(f.OldPath, f.Path)))
 	if len(targets) == 0 {
 		return ""
 	}
