@@ -66,9 +66,11 @@ func (in *instance) health(*routeallow.Request, *identity.Caller) (projection.Re
 	return projection.JSON(status, api.Health{OK: err == nil, Version: in.options.Version, Revision: in.options.Revision}), nil
 }
 
-func (in *instance) diagnostics(*routeallow.Request, *identity.Caller) (projection.Response, error) {
+func (in *instance) diagnostics(r *routeallow.Request, _ *identity.Caller) (projection.Response, error) {
 	execution := posture.Execution(in.config, in.runs.Capabilities())
-	return request.OK(posture.Diagnose(in.config, in.confinement, in.registry.States(), execution), nil)
+	d := posture.Diagnose(in.config, in.confinement, in.registry.States(), execution)
+	d.RulesFaults = in.registry.RulesFaults(r.Context())
+	return request.OK(d, nil)
 }
 
 // Assets maps the path of every file that the pages load to its SHA-256 digest, in hex.

@@ -150,6 +150,16 @@ type Diagnostics struct {
 	Families     []FamilyPosture         `json:"families"`
 	Execution    Execution               `json:"execution"`
 	Redacted     []Redaction             `json:"redacted"`
+	// RulesFaults is absent while all repositories' rules are in order.
+	RulesFaults *RulesFaults `json:"rules_faults,omitempty"`
+}
+
+// RulesFaults counts repositories. Each one's own problem says what is wrong.
+type RulesFaults struct {
+	// Invalid rules stop acceptances and syncs.
+	Invalid int `json:"invalid"`
+	// Unmet rules name a path, a project or a check that the tenants file does not give.
+	Unmet int `json:"unmet"`
 }
 
 // View marks an answer.

@@ -60,6 +60,10 @@ func (a *app) printStatus(d api.Diagnostics) {
 		{"Confinement", strings.TrimSpace(fmt.Sprintf("%s (%s) %s", d.Confinement.State, d.Confinement.Mode, d.Confinement.Reason.Explain()))},
 		{"Runners", fmt.Sprint(d.Execution.Runners)},
 	})
+	if f := d.RulesFaults; f != nil {
+		a.printf("\nRules need mending: %d invalid, which stops accepting and sync; %d asking for what the tenants file does not give.\n"+
+			"Each repository's page says why.\n", f.Invalid, f.Unmet)
+	}
 	rows := [][]string{{"FAMILY", "STATE", "WHY"}}
 	for _, f := range d.Families {
 		rows = append(rows, []string{string(f.Family), string(f.State), f.Reason.Explain()})
