@@ -33,12 +33,12 @@ func (l *Layout) mapInstructions() {
 // TargetsOf lists every place that a manifest or the rules give a file in some checkout.
 // A document's own path and a skill's usual folders are not among them.
 func (l *Layout) TargetsOf(path string) (targets []string) {
-	var done []string
+	done := map[string]bool{}
 	for m, below := range l.mappingsOf(path) {
-		if m.project != "" && (slices.Contains(done, m.project) || !l.writable[m.project].Contains(path)) {
+		if m.project != "" && (done[m.project] || !l.writable[m.project].Contains(path)) {
 			continue
 		}
-		done = append(done, m.project)
+		done[m.project] = true
 		for _, at := range m.places(below, path) {
 			targets = append(targets, at.target())
 		}
