@@ -3,8 +3,6 @@ package config
 import (
 	"fmt"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Fault is one mistake in the configuration.
@@ -48,16 +46,4 @@ func (l *loader) redactedFaults() Faults {
 		l.faults[i] = Fault{hide.Replace(f.Where), hide.Replace(f.Problem)}
 	}
 	return l.faults
-}
-
-func closestName(name string, known []string) (best string) {
-	name = strings.ToLower(name[:min(len(name), 100)])
-	least := -1
-	for _, candidate := range known {
-		distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate))
-		if least < 0 || distance < least {
-			best, least = candidate, distance
-		}
-	}
-	return best
 }

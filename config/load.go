@@ -10,6 +10,7 @@ import (
 	"github.com/caarlos0/env/v11"
 
 	"anteroom/config/names"
+	"anteroom/config/yamlfile"
 )
 
 const prefix = "ANTEROOM_"
@@ -92,7 +93,7 @@ func (l *loader) unknownVariables() {
 		case serviceLink.MatchString(name):
 			l.fault(name, "is unknown; if Kubernetes set it, give the pod enableServiceLinks: false")
 		default:
-			l.fault(name, "is unknown; did you mean %s? Otherwise unset it", closestName(name, l.known))
+			l.fault(name, "is unknown; did you mean %s? Otherwise unset it", yamlfile.Closest(name, l.known))
 		}
 	}
 }

@@ -9,10 +9,10 @@ import (
 )
 
 func (l *loader) remote(address, credential, caFile value) *Remote {
-	if !address.present() {
+	if !address.Present() {
 		for _, v := range []value{credential, caFile} {
-			if v.present() {
-				v.fault("has no effect on an embedded repository; add a remote, or remove it")
+			if v.Present() {
+				v.Fault("has no effect on an embedded repository; add a remote, or remove it")
 			}
 		}
 		return nil
@@ -22,15 +22,15 @@ func (l *loader) remote(address, credential, caFile value) *Remote {
 		l.config.sensitive = append(l.config.sensitive, NewSecret(r.URL.String()))
 		identity := remoteIdentity(r.URL)
 		if line, taken := l.remotes[identity]; taken {
-			address.fault("names the same remote as line %d; two repositories may not share one", line)
+			address.Fault("names the same remote as line %d; two repositories may not share one", line)
 		}
-		l.remotes[identity] = address.line
+		l.remotes[identity] = address.Line
 	}
 	l.credential(r, credential)
-	if file, ok := caFile.text(); ok {
-		r.CA = l.certificates(caFile.where(), file)
+	if file, ok := caFile.Text(); ok {
+		r.CA = l.certificates(caFile.Where(), file)
 		if r.URL != nil && r.URL.Scheme != "https" {
-			caFile.fault("has no effect unless the remote is https; remove it")
+			caFile.Fault("has no effect unless the remote is https; remove it")
 		}
 	}
 	return r
@@ -47,7 +47,7 @@ func (l *loader) certificates(where, path string) []byte {
 
 // remoteURL never repeats the text, which may hold a token.
 func remoteURL(v value) *url.URL {
-	text, ok := v.text()
+	text, ok := v.Text()
 	if !ok {
 		return nil
 	}
@@ -56,7 +56,7 @@ func remoteURL(v value) *url.URL {
 		problem = "names no repository; write it like https://git.example.test/acme/handbook.git"
 	}
 	if problem != "" {
-		v.fault("%s", problem)
+		v.Fault("%s", problem)
 		return nil
 	}
 	return u

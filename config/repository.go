@@ -12,26 +12,26 @@ import (
 )
 
 func (l *loader) repository(v value, ids seenNames) (r Repository) {
-	m, ok := v.mapping()
+	m, ok := v.Mapping()
 	if !ok {
 		return r
 	}
-	r.ID = ids.id(m.get("id"))
-	r.Remote = l.remote(m.get("remote"), m.get("credential"), m.get("ca_file"))
-	r.Layout = layout(m.get("layout"))
-	r.ServeOutsideChanges = servesOutsideChanges(m.get("outside_changes"), m.get("remote").present())
-	r.Committer = committer(m.get("committer"))
-	m.refuseUnknownKeys()
+	r.ID = ids.id(m.Get("id"))
+	r.Remote = l.remote(m.Get("remote"), m.Get("credential"), m.Get("ca_file"))
+	r.Layout = layout(m.Get("layout"))
+	r.ServeOutsideChanges = servesOutsideChanges(m.Get("outside_changes"), m.Get("remote").Present())
+	r.Committer = committer(m.Get("committer"))
+	m.RefuseUnknownKeys()
 	return r
 }
 
 func servesOutsideChanges(v value, hasRemote bool) bool {
-	switch word, ok := v.text(); {
+	switch word, ok := v.Text(); {
 	case !ok || word == "review":
 	case word != "serve":
-		v.fault("is neither review nor serve; review holds a direct push to the accepted branch until people accept it")
+		v.Fault("is neither review nor serve; review holds a direct push to the accepted branch until people accept it")
 	case !hasRemote:
-		v.fault("needs a remote, as nobody else can push to an embedded repository; remove it")
+		v.Fault("needs a remote, as nobody else can push to an embedded repository; remove it")
 	default:
 		return true
 	}
@@ -40,21 +40,21 @@ func servesOutsideChanges(v value, hasRemote bool) bool {
 
 func committer(v value) Committer {
 	c := Committer{Name: "Anteroom", Email: "anteroom@anteroom.invalid"}
-	m, ok := v.mapping()
+	m, ok := v.Mapping()
 	if !ok {
 		return c
 	}
-	defer m.refuseUnknownKeys()
-	name, email := m.get("name"), m.get("email").required("give the address of Anteroom's account at the forge")
-	if text, ok := name.text(); ok {
+	defer m.RefuseUnknownKeys()
+	name, email := m.Get("name"), m.Get("email").Required("give the address of Anteroom's account at the forge")
+	if text, ok := name.Text(); ok {
 		if c.Name = strings.TrimSpace(text); c.Name == "" || strings.ContainsAny(text, "<>") || strings.ContainsFunc(text, unicode.IsControl) {
-			name.fault("must be one line without angle brackets, such as Anteroom")
+			name.Fault("must be one line without angle brackets, such as Anteroom")
 		}
 	}
-	if text, ok := email.text(); ok {
+	if text, ok := email.Text(); ok {
 		// The address also stands in an allowed_signers line, where these are patterns.
 		if c.Email = text; names.CheckSubject(text) != nil || strings.Count(text, "@") != 1 || strings.ContainsAny(text, "?!#") {
-			email.fault("is not a plain address; write it like anteroom@example.test")
+			email.Fault("is not a plain address; write it like anteroom@example.test")
 		}
 	}
 	return c
@@ -62,25 +62,25 @@ func committer(v value) Committer {
 
 func layout(v value) *Layout {
 	const example = "give each project its paths, such as {docs: [docs/, README.md]}"
-	m, ok := v.mapping()
+	m, ok := v.Mapping()
 	if !ok {
 		return nil
 	}
-	defer m.refuseUnknownKeys()
-	layout := &Layout{Branch: branch(m.get("branch")), Projects: map[string][]string{}}
-	projects, ok := m.get("projects").required(example).mapping()
+	defer m.RefuseUnknownKeys()
+	layout := &Layout{Branch: branch(m.Get("branch")), Projects: map[string][]string{}}
+	projects, ok := m.Get("projects").Required(example).Mapping()
 	if !ok {
 		return layout
 	}
-	if len(projects.keys) == 0 {
-		projects.fault("is empty; %s", example)
+	if len(projects.Keys) == 0 {
+		projects.Fault("is empty; %s", example)
 	}
-	for _, id := range projects.keys {
-		project := projects.get(id)
+	for _, id := range projects.Keys {
+		project := projects.Get(id)
 		if !names.IsID(id) {
-			project.fault("is not an id; %s", idAdvice)
+			project.Fault("is not an id; %s", idAdvice)
 		}
-		for _, item := range project.nonEmptyList("list its folders and files, such as [docs/, README.md]") {
+		for _, item := range project.NonEmptyList("list its folders and files, such as [docs/, README.md]") {
 			layout.Projects[id] = append(layout.Projects[id], projectPath(item))
 		}
 	}
@@ -88,21 +88,21 @@ func layout(v value) *Layout {
 }
 
 func branch(v value) string {
-	name, ok := v.text()
+	name, ok := v.Text()
 	first, _, _ := strings.Cut(name, "/")
 	switch {
 	case !ok:
 		return "main"
 	case first == "refs" || name == "HEAD" || plumbing.NewBranchReferenceName(name).Validate() != nil:
-		v.fault("is not a branch's short name; write it like main")
+		v.Fault("is not a branch's short name; write it like main")
 	case first == "proposal":
-		v.fault("is where proposals go; name the branch that holds accepted work, such as main")
+		v.Fault("is where proposals go; name the branch that holds accepted work, such as main")
 	}
 	return name
 }
 
 func projectPath(v value) string {
-	path, ok := v.text()
+	path, ok := v.Text()
 	if !ok {
 		return ""
 	}
@@ -114,15 +114,15 @@ func projectPath(v value) string {
 	isGit := func(part string) bool { return strings.EqualFold(part, ".git") }
 	switch top, _, _ := strings.Cut(name, "/"); {
 	case name == "" || name == ".":
-		v.fault("is not a path; write ./ for the whole repository")
+		v.Fault("is not a path; write ./ for the whole repository")
 	case strings.EqualFold(top, ".anteroom"):
-		v.fault("is in .anteroom, which holds the rules and belongs to no project; remove it")
+		v.Fault("is in .anteroom, which holds the rules and belongs to no project; remove it")
 	case strings.ContainsAny(name, "*?"):
-		v.fault("is a pattern, and paths are exact; a folder such as docs/ covers everything below it")
+		v.Fault("is a pattern, and paths are exact; a folder such as docs/ covers everything below it")
 	case !fs.ValidPath(name) || strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl):
-		v.fault("must be a path from the repository's top, with / and without \"..\", such as docs/ or README.md")
+		v.Fault("must be a path from the repository's top, with / and without \"..\", such as docs/ or README.md")
 	case slices.ContainsFunc(strings.Split(name, "/"), isGit):
-		v.fault("is inside .git, which no project may hold; remove it")
+		v.Fault("is inside .git, which no project may hold; remove it")
 	}
 	return path
 }

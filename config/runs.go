@@ -30,81 +30,81 @@ type Check struct {
 }
 
 func (l *loader) runs(v value) (runs Runs) {
-	m, ok := v.mapping()
+	m, ok := v.Mapping()
 	if !ok {
 		return runs
 	}
-	runs.Egress = m.get("allow_egress").boolean()
+	runs.Egress = m.Get("allow_egress").Boolean()
 	mounts, names := seenNames{}, seenNames{}
-	for _, item := range m.get("mounts").list() {
+	for _, item := range m.Get("mounts").List() {
 		runs.Mounts = append(runs.Mounts, mounts.id(item))
 	}
-	checks := m.get("checks")
-	for _, item := range checks.list() {
+	checks := m.Get("checks")
+	for _, item := range checks.List() {
 		runs.Checks = append(runs.Checks, check(item, names))
 	}
 	if len(runs.Checks) > maxChecks {
-		checks.fault("lists more than %d checks; let one script run several", maxChecks)
+		checks.Fault("lists more than %d checks; let one script run several", maxChecks)
 	}
 	if len(runs.Checks) > 0 && !l.config.RunnerSecret.IsSet() {
-		checks.fault("would never run, because execution is off; set %sRUNNER_SECRET_FILE, or remove them", prefix)
+		checks.Fault("would never run, because execution is off; set %sRUNNER_SECRET_FILE, or remove them", prefix)
 	}
-	m.refuseUnknownKeys()
+	m.RefuseUnknownKeys()
 	return runs
 }
 
 func check(v value, names seenNames) (c Check) {
-	m, ok := v.mapping()
+	m, ok := v.Mapping()
 	if !ok {
 		return c
 	}
-	c.Where, c.Name = v.where(), names.id(m.get("name"))
-	for _, word := range m.get("command").nonEmptyList("list the program and its arguments, such as [sh, check.sh]") {
+	c.Where, c.Name = v.Where(), names.id(m.Get("name"))
+	for _, word := range m.Get("command").NonEmptyList("list the program and its arguments, such as [sh, check.sh]") {
 		// Not text, which would trim it: an argument may be blank.
-		if word.node.Kind != yaml.ScalarNode {
-			word.fault("must be one word of the command; put it in quotes")
+		if word.Node.Kind != yaml.ScalarNode {
+			word.Fault("must be one word of the command; put it in quotes")
 		}
-		c.Command = append(c.Command, word.node.Value)
+		c.Command = append(c.Command, word.Node.Value)
 	}
-	c.Backend, _ = m.get("backend").required("use bubblewrap or docker").text()
-	image := m.get("image")
+	c.Backend, _ = m.Get("backend").Required("use bubblewrap or docker").Text()
+	image := m.Get("image")
 	if c.Backend == "docker" {
-		image.required("name one of the runner's images")
+		image.Required("name one of the runner's images")
 	}
-	c.Image, _ = image.text()
-	if policy := m.get("policy"); policy.is(yaml.MappingNode, "keys with values") {
-		text, err := json.Marshal(policy.asJSON())
+	c.Image, _ = image.Text()
+	if policy := m.Get("policy"); policy.Is(yaml.MappingNode, "keys with values") {
+		text, err := json.Marshal(asJSON(policy))
 		if err != nil {
-			policy.fault("holds a number that JSON does not have")
+			policy.Fault("holds a number that JSON does not have")
 		}
 		c.Policy = NewSecret(string(text))
 	}
-	m.refuseUnknownKeys()
+	m.RefuseUnknownKeys()
 	return c
 }
 
 // asJSON converts a value for json.Marshal. A date stays the text that was written.
-func (v value) asJSON() (decoded any) {
-	switch v.node.Kind {
+func asJSON(v value) (decoded any) {
+	switch v.Node.Kind {
 	case yaml.MappingNode:
-		m, ok := v.mapping()
+		m, ok := v.Mapping()
 		if !ok {
 			return nil
 		}
 		object := map[string]any{}
-		for key, field := range m.values {
-			object[key] = field.asJSON()
+		for _, key := range m.Keys {
+			object[key] = asJSON(m.Get(key))
 		}
 		return object
 	case yaml.SequenceNode:
 		list := []any{}
-		for _, item := range v.list() {
-			list = append(list, item.asJSON())
+		for _, item := range v.List() {
+			list = append(list, asJSON(item))
 		}
 		return list
 	}
-	if v.node.Tag == "!!timestamp" || v.node.Decode(&decoded) != nil {
-		return v.node.Value
+	if v.Node.Tag == "!!timestamp" || v.Node.Decode(&decoded) != nil {
+		return v.Node.Value
 	}
 	return decoded
 }

@@ -35,34 +35,34 @@ func (l *loader) tenants() {
 	if !ok {
 		return
 	}
-	m, ok := document.mapping()
+	m, ok := document.Mapping()
 	if !ok {
 		return
 	}
 	ids := seenNames{}
-	for _, item := range m.get("tenants").nonEmptyList("list at least one tenant") {
+	for _, item := range m.Get("tenants").NonEmptyList("list at least one tenant") {
 		l.config.Tenants = append(l.config.Tenants, l.tenant(item, ids))
 	}
-	m.refuseUnknownKeys()
+	m.RefuseUnknownKeys()
 }
 
 func (l *loader) tenant(v value, ids seenNames) (t Tenant) {
-	m, ok := v.mapping()
+	m, ok := v.Mapping()
 	if !ok {
 		return t
 	}
-	t.ID = ids.id(m.get("id"))
+	t.ID = ids.id(m.Get("id"))
 	subjects, repositories := seenNames{}, seenNames{}
-	for _, item := range m.get("members").list() {
+	for _, item := range m.Get("members").List() {
 		t.Members = append(t.Members, l.member(item, subjects))
 	}
-	t.RequireSecondPerson = m.get("require_second_person").boolean()
-	t.Limits = limits(m.get("limits"))
-	t.Runs = l.runs(m.get("runs"))
-	for _, item := range m.get("repositories").list() {
+	t.RequireSecondPerson = m.Get("require_second_person").Boolean()
+	t.Limits = limits(m.Get("limits"))
+	t.Runs = l.runs(m.Get("runs"))
+	for _, item := range m.Get("repositories").List() {
 		t.Repositories = append(t.Repositories, l.repository(item, repositories))
 	}
-	m.refuseUnknownKeys()
+	m.RefuseUnknownKeys()
 	return t
 }
 
@@ -71,18 +71,18 @@ type seenNames map[string]int
 
 func (u seenNames) add(v value, name string) {
 	if line, taken := u[name]; taken {
-		v.fault("%q is a duplicate of line %d; each must be different", name, line)
+		v.Fault("%q is a duplicate of line %d; each must be different", name, line)
 		return
 	}
-	u[name] = v.line
+	u[name] = v.Line
 }
 
 const idAdvice = "use up to 63 lowercase letters, digits and hyphens, not starting with a hyphen"
 
 func (u seenNames) id(v value) string {
-	id, ok := v.required(idAdvice).text()
+	id, ok := v.Required(idAdvice).Text()
 	if ok && !names.IsID(id) {
-		v.fault("%q is not an id; %s", id, idAdvice)
+		v.Fault("%q is not an id; %s", id, idAdvice)
 	} else if ok {
 		u.add(v, id)
 	}
@@ -91,32 +91,32 @@ func (u seenNames) id(v value) string {
 
 func (l *loader) member(v value, subjects seenNames) (member Member) {
 	const roles = "use reader, contributor, reviewer or admin"
-	m, ok := v.mapping()
+	m, ok := v.Mapping()
 	if !ok {
 		return member
 	}
-	subject := m.get("subject").required("give the name that the person signs in with")
-	if member.Subject, ok = subject.text(); ok {
+	subject := m.Get("subject").Required("give the name that the person signs in with")
+	if member.Subject, ok = subject.Text(); ok {
 		if err := names.CheckSubject(member.Subject); err != nil {
-			subject.fault("%v", err)
+			subject.Fault("%v", err)
 		}
 		if folded := names.Fold(member.Subject); subjects[folded] != 0 && strings.Contains(folded, "@") {
-			subject.fault("%q is a duplicate of line %d, as capitals make no difference in an address; list each person once", member.Subject, subjects[folded])
+			subject.Fault("%q is a duplicate of line %d, as capitals make no difference in an address; list each person once", member.Subject, subjects[folded])
 		} else {
 			subjects.add(subject, folded)
 		}
 	}
-	role := m.get("role").required(roles)
-	if name, ok := role.text(); ok {
+	role := m.Get("role").Required(roles)
+	if name, ok := role.Text(); ok {
 		if member.Role = ParseRole(name); member.Role == 0 {
-			role.fault("%q is not a role; %s", name, roles)
+			role.Fault("%q is not a role; %s", name, roles)
 		}
 	}
 	same := func(admin string) bool { return names.Fold(admin) == names.Fold(member.Subject) }
 	if member.Role == Admin && member.Subject != "" && !slices.ContainsFunc(l.config.AdminSubjects, same) {
-		role.fault("%q is an admin but is not in %sADMIN_SUBJECTS; add it there, or lower the role", member.Subject, prefix)
+		role.Fault("%q is an admin but is not in %sADMIN_SUBJECTS; add it there, or lower the role", member.Subject, prefix)
 	}
-	m.refuseUnknownKeys()
+	m.RefuseUnknownKeys()
 	return member
 }
 
@@ -125,20 +125,20 @@ func ParseRole(name string) Role { return Role(max(0, slices.Index(roleNames, na
 
 func limits(v value) Limits {
 	limits := Limits{defaultRequestsPerSecond, defaultOpenProposals, defaultStorageBytes}
-	m, ok := v.mapping()
+	m, ok := v.Mapping()
 	if !ok {
 		return limits
 	}
-	rate := m.get("requests_per_second")
-	if text, ok := rate.text(); ok {
+	rate := m.Get("requests_per_second")
+	if text, ok := rate.Text(); ok {
 		n, err := strconv.ParseFloat(text, 64)
 		if err != nil || math.IsNaN(n) || n <= 0 || n > 1e9 {
-			rate.fault("must be a number above 0 and at most 1000000000; remove it for the default")
+			rate.Fault("must be a number above 0 and at most 1000000000; remove it for the default")
 		}
 		limits.RequestsPerSecond = n
 	}
-	limits.OpenProposals = int(m.get("open_proposals").count(defaultOpenProposals))
-	limits.StorageBytes = m.get("storage_bytes").count(defaultStorageBytes)
-	m.refuseUnknownKeys()
+	limits.OpenProposals = int(m.Get("open_proposals").Count(defaultOpenProposals))
+	limits.StorageBytes = m.Get("storage_bytes").Count(defaultStorageBytes)
+	m.RefuseUnknownKeys()
 	return limits
 }
