@@ -20,6 +20,9 @@ type Fault struct {
 // Faults is everything that is wrong with a file, by line.
 type Faults []Fault
 
+// maxFaults bounds what a file that is all mistakes costs to hold and to show.
+const maxFaults = 1000
+
 // Error names the first few.
 func (f Faults) Error() string {
 	const shown = 5
@@ -42,7 +45,12 @@ func (f Faults) Unwrap() error {
 }
 
 func (f *Faults) add(line int, format string, args ...any) {
-	*f = append(*f, Fault{line, fmt.Sprintf(format, args...)})
+	switch {
+	case len(*f) < maxFaults:
+		*f = append(*f, Fault{line, fmt.Sprintf(format, args...)})
+	case len(*f) == maxFaults:
+		*f = append(*f, Fault{line, fmt.Sprintf("there are more than %d faults, and the rest are not listed", maxFaults)})
+	}
 }
 
 // orNil sorts the faults, and is nil without any.

@@ -122,6 +122,8 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		{path("[*nowhere]"), 3, "alias"},
 		{"rules:\n\t- paths: [a/]", 2, "tab"},
 		{"rules:\n\u00a0\u00a0- paths: [a/]", 2, "no-break"},
+		{rule("approvals:\u00a02\n    only: executable"), 3, "no-break space follows"},
+		{"```yaml\nrules: []", 1, "Markdown fence"},
 		{"rules: []\n# caf\xe9", 2, "save the file as UTF-8"},
 		{"r\x00u\x00", 1, "save the file as UTF-8"},
 		{"\n# a comment\u2028rules: []", 2, "U+2028"},
@@ -166,6 +168,13 @@ func TestEveryFaultIsGivenAndAClientGetsTheFirstLine(t *testing.T) {
 	problem, _ := errors.AsType[*projection.Error](err)
 	require.Equal(t, []any{projection.InvalidManifest, layout.RulesFile, 2}, []any{problem.Code, problem.Path, problem.Line})
 	require.Contains(t, problem.Detail, "line 5: groups.web is empty")
+}
+
+func TestAFloodOfFaultsIsCutShort(t *testing.T) {
+	_, err := rules.Parse([]byte(strings.Repeat("\x01\n", 5000)))
+	faults, _ := errors.AsType[rules.Faults](err)
+	require.Len(t, faults, 1001)
+	require.Contains(t, faults[1000].Problem, "the rest are not listed")
 }
 
 func FuzzParse(f *testing.F) {

@@ -66,6 +66,8 @@ var causes = []struct {
 	{regexp.MustCompile(`^ *\t`), "the line is indented with a tab; YAML takes only spaces"},
 	{regexp.MustCompile(`^[^#]*[\[ ,]\*([^\w-]|$)`), "the line has a pattern, and " + exactPaths},
 	{regexp.MustCompile(`^[^#]*[\[ ,]@`), "a name starts with @; write a subject such as ada@example.test, or group:NAME"},
+	{regexp.MustCompile(`^[^#]*:\x{a0}`), "a no-break space follows the colon; use a plain one"},
+	{regexp.MustCompile("^```"), "the line is a Markdown fence; remove it"},
 	{regexp.MustCompile(`^\s*//`), "a comment starts with #, not with //"},
 }
 
