@@ -40,6 +40,11 @@ func (rec *Record) WaitsFor(t *tally.Tally, conflicts bool) []string {
 	return t.Needed()
 }
 
+// WaitsForAuthor reports whether a proposal has had a setback that its author must mend.
+func WaitsForAuthor(p api.Proposal) bool {
+	return (p.NeedsChanges || p.State == api.Conflicted) && !p.Outside
+}
+
 // addTurn says whom a published proposal waits for, and what the caller may do about it.
 func (v View) addTurn(tx *gitstore.Tx, p *api.Proposal, landing Landing) (err error) {
 	t, h := v.Tally, v.handle
@@ -51,7 +56,7 @@ func (v View) addTurn(tx *gitstore.Tx, p *api.Proposal, landing Landing) (err er
 	people := v.rec.WaitsFor(t, len(landing.Conflicts) > 0)
 	p.May = append(p.May, h.Allowed(t.Target(), access.Decide, access.Dismiss, access.Accept, access.Reject)...)
 	// An agent can mend its owner's proposal, but never decide for them.
-	acts := h.Caller.IsPerson() || (p.NeedsChanges || p.State == api.Conflicted) && !p.Outside && h.May(access.Propose, t.Target())
+	acts := h.Caller.IsPerson() || WaitsForAuthor(*p) && h.May(access.Propose, t.Target())
 	p.YourTurn = acts && slices.Contains(people, h.Caller.Subject)
 	p.Needed, p.MoreNeeded = stored.FirstPeople(people)
 	return nil

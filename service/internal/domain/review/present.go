@@ -26,7 +26,7 @@ func (st *state) present() (api.Review, error) {
 	}
 	if st.review != nil {
 		rv.Head, rv.Revision = st.review.Head, st.review.Revision
-		if rv.Files, err = st.presentFiles(view, !rv.Stale && rv.Proposal.YourTurn); err != nil {
+		if rv.Files, err = st.presentFiles(view, !rv.Stale && !proposal.WaitsForAuthor(rv.Proposal)); err != nil {
 			return rv, err
 		}
 	}
@@ -40,7 +40,8 @@ func (st *state) present() (api.Review, error) {
 	return rv, nil
 }
 
-func (st *state) presentFiles(view proposal.View, yourTurn bool) ([]api.ReviewFile, error) {
+// presentFiles marks those that wait for the caller only while the review is deciding.
+func (st *state) presentFiles(view proposal.View, deciding bool) ([]api.ReviewFile, error) {
 	checks, err := st.checks()
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func (st *state) presentFiles(view proposal.View, yourTurn bool) ([]api.ReviewFi
 		}
 		if st.proposal.State.Open() {
 			w.Needs, w.MayDecide = st.tally.Needs(i), st.handle.May(access.Decide, st.tally.TargetOf(i))
-			w.YourTurn = yourTurn && st.tally.WaitsFor(i, st.handle.Caller.Subject)
+			w.YourTurn = deciding && st.tally.WaitsFor(i, st.handle.Caller.Subject)
 		}
 		for _, need := range w.Needs {
 			named += len(need.From) + len(need.People)

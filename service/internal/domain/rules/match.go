@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -50,7 +49,7 @@ func (r Rules) Matcher() *Matcher {
 // its owners. A rule for the whole repository leaves the rules file to the admins.
 func (m *Matcher) For(file string, executable bool) *Match {
 	file = layout.Opened(file)
-	governs := strings.HasPrefix(file, path.Dir(layout.RulesFile)+"/")
+	governs := pathset.IsOwn(file)
 	found := slices.Clone(m.byPath[file])
 	if !governs {
 		found = append(found, m.byPath[""]...)
