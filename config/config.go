@@ -28,6 +28,7 @@ type Config struct {
 	AgentSecret   Secret
 	HealthSecret  Secret
 	RunnerSecret  Secret // unset when execution is off
+	Previous      PreviousSecrets
 
 	OIDC *OIDC // nil when people sign in by link alone
 
