@@ -68,6 +68,12 @@ func TestEachVariableIsRefusedByNameAndItsTwinPasses(t *testing.T) {
 		{"AGENT_SECRET_FILE=$D/human", "AGENT_SECRET_FILE=$D/runner", "AGENT_SECRET_FILE", "same secret as ANTEROOM_HUMAN_SECRET_FILE"},
 		{"RUNNER_SECRET= " + healthSecret + "\n", "RUNNER_SECRET=" + runnerSecret, "RUNNER_SECRET", "same secret as ANTEROOM_HEALTH"},
 		{"RUNNER_SECRET_FILE=$D/short", "RUNNER_SECRET_FILE=$D/runner", "RUNNER_SECRET_FILE", "shorter"},
+		{"AGENT_SECRET_PREVIOUS_FILE=$D/short", "AGENT_SECRET_PREVIOUS_FILE=$D/exact", "AGENT_SECRET_PREVIOUS_FILE", "shorter than 32"},
+		{"AGENT_SECRET_PREVIOUS_FILE=$D/agent", "AGENT_SECRET_PREVIOUS_FILE=$D/runner", "AGENT_SECRET_PREVIOUS_FILE", "same secret as ANTEROOM_AGENT_SECRET_FILE"},
+		{"AGENT_SECRET_PREVIOUS=" + humanSecret, "AGENT_SECRET_PREVIOUS=" + runnerSecret, "AGENT_SECRET_PREVIOUS", "same secret as ANTEROOM_HUMAN"},
+		{"HUMAN_SECRET_PREVIOUS_FILE=$D/runner;HUMAN_SECRET_PREVIOUS=" + runnerSecret, "HUMAN_SECRET_PREVIOUS_FILE=", "HUMAN_SECRET_PREVIOUS_FILE", "both set"},
+		{"RUNNER_SECRET_PREVIOUS_FILE=$D/runner", "RUNNER_SECRET_PREVIOUS_FILE=$D/runner;RUNNER_SECRET_FILE=$D/exact", "RUNNER_SECRET_PREVIOUS_FILE", "without the secret that replaces it"},
+		{"HEALTH_SECRET_PREVIOUS_FILE=$D/lines", "HUMAN_SECRET_PREVIOUS_FILE=$D/lines", "HEALTH_SECRET_PREVIOUS_FILE", "one line"},
 		{"HEALTH_SECRET_FILE=$D/lines", "HUMAN_SECRET_FILE=$D/lines", "HEALTH_SECRET_FILE", "one line"},
 		{"DATA_ROOT=", "DATA_ROOT=$D/a/b/", "DATA_ROOT", "is required"},
 		{"DATA_ROOT=data", "DATA_ROOT=$D//data", "DATA_ROOT", "absolute"},
@@ -132,6 +138,13 @@ func TestValuesAndDefaults(t *testing.T) {
 	require.Equal(t, []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("::1/128")}, c.TrustedProxies)
 	require.Equal(t, slog.LevelDebug, c.LogLevel)
 	require.Equal(t, 30*time.Second, c.PollInterval)
+}
+
+func TestAPreviousSecretIsHiddenLikeTheOthers(t *testing.T) {
+	c := newSetup(t).set("AGENT_SECRET_PREVIOUS= " + runnerSecret + "\r").valid()
+	require.Equal(t, runnerSecret, c.Previous.Agent.Reveal())
+	require.Contains(t, c.Sensitive(), runnerSecret)
+	require.NotContains(t, fmt.Sprintf("%+v", *c), runnerSecret)
 }
 
 func TestNoFormatterPrintsASecret(t *testing.T) {

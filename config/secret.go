@@ -87,31 +87,48 @@ func (l *loader) secretFile(where, path string, anyBytes bool) string {
 	return value
 }
 
+// PreviousSecrets are being replaced. What they signed is still accepted, and they
+// sign nothing more. Each may be unset.
+type PreviousSecrets struct{ Human, Agent, Health, Runner Secret }
+
 func (l *loader) serviceSecrets() {
 	c := l.config
-	c.HumanSecret = l.serviceSecret(prefix+"HUMAN_SECRET", true)
-	c.AgentSecret = l.serviceSecret(prefix+"AGENT_SECRET", true)
-	c.HealthSecret = l.serviceSecret(prefix+"HEALTH_SECRET", true)
-	if strings.ContainsFunc(c.HealthSecret.Reveal(), unicode.IsControl) {
-		l.fault(l.secrets[len(l.secrets)-1].where, "is sent in a header, so it must be one line of text; %s", secretAdvice)
+	c.HumanSecret, c.Previous.Human = l.rotatingSecret(prefix+"HUMAN_SECRET", true)
+	c.AgentSecret, c.Previous.Agent = l.rotatingSecret(prefix+"AGENT_SECRET", true)
+	first := len(l.secrets)
+	c.HealthSecret, c.Previous.Health = l.rotatingSecret(prefix+"HEALTH_SECRET", true)
+	for _, s := range l.secrets[first:] {
+		if strings.ContainsFunc(s.value, unicode.IsControl) {
+			l.fault(s.where, "is sent in a header, so it must be one line of text; %s", secretAdvice)
+		}
 	}
-	c.RunnerSecret = l.serviceSecret(prefix+"RUNNER_SECRET", false)
+	c.RunnerSecret, c.Previous.Runner = l.rotatingSecret(prefix+"RUNNER_SECRET", false)
 }
 
 const secretAdvice = "make one with: openssl rand -hex 32"
 
-func (l *loader) serviceSecret(name string, required bool) Secret {
-	value, where := l.secret(name)
+// rotatingSecret reads one of the service's own secrets, and the one that it replaces.
+func (l *loader) rotatingSecret(name string, required bool) (current, previous Secret) {
+	current, where := l.serviceSecret(name)
+	previous, wherePrevious := l.serviceSecret(name + "_PREVIOUS")
 	switch {
 	case where == "" && required:
 		l.fault(name+"_FILE", "is required (or %s with the value); %s", name, secretAdvice)
-	case value != "" && len(value) < minSecretBytes:
+	case where == "" && wherePrevious != "":
+		l.fault(wherePrevious, "is set without the secret that replaces it; set %s_FILE too, or unset it", name)
+	}
+	return current, previous
+}
+
+func (l *loader) serviceSecret(name string) (_ Secret, where string) {
+	value, where := l.secret(name)
+	if value == "" {
+		return Secret{}, where
+	}
+	if len(value) < minSecretBytes {
 		l.fault(where, "is shorter than %d bytes after trimming; %s", minSecretBytes, secretAdvice)
 	}
-	if value == "" {
-		return Secret{}
-	}
-	return l.registerSecret(where, value, true)
+	return l.registerSecret(where, value, true), where
 }
 
 // checkSecretsDiffer refuses a secret that is used twice. Only repositories may share
