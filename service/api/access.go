@@ -43,7 +43,7 @@ type Me struct {
 	Actor
 	ExpiresAt time.Time    `json:"expires_at"`
 	Tenants   []Membership `json:"tenants"`
-	// Projects and Operations are those of an agent token.
+	// Projects and Operations are those of an agent token, as far as its owner's role allows.
 	Projects   []string `json:"projects,omitempty"`
 	Operations []string `json:"operations,omitempty"`
 }
@@ -55,7 +55,7 @@ type Membership struct {
 	Repositories []string `json:"repositories"`
 }
 
-// CreateToken asks for an agent token in the caller's name.
+// CreateToken asks for an agent token.
 type CreateToken struct {
 	Name     string   `json:"name"`
 	Projects []string `json:"projects"`
@@ -63,18 +63,70 @@ type CreateToken struct {
 	Operations []string `json:"operations,omitempty"`
 	// TTLSeconds defaults to 30 days.
 	TTLSeconds int64 `json:"ttl_seconds,omitempty"`
+	// Subject defaults to the caller. An admin may name a service account.
+	Subject string `json:"subject,omitempty"`
 }
 
-// Token describes an agent token.
+// TokenKind says who holds a token.
+type TokenKind string
+
+// The kinds of token.
+const (
+	TokenAgent TokenKind = "agent"
+	// TokenHuman is a person's, from the command line.
+	TokenHuman TokenKind = "human"
+	// TokenSignIn is a person's, in a browser.
+	TokenSignIn TokenKind = "sign_in"
+	TokenRunner TokenKind = "runner"
+)
+
+// AllTokens asks a list for every kind.
+const AllTokens = "all"
+
+// TokenState says whether a token works, and if not, why.
+type TokenState string
+
+// The states of a token.
+const (
+	TokenActive  TokenState = "active"
+	TokenExpired TokenState = "expired"
+	TokenRevoked TokenState = "revoked"
+	// TokenOwnerRemoved is a token whose owner has been removed from the tenant since it was made.
+	TokenOwnerRemoved TokenState = "owner_removed"
+	// TokenBeforeRestore is a token that is older than the last restore from a backup.
+	TokenBeforeRestore TokenState = "before_restore"
+	// TokenSecretDropped is a token that was signed with a secret that is no longer accepted.
+	TokenSecretDropped TokenState = "secret_dropped"
+)
+
+// Token describes a token.
 type Token struct {
-	ID         string    `json:"id"`
-	Name       string    `json:"name"`
-	Subject    string    `json:"subject"`
-	Projects   []string  `json:"projects"`
-	Operations []string  `json:"operations"`
-	CreatedAt  time.Time `json:"created_at"`
-	ExpiresAt  time.Time `json:"expires_at"`
-	Revoked    bool      `json:"revoked"`
+	ID   string    `json:"id"`
+	Kind TokenKind `json:"kind"`
+	// Name is empty unless a member made the token for an agent.
+	Name     string   `json:"name"`
+	Subject  string   `json:"subject"`
+	Projects []string `json:"projects"`
+	// Operations are those of an agent's token that its owner's role allows now.
+	Operations []string `json:"operations"`
+	// CreatedBy is a member, or "the operator".
+	CreatedBy string    `json:"created_by"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+	// LastUsedAt is absent if no use is known. A crash can lose the last five minutes.
+	LastUsedAt time.Time  `json:"last_used_at,omitzero"`
+	State      TokenState `json:"state"`
+	// Revoked is set in every state but active and expired.
+	Revoked   bool      `json:"revoked"`
+	RevokedBy string    `json:"revoked_by,omitempty"`
+	RevokedAt time.Time `json:"revoked_at,omitzero"`
+	// PreviousSecret marks an active token that will end when the previous secret is dropped.
+	PreviousSecret bool `json:"previous_secret"`
+	// MayRevoke is set if the token is active and the caller may end it.
+	MayRevoke bool `json:"may_revoke"`
+	// Tenants and Repository are what an agent's or a runner's token names. Only the operator is told.
+	Tenants    []string `json:"tenants,omitempty"`
+	Repository string   `json:"repository,omitempty"`
 }
 
 // IssuedToken is the only answer that ever holds the token itself.
@@ -83,10 +135,28 @@ type IssuedToken struct {
 	Bearer string `json:"token"`
 }
 
-// TokenList is a page of agent tokens.
+// TokenList is a page of tokens, newest first.
 type TokenList struct {
 	Tokens []Token `json:"tokens"`
 	Next   string  `json:"next,omitempty"`
+	// Unreadable names, to the operator, the repositories whose tokens are missing from the list.
+	Unreadable []string `json:"unreadable,omitempty"`
+}
+
+// CheckToken asks whether the names in a token that the operator is about to make exist.
+type CheckToken struct {
+	Subject string `json:"subject"`
+	// Tenant and what follows are for an agent's token. Without them it is a person's.
+	Tenant     string   `json:"tenant,omitempty"`
+	Repository string   `json:"repository,omitempty"`
+	Projects   []string `json:"projects,omitempty"`
+	Operations []string `json:"operations,omitempty"`
+}
+
+// TokenCheck is the answer for a token that may be made.
+type TokenCheck struct {
+	// Warning says what the token will not open.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Revoke names a token by its id, or by the whole token, which also says whose it is.
@@ -102,3 +172,6 @@ func (IssuedToken) View() {}
 
 // View marks an answer.
 func (TokenList) View() {}
+
+// View marks an answer.
+func (TokenCheck) View() {}

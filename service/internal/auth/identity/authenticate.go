@@ -27,7 +27,7 @@ func (a *Authority) Authenticate(r *routeallow.Request) (*Caller, error) {
 	var caller *Caller
 	switch {
 	case err != nil:
-	case audience.Has(routeallow.Health) && !fromCookie && same(credential, a.config.HealthSecret.Reveal()):
+	case audience.Has(routeallow.Health) && !fromCookie && a.isHealthSecret(credential):
 		return prober, nil
 	case audience == routeallow.Health:
 		err = projection.Fail(projection.Unauthenticated, "This route takes the health secret.")
@@ -76,6 +76,11 @@ func (a *Authority) checkOrigin(r *http.Request, fromCookie bool) error {
 		return nil
 	}
 	return projection.Fail(projection.Forbidden, "A write from a browser must come from this service's own pages.")
+}
+
+func (a *Authority) isHealthSecret(given string) bool {
+	previous := a.config.Previous.Health
+	return same(given, a.config.HealthSecret.Reveal()) || previous.IsSet() && same(given, previous.Reveal())
 }
 
 // same compares digests, so that not even the secret's length shows in the time taken.

@@ -1,57 +1,42 @@
 package identity
 
 import (
-	"regexp"
+	"slices"
 	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"anteroom/config"
 	"anteroom/projection"
+	"anteroom/service/api"
 	"anteroom/service/internal/git/gitstore"
 )
-
-const revocations gitstore.Table[revocation] = "identity.revocations"
-
-// A revocation is kept until the token would have expired anyway.
-type revocation struct {
-	ID    string    `json:"id"`
-	Until time.Time `json:"until"`
-}
-
-var tokenID = regexp.MustCompile(`^[A-Z2-7]{26}$`)
 
 // Authority verifies and revokes credentials.
 type Authority struct {
 	*Issuer
+	// SignedIn is told of each new sign-in. Set it before serving.
+	SignedIn func(*Caller)
+
 	index *gitstore.Store
 	// A backup cannot know what was revoked after it, so nothing older than a restore counts.
 	notBefore time.Time
+	firstKey  string
 	parsed    *lru.Cache[string, *Caller]
-	revoked   sync.Map
+	revoked   sync.Map // revocationKey → *Revocation
+	// revokedSomewhere has the ids of those with a tenant.
+	revokedSomewhere sync.Map
 }
 
-// NewAuthority loads the revocations from the data root's index, and forgets
-// those that no longer matter.
+// NewAuthority loads the revocations from the data root's index.
 func NewAuthority(issuer *Issuer, index gitstore.DB, restoredAt time.Time) (*Authority, error) {
-	a := &Authority{Issuer: issuer, index: gitstore.New(index), notBefore: restoredAt}
+	a := &Authority{Issuer: issuer, SignedIn: func(*Caller) {}, index: gitstore.New(index), notBefore: restoredAt}
 	a.parsed, _ = lru.New[string, *Caller](4096) // fails only for a size below 1
-	var expired []gitstore.Write
-	err := a.index.View(func(tx *gitstore.Tx) error {
-		all, err := revocations.All(tx, "")
-		for _, r := range all {
-			if r.Until.Before(a.Now()) {
-				expired = append(expired, revocations.Delete(r.ID))
-			} else {
-				a.revoked.Store(r.ID, true)
-			}
-		}
-		return err
-	})
-	if err == nil && len(expired) > 0 {
-		err = a.index.Update(func(tx *gitstore.Tx) error { return tx.Apply(expired...) })
+	if err := a.loadRevocations(); err != nil {
+		return nil, err
 	}
-	return a, err
+	return a, a.loadFirstKey()
 }
 
 // Verify returns the caller that a token stands for.
@@ -70,48 +55,60 @@ func (a *Authority) Verify(bearer string) (*Caller, error) {
 	return caller, nil
 }
 
+var whyEnded = map[api.TokenState]string{
+	api.TokenRevoked:       "The token was revoked, or has been used.",
+	api.TokenExpired:       "The token has expired.",
+	api.TokenBeforeRestore: "The token is older than the last restore from a backup.",
+	api.TokenOwnerRemoved:  "The token's owner is not a member of its tenant, or has been removed since it was made.",
+}
+
 // Check says whether a token is still good. A request that waits or streams
 // asks again before it goes on.
 func (a *Authority) Check(c *Caller) error {
-	_, revoked := a.revoked.Load(c.TokenID)
+	if state := a.state(c, c.Tenant); state != api.TokenActive {
+		return projection.Fail(projection.Unauthenticated, "%s", whyEnded[state])
+	}
+	return nil
+}
+
+// State says whether a token, of which a record may be all that is left, opens a tenant.
+// With no tenant, it is the state of the token as a whole.
+func (a *Authority) State(c *Caller, tenant string) api.TokenState {
+	state := a.state(c, tenant)
+	if state == api.TokenActive && a.keyAge(c) < 0 {
+		return api.TokenSecretDropped
+	}
+	return state
+}
+
+func (a *Authority) state(c *Caller, tenant string) api.TokenState {
 	switch {
+	case a.Revocation(tenant, c.TokenID) != nil, tenant == "" && c.IsPerson() && a.revokedInAll(c):
+		return api.TokenRevoked
 	case !a.Now().Before(c.ExpiresAt):
-		return projection.Fail(projection.Unauthenticated, "The token has expired.")
-	case revoked:
-		return projection.Fail(projection.Unauthenticated, "The token was revoked, or has been used.")
+		return api.TokenExpired
 	case c.IssuedAt.Before(a.notBefore):
-		return projection.Fail(projection.Unauthenticated, "The token is older than the last restore from a backup.")
+		return api.TokenBeforeRestore
+	case tenant != "" && (c.IsAgent() || c.IsPerson()) && !a.stillMember(c, tenant):
+		return api.TokenOwnerRemoved
 	}
-	return nil
+	return api.TokenActive
 }
 
-// Recent returns the caller of a token that was used lately, or nil.
-func (a *Authority) Recent(id string) *Caller {
-	for _, caller := range a.parsed.Values() {
-		if caller.TokenID == id {
-			return caller
-		}
-	}
-	return nil
+func (a *Authority) stillMember(c *Caller, tenant string) bool {
+	m := a.Directory.Load().MemberSince(tenant, c.Subject, c.IssuedAt)
+	return m.Role != 0 && (c.IsAgent() || !m.Service)
 }
 
-// Revoke ends a token for good. A zero expiry stands for the longest possible.
-func (a *Authority) Revoke(id string, expiresAt time.Time) error {
-	_, err := a.revoke(id, expiresAt)
-	return err
-}
-
-func (a *Authority) revoke(id string, until time.Time) (first bool, err error) {
-	if !tokenID.MatchString(id) {
-		return false, invalid("id", "A token's id is 26 capital letters and digits.")
-	}
-	if until.IsZero() {
-		until = a.Now().Add(MaxTTL)
-	}
-	// Memory first: if the disk is full, the token still stops working now.
-	_, already := a.revoked.Swap(id, true)
-	a.Directory.Alert()
-	return !already, a.index.Update(func(tx *gitstore.Tx) error {
-		return tx.Apply(revocations.Put(id, &revocation{id, until}))
+// OpensAny reports whether a person's token, unless it has ended as a whole, opens any tenant.
+func (a *Authority) OpensAny(person *Caller) bool {
+	return slices.ContainsFunc(a.Directory.Load().TenantsOf(person.Subject), func(t *config.Tenant) bool {
+		return !a.RevokedIn(t.ID, person.TokenID) && a.stillMember(person, t.ID)
 	})
+}
+
+// revokedInAll reports whether admins have left a person's token nothing to open, so that they are asked to sign in again.
+func (a *Authority) revokedInAll(person *Caller) bool {
+	_, somewhere := a.revokedSomewhere.Load(person.TokenID)
+	return somewhere && !a.OpensAny(person)
 }

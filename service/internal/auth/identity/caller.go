@@ -23,7 +23,11 @@ type Caller struct {
 	Tenant, Repository   string
 	Projects, Operations []string
 	// Tenants are those that a runner may serve.
-	Tenants             []string
+	Tenants []string
+	// MadeBy is the member who made it or signed in. It is empty for what the operator made.
+	MadeBy string
+	// Key is the fingerprint of the key that signed it.
+	Key                 string
 	IssuedAt, ExpiresAt time.Time
 }
 

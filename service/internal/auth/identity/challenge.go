@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
 	"time"
 
 	"anteroom/projection"
@@ -41,7 +42,7 @@ func (i *Issuer) Challenge(person *Caller, purpose string, shown [32]byte) api.C
 	body := make([]byte, nonceEnd, 2*shownEnd)
 	_, _ = rand.Read(body) // never fails
 	body = append(binary.BigEndian.AppendUint64(body, uint64(expires.Unix())), shown[:]...)
-	body = append(body, i.challengeMAC(person, purpose, body)...)
+	body = append(body, i.keys["human"][0].challengeMAC(person, purpose, body)...)
 	return api.Challenge{Challenge: challengeEncoding.EncodeToString(body), ExpiresAt: expires}
 }
 
@@ -51,8 +52,8 @@ func (i *Issuer) ReadChallenge(person *Caller, purpose, text string) (Challenge,
 		return Challenge{}, invalid("challenge", "Ask for a challenge first, and send it here.")
 	}
 	raw, err := challengeEncoding.DecodeString(text)
-	if err != nil || len(raw) <= shownEnd || !person.IsPerson() ||
-		!hmac.Equal(raw[shownEnd:], i.challengeMAC(person, purpose, raw[:shownEnd])) {
+	signed := func(k key) bool { return hmac.Equal(raw[shownEnd:], k.challengeMAC(person, purpose, raw[:shownEnd])) }
+	if err != nil || len(raw) <= shownEnd || !person.IsPerson() || !slices.ContainsFunc(i.keys["human"], signed) {
 		return Challenge{}, projection.Fail(projection.Forbidden, "This challenge was not issued to you for this action.").In("challenge")
 	}
 	return Challenge{
@@ -62,6 +63,6 @@ func (i *Issuer) ReadChallenge(person *Caller, purpose, text string) (Challenge,
 	}, nil
 }
 
-func (i *Issuer) challengeMAC(person *Caller, purpose string, body []byte) []byte {
-	return mac(i.keys["human"], "challenge", person.Subject, purpose, string(body))
+func (k key) challengeMAC(person *Caller, purpose string, body []byte) []byte {
+	return mac(k.secret, "challenge", person.Subject, purpose, string(body))
 }

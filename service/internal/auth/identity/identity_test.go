@@ -163,9 +163,9 @@ func TestARevocationIsKeptAsLongAsItsTokenCouldWork(t *testing.T) {
 		return n
 	}
 	short, long := st.Must(d.Authority.Human(st.Admin, time.Hour))(t), st.Must(d.Authority.Human(st.Admin, 366*day))(t)
-	require.NoError(t, d.Authority.Revoke(short.TokenID, short.ExpiresAt))
-	require.NoError(t, d.Authority.Revoke(long.TokenID, time.Time{}), "by its id alone")
-	require.Equal(t, projection.InvalidRequest, code(0, d.Authority.Revoke("no id", time.Time{})))
+	require.NoError(t, d.Authority.Revoke(identity.Revocation{ID: short.TokenID, Until: short.ExpiresAt}))
+	require.NoError(t, d.Authority.Revoke(identity.Revocation{ID: long.TokenID}), "by its id alone")
+	require.Equal(t, projection.InvalidRequest, code(0, d.Authority.Revoke(identity.Revocation{ID: "no id"})))
 
 	began := d.Clock.Now()
 	for _, step := range []struct {
@@ -191,7 +191,7 @@ func TestATokenWorksUntilItExpiresOrIsRevoked(t *testing.T) {
 			tokens, ends = append(tokens, st.Must(d.Authority.Human(st.Admin, life))(t)), append(ends, d.Clock.Now().Add(life))
 		case n == 1:
 			i := random.IntN(len(tokens))
-			require.NoError(t, d.Authority.Revoke(tokens[i].TokenID, tokens[i].ExpiresAt))
+			require.NoError(t, d.Authority.Revoke(identity.Revocation{ID: tokens[i].TokenID, Until: tokens[i].ExpiresAt}))
 			ends[i] = time.Time{}
 		case n == 2:
 			d.Clock.Advance(time.Minute)

@@ -2,9 +2,7 @@ package identity
 
 import (
 	"cmp"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"math"
 	"slices"
@@ -52,6 +50,7 @@ type claims struct {
 	Projects    []string `json:"projects,omitempty"`
 	Operations  []string `json:"operations,omitempty"`
 	Tenants     []string `json:"tenants,omitempty"`
+	MadeBy      string   `json:"by,omitempty"`
 }
 
 // Token is a signed credential and what it says.
@@ -63,7 +62,7 @@ type Token struct {
 // Issuer signs tokens, each kind with its own secret.
 type Issuer struct {
 	config *config.Config
-	keys   map[string][]byte
+	keys   map[string][]key
 	// Directory has the tenants that a token can name.
 	Directory *directory.Current
 	// Now is the clock.
@@ -72,14 +71,7 @@ type Issuer struct {
 
 // NewIssuer makes an Issuer.
 func NewIssuer(c *config.Config) *Issuer {
-	human, agent := []byte(c.HumanSecret.Reveal()), []byte(c.AgentSecret.Reveal())
-	keys := map[string][]byte{
-		"human": human, "agent": agent, "link": mac(human, "link"), "operator": mac(human, "operator", string(agent)),
-	}
-	if c.RunnerSecret.IsSet() {
-		keys["runner"] = []byte(c.RunnerSecret.Reveal())
-	}
-	return &Issuer{config: c, keys: keys, Directory: directory.NewCurrent(c.Tenants), Now: time.Now}
+	return &Issuer{config: c, keys: keysOf(c), Directory: directory.NewCurrent(c.Tenants), Now: time.Now}
 }
 
 // Human makes a person's token. It opens only the tenants that list the subject.
@@ -119,13 +111,16 @@ func (i *Issuer) Runner(name string, tenants []string, ttl time.Duration) (Token
 // Grant is what a member lets an agent do.
 type Grant struct {
 	Subject, Tenant, Repository string
-	Projects                    []string
+	// MadeBy is the member who asks, or empty for the operator.
+	MadeBy   string
+	Projects []string
 	// Operations defaults to read and propose.
 	Operations []string
 	TTL        time.Duration
 }
 
-// Agent makes the token that a tool holds.
+// Agent makes the token that a tool holds. Whether its member and its projects exist is
+// for the caller to find out, as a configuration does not show them all.
 func (i *Issuer) Agent(g Grant) (Token, error) {
 	known := []string{api.OperationRead, api.OperationPropose}
 	if g.Operations == nil {
@@ -134,38 +129,30 @@ func (i *Issuer) Agent(g Grant) (Token, error) {
 	if len(g.Operations) == 0 || slices.ContainsFunc(g.Operations, func(o string) bool { return !slices.Contains(known, o) }) {
 		return Token{}, invalid("operations", "An agent's operations are read, propose, or both.")
 	}
-	if err := i.checkGrant(g); err != nil {
-		return Token{}, err
+	if len(g.Projects) == 0 || len(g.Projects) > maxProjects {
+		return Token{}, invalid("projects", "An agent token names 1 to %d projects.", maxProjects)
+	}
+	for _, project := range g.Projects {
+		if project == api.RulesProject {
+			return Token{}, invalid("projects", "Only people propose rules, so no agent token names %s.", project)
+		}
+		if !names.IsID(project) {
+			return Token{}, invalid("projects", "Repository %s has no project %.80q.", g.Repository, project)
+		}
 	}
 	return i.sign("agent", g.Subject, cmp.Or(g.TTL, AgentTTL), claims{
-		Tenant: g.Tenant, Repository: g.Repository, Projects: g.Projects, Operations: g.Operations,
+		Tenant: g.Tenant, Repository: g.Repository, Projects: g.Projects, Operations: g.Operations, MadeBy: g.MadeBy,
 	})
 }
 
-func (i *Issuer) checkGrant(g Grant) error {
+// CheckPerson refuses a subject that is a service account wherever it is a member.
+func (i *Issuer) CheckPerson(subject string) error {
 	members := i.Directory.Load()
-	tenant := members.Tenant(g.Tenant)
-	if tenant == nil {
-		return invalid("tenant", "There is no tenant %q.", g.Tenant)
+	tenants := members.TenantsOf(subject)
+	if len(tenants) == 0 || slices.ContainsFunc(tenants, func(t *config.Tenant) bool { return !members.Member(t.ID, subject).Service }) {
+		return nil
 	}
-	if members.Role(g.Tenant, g.Subject) == 0 {
-		return invalid("subject", "%q is not a member of %s; an agent acts for a member.", g.Subject, g.Tenant)
-	}
-	at := slices.IndexFunc(tenant.Repositories, func(r config.Repository) bool { return r.ID == g.Repository })
-	if at < 0 {
-		return invalid("repository", "Tenant %s has no repository %q.", g.Tenant, g.Repository)
-	}
-	if len(g.Projects) == 0 || len(g.Projects) > maxProjects {
-		return invalid("projects", "An agent token names 1 to %d projects.", maxProjects)
-	}
-	// A Shared repository's projects are in its catalog, and one may be about to be proposed.
-	plain := tenant.Repositories[at].Layout
-	for _, project := range g.Projects {
-		if !names.IsID(project) || plain != nil && plain.Projects[project] == nil {
-			return invalid("projects", "Repository %s has no project %.80q.", g.Repository, project)
-		}
-	}
-	return nil
+	return invalid("subject", "%s is a service account: it holds agent tokens, and never signs in.", subject)
 }
 
 func (i *Issuer) sign(kind, subject string, ttl time.Duration, c claims) (Token, error) {
@@ -183,30 +170,36 @@ func (i *Issuer) sign(kind, subject string, ttl time.Duration, c claims) (Token,
 	}
 	token := jwt.NewWithClaims(jwt.SigningMethodHS256, c)
 	token.Header["kid"] = kind
-	bearer, err := token.SignedString(i.keys[kind])
-	return Token{bearer, *c.caller(kind)}, err
+	current := i.keys[kind][0]
+	bearer, err := token.SignedString(current.secret)
+	return Token{bearer, *c.caller(kind, current)}, err
 }
 
 // Parse checks a token's signature and shape, but not its expiry or revocation.
 func (i *Issuer) Parse(bearer string) (*Caller, error) {
-	var c claims
-	var kind string
-	_, err := jwt.ParseWithClaims(bearer, &c, func(t *jwt.Token) (any, error) {
-		if kind, _ = t.Header["kid"].(string); i.keys[kind] == nil {
-			return nil, errors.New("unknown kind")
+	for n := range maxKeys {
+		var c claims
+		var kind string
+		_, err := jwt.ParseWithClaims(bearer, &c, func(t *jwt.Token) (any, error) {
+			if kind, _ = t.Header["kid"].(string); n >= len(i.keys[kind]) {
+				return nil, errors.New("no such key")
+			}
+			return i.keys[kind][n].secret, nil
+		}, jwt.WithValidMethods([]string{"HS256"}), jwt.WithStrictDecoding(), jwt.WithoutClaimsValidation())
+		if err == nil && c.ExpiresAt != nil && c.ID != "" && slices.Equal(c.Audience, []string{"anteroom:" + kind}) {
+			return c.caller(kind, i.keys[kind][n]), nil
 		}
-		return i.keys[kind], nil
-	}, jwt.WithValidMethods([]string{"HS256"}), jwt.WithStrictDecoding(), jwt.WithoutClaimsValidation())
-	if err != nil || c.ExpiresAt == nil || c.ID == "" || !slices.Equal(c.Audience, []string{"anteroom:" + kind}) {
-		return nil, projection.Fail(projection.Unauthenticated, "The token was not issued by this service.")
+		if !errors.Is(err, jwt.ErrTokenSignatureInvalid) {
+			break
+		}
 	}
-	return c.caller(kind), nil
+	return nil, projection.Fail(projection.Unauthenticated, "The token was not issued by this service.")
 }
 
-func (c *claims) caller(kind string) *Caller {
+func (c *claims) caller(kind string, signer key) *Caller {
 	return &Caller{
 		Kind: kinds[kind], Subject: c.Subject, TokenID: c.ID, Tenant: c.Tenant, Repository: c.Repository,
-		Projects: c.Projects, Operations: c.Operations, Tenants: c.Tenants,
+		Projects: c.Projects, Operations: c.Operations, Tenants: c.Tenants, MadeBy: c.MadeBy, Key: signer.fingerprint,
 		IssuedAt: time.UnixMilli(c.IssuedMilli).UTC(), ExpiresAt: c.ExpiresAt.UTC(),
 	}
 }
@@ -218,10 +211,4 @@ func Seconds(n int64) time.Duration {
 
 func invalid(field, format string, args ...any) error {
 	return projection.Fail(projection.InvalidRequest, format, args...).In(field)
-}
-
-func mac(key []byte, parts ...string) []byte {
-	h := hmac.New(sha256.New, key)
-	h.Write([]byte(strings.Join(parts, "\x00")))
-	return h.Sum(nil)
 }

@@ -27,7 +27,7 @@ func (a *Authority) UseLink(linkToken string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	first, err := a.revoke(caller.TokenID, caller.ExpiresAt)
+	first, err := a.revoke(Revocation{ID: caller.TokenID, Until: caller.ExpiresAt})
 	switch {
 	case err != nil:
 		return "", err
@@ -48,8 +48,12 @@ func (a *Authority) SignIn(subject string) (*http.Cookie, error) {
 	if err != nil {
 		return nil, err
 	}
-	token, err := a.Human(subject, SignInTTL)
-	return a.Cookie("anteroom", token.Bearer, int(SignInTTL.Seconds())), err
+	token, err := a.sign("human", subject, SignInTTL, claims{MadeBy: subject})
+	if err != nil {
+		return nil, err
+	}
+	a.SignedIn(&token.Caller)
+	return a.Cookie("anteroom", token.Bearer, int(SignInTTL.Seconds())), nil
 }
 
 // SignedOut returns the cookie that ends a sign-in in the browser.
