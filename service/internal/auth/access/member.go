@@ -18,6 +18,10 @@ type Guard struct {
 	CheckToken func(*identity.Caller) error
 	// ExactSubjects is set when subjects are a provider's ids, which no other spelling matches.
 	ExactSubjects bool
+	// Revocations knows the people's tokens that one tenant has ended. It may be nil.
+	Revocations interface {
+		RevokedIn(tenant, tokenID string) bool
+	}
 }
 
 // Member is a person, or their agent, in one repository; or a person in a tenant as a whole.
@@ -48,7 +52,7 @@ func (g *Guard) Admit(caller *identity.Caller, tenant, repository string, refusa
 // who signs in under a service account's name is not that account.
 func (g *Guard) Membership(caller *identity.Caller, tenant string) directory.Member {
 	listed := g.Directory.Load().MemberSince(tenant, caller.Subject, caller.IssuedAt)
-	if g.ExactSubjects && listed.Subject != caller.Subject {
+	if g.ExactSubjects && listed.Subject != caller.Subject || g.Revocations != nil && g.Revocations.RevokedIn(tenant, caller.TokenID) {
 		return directory.Member{}
 	}
 	if caller.IsPerson() && !listed.Service || caller.IsAgent() && caller.Tenant == tenant {

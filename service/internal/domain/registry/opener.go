@@ -71,6 +71,9 @@ func (o Opener) OpenReview(ctx context.Context, caller *identity.Caller, id stri
 	return open(ctx, caller, o.registry.running.Load().ofReview(id))
 }
 
+// OfReview returns the repository that a review's id belongs to, or nil.
+func (g *Registry) OfReview(id string) *repository.Repository { return g.running.Load().ofReview(id) }
+
 func (s *running) ofReview(id string) *repository.Repository {
 	return s.byTag[id[:min(len(id), repository.TagLength)]]
 }

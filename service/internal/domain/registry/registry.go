@@ -74,7 +74,7 @@ type running struct {
 func New(life context.Context, o Options) (*Registry, error) {
 	g := &Registry{
 		life: life, root: o.Root, log: o.Log, machine: quota.NewMachine(o.Budget, o.MaxRequests, o.Root.Spool), tidying: make(chan struct{}, 1),
-		guard: &access.Guard{Directory: o.Authority.Directory, CheckToken: o.Authority.Check, ExactSubjects: o.Config.ExactSubjects()},
+		guard: &access.Guard{Directory: o.Authority.Directory, CheckToken: o.Authority.Check, Revocations: o.Authority, ExactSubjects: o.Config.ExactSubjects()},
 	}
 	g.env = &repository.Env{
 		PublicURL: o.Config.PublicURL(), DraftTTL: o.Config.DraftTTL, PollInterval: o.Config.PollInterval, RemoteTimeout: o.Config.RemoteTimeout,

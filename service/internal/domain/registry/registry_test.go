@@ -129,9 +129,11 @@ func TestMembersChangeUnderTheirHandles(t *testing.T) {
 		})))
 
 		require.NoError(t, propose(t, reed))
-		require.Equal(t, &answer{err: projection.Absent()}, poll(), "a removed member hears of nothing more")
+		heard := poll()
+		require.Empty(t, heard.events, "a removed member hears of nothing more")
+		require.Equal(t, projection.Unauthenticated, projection.CodeOf(heard.err))
 		require.Equal(t, projection.NotFound, projection.CodeOf(propose(t, cory)))
-		require.Equal(t, projection.NotFound, projection.CodeOf(propose(t, bot)))
+		require.Equal(t, projection.Unauthenticated, projection.CodeOf(propose(t, bot)))
 		require.Empty(t, d.Registry.Opener().Reachable(cory.Caller))
 	})
 }
