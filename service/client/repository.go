@@ -144,12 +144,12 @@ func (r Repository) Tokens(ctx context.Context, page api.Page) (api.TokenList, e
 	return get[api.TokenList](ctx, r.client, r.path("/tokens"), paged(page))
 }
 
-// CreateToken makes an agent token in the caller's name.
+// CreateToken makes an agent token in the caller's name, or a service account's.
 func (r Repository) CreateToken(ctx context.Context, in api.CreateToken) (api.IssuedToken, error) {
 	return post[api.IssuedToken](ctx, r.client, r.path("/tokens"), in)
 }
 
-// RevokeToken revokes an agent token by its id.
+// RevokeToken revokes a listed token by its id.
 func (r Repository) RevokeToken(ctx context.Context, id string) error {
 	_, _, err := r.client.read(ctx, request{method: http.MethodDelete, path: r.path("/tokens/" + url.PathEscape(id))})
 	return err

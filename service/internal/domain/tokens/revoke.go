@@ -1,45 +1,41 @@
 package tokens
 
 import (
-	"slices"
 	"time"
 
 	"anteroom/projection"
+	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/stored"
 )
 
-// A revocation takes effect before its audit entry is written, so that a full or
-// damaged repository cannot keep a token alive.
 const revoked = "token_revoked"
 
-// Revoke ends an agent token that was made in this repository.
+// Revoke ends a token that the caller sees listed. Another person's own token may
+// open other tenants too, so an admin ends it only in theirs.
 func (s *Service) Revoke(h *repository.Handle, id string) (err error) {
 	defer h.RecordRefusal(&err)
-	all, err := visible(h)
+	all, err := s.visible(h)
 	if err != nil {
 		return err
 	}
-	t := find(all, id)
-	if t == nil {
+	t, ok := all[id]
+	switch {
+	case !ok:
 		return projection.Absent()
+	case t.Kind == api.TokenRunner:
+		return access.Refuse(access.ManageAllTokens, access.Target{}, projection.Fail(projection.Forbidden, "Only the operator revokes a runner's token."))
+	case t.kind() == api.TokenAgent || t.heldBy(h.Caller.Subject):
+		return s.end(t, "", h.Actor())
 	}
-	if err := s.authority.Revoke(id, t.ExpiresAt); err != nil {
-		return err
-	}
-	repository.Of(h).Note(t.entry(revoked, h.Actor()))
-	return nil
+	return s.end(t, t.in.tenant, h.Actor())
 }
 
 // RevokeOwn ends the caller's own token or sign-in.
 func (s *Service) RevokeOwn(caller *identity.Caller) error {
-	if err := s.authority.Revoke(caller.TokenID, caller.ExpiresAt); err != nil {
-		return err
-	}
-	s.noteWhereItWorked(caller, stored.Actor(caller.Actor()))
-	return nil
+	return s.end(listedOf(caller), "", stored.Actor(caller.Actor()))
 }
 
 // RevokeAny lets the operator end any token, given its id or the whole of it. If
@@ -48,24 +44,18 @@ func (s *Service) RevokeAny(operator *identity.Caller, id string) error {
 	if err := access.CheckOperator(operator); err != nil {
 		return err
 	}
-	caller, notWhole := s.authority.Parse(id)
-	if notWhole == nil {
-		id = caller.TokenID
-	} else {
-		caller = s.authority.Recent(id)
-	}
-	if err := s.authority.Revoke(id, time.Time{}); err != nil {
-		return err
-	}
-	if caller != nil && s.noteWhereItWorked(caller, stored.Operator) {
-		return nil
-	}
-	for _, r := range s.registry.All() {
-		all, _ := recordsOf(r, "") // a repository that cannot be read is passed over
-		if t := find(all, id); t != nil {
-			r.Note(t.entry(revoked, stored.Operator))
-			return nil
+	if caller, notWhole := s.authority.Parse(id); notWhole == nil {
+		if hasRecord(caller) {
+			return s.end(listedOf(caller), "", stored.Operator)
 		}
+		id = caller.TokenID
+	}
+	all, _, _ := s.everything("") // what cannot be read must not keep a token alive
+	if t, ok := all[id]; ok {
+		return s.end(t, "", stored.Operator)
+	}
+	if err := s.authority.Revoke(identity.Revocation{ID: id, By: stored.Operator.Subject}); err != nil {
+		return err
 	}
 	for _, r := range s.registry.All() {
 		r.Note((&record{ID: id}).entry(revoked, stored.Operator))
@@ -73,22 +63,36 @@ func (s *Service) RevokeAny(operator *identity.Caller, id string) error {
 	return nil
 }
 
-// noteWhereItWorked reports whether there was any such repository. An agent's token
-// names its own, even after its owner has left.
-func (s *Service) noteWhereItWorked(token *identity.Caller, by stored.Actor) (noted bool) {
+func listedOf(c *identity.Caller) listed { return listed{recordOf(c), place{c.Tenant, c.Repository}} }
+
+// end revokes a token in one tenant or, with none, in all. That takes effect before anything
+// else is written, so that a full or damaged repository cannot keep a token alive.
+func (s *Service) end(t listed, tenant string, by stored.Actor) error {
+	token := t.caller(t.in)
+	var opened []*repository.Repository
 	for _, r := range s.registry.All() {
-		named := token.Tenant == r.TenantID && token.Repository == r.ID
-		if named || access.RunsFor(token, r.TenantID) || r.Admit(token) != nil {
-			r.Note(recordOf(token).entry(revoked, by))
-			noted = true
+		// An agent's token names its repository even after its owner has left.
+		if (tenant == "" || r.TenantID == tenant) && (placeOf(r) == t.in || access.RunsFor(token, r.TenantID) || r.Admit(token) != nil) {
+			opened = append(opened, r)
 		}
 	}
-	return noted
+	err := s.authority.Revoke(identity.Revocation{ID: t.ID, Tenant: tenant, Until: t.ExpiresAt, By: by.Subject})
+	if tenant == "" && !token.IsAgent() {
+		s.recordRevocation(everywhere, t.record)
+	}
+	for _, r := range opened {
+		if t.Kind != api.TokenRunner {
+			s.recordRevocation(placeOf(r), t.record)
+		}
+		r.Note(t.entry(revoked, by))
+	}
+	return err
 }
 
-func find(all []*record, id string) *record {
-	if at := slices.IndexFunc(all, func(t *record) bool { return t.ID == id }); at >= 0 {
-		return all[at]
-	}
-	return nil
+func (s *Service) recordRevocation(in place, t *record) {
+	// What one tenant knows of a person's token is not for the next.
+	bare := *t
+	bare.LastUsedAt, bare.Revoked = time.Time{}, nil
+	u, _ := s.track(in, &bare, 0)
+	s.save(in, u)
 }

@@ -2,61 +2,21 @@ package tokens_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/library"
-	"anteroom/service/internal/domain/tokens"
-	"anteroom/service/internal/testkit/domaintest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
-const (
-	handbook = "acme/handbook"
-	wiki     = "acme/wiki"
-	rival    = "rival/handbook"
-)
-
-var operator = api.Actor{Subject: "the operator"}
-
-type fixture struct {
-	*domaintest.Domain
-	*tokens.Service
-	t *testing.T
-}
-
-func start(t *testing.T) fixture {
-	d := domaintest.New(t, st.WithExecution(st.Options{MoreRepositories: []st.Fields{{"id": "wiki", "layout": st.PlainLayout()}}}))
-	return fixture{d, tokens.New(d.Authority, d.Registry), t}
-}
-
-// made is the contributor's agent token from the Access page. It has not been used.
-func (f fixture) made() *identity.Caller {
-	token := st.Must(f.Create(f.As(st.Contributor), api.CreateToken{Name: "Laptop", Projects: []string{"docs"}}))(f.t)
-	return st.Must(f.Authority.Parse(token.Bearer))(f.t)
-}
-
-// used is a token that the service has only seen in a request.
-func (f fixture) used(token identity.Token, err error) *identity.Caller {
-	require.NoError(f.t, err)
-	return st.Must(f.Authority.Verify(token.Bearer))(f.t)
-}
-
-func (f fixture) usedAgent() *identity.Caller {
-	return f.used(f.Authority.Agent(identity.Grant{Subject: st.Contributor, Tenant: st.Tenant, Repository: st.Repository, Projects: []string{"docs"}}))
-}
-
-func (f fixture) usedPerson() *identity.Caller { return f.used(f.Authority.Human(st.Contributor, 0)) }
-
-func (f fixture) byOperator(token *identity.Caller) error {
-	return f.RevokeAny(f.used(f.Authority.Operator()), token.TokenID)
-}
-
 // revocations returns the entry of each repository whose log has one. None may have two.
-func (f fixture) revocations() map[string]api.AuditEntry {
+func (f *fixture) revocations() map[string]api.AuditEntry {
 	all := map[string]api.AuditEntry{}
 	for _, admin := range []string{st.Admin, st.Stranger} {
 		for _, h := range f.Registry.Opener().Reachable(f.used(f.Authority.Human(admin, 0))) {
@@ -73,24 +33,24 @@ func (f fixture) revocations() map[string]api.AuditEntry {
 }
 
 func TestARevocationIsRecordedWhereTheTokenWorked(t *testing.T) {
-	onPage := func(subject string) func(fixture, *identity.Caller) error {
-		return func(f fixture, token *identity.Caller) error { return f.Revoke(f.As(subject), token.TokenID) }
+	onPage := func(subject string) func(*fixture, *identity.Caller) error {
+		return func(f *fixture, token *identity.Caller) error { return f.Revoke(f.As(subject), token.TokenID) }
 	}
-	unknown := func(f fixture) *identity.Caller { return f.Agent(st.Contributor).Caller }
+	unknown := func(f *fixture) *identity.Caller { return f.Agent(st.Contributor).Caller }
 	for name, c := range map[string]struct {
-		token  func(fixture) *identity.Caller
-		revoke func(fixture, *identity.Caller) error
+		token  func(*fixture) *identity.Caller
+		revoke func(*fixture, *identity.Caller) error
 		by     api.Actor
 		in     []string
 	}{
-		"by its owner":                  {fixture.made, onPage(st.Contributor), api.Actor{Subject: st.Contributor}, []string{handbook}},
-		"by an admin":                   {fixture.made, onPage(st.Admin), api.Actor{Subject: st.Admin}, []string{handbook}},
-		"an agent's own":                {fixture.usedAgent, fixture.RevokeOwn, api.Actor{Subject: st.Contributor, Agent: true}, []string{handbook}},
-		"a person's own":                {fixture.usedPerson, fixture.RevokeOwn, api.Actor{Subject: st.Contributor}, []string{handbook, wiki}},
-		"the operator, from the page":   {fixture.made, fixture.byOperator, operator, []string{handbook}},
-		"the operator, a used agent's":  {fixture.usedAgent, fixture.byOperator, operator, []string{handbook}},
-		"the operator, a used person's": {fixture.usedPerson, fixture.byOperator, operator, []string{handbook, wiki}},
-		"the operator, an unknown id":   {unknown, fixture.byOperator, operator, []string{handbook, wiki, rival}},
+		"by its owner":                  {(*fixture).made, onPage(st.Contributor), api.Actor{Subject: st.Contributor}, []string{handbook}},
+		"by an admin":                   {(*fixture).made, onPage(st.Admin), api.Actor{Subject: st.Admin}, []string{handbook}},
+		"an agent's own":                {(*fixture).usedAgent, (*fixture).RevokeOwn, api.Actor{Subject: st.Contributor, Agent: true}, []string{handbook}},
+		"a person's own":                {(*fixture).usedPerson, (*fixture).RevokeOwn, api.Actor{Subject: st.Contributor}, []string{handbook, wiki}},
+		"the operator, from the page":   {(*fixture).made, (*fixture).byOperator, operator, []string{handbook}},
+		"the operator, a used agent's":  {(*fixture).usedAgent, (*fixture).byOperator, operator, []string{handbook}},
+		"the operator, a used person's": {(*fixture).usedPerson, (*fixture).byOperator, operator, []string{handbook, wiki}},
+		"the operator, an unknown id":   {unknown, (*fixture).byOperator, operator, []string{handbook, wiki, rival}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := start(t)
@@ -125,4 +85,63 @@ func TestNobodyElseRevokesAToken(t *testing.T) {
 	require.Equal(t, projection.Forbidden, projection.CodeOf(f.RevokeAny(f.As(st.Admin).Caller, token.TokenID)))
 	require.NoError(t, f.Authority.Check(token))
 	require.Empty(t, f.revocations())
+}
+
+func TestAnAdminClosesOnlyTheirOwnTenantToAPersonsToken(t *testing.T) {
+	f := start(t)
+	f.changeMembers("rival", st.Contributor, config.Reader)
+	person, other := f.usedPerson(), f.usedPerson()
+	reached := func(c *identity.Caller) (tenants []string) {
+		for _, m := range f.Me(c).Tenants {
+			tenants = append(tenants, m.ID)
+		}
+		return tenants
+	}
+	open := f.Registry.Opener().Reachable(person)[0]
+
+	require.NoError(t, f.Revoke(f.As(st.Admin), person.TokenID))
+	require.Error(t, open.Check(access.See, access.Target{}), "a request that was waiting")
+	require.NotContains(t, f.revocations(), rival)
+	for range 2 {
+		require.NoError(t, f.Authority.Check(person))
+		require.Equal(t, []string{"rival"}, reached(person))
+		require.Equal(t, []string{st.Tenant, "rival"}, reached(other))
+		require.Equal(t, st.Admin, f.listed(f.As(st.Admin), person).RevokedBy)
+		theirs := f.listed(f.stranger(), person)
+		require.Equal(t, []any{api.TokenActive, ""}, []any{theirs.State, theirs.RevokedBy})
+		f.restart()
+	}
+
+	before := f.listed(f.As(st.Admin), person).LastUsedAt
+	f.Clock.Advance(time.Minute)
+	f.Used(person, "", "", "")
+	f.Used(person, st.Tenant, st.Repository, "")
+	require.Equal(t, before, f.listed(f.As(st.Admin), person).LastUsedAt, "what it does elsewhere is not this tenant's to know")
+
+	require.NoError(t, f.Revoke(f.stranger(), person.TokenID))
+	require.Equal(t, projection.Unauthenticated, projection.CodeOf(f.Authority.Check(person)), "with nothing left to open")
+}
+
+func TestPeopleEndTheirOwnTokensEverywhere(t *testing.T) {
+	f := start(t)
+	f.changeMembers("rival", st.Contributor, config.Reader)
+	person := f.usedPerson()
+	require.Equal(t, projection.NotFound, projection.CodeOf(f.Revoke(f.As(st.Reviewer), person.TokenID)))
+	require.NoError(t, f.Revoke(f.As(st.Contributor), person.TokenID))
+	require.Error(t, f.Authority.Check(person))
+	require.Equal(t, st.Contributor, f.listed(f.stranger(), person).RevokedBy)
+}
+
+func TestOnlyTheOperatorRevokesARunnersToken(t *testing.T) {
+	f := start(t)
+	runner := f.used(f.Authority.Runner(st.Contributor, []string{st.Tenant, "rival"}, 0))
+	require.Len(t, f.Audit("token_first_used"), 1)
+	seen := f.listed(f.As(st.Admin), runner)
+	require.Equal(t, []any{api.TokenRunner, false, []string(nil)}, []any{seen.Kind, seen.MayRevoke, seen.Tenants})
+	require.Equal(t, projection.Forbidden, projection.CodeOf(f.Revoke(f.As(st.Admin), runner.TokenID)))
+	require.Equal(t, projection.NotFound, projection.CodeOf(f.Revoke(f.As(st.Contributor), runner.TokenID)), "a member of the same name")
+	require.NoError(t, f.Authority.Check(runner))
+
+	require.NoError(t, f.byOperator(runner))
+	require.Equal(t, api.TokenRevoked, f.listed(f.As(st.Admin), runner).State)
 }

@@ -57,8 +57,8 @@ func credentials(repositories registry.Opener, t *tokens.Service) request.Handle
 	return request.Handlers{
 		"me":                func(_ req, caller *identity.Caller) (answer, error) { return request.OK(t.Me(caller), nil) },
 		"tokens.revoke_own": func(_ req, caller *identity.Caller) (answer, error) { return projection.Empty(), t.RevokeOwn(caller) },
-		"tokens.list": request.InRepository(repositories, paged(func(_ req, h handle, page api.Page) (answer, error) {
-			return request.OK(t.List(h, page))
+		"tokens.list": request.InRepository(repositories, paged(func(r req, h handle, page api.Page) (answer, error) {
+			return request.OK(t.List(h, r.Query.Get("kind"), page))
 		})),
 		"tokens.create": request.InRepository(repositories, withBody(func(_ req, h handle, in api.CreateToken) (answer, error) {
 			return request.Created(t.Create(h, in))

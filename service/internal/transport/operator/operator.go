@@ -1,5 +1,5 @@
 // Package operator is the transport for the operator's commands: backup, export,
-// verify, reclaim, and revoking any token.
+// verify, reclaim, and listing, checking and revoking tokens.
 package operator
 
 import (
@@ -36,6 +36,20 @@ func Handlers(m *maintenance.Service, t *tokens.Service) request.Handlers {
 		},
 		"maintenance.reclaim": func(r req, caller *identity.Caller) (answer, error) {
 			return request.OK(m.Reclaim(r.Context(), caller, r.Query.Get("tenant"), r.Query.Get("repository")))
+		},
+		"tokens.list_all": func(r req, caller *identity.Caller) (answer, error) {
+			page, err := request.Page(r)
+			if err != nil {
+				return answer{}, err
+			}
+			return request.OK(t.ListAll(caller, r.Query.Get("tenant"), page))
+		},
+		"tokens.check": func(r req, caller *identity.Caller) (answer, error) {
+			in, err := request.JSON[api.CheckToken](r)
+			if err != nil {
+				return answer{}, err
+			}
+			return request.OK(t.Check(r.Context(), caller, in))
 		},
 		"tokens.revoke_any": func(r req, caller *identity.Caller) (answer, error) {
 			in, err := request.JSON[api.Revoke](r)

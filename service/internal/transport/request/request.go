@@ -11,6 +11,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/registry"
+	"anteroom/service/internal/domain/tokens"
 )
 
 // Handler answers one row of the route table.
@@ -33,11 +34,16 @@ func InRepository(repositories registry.Opener, fn Within) Handler {
 	}
 }
 
-// Authenticate is authenticate, and also records a write that an agent tries on a
-// route for people, which no domain call gets to see.
-func Authenticate(authenticate func(*routeallow.Request) (*identity.Caller, error), repositories registry.Opener) func(*routeallow.Request) (*identity.Caller, error) {
+// Authenticate is authenticate, and also records each use of a token, and a write that
+// an agent tries on a route for people, which no domain call gets to see.
+func Authenticate(
+	authenticate func(*routeallow.Request) (*identity.Caller, error), repositories registry.Opener, credentials *tokens.Service,
+) func(*routeallow.Request) (*identity.Caller, error) {
 	return func(r *routeallow.Request) (*identity.Caller, error) {
 		caller, err := authenticate(r)
+		if caller != nil && !r.Route.Audience.Has(routeallow.Anyone) {
+			credentials.Used(caller, r.Param("tenant"), r.Param("repository"), r.Param("review"))
+		}
 		if err == nil {
 			return caller, nil
 		}

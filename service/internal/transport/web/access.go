@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/tokens"
 )
 
 var (
@@ -19,10 +21,10 @@ var (
 const secondsADay = 24 * 60 * 60
 
 type tokenForm struct {
-	Name     string
-	ReadOnly bool
-	Days     int
-	Projects []string
+	Name, Subject string
+	ReadOnly      bool
+	Days          int
+	Projects      []string
 }
 
 func (f tokenForm) Has(project string) bool { return slices.Contains(f.Projects, project) }
@@ -30,17 +32,37 @@ func (f tokenForm) Has(project string) bool { return slices.Contains(f.Projects,
 type snippet struct{ Label, Text string }
 
 type accessView struct {
-	Name, Next   string
-	Repositories []string
-	May          api.Actions
-	Problem      *projection.Problem
-	Issued       *api.IssuedToken
-	Snippets     []snippet
-	Form         tokenForm
-	Lifetimes    []int
-	Projects     []api.Project
-	Tokens       []api.Token
+	Name           string
+	Repositories   []string
+	May            api.Actions
+	Problem        *projection.Problem
+	Issued         *api.IssuedToken
+	Snippets       []snippet
+	Form           tokenForm
+	Lifetimes      []int
+	Projects       []api.Project
+	Choices        tokens.Choices
+	Agents, Others tokenTable
 }
+
+type tokenTable struct {
+	// ID is that of the table's heading.
+	ID, Repository, Next string
+	OfAll, OfAgents      bool
+	Tokens               []api.Token
+}
+
+var stateWords = map[api.TokenState]string{
+	api.TokenOwnerRemoved: "its owner was removed", api.TokenBeforeRestore: "ended by a restore", api.TokenSecretDropped: "its secret was replaced",
+}
+
+var kindWords = map[api.TokenKind]string{
+	api.TokenAgent: "From the command line", api.TokenHuman: "A person’s token", api.TokenSignIn: "Sign-in", api.TokenRunner: "A runner’s token",
+}
+
+func (tokenTable) Title(t api.Token) string { return cmp.Or(t.Name, kindWords[t.Kind]) }
+
+func (tokenTable) State(t api.Token) string { return cmp.Or(stateWords[t.State], string(t.State)) }
 
 func (v *pageRequest) access() (answer, error) {
 	all, wanted := v.Repositories.Reachable(v.caller), v.Query.Get("repository")
@@ -70,23 +92,38 @@ func (v *pageRequest) showAccess(h handle, k *accessView, status int) (answer, e
 	if k.Form.Days == 0 && len(k.Projects) > 0 {
 		k.Form = tokenForm{Days: 30, Projects: []string{k.Projects[0].ID}}
 	}
-	list, err := v.Tokens.List(h, api.Page{Cursor: v.Query.Get("cursor")})
-	if err != nil {
+	k.Choices = v.Tokens.Choices(h)
+	if k.Agents, err = v.tokenTable(h, k, "agent", "cursor"); err != nil {
 		return answer{}, err
 	}
-	k.Tokens, k.Next = list.Tokens, more("/access", list.Next, "repository", k.Name)
+	if k.Others, err = v.tokenTable(h, k, "sign_in,human,runner", "others"); err != nil {
+		return answer{}, err
+	}
 	return v.showAs(status, accessPage, "Access", k)
 }
 
+// tokenTable lists the tokens of some kinds, from where the query's parameter cursor says.
+func (v *pageRequest) tokenTable(h handle, k *accessView, kinds, cursor string) (tokenTable, error) {
+	list, err := v.Tokens.List(h, kinds, api.Page{Cursor: v.Query.Get(cursor)})
+	table := tokenTable{ID: "others", Repository: k.Name, OfAll: k.May.Has(api.MayManageAllTokens), OfAgents: kinds == "agent", Tokens: list.Tokens}
+	if table.OfAgents {
+		table.ID = "tokens"
+	}
+	if list.Next != "" {
+		table.Next = with("/access", "repository", k.Name, cursor, list.Next) + "#" + table.ID
+	}
+	return table, err
+}
+
 func (v *pageRequest) createToken(h handle) (answer, error) {
-	form := tokenForm{Name: v.field("name"), ReadOnly: v.field("may") == "read", Projects: v.HTTP.PostForm["project"]}
+	form := tokenForm{Name: v.field("name"), Subject: v.field("subject"), ReadOnly: v.field("may") == "read", Projects: v.HTTP.PostForm["project"]}
 	days, err := strconv.ParseUint(v.field("days"), 10, 16)
 	if form.Days = int(days); err != nil || days == 0 {
 		return answer{}, projection.Fail(projection.InvalidRequest, "A token lasts a whole number of days.").In("days")
 	}
-	in := api.CreateToken{Name: form.Name, Projects: form.Projects, TTLSeconds: int64(days) * secondsADay}
-	if form.ReadOnly {
-		in.Operations = []string{api.OperationRead}
+	in := api.CreateToken{Name: form.Name, Subject: form.Subject, Projects: form.Projects, TTLSeconds: int64(days) * secondsADay}
+	if in.Operations = []string{api.OperationRead}; !form.ReadOnly {
+		in.Operations = append(in.Operations, api.OperationPropose)
 	}
 	issued, err := v.Tokens.Create(h, in)
 	if err != nil {
