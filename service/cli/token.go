@@ -27,10 +27,11 @@ var tokenKinds = []string{"human", "agent", "runner"}
 // tokenFlags lists, for each use of the command, the flags that it needs and
 // those that it also takes. Any other is refused.
 var tokenFlags = map[string]struct{ needs, takes []string }{
-	"--kind human":  {[]string{"subject"}, []string{"kind", "ttl"}},
-	"--kind agent":  {[]string{"subject", "tenant", "repository", "project"}, []string{"kind", "ttl", "operations"}},
+	"--kind human":  {[]string{"subject"}, []string{"kind", "ttl", "url", "ca-file"}},
+	"--kind agent":  {[]string{"subject", "tenant", "repository", "project"}, []string{"kind", "ttl", "operations", "url", "ca-file"}},
 	"--kind runner": {[]string{"subject", "tenant"}, []string{"kind", "ttl"}},
-	"--link":        {[]string{"subject"}, []string{"kind", "ttl", "link"}},
+	"--link":        {[]string{"subject"}, []string{"kind", "ttl", "link", "url", "ca-file"}},
+	"--list":        {nil, []string{"list", "tenant", "url", "ca-file"}},
 	"--revoke":      {nil, []string{"revoke", "url", "ca-file"}},
 }
 
@@ -38,7 +39,7 @@ type tokenRequest struct {
 	identity.Grant
 	kind, revoke string
 	tenants      []string
-	link         bool
+	link, list   bool
 }
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -48,14 +49,17 @@ func (a *app) tokenCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "token",
-		Short: "Make a token or a sign-in link, or revoke a token",
+		Short: "Make a token or a sign-in link, or list or revoke tokens",
 		Long: `Prints one token. It needs the service's environment, but not its data root.
 
 A human token lasts an hour and can accept changes, so give tools an agent token,
 which lasts 30 days and never can. --link prints an address that signs a person in
-to the browser once. --revoke calls the running service.`,
+to the browser once. --list and --revoke call the running service, and so does a
+member or a project that the tenants file does not name. A token that was made here
+is listed once it has been used.`,
 		Example: `  anteroom token --link --subject ada@example.test
   anteroom token --kind agent --subject ada@example.test --tenant acme --repository handbook --project docs
+  anteroom token --list --tenant acme
   anteroom token --revoke - < leaked-token`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -69,7 +73,10 @@ to the browser once. --revoke calls the running service.`,
 			if command.Flags().Changed("revoke") {
 				return a.revoke(command.Context(), &c, cfg, r.revoke)
 			}
-			return a.issue(cfg, r)
+			if r.list {
+				return a.listTokens(command.Context(), &c, cfg, strings.Join(r.tenants, ""))
+			}
+			return a.issue(command.Context(), &c, cfg, r)
 		},
 	}
 	flags := command.Flags()
@@ -81,6 +88,7 @@ to the browser once. --revoke calls the running service.`,
 	flags.StringSliceVar(&r.Operations, "operations", nil, "a `LIST` of what an agent may do (default read,propose)")
 	flags.Var((*lifetime)(&r.TTL), "ttl", "how long it lasts, such as 8h or 90d")
 	flags.BoolVar(&r.link, "link", false, "print a person's one-use sign-in link")
+	flags.BoolVar(&r.list, "list", false, "list the tokens that the service knows of, newest first")
 	flags.StringVar(&r.revoke, "revoke", "", "revoke the token with this `ID`; - reads the token itself from standard input")
 	c.addAddressFlags(command)
 	complete(command, "kind", tokenKinds)
@@ -96,12 +104,16 @@ func (r *tokenRequest) check(command *cobra.Command) error {
 	switch {
 	case command.Flags().Changed("revoke"):
 		use = "--revoke"
+	case r.list && len(r.tenants) > 1:
+		return misuse("--list takes one tenant, or none for all")
+	case r.list:
+		use = "--list"
 	case r.link && r.kind != "" && r.kind != "human":
 		return misuse("--link signs a person in, so it does not go with %s", use)
 	case r.link:
 		use = "--link"
 	case r.kind == "":
-		return misuse("give --kind, --link or --revoke").withHint(`Run "anteroom token --help".`)
+		return misuse("give --kind, --link, --list or --revoke").withHint(`Run "anteroom token --help".`)
 	case r.kind == "agent" && len(r.tenants) > 1:
 		return misuse("an agent token names one tenant")
 	}
@@ -124,9 +136,10 @@ func (r *tokenRequest) check(command *cobra.Command) error {
 	return nil
 }
 
-func (a *app) issue(cfg *config.Config, r tokenRequest) (err error) {
+func (a *app) issue(ctx context.Context, c *connection, cfg *config.Config, r tokenRequest) (err error) {
 	var token identity.Token
-	switch issuer := identity.NewIssuer(cfg); {
+	issuer := identity.NewIssuer(cfg)
+	switch {
 	case r.link:
 		token, err = issuer.Link(r.Subject, r.TTL)
 	case r.kind == "human":
@@ -134,16 +147,22 @@ func (a *app) issue(cfg *config.Config, r tokenRequest) (err error) {
 	case r.kind == "runner":
 		token, err = issuer.Runner(r.Subject, r.tenants, r.TTL)
 	default:
-		r.Tenant = strings.Join(r.tenants, "")
+		if r.Tenant = strings.Join(r.tenants, ""); r.Tenant == "" {
+			return misuse("--tenant is empty")
+		}
 		token, err = issuer.Agent(r.Grant)
+	}
+	warning := ""
+	if err == nil && r.kind != "runner" {
+		warning, err = a.checkNames(ctx, c, cfg, issuer, r.Grant)
 	}
 	if known, ok := errors.AsType[*projection.Error](err); ok {
 		return misuse("%s", known.Detail)
 	} else if err != nil {
 		return err
 	}
-	if r.kind != "runner" && !isMember(cfg, r.Subject) {
-		a.warnf("%s is a member of no tenant, so this opens nothing yet", r.Subject)
+	if warning != "" {
+		a.warnf("%s", warning)
 	}
 	answer := map[string]any{"id": token.TokenID, "subject": token.Subject, "expires_at": token.ExpiresAt.UTC()}
 	answer[map[bool]string{true: "link", false: "token"}[r.link]] = token.Bearer
@@ -152,12 +171,6 @@ func (a *app) issue(cfg *config.Config, r tokenRequest) (err error) {
 		if isTerminal(a.stdout) {
 			a.warnf("its id is %s, and it expires at %s", token.TokenID, token.ExpiresAt.Local().Format(time.DateTime))
 		}
-	})
-}
-
-func isMember(cfg *config.Config, subject string) bool {
-	return slices.ContainsFunc(cfg.Tenants, func(t config.Tenant) bool {
-		return slices.ContainsFunc(t.Members, func(m config.Member) bool { return m.Subject == subject })
 	})
 }
 
