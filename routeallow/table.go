@@ -40,12 +40,14 @@ var operatorRoutes = []Route{
 	hub("GET /metrics", Health, "metrics"),
 	hub("GET /api/v1/diagnostics/isolation", Health, "diagnostics"),
 	hub("POST /api/v1/revocations", Operator, "tokens.revoke_any").body(smallBody),
+	hub("GET /api/v1/tokens", Operator, "tokens.list_all").paged("tenant"),
+	hub("POST /api/v1/token-checks", Operator, "tokens.check").body(smallBody),
 }
 
 var accessRoutes = []Route{
 	hub("GET /api/v1/me", members, "me"),
 	hub("DELETE /api/v1/me/token", members, "tokens.revoke_own"),
-	hub("GET "+repository+"/tokens", Human, "tokens.list").paged(),
+	hub("GET "+repository+"/tokens", Human, "tokens.list").paged("kind"),
 	hub("POST "+repository+"/tokens", Human, "tokens.create").body(smallBody),
 	hub("DELETE "+repository+"/tokens/{token}", Human, "tokens.revoke"),
 }

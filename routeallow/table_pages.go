@@ -34,7 +34,7 @@ var pageRoutes = []Route{
 	hub("POST "+libraryPage+"/reverts", Human, "form.revert").form(smallBody),
 	hub("POST "+libraryPage+"/rewrite", Human, "form.rewrite").form(smallBody),
 
-	hub("GET /access", Human, "page.access").page("repository", "cursor"),
+	hub("GET /access", Human, "page.access").page("repository", "cursor", "others"),
 	hub("POST "+accessPage+"/tokens", Human, "form.token").form(smallBody),
 	hub("POST "+accessPage+"/revocations", Human, "form.revocation").form(smallBody),
 	hub("GET "+accessPage+"/audit", Human, "page.audit").page("cursor"),

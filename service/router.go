@@ -12,7 +12,6 @@ import (
 	"anteroom/service/internal/domain/maintenance"
 	"anteroom/service/internal/domain/members"
 	"anteroom/service/internal/domain/search"
-	"anteroom/service/internal/domain/tokens"
 	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/host/connections"
 	"anteroom/service/internal/host/posture"
@@ -25,7 +24,7 @@ import (
 
 // router gives every row of the route table its handler.
 func (in *instance) router(life context.Context, authority *identity.Authority) (http.Handler, error) {
-	indexes, repositories, credentials := search.New(in.budget.SearchBytes()), in.registry.Opener(), tokens.New(authority, in.registry)
+	indexes, repositories, credentials := search.New(in.budget.SearchBytes()), in.registry.Opener(), in.tokens
 	people := members.New(life, in.registry, authority.Now)
 	pages := &web.Transport{
 		Life: life, PublicURL: in.config.PublicURL(), OIDC: in.config.OIDC, SignIns: authority,
@@ -43,7 +42,7 @@ func (in *instance) router(life context.Context, authority *identity.Authority) 
 
 	return routeallow.New(routeallow.Options[*identity.Caller]{
 		Host: in.config.PublicHost, TrustedProxies: in.config.TrustedProxies, Projector: in.projector, Begin: begin,
-		Authenticate: request.Authenticate(authority.Authenticate, repositories), Handlers: request.Admit(repositories, handlers),
+		Authenticate: request.Authenticate(authority.Authenticate, repositories, credentials), Handlers: request.Admit(repositories, handlers),
 		ExecutionReason: posture.Refusal(in.config), ErrorPage: pages.ErrorPage,
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"anteroom/service/internal/domain/migrate"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/runs"
+	"anteroom/service/internal/domain/tokens"
 	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/host/connections"
 	"anteroom/service/internal/host/posture"
@@ -49,6 +50,7 @@ type instance struct {
 	root      *dataroot.Root
 	registry  *registry.Registry
 	runs      *runs.Service
+	tokens    *tokens.Service
 
 	confinement api.Confinement
 }
@@ -98,6 +100,8 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 
 	in.registry.Start()
 	defer in.registry.Stop()
+	in.tokens.Start()
+	defer in.tokens.Stop()
 	defer in.runs.Close()
 	defer stop()
 	return in.serve(life, server, listener)
@@ -148,6 +152,7 @@ func (in *instance) wire(life context.Context, root *dataroot.Root) (http.Handle
 		return nil, err
 	}
 	in.runs = runs.New(life, runs.Options{Enabled: in.config.RunnerSecret.IsSet(), Registry: in.registry, Authority: authority, Log: log})
+	in.tokens = tokens.New(authority, in.registry, root.Index(), log)
 	in.metrics.watch(in.registry)
 	in.metrics.watchBudget(in.budget, in.open)
 	return in.router(life, authority)

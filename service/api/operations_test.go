@@ -47,11 +47,13 @@ var operations = map[routeallow.Operation]operation{
 	"members.remove": {"Remove a member, and end their tokens in the tenant", nil, 204, nil},
 
 	"me":                {"Describe the caller", nil, 200, api.Me{}},
-	"tokens.list":       {"List agent tokens", nil, 200, api.TokenList{}},
-	"tokens.create":     {"Make an agent token in the caller's name", api.CreateToken{}, 201, api.IssuedToken{}},
-	"tokens.revoke":     {"Revoke an agent token", nil, 204, nil},
+	"tokens.list":       {"List the tokens that open a repository: agents', or those of another kind, or all", nil, 200, api.TokenList{}},
+	"tokens.create":     {"Make an agent token in the caller's name, or a service account's", api.CreateToken{}, 201, api.IssuedToken{}},
+	"tokens.revoke":     {"Revoke a listed token", nil, 204, nil},
 	"tokens.revoke_own": {"Revoke the caller's token", nil, 204, nil},
 	"tokens.revoke_any": {"Revoke any token by its id", api.Revoke{}, 204, nil},
+	"tokens.list_all":   {"List every token that the service knows of", nil, 200, api.TokenList{}},
+	"tokens.check":      {"Check the names in a token that the operator is about to make", api.CheckToken{}, 200, api.TokenCheck{}},
 
 	"repository.get":             {"Give a repository's condition", nil, 200, api.Repository{}},
 	"repository.refresh":         {"Read the remote now, and answer when that is done", nil, 200, api.Repository{}},

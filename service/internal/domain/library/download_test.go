@@ -35,7 +35,7 @@ func TestADownloadStaysOnItsRevisionAndEndsWithItsToken(t *testing.T) {
 	got = nil
 	err := library.Download(t.Context(), agent, "", in, writerFunc(func(p []byte) {
 		if got == nil {
-			require.NoError(t, tokens.New(d.Authority, d.Registry).RevokeOwn(agent.Caller))
+			require.NoError(t, tokens.New(d.Authority, d.Registry, d.Root.Index(), d.Log).RevokeOwn(agent.Caller))
 		}
 		got = append(got, p...)
 	}))
