@@ -86,6 +86,8 @@ func Open(path string, options ...Option) (*Root, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
+	// On a nearly full disk, reads get their room before any write can take it. The first of them tries again.
+	_, _ = r.emptyFile()
 	return r, nil
 }
 
