@@ -114,7 +114,8 @@ func (s *team) requireContent() {
 	require.Equal(t, []any{want.Title, want.Head, want.Files, true}, []any{open.Title, open.Head, open.Files, open.NeedsChanges})
 	require.Equal(t, s.released.Comments, st.Must(ada.Comments(ctx, open.ID, api.Page{}))(t).Comments)
 	require.Equal(t, open.ID, st.Must(ada.Run(s.released.Run).Get(ctx))(t).Proposal)
-	require.Equal(t, `Laptop café <b> & "x" 日本`, st.Must(ada.Tokens(ctx, api.Page{}))(t).Tokens[0].Name)
+	token := st.Must(ada.Tokens(ctx, api.Page{}))(t).Tokens[0]
+	require.Equal(t, []any{`Laptop café <b> & "x" 日本`, api.TokenAgent, token.Subject, api.TokenRevoked}, []any{token.Name, token.Kind, token.CreatedBy, token.State})
 	st.Refused(s.With(s.released.RevokedToken).Get(ctx))(t, projection.Unauthenticated)
 }
 

@@ -65,6 +65,11 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	}
 	st.Refused(s.As(st.Stranger).Client.Repository("rival", st.Repository).Propose(ctx, change))(t, projection.StorageFull)
 	require.Equal(t, "acknowledged\n", ada.Text("docs/a.md"))
+	// This repository has no file yet, so nothing can be recorded in it.
+	theirs := func(token string) client.Repository { return s.Client(token).Repository("rival", st.Repository) }
+	late := st.Must(s.Issuer.Agent(identity.Grant{Subject: st.Stranger, Tenant: "rival", Repository: st.Repository, Projects: []string{"docs"}}))(t)
+	st.Must(theirs(late.Bearer).Get(ctx))(t)
+	require.Equal(t, late.TokenID, st.Must(theirs(s.Token(st.Stranger)).Tokens(ctx, api.Page{}))(t).Tokens[0].ID)
 
 	fmt.Fprintln(input)
 	st.Must(fmt.Fscanln(output, new(string)))(t)
