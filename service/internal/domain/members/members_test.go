@@ -159,7 +159,9 @@ func TestLosingAccessEndsWaitsAtOnce(t *testing.T) {
 		"a removal": func(f *fixture, _ *identity.Caller) error {
 			return f.Authority.Directory.Remove(st.Tenant, st.Admin, bo) // with no audit entry, which would wake a wait by itself
 		},
-		"a revocation": func(f *fixture, c *identity.Caller) error { return f.Authority.Revoke(c.TokenID, c.ExpiresAt) },
+		"a revocation": func(f *fixture, c *identity.Caller) error {
+			return f.Authority.Revoke(identity.Revocation{ID: c.TokenID, Until: c.ExpiresAt})
+		},
 		"expiry": func(f *fixture, _ *identity.Caller) error {
 			f.Clock.Advance(time.Second)
 			time.Sleep(time.Second)
