@@ -37,6 +37,9 @@ type Config struct {
 
 	DataRoot string
 	Tenants  []Tenant
+	// TenantsFile is where they were read, and NamedFiles are the files that it names.
+	TenantsFile string
+	NamedFiles  []string
 
 	PollInterval  time.Duration
 	RemoteTimeout time.Duration
@@ -44,6 +47,8 @@ type Config struct {
 	LogLevel      slog.Level
 
 	sensitive []Secret
+	// source gives a loader that has read the environment. No formatter looks into a function.
+	source func() *loader
 }
 
 // Tenant is one team, which shares nothing with any other.

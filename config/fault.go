@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -27,6 +28,19 @@ func (f Faults) Error() string {
 		fmt.Fprintf(&text, "\n  %s: %s", fault.Where, fault.Problem)
 	}
 	return text.String()
+}
+
+// JoinFaults gathers errors that are Faults or nil. It returns nil if there is no fault.
+func JoinFaults(errs ...error) error {
+	var all Faults
+	for _, err := range errs {
+		faults, _ := errors.AsType[Faults](err)
+		all = append(all, faults...)
+	}
+	if all == nil {
+		return nil
+	}
+	return all
 }
 
 func (l *loader) fault(where, format string, args ...any) {

@@ -21,11 +21,23 @@ var clientVariables = []string{prefix + "URL", prefix + "TOKEN"}
 
 // Load validates environ, given as by os.Environ, and every file that it
 // names. Its error is Faults.
-func Load(environ []string) (*Config, error) { return load(environ, true) }
+func Load(environ []string) (*Config, error) { return load(environ, everything) }
 
 // LoadWithoutDataRoot is Load for commands that never open the data root, and
 // may run where it is absent or belongs to another user.
-func LoadWithoutDataRoot(environ []string) (*Config, error) { return load(environ, false) }
+func LoadWithoutDataRoot(environ []string) (*Config, error) { return load(environ, withoutDataRoot) }
+
+// LoadWithoutTenants also leaves out the tenants file, for commands that must work while
+// it has faults.
+func LoadWithoutTenants(environ []string) (*Config, error) { return load(environ, withoutTenants) }
+
+type extent int
+
+const (
+	everything extent = iota
+	withoutDataRoot
+	withoutTenants
+)
 
 type loader struct {
 	config  *Config
@@ -34,9 +46,14 @@ type loader struct {
 	secrets []locatedSecret
 	remotes map[string]int // a remote's identity → its line
 	faults  Faults
+
+	occasion occasion
+	files    []string // those that have been read
+	// writing is set if one was being written, and writersUnknown if the kernel would not say.
+	writing, writersUnknown bool
 }
 
-func load(environ []string, withDataRoot bool) (*Config, error) {
+func load(environ []string, wanted extent) (*Config, error) {
 	l := &loader{
 		config:  &Config{},
 		environ: env.ToMap(environ),
@@ -45,21 +62,22 @@ func load(environ []string, withDataRoot bool) (*Config, error) {
 	}
 	l.profile()
 	l.network()
-	l.dataRoot(withDataRoot)
+	l.dataRoot(wanted == everything)
 	l.administrators()
 	l.serviceSecrets()
 	l.timingsAndLogLevel()
 	l.confinement()
 	l.memoryLimit()
 	l.oidc()
-	l.tenants()
+	if wanted == withoutTenants {
+		l.config.source, l.known = l.clone().clone, append(l.known, tenantsVariable)
+	} else {
+		l.tenantsFile()
+	}
 
 	l.checkSecretsDiffer()
 	l.unknownVariables()
-	if len(l.faults) > 0 {
-		return nil, l.redactedFaults()
-	}
-	return l.config, nil
+	return l.result()
 }
 
 // parse fills a struct of strings, tagged `env:"NAME"` without the prefix.

@@ -8,11 +8,14 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"anteroom/deploy/evidence"
 	"anteroom/deploy/evidence/receipt"
@@ -22,9 +25,11 @@ func TestComposeServesHTTPSWithOneCommand(t *testing.T) {
 	t.Parallel()
 	dir, publish := t.TempDir(), freeAddress(t)
 	host := strings.Replace(publish, "127.0.0.1", "localhost", 1)
+	// A copy, to be edited.
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "deploy", "compose"), os.DirFS("compose")))
 	program := []string{
 		"env", "IMAGE=" + image(t), "PUBLIC_HOST=" + host, "PUBLISH=" + publish,
-		"docker-compose", "--file", "compose/compose.yaml", "--project-name", "anteroom-test",
+		"docker-compose", "--file", filepath.Join(dir, "deploy", "compose", "compose.yaml"), "--project-name", "anteroom-test",
 	}
 	compose := func(args ...string) string {
 		t.Helper()
@@ -76,6 +81,14 @@ func TestComposeServesHTTPSWithOneCommand(t *testing.T) {
 		}
 	})
 
+	t.Run("a replaced tenants file is reloaded", func(t *testing.T) {
+		name := filepath.Join(dir, "deploy", "compose", "tenants", "tenants.yaml")
+		require.NoError(t, os.Rename(write(t, dir, "saved", withJoiner(t, read(t, name))), name))
+		require.Contains(t, compose("exec", "-T", "anteroom", "anteroom", "status"), joinerAdded)
+		require.Contains(t, compose("exec", "-T", "anteroom", "anteroom", "reload"), joinerAdded)
+		require.NotContains(t, compose("exec", "-T", "anteroom", "anteroom", "status"), "own secrets")
+	})
+
 	// New containers keep the certificate, the secrets and the data.
 	compose("down")
 	compose("up", "--detach")
@@ -99,4 +112,25 @@ func TestComposeServesHTTPSWithOneCommand(t *testing.T) {
 	if !strings.Contains(call(http.MethodGet, "/proposals?state=draft", "", http.StatusOK), `"First"`) {
 		t.Error("the restore lost the proposal")
 	}
+}
+
+func TestAMountOfTheFileAloneIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	dir, tenants := t.TempDir(), read(t, "compose/tenants/tenants.yaml")
+	name := write(t, dir, "tenants.yaml", tenants)
+	argv := []string{"docker", "run", "--detach", "--pull=never", "--network=none", "--volume", name + ":/etc/anteroom/tenants.yaml:ro"}
+	for _, variable := range []string{
+		"PROFILE=hosted", "PUBLIC_HOST=localhost:8443", "LISTEN=127.0.0.1:8443", "ADMIN_SUBJECTS=admin@example.test", "TENANTS_FILE=/etc/anteroom/tenants.yaml",
+		"HUMAN_SECRET=" + newSecret(), "AGENT_SECRET=" + newSecret(), "HEALTH_SECRET=" + newSecret(),
+	} {
+		argv = append(argv, "--env", "ANTEROOM_"+variable)
+	}
+	id := run(t, append(argv, image(t))...)
+	t.Cleanup(func() { run(t, "docker", "rm", "--force", id) })
+	eventually(t, "nothing has changed", "docker", "exec", id, "anteroom", "reload")
+
+	require.NoError(t, os.Rename(write(t, dir, "saved", withJoiner(t, tenants)), name))
+	output, err := try("", "docker", "exec", id, "anteroom", "reload")
+	require.EqualError(t, err, "exit status 2")
+	require.Contains(t, output, "mount its folder instead")
 }

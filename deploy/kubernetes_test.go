@@ -5,6 +5,8 @@ package deploy
 import (
 	"crypto/rand"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -12,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"anteroom/service/selfsigned"
 )
@@ -49,7 +53,7 @@ type pod struct {
 	Containers         []struct {
 		EnvFrom                                     []struct{ ConfigMapRef struct{ Name string } }
 		Env                                         []struct{ Name, Value string }
-		VolumeMounts                                []struct{ Name, MountPath string }
+		VolumeMounts                                []struct{ Name, MountPath, SubPath string }
 		StartupProbe, ReadinessProbe, LivenessProbe struct{ Exec struct{ Command []string } }
 	}
 	Volumes []struct {
@@ -108,6 +112,37 @@ func TestKubernetesAdmitsTheManifests(t *testing.T) {
 	}
 }
 
+// project fills a volume as the kubelet does: in a new folder, to which it turns the link ..data.
+func project(t *testing.T, volume string, files map[string]string) {
+	link, version := filepath.Join(volume, "..data"), ".."+rand.Text()
+	for name, content := range files {
+		write(t, volume, filepath.Join(version, name), content)
+	}
+	old, err := filepath.EvalSymlinks(link)
+	require.NoError(t, errors.Join(os.Symlink(version, link+"_tmp"), os.Rename(link+"_tmp", link)))
+	if err == nil {
+		require.NoError(t, os.RemoveAll(old))
+	}
+}
+
+func TestAChangeOfTenantsLeavesThePodsAlone(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("kubernetes")))
+	sets := func() []string {
+		documents := strings.Split(run(t, "kubectl", "kustomize", dir), "\n---\n")
+		return slices.DeleteFunc(documents, func(d string) bool { return !strings.Contains(d, "kind: StatefulSet") })
+	}
+	before := sets()
+	require.Len(t, before, 2)
+	for _, name := range []string{"one/tenants.yaml", "two/tenants.yaml"} {
+		write(t, dir, name, withJoiner(t, read(t, filepath.Join(dir, name))))
+	}
+	require.Equal(t, before, sets())
+	write(t, dir, "one/kustomization.yaml", strings.Replace(read(t, "kubernetes/one/kustomization.yaml"), "=ada@", "=abe@", 1))
+	require.NotEqual(t, before, sets(), "a changed variable needs a restart")
+}
+
 // startPod does with Docker what a kubelet would: the same variables, mounts, owners and probes.
 func startPod(t *testing.T, p pod, configMap func(name string) map[string]string) {
 	if p.EnableServiceLinks == nil || *p.EnableServiceLinks || p.SecurityContext.FSGroupChangePolicy != "OnRootMismatch" {
@@ -122,9 +157,8 @@ func startPod(t *testing.T, p pod, configMap func(name string) map[string]string
 		argv = append(argv, "--env", variable.Name+"="+variable.Value)
 	}
 	cert, key := selfsigned.New(time.Hour, "anteroom.example.test")
-	secret := func() string { return rand.Text() + rand.Text() }
 	volumes := map[string]map[string]string{
-		"secrets": {"human.secret": secret(), "agent.secret": secret(), "health.secret": secret()},
+		"secrets": {"human.secret": newSecret(), "agent.secret": newSecret(), "health.secret": newSecret()},
 		"tls":     {"tls.crt": string(cert), "tls.key": string(key)},
 	}
 	for _, volume := range p.Volumes {
@@ -133,14 +167,14 @@ func startPod(t *testing.T, p pod, configMap func(name string) map[string]string
 		}
 	}
 	for volume, files := range volumes {
-		for name, content := range files {
-			write(t, dir, filepath.Join(volume, "..data", name), content)
+		project(t, filepath.Join(dir, volume), files)
+		for name := range files {
 			run(t, "ln", "-s", "..data/"+name, filepath.Join(dir, volume, name))
 		}
 	}
 	run(t, "install", "-d", "-m", "2775", "-g", "65532", dir+"/data", dir+"/data/lost+found")
 	for _, mount := range c.VolumeMounts {
-		argv = append(argv, "--volume", filepath.Join(dir, mount.Name)+":"+mount.MountPath)
+		argv = append(argv, "--volume", filepath.Join(dir, mount.Name, mount.SubPath)+":"+mount.MountPath)
 	}
 	id := run(t, append(argv, image(t))...)
 	t.Cleanup(func() {
@@ -152,6 +186,17 @@ func startPod(t *testing.T, p pod, configMap func(name string) map[string]string
 	for _, probe := range [][]string{c.StartupProbe.Exec.Command, c.ReadinessProbe.Exec.Command, c.LivenessProbe.Exec.Command} {
 		eventually(t, "ok", slices.Concat([]string{"docker", "exec", id}, probe)...)
 	}
+
+	// The command starts first, as the kubelet takes a while to bring a change.
+	reloaded := make(chan string)
+	go func() {
+		output, err := try("", "docker", "exec", id, "anteroom", "reload", "--wait", "3m")
+		reloaded <- fmt.Sprint(output, err)
+	}()
+	eventually(t, "maintenance.preview_reload", "docker", "logs", id)
+	project(t, filepath.Join(dir, "tenants"), map[string]string{"tenants.yaml": withJoiner(t, volumes["tenants"]["tenants.yaml"])})
+	require.Contains(t, <-reloaded, joinerAdded)
+
 	run(t, "docker", "restart", id)
 	eventually(t, "ok", slices.Concat([]string{"docker", "exec", id}, c.StartupProbe.Exec.Command)...)
 }

@@ -6,6 +6,7 @@ package deploy
 
 import (
 	"context"
+	"crypto/rand"
 	"net"
 	"os"
 	"os/exec"
@@ -104,4 +105,18 @@ func write(t *testing.T, dir, name, content string) string {
 		t.Fatal(err)
 	}
 	return name
+}
+
+func newSecret() string { return rand.Text() + rand.Text() }
+
+const joinerAdded = "member joiner@example.test added (reader)"
+
+// withJoiner adds a member to the first tenant of a tenants file.
+func withJoiner(t *testing.T, tenants string) string {
+	t.Helper()
+	before, after, found := strings.Cut(tenants, "    members:\n")
+	if !found {
+		t.Fatalf("no members in %s", tenants)
+	}
+	return before + "    members:\n      - {subject: joiner@example.test, role: reader}\n" + after
 }

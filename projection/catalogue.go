@@ -44,6 +44,7 @@ const (
 	NoChange              Code = "no_change"
 	KeyReused             Code = "idempotency_key_reused"
 	PolicyRefused         Code = "policy_refused"
+	InvalidConfiguration  Code = "invalid_configuration"
 	RateLimited           Code = "rate_limited"
 	Internal              Code = "internal"
 	ExecutionUnavailable  Code = "execution_unavailable"
@@ -90,6 +91,7 @@ var catalogue = map[Code]entry{
 	NoChange:              {http.StatusUnprocessableEntity, false, "Nothing would change"},
 	KeyReused:             {http.StatusUnprocessableEntity, false, "The idempotency key belongs to another request"},
 	PolicyRefused:         {http.StatusUnprocessableEntity, false, "A policy field cannot be enforced"},
+	InvalidConfiguration:  {http.StatusUnprocessableEntity, false, "The tenants file cannot be put in force"},
 	RateLimited:           {http.StatusTooManyRequests, true, "Too many requests"},
 	Internal:              {http.StatusInternalServerError, false, "The service failed"},
 	ExecutionUnavailable:  {http.StatusNotImplemented, false, "Execution is unavailable"},

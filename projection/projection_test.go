@@ -111,3 +111,15 @@ func TestNoHandlerCanAnswerAroundProjection(t *testing.T) {
 	// The three libraries that speak a protocol of their own, each behind Delegate.
 	require.Equal(t, []string{"../service/internal/transport/httpapi/runs.go", "../service/internal/transport/mcp/mcp.go", "../service/metrics.go"}, found)
 }
+
+func TestWhatIsHiddenLaterJoinsWhatWasHiddenBefore(t *testing.T) {
+	var lines strings.Builder
+	p := projection.New(projection.Options{Log: &lines, Sensitive: []string{secret}})
+	log := p.Logger().With("made", "earlier")
+	p.Hide([]string{secret + "-and-longer", "a-rotated-one"})
+	const text = secret + " " + secret + "-and-longer a-rotated-one."
+	log.Info("seen", "text", text)
+	const want = "[redacted] [redacted] [redacted]."
+	require.Contains(t, lines.String(), want)
+	require.Equal(t, want, p.Problem("id", projection.Fail(projection.InvalidRequest, text)).Detail)
+}

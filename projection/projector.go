@@ -34,7 +34,7 @@ type Options struct {
 // Projector writes responses and log lines.
 type Projector struct {
 	options Options
-	scrub   scrubber
+	scrub   *scrubber
 	log     *slog.Logger
 	// requests takes the line that every request gets. It holds no text but ours, and so is not scrubbed.
 	requests slog.Handler
@@ -59,6 +59,12 @@ func (l *lockedWriter) Write(p []byte) (int, error) {
 
 // Logger writes scrubbed JSON lines.
 func (p *Projector) Logger() *slog.Logger { return p.log }
+
+// Hide adds to [Options.Sensitive], for good. Call it before the values are put to use.
+func (p *Projector) Hide(sensitive []string) { p.scrub.add(sensitive) }
+
+// Redact takes the sensitive values out of a text.
+func (p *Projector) Redact(text string) string { return p.scrub.known.Load().Replace(text) }
 
 // Serve calls answer, which gets the request's id, and writes what comes of it.
 // The operation is a name from the route table, never text from the request.
@@ -106,7 +112,7 @@ func (p *Projector) Problem(requestID string, err error) *Problem {
 	}
 	return &Problem{
 		Type: "urn:anteroom:problem:" + string(e.Code), Title: known.title, Status: known.status, Code: e.Code,
-		Detail: clip(p.scrub.known.Replace(e.Detail)), Path: clip(e.Path), Line: e.Line, Field: e.Field, Family: e.Family, Reason: e.Reason,
+		Detail: clip(p.Redact(e.Detail)), Path: clip(e.Path), Line: e.Line, Field: e.Field, Family: e.Family, Reason: e.Reason,
 		RequestID: requestID, Retryable: known.retryable,
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
 const redacted = "[redacted]"
@@ -25,22 +27,36 @@ var sensitivePatterns = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*` +
 
 // scrubber removes secrets and paths that slipped into text that the server wrote.
 // Users' documents never pass through it.
-type scrubber struct{ known *strings.Replacer }
+type scrubber struct {
+	mu sync.Mutex
+	// values only grows: a credential that was replaced may still be valid, or be echoed.
+	values []string
+	known  atomic.Pointer[strings.Replacer]
+}
 
-func newScrubber(sensitive []string) scrubber {
+func newScrubber(sensitive []string) *scrubber {
+	s := &scrubber{}
+	s.add(sensitive)
+	return s
+}
+
+func (s *scrubber) add(sensitive []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	// Longest first, so that a path is not cut at its parent.
-	sensitive = slices.SortedFunc(slices.Values(sensitive), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	longestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) }
+	s.values = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(s.values, sensitive)), longestFirst))
 	var pairs []string
-	for _, value := range sensitive {
+	for _, value := range s.values {
 		if len(value) >= minSensitive {
 			pairs = append(pairs, value, redacted)
 		}
 	}
-	return scrubber{strings.NewReplacer(pairs...)}
+	s.known.Store(strings.NewReplacer(pairs...))
 }
 
-func (s scrubber) text(text string) string {
-	text = s.known.Replace(text)
+func (s *scrubber) text(text string) string {
+	text = s.known.Load().Replace(text)
 	if len(text) < 16 && !strings.Contains(text, "/") {
 		return text
 	}
@@ -50,7 +66,7 @@ func (s scrubber) text(text string) string {
 // trustedText is text of our own making, which scrubbing could only spoil.
 type trustedText string
 
-func (s scrubber) logger(w io.Writer, level slog.Level) *slog.Logger {
+func (s *scrubber) logger(w io.Writer, level slog.Level) *slog.Logger {
 	replace := func(_ []string, a slog.Attr) slog.Attr {
 		switch a.Value.Kind() {
 		case slog.KindString:

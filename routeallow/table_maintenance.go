@@ -5,5 +5,7 @@ var maintenanceRoutes = []Route{
 	hub("GET /api/v1/backup", Operator, "maintenance.backup"),
 	hub("POST /api/v1/verify", Operator, "maintenance.verify").query("tenant", "repository"),
 	hub("POST /api/v1/reclaim", Operator, "maintenance.reclaim").query("tenant", "repository"),
+	hub("POST /api/v1/reload", Operator, "maintenance.reload"),
+	hub("GET /api/v1/reload", Operator, "maintenance.preview_reload"),
 	hub("GET "+repository+"/export", Operator, "maintenance.export"),
 }

@@ -13,6 +13,7 @@ import (
 	"anteroom/routeallow"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/registry"
+	"anteroom/service/internal/domain/reload"
 	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/host/connections"
 )
@@ -24,13 +25,15 @@ type metrics struct {
 	requests   *prometheus.CounterVec
 	durations  *prometheus.HistogramVec
 	deliveries *prometheus.CounterVec
+	reloads    *prometheus.CounterVec
+	refused    prometheus.Gauge
 }
 
 func newMetrics() *metrics {
 	all := prometheus.NewRegistry()
 	all.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(all)
-	return &metrics{
+	m := &metrics{
 		registry: all, factory: factory,
 		requests: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "anteroom_http_requests_total", Help: "Requests, by row of the route table and HTTP status.",
@@ -42,6 +45,23 @@ func newMetrics() *metrics {
 		deliveries: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "anteroom_deliveries_total", Help: "Changes of refs, by outcome: delivered, lost (to another writer), refused or unknown.",
 		}, []string{"kind", "outcome"}),
+		reloads: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "anteroom_reloads_total", Help: "Reloads of the tenants file, by outcome: applied, unchanged or refused.",
+		}, []string{"outcome"}),
+		refused: factory.NewGauge(prometheus.GaugeOpts{Name: "anteroom_last_reload_refused", Help: "1 from a refused reload until one succeeds."}),
+	}
+	for _, outcome := range []reload.Outcome{reload.Applied, reload.Unchanged, reload.Refused} {
+		m.reloads.WithLabelValues(string(outcome))
+	}
+	return m
+}
+
+func (m *metrics) reloaded(outcome reload.Outcome) {
+	m.reloads.WithLabelValues(string(outcome)).Inc()
+	if outcome == reload.Refused {
+		m.refused.Set(1)
+	} else {
+		m.refused.Set(0)
 	}
 }
 

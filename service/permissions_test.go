@@ -47,6 +47,7 @@ var permissions = map[routeallow.Operation]permission{
 	"tokens.revoke_any": {kind: "operator"}, "maintenance.backup": {kind: "operator"}, "maintenance.export": {kind: "operator"},
 	"maintenance.verify": {kind: "operator"}, "maintenance.reclaim": {kind: "operator"},
 	"tokens.list_all": {kind: "operator"}, "tokens.check": {kind: "operator"},
+	"maintenance.reload": {kind: "operator"}, "maintenance.preview_reload": {kind: "operator"},
 
 	"assets": {kind: "anyone"}, "page.sign_in": {kind: "anyone"}, "form.sign_in": {kind: "anyone"},
 	"page.provider": {kind: "anyone"}, "page.callback": {kind: "anyone"},

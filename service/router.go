@@ -38,6 +38,7 @@ func (in *instance) router(life context.Context, authority *identity.Authority) 
 		PublicURL: in.config.PublicURL(), Repositories: repositories, Search: indexes, Runs: in.runs, Projector: in.projector, Version: in.options.Version,
 	}))
 	maps.Copy(handlers, operator.Handlers(maintenance.New(in.root, in.registry, in.projector.Logger()), credentials))
+	maps.Copy(handlers, operator.ReloadHandlers(in.reloads))
 	maps.Copy(handlers, pages.Handlers())
 
 	return routeallow.New(routeallow.Options[*identity.Caller]{
@@ -67,7 +68,7 @@ func (in *instance) health(*routeallow.Request, *identity.Caller) (projection.Re
 
 func (in *instance) diagnostics(r *routeallow.Request, _ *identity.Caller) (projection.Response, error) {
 	execution := posture.Execution(in.config, in.runs.Capabilities())
-	d := posture.Diagnose(in.config, in.confinement, in.registry.States(), execution)
+	d := posture.Diagnose(in.reloads.Running(), in.reach, in.reloads.State(), in.registry.States(), execution)
 	d.RulesFaults = in.registry.RulesFaults(r.Context())
 	return request.OK(d, nil)
 }

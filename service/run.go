@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync"
 
 	"anteroom/config"
 	"anteroom/dataroot"
@@ -20,6 +21,7 @@ import (
 	"anteroom/service/internal/domain/classify"
 	"anteroom/service/internal/domain/migrate"
 	"anteroom/service/internal/domain/registry"
+	"anteroom/service/internal/domain/reload"
 	"anteroom/service/internal/domain/runs"
 	"anteroom/service/internal/domain/tokens"
 	"anteroom/service/internal/host/budget"
@@ -37,11 +39,14 @@ type Options struct {
 	// connection is made or taken, and holds its heap to the memory limit. Only a process
 	// that does nothing else can ask for it.
 	Confine bool
+	// Reload has the tenants file read again whenever it receives. The log gets the outcome.
+	Reload <-chan os.Signal
 }
 
 // An instance is one running service.
 type instance struct {
-	options   Options
+	options Options
+	// config is as it was at start. The tenants that are in force are those of reloads.
 	config    *config.Config
 	projector *projection.Projector
 	metrics   *metrics
@@ -51,8 +56,8 @@ type instance struct {
 	registry  *registry.Registry
 	runs      *runs.Service
 	tokens    *tokens.Service
-
-	confinement api.Confinement
+	reloads   *reload.Service
+	reach     posture.Reach
 }
 
 // Run serves until ctx ends, then lets requests finish and returns nil. The
@@ -82,15 +87,15 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 
 	life, stop := context.WithCancel(ctx)
 	defer stop()
+	if in.reach, err = in.confine(); err != nil {
+		return err
+	}
 	handler, err := in.wire(life, root)
 	if err != nil {
 		return err
 	}
 	server, err := in.server(handler)
 	if err != nil {
-		return err
-	}
-	if err := in.confine(); err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
@@ -103,8 +108,22 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 	in.tokens.Start()
 	defer in.tokens.Stop()
 	defer in.runs.Close()
+	var signals sync.WaitGroup
+	defer signals.Wait()
 	defer stop()
+	signals.Go(func() { in.reloadOnSignal(life) })
 	return in.serve(life, server, listener)
+}
+
+func (in *instance) reloadOnSignal(life context.Context) {
+	for {
+		select {
+		case <-in.options.Reload:
+			in.reloads.Signalled()
+		case <-life.Done():
+			return
+		}
+	}
 }
 
 // Check finds the faults that package config cannot judge: a check that could
@@ -112,30 +131,32 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 func Check(cfg *config.Config) error {
 	_, unconfinable := posture.Confinable(cfg)
 	_, tooLittle := budget.LimitFor(cfg)
-	var all config.Faults
-	for _, err := range []error{runs.CheckConfig(cfg), unconfinable, tooLittle} {
-		faults, _ := errors.AsType[config.Faults](err)
-		all = append(all, faults...)
-	}
-	if all == nil {
-		return nil
-	}
-	return all
+	return config.JoinFaults(runs.CheckConfig(cfg), unconfinable, tooLittle)
 }
 
-func (in *instance) confine() (err error) {
+func (in *instance) confine() (reach posture.Reach, err error) {
 	switch {
 	case in.options.Confine:
-		in.confinement, err = posture.Confine(in.config)
+		reach, err = posture.Confine(in.config)
 	case in.config.Confinement == config.ConfinementRequired:
 		err = config.Faults{{Where: "ANTEROOM_CONFINEMENT", Problem: "is required, but this program does not ask for it; use anteroom serve"}}
 	default:
-		in.confinement = api.Confinement{Mode: string(in.config.Confinement), State: api.Unavailable, Reason: api.ReasonNotApplied}
+		reach = posture.Unconfined(api.Confinement{Mode: string(in.config.Confinement), State: api.Unavailable, Reason: api.ReasonNotApplied})
 	}
-	if err == nil && in.confinement.State != api.Available {
-		in.projector.Logger().Warn("the process is not confined", "reason", string(in.confinement.Reason))
+	if err != nil {
+		return reach, err
 	}
-	return err
+	log := in.projector.Logger()
+	if reach.State != api.Available {
+		log.Warn("the process is not confined", "reason", string(reach.Reason))
+	}
+	if reach.NoReload != "" {
+		log.Warn("the tenants file cannot be reloaded", "reason", string(reach.NoReload))
+	}
+	if len(reach.Pinned) > 0 {
+		log.Warn("a certificate or a credential lies in a home or a system folder, so replacing its file needs a restart", "files", len(reach.Pinned))
+	}
+	return reach, nil
 }
 
 func (in *instance) wire(life context.Context, root *dataroot.Root) (http.Handler, error) {
@@ -153,6 +174,7 @@ func (in *instance) wire(life context.Context, root *dataroot.Root) (http.Handle
 	}
 	in.runs = runs.New(life, runs.Options{Enabled: in.config.RunnerSecret.IsSet(), Registry: in.registry, Authority: authority, Log: log})
 	in.tokens = tokens.New(authority, in.registry, root.Index(), log)
+	in.reloads = reload.New(reload.Options{Config: in.config, Reach: in.reach, Registry: in.registry, Projector: in.projector, Ended: in.metrics.reloaded})
 	in.metrics.watch(in.registry)
 	in.metrics.watchBudget(in.budget, in.open)
 	return in.router(life, authority)

@@ -37,7 +37,8 @@ services:
     volumes:
       - data:/data
       - secrets:/run/anteroom:ro
-      - ./tenants.yaml:/etc/anteroom/tenants.yaml:ro
+      # The folder: a mount of the file alone would keep the old one when an editor replaces it.
+      - ./tenants:/etc/anteroom:ro
       # A certificate of your own: a folder with cert.pem and key.pem that user 65532 can read.
       # - ./tls:/run/anteroom/tls:ro
     mem_limit: 2g

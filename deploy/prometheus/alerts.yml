@@ -65,6 +65,14 @@ groups:
           summary: "{{ $labels.instance }} refuses changes for lack of room."
           action: Grow the volume, or raise the tenant's storage limit.
 
+      - alert: AnteroomReloadRefused
+        expr: anteroom_last_reload_refused == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused its tenants file, so whoever was taken out of it still has access."
+          action: Run anteroom reload, which lists the faults.
+
       - alert: AnteroomSlowReads
         expr: >
           histogram_quantile(0.99, sum by (instance, le)

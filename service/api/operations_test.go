@@ -33,10 +33,12 @@ var operations = map[routeallow.Operation]operation{
 	"mcp":         {"Take one message of the Model Context Protocol", anyJSON, 200, anyJSON},
 	"mcp.listen":  {"Say that the server opens no stream of its own", nil, 405, anyJSON},
 
-	"maintenance.backup":  {"Give a backup of every tenant", nil, 200, fileBytes},
-	"maintenance.verify":  {"Check audit chains, receipts and Git objects", nil, 200, api.Verification{}},
-	"maintenance.reclaim": {"Give unused space back to the disk", nil, 200, api.Reclamation{}},
-	"maintenance.export":  {"Give a repository as a Git bundle", nil, 200, fileBytes},
+	"maintenance.backup":         {"Give a backup of every tenant", nil, 200, fileBytes},
+	"maintenance.verify":         {"Check audit chains, receipts and Git objects", nil, 200, api.Verification{}},
+	"maintenance.reclaim":        {"Give unused space back to the disk", nil, 200, api.Reclamation{}},
+	"maintenance.reload":         {"Put the tenants file in force again", nil, 200, api.Reload{}},
+	"maintenance.preview_reload": {"Say what a reload would change", nil, 200, api.ReloadPreview{}},
+	"maintenance.export":         {"Give a repository as a Git bundle", nil, 200, fileBytes},
 
 	"assets":      {"Give a file that the pages load", nil, 200, fileBytes},
 	"live.hub":    {"Answer once the browser's queue is out of date", nil, 200, anyJSON},

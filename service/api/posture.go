@@ -130,6 +130,31 @@ type Confinement struct {
 	ABI int `json:"abi,omitempty"`
 }
 
+// Readable names a kind of file that the service can read, beside the few system files
+// of name resolution and process metrics.
+type Readable string
+
+// What can be read. A folder counts with all that lies below it.
+const (
+	// ReadsEverything is all that its user may: the process is not confined.
+	ReadsEverything        Readable = "everything"
+	ReadsDataRoot          Readable = "data_root"
+	ReadsCertificateFolder Readable = "certificate_folder"
+	ReadsTenantsFolder     Readable = "tenants_folder"
+	// ReadsCredentialFolders are those of the files that the tenants file named at start.
+	ReadsCredentialFolders Readable = "credential_folders"
+	// ReadsSingleFiles are certificates and credentials in a home or a system folder, without that folder.
+	ReadsSingleFiles Readable = "single_files"
+	// ReadsOwnSecrets means that a secret of the service lies in one of those folders.
+	ReadsOwnSecrets Readable = "own_secrets"
+)
+
+// Ability says whether something works, and why not.
+type Ability struct {
+	State  Availability `json:"state"`
+	Reason Reason       `json:"reason,omitempty"`
+}
+
 // Execution describes the runners.
 type Execution struct {
 	Enabled bool `json:"enabled"`
@@ -147,6 +172,9 @@ type Diagnostics struct {
 	Remotes      int                     `json:"remotes"`
 	NonRoot      bool                    `json:"non_root"`
 	Confinement  Confinement             `json:"confinement"`
+	Readable     []Readable              `json:"readable"`
+	Reload       Ability                 `json:"reload"`
+	TenantsFile  FileState               `json:"tenants_file"`
 	Families     []FamilyPosture         `json:"families"`
 	Execution    Execution               `json:"execution"`
 	Redacted     []Redaction             `json:"redacted"`

@@ -21,7 +21,7 @@ const (
 	ReasonApprovalRequired Reason = "approval_required"
 )
 
-// Why a probe, or the confinement, failed.
+// Why a probe, the confinement or a reload failed.
 const (
 	ReasonUnsupportedPlatform Reason = "unsupported_platform"
 	ReasonNotConfigured       Reason = "not_configured"
@@ -36,6 +36,7 @@ const (
 	ReasonCleanupFailed       Reason = "cleanup_failed"
 	ReasonNoLandlock          Reason = "no_landlock"
 	ReasonNotApplied          Reason = "not_applied"
+	ReasonSharedFolder        Reason = "shared_folder"
 )
 
 var explanations = map[Reason]string{
@@ -60,6 +61,7 @@ var explanations = map[Reason]string{
 	ReasonNotEnforced:         "A trial showed that the restriction does not hold.",
 	ReasonCleanupFailed:       "A sandbox could not be removed. The runner's log has the cause.",
 	ReasonNotApplied:          "The service runs inside a program that did not ask for it. Use anteroom serve.",
+	ReasonSharedFolder:        "The tenants file's folder is or holds a home or a system folder, which the confined service does not open. Move the file to a folder of its own, such as /etc/anteroom, and restart.",
 	ReasonNoLandlock:          "The kernel offers no Landlock. Use Linux 5.19 or later with landlock in its lsm= list, and a seccomp profile that allows the landlock calls.",
 }
 

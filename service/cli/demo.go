@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -60,7 +62,13 @@ unless --dir is given; the same --dir then carries on.`,
 			if err != nil {
 				return err
 			}
-			return a.demo(command.Context(), dir)
+			// A closed terminal would only make the demo's service reload, so the demo has to stop it.
+			ctx, stop := command.Context(), func() {}
+			if !signal.Ignored(syscall.SIGHUP) {
+				ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+			}
+			defer stop()
+			return a.demo(ctx, dir)
 		},
 	}
 	command.Flags().StringVar(&dir, "dir", "", "keep the configuration and the data in `DIR`")

@@ -48,8 +48,9 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check a deployment, and say how to mend each fault",
 		Long: `Checks the configuration, the data root, the certificate, the confinement, every
-remote and, if it is running, the service with its runners. It changes nothing, and
-works beside the service. It exits 2 for a fault of the configuration, and 1 for any other.`,
+remote and, if it is running, the service with its runners, and whether it runs the
+tenants file as that is now. It changes nothing, and works beside the service.
+It exits 2 for a fault of the configuration, and 1 for any other.`,
 		Example: "  anteroom doctor --env-file /etc/anteroom/anteroom.env",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -80,6 +81,9 @@ func (a *app) diagnose(ctx context.Context, c *connection) (found []diagnosis, s
 	if faults, ok := errors.AsType[config.Faults](err); ok {
 		for _, f := range faults {
 			found = append(found, diagnosis{Check: f.Where, State: stateFailed, Detail: f.Problem})
+		}
+		if d, err := a.diagnostics(ctx, c); err == nil && d.TenantsFile == api.FileRefused {
+			found = append(found, diagnosis{Check: "tenants file", State: stateWarning, Detail: "It differs from what is running, which goes on until it is mended and reloaded."})
 		}
 		return found, exitMisuse
 	}
@@ -153,12 +157,16 @@ func diagnoseRemotes(ctx context.Context, cfg *config.Config) (found []diagnosis
 
 func (a *app) diagnoseService(ctx context.Context, c *connection, cfg *config.Config) []diagnosis {
 	running := diagnosis{Check: "service", State: stateOK, Detail: "It answers."}
+	reach, _ := posture.Confinable(cfg) // service.Check has passed
 	d, err := a.diagnostics(ctx, c)
 	if err != nil {
 		running.State, running.Detail = stateWarning, `It does not answer, so its repositories and runners were not checked. Start it with "anteroom serve".`
-		d.Confinement, _ = posture.Confinable(cfg) // service.Check has passed
+		d.Confinement, d.Readable, d.Reload = reach.Confinement, reach.Readable, reach.Reload()
 	}
-	found := []diagnosis{diagnoseCapability("confinement", d.Confinement.State, d.Confinement.Reason), running}
+	found := append(diagnoseReach(d, reach.Pinned), running)
+	if err == nil {
+		found = append(found, diagnoseFile(a.fileStatus(ctx, c, d))...)
+	}
 	for _, state := range []struct {
 		name api.RepositoryState
 		hint string
@@ -180,6 +188,37 @@ func (a *app) diagnoseService(ctx context.Context, c *connection, cfg *config.Co
 		if d.Execution.Runners > 0 {
 			found = append(found, diagnoseCapability("probe "+string(probe.Probe), probe.State, probe.Reason))
 		}
+	}
+	return found
+}
+
+func diagnoseReach(d api.Diagnostics, pinned []string) []diagnosis {
+	found := []diagnosis{diagnoseCapability("confinement", d.Confinement.State, d.Confinement.Reason)}
+	if d.Confinement.State != api.Available {
+		return found
+	}
+	found[0].Detail += "It can read: " + readable(d.Readable) + "."
+	if slices.Contains(d.Readable, api.ReadsOwnSecrets) {
+		found[0].Detail += " To close the secrets' files too, keep them outside those folders."
+	}
+	if d.Reload.Reason != "" {
+		found = append(found, diagnoseCapability("reload", d.Reload.State, d.Reload.Reason))
+	}
+	for _, file := range pinned {
+		found = append(found, diagnosis{Check: "confinement", State: stateWarning,
+			Detail: file + " lies in a home or a system folder, which stays closed, so replacing it needs a restart. Move it to a folder of its own."})
+	}
+	return found
+}
+
+func diagnoseFile(file fileStatus) []diagnosis {
+	state := stateWarning
+	if file.State == api.FileCurrent {
+		state = stateOK
+	}
+	var found []diagnosis
+	for _, line := range append([]string{file.summary()}, file.details()...) {
+		found = append(found, diagnosis{Check: "tenants file", State: state, Detail: line})
 	}
 	return found
 }

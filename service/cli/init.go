@@ -66,6 +66,7 @@ Without flags the service is for this machine alone. Any other --host needs
 				a.printf("\nAdd your team to %s. Then start the service, and sign in:\n\n", tenantsFileName)
 				a.printf("  anteroom serve --env-file %s\n", env)
 				a.printf("  anteroom token --env-file %s --link --subject %s\n", env, shellWord(d.admins[0]))
+				a.printf("\nAfter each later change to that file:\n\n  anteroom reload --env-file %s\n", env)
 			})
 		},
 	}

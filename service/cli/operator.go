@@ -18,6 +18,7 @@ func (a *app) operatorCommands() []*cobra.Command {
 		a.exportCommand(),
 		a.initCommand(),
 		a.reclaimCommand(),
+		a.reloadCommand(),
 		a.restoreCommand(),
 		a.serveCommand(),
 		a.tokenCommand(),

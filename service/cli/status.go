@@ -23,6 +23,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Long: `Prints the service's diagnostics: its repositories by state, its confinement, each
 execution family and the runners' probes. These are labels and counts only.
 
+It also says whether the tenants file is what is running. With the service's own
+environment, it lists what differs.
+
 It finds the service and the health secret as "anteroom health" does, and changes nothing.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -30,7 +33,13 @@ It finds the service and the health secret as "anteroom health" does, and change
 			if err != nil {
 				return err
 			}
-			return a.report(d, func() { a.printStatus(d) })
+			file := a.fileStatus(command.Context(), &c, d)
+			d.TenantsFile = file.State
+			return a.report(struct {
+				api.Diagnostics
+				Changes []api.SettingChange `json:"changes,omitempty"`
+				Faults  []api.SettingFault  `json:"faults,omitempty"`
+			}{d, file.Changes, file.Faults}, func() { a.printStatus(d, file) })
 		},
 	}
 	c.addAddressFlags(command)
@@ -47,24 +56,39 @@ func (a *app) diagnostics(ctx context.Context, c *connection) (api.Diagnostics, 
 	return service.Diagnostics(ctx)
 }
 
-func (a *app) printStatus(d api.Diagnostics) {
+func readable(labels []api.Readable) string {
+	words := make([]string, len(labels))
+	for i, label := range labels {
+		words[i] = strings.ReplaceAll(string(label), "_", " ")
+	}
+	return strings.Join(words, ", ")
+}
+
+func (a *app) printStatus(d api.Diagnostics, file fileStatus) {
 	var states []string
 	for _, state := range slices.Sorted(maps.Keys(d.Repositories)) {
 		states = append(states, fmt.Sprintf("%d %s", d.Repositories[state], state))
 	}
-	a.table([][]string{
-		{"Tenants", fmt.Sprint(d.Tenants)},
+	rows := [][]string{{"Tenants", fmt.Sprint(d.Tenants)}, {"Tenants file", file.summary()}}
+	for _, line := range file.details() {
+		rows = append(rows, []string{"", "  " + line})
+	}
+	if d.Reload.Reason != "" {
+		rows = append(rows, []string{"Reload", fmt.Sprintf("%s. %s", d.Reload.State, d.Reload.Reason.Explain())})
+	}
+	a.table(append(rows, [][]string{
 		{"Repositories", strings.Join(states, ", ") + "; " + count(d.Remotes, "remote")},
 		{"Routes", fmt.Sprintf("%d, in %s", d.Routes, strings.Join(d.Profiles, " and "))},
 		{"Runs as root", map[bool]string{true: "no", false: "yes"}[d.NonRoot]},
 		{"Confinement", strings.TrimSpace(fmt.Sprintf("%s (%s) %s", d.Confinement.State, d.Confinement.Mode, d.Confinement.Reason.Explain()))},
+		{"Can read", readable(d.Readable)},
 		{"Runners", fmt.Sprint(d.Execution.Runners)},
-	})
+	}...))
 	if f := d.RulesFaults; f != nil {
 		a.printf("\nRules need mending: %d invalid, which stops accepting and sync; %d asking for what the tenants file does not give.\n"+
 			"Each repository's page says why.\n", f.Invalid, f.Unmet)
 	}
-	rows := [][]string{{"FAMILY", "STATE", "WHY"}}
+	rows = [][]string{{"FAMILY", "STATE", "WHY"}}
 	for _, f := range d.Families {
 		rows = append(rows, []string{string(f.Family), string(f.State), f.Reason.Explain()})
 	}

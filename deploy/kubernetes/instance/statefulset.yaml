@@ -59,6 +59,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /data}
+            # No subPath, which the kubelet never updates.
             - {name: tenants, mountPath: /etc/anteroom/tenants, readOnly: true}
             - {name: secrets, mountPath: /etc/anteroom/secrets, readOnly: true}
             # A folder of its own: it stays readable under confinement, for renewals.

@@ -6,14 +6,17 @@ resources:
 labels:
   - pairs: {app.kubernetes.io/instance: one}
     includeSelectors: true
-# A generated name holds a hash, so a change here restarts the instance.
 configMapGenerator:
+  # Its name holds a hash, so a change of a variable restarts the instance.
   - name: anteroom-env
     literals:
       - ANTEROOM_PUBLIC_HOST=one.anteroom.example.test
       - ANTEROOM_ADMIN_SUBJECTS=ada@example.test
+  # Its name stays, so the pod does. After applying a change:
+  #   kubectl -n anteroom exec anteroom-one-0 -- anteroom reload --wait 3m
   - name: anteroom-tenants
     files: [tenants.yaml]
+    options: {disableNameSuffixHash: true}
 # Each instance has its own secrets, which are created outside this folder.
 patches:
   - patch: |

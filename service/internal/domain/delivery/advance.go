@@ -64,7 +64,7 @@ func hold(tx *gitstore.Tx, tip, confirmed gitstore.ID) error {
 
 // reviews reports whether outside pushes are held. The first import never is.
 func reviews(r *repository.Repository, local *history.Snapshot) bool {
-	return !r.Config.ServeOutsideChanges && !local.Revision.IsZero()
+	return !r.Config().ServeOutsideChanges && !local.Revision.IsZero()
 }
 
 // advance follows the accepted branch as far as needs no review, and holds the rest.

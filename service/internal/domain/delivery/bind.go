@@ -25,7 +25,7 @@ const (
 )
 
 func fingerprint(r *repository.Repository) []byte {
-	sum := sha256.Sum256([]byte(r.Config.Remote.URL.String()))
+	sum := sha256.Sum256([]byte(r.Config().Remote.URL.String()))
 	return sum[:]
 }
 

@@ -20,7 +20,6 @@ import (
 	"time"
 
 	"anteroom/projection"
-	"anteroom/service/api"
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
@@ -96,7 +95,7 @@ func try(ctx context.Context, r *repository.Repository, planner Planner) error {
 		if plan.staged, err = tx.Staged(tipsOf(plan.Updates)...); err != nil {
 			return err
 		}
-		if r.Remote != nil {
+		if r.Remote() != nil {
 			guardLog(tx, s.Layout, plan)
 		}
 		subject, open, err = openSubject(tx)
@@ -105,9 +104,9 @@ func try(ctx context.Context, r *repository.Repository, planner Planner) error {
 	if err != nil || plan == nil {
 		return err
 	}
-	pushes := r.Remote != nil && len(plan.Updates) > 0
-	blocked := r.Remote != nil && open && (pushes || subject == plan.Subject)
-	if blocked || pushes && r.State() != api.RepositoryReady {
+	pushes := r.Remote() != nil && len(plan.Updates) > 0
+	blocked := r.Remote() != nil && open && (pushes || subject == plan.Subject)
+	if blocked || pushes && !r.InStep() {
 		err := syncLocked(ctx, r, "")
 		if projection.CodeOf(err) == projection.DeliveryUnknown && open && subject != plan.Subject {
 			return projection.Fail(projection.RemoteUnavailable, "The remote has not confirmed an earlier change, so this one was not sent.").Because(err)
@@ -134,7 +133,7 @@ func try(ctx context.Context, r *repository.Repository, planner Planner) error {
 // commit carries out a plan that needs no remote.
 func commit(r *repository.Repository, plan *Plan) error {
 	err := r.Store.Update(func(tx *gitstore.Tx) error {
-		if r.Remote == nil && len(plan.Updates) > 0 && tx.Value(bindings, bindingKey) != nil {
+		if r.Remote() == nil && len(plan.Updates) > 0 && tx.Value(bindings, bindingKey) != nil {
 			// The remote was taken out of the configuration, and from here on we leave it behind.
 			if err := errors.Join(tx.Drop(bindings), tx.Drop(gitstore.Bucket(intents))); err != nil {
 				return err

@@ -38,7 +38,7 @@ func fetch(ctx context.Context, r *repository.Repository, tips []gitstore.ID) er
 	}
 	defer spool.Close()
 	wants := slices.DeleteFunc(slices.Clone(tips), gitstore.ID.IsZero)
-	if err := r.Remote.Fetch(ctx, wants, known, spool); err != nil {
+	if err := r.Remote().Fetch(ctx, wants, known, spool); err != nil {
 		return err
 	}
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {

@@ -25,7 +25,7 @@ const (
 // Follow polls a repository's remote until ctx ends. After a failure it looks
 // again soon, and then ever less often.
 func Follow(ctx context.Context, r *repository.Repository) {
-	defer r.Remote.Close()
+	defer r.Remote().Close()
 	interval, retry := r.PollInterval, firstRetry
 	var err error
 	for n := 1; ; n++ {

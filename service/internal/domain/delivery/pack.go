@@ -29,7 +29,7 @@ func send(ctx context.Context, r *repository.Repository, updates []Update, objec
 	if err != nil {
 		return err
 	}
-	return r.Remote.Push(ctx, updates, pack.reader())
+	return r.Remote().Push(ctx, updates, pack.reader())
 }
 
 // A packFile is in memory while it is small, and then on the data root's disk.

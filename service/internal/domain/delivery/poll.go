@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"anteroom/service/api"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
@@ -38,7 +37,8 @@ func watched(tx *gitstore.Tx, l *layout.Layout) []string {
 }
 
 func syncIfMoved(ctx context.Context, r *repository.Repository, choose func(*gitstore.Tx, *layout.Layout) []string) error {
-	if r.Remote == nil {
+	asked := r.Remote()
+	if asked == nil {
 		return nil
 	}
 	// Looking needs no lock, so a remote that hangs holds up no local work.
@@ -48,19 +48,19 @@ func syncIfMoved(ctx context.Context, r *repository.Repository, choose func(*git
 	}
 	listing, endListing := budget.Begin(ctx)
 	defer endListing()
-	remote, err := r.Remote.For(r.Job(listing)).List(ctx, prefixes...)
-	if err != nil {
+	remote, err := asked.For(r.Job(listing)).List(ctx, prefixes...)
+	if err != nil && r.Remote() == asked {
 		return report(ctx, r, err, "")
 	}
-	if isCurrent(r, prefixes, remote.Refs) {
+	if err == nil && isCurrent(r, prefixes, remote.Refs) {
 		return nil
 	}
 	if err := r.Lock(ctx); err != nil {
 		return err
 	}
 	defer r.Unlock()
-	if isCurrent(r, prefixes, remote.Refs) {
-		return nil // what had moved was a push of our own
+	if r.Remote() == nil || r.Remote() == asked && isCurrent(r, prefixes, remote.Refs) {
+		return nil // the remote has left the settings, or what had moved was a push of our own
 	}
 	endListing()
 	return syncLocked(ctx, r, "")
@@ -78,7 +78,7 @@ func withLayout(r *repository.Repository, fn func(*gitstore.Tx, *layout.Layout))
 
 // isCurrent leaves it to a sync to report a store that cannot be read.
 func isCurrent(r *repository.Repository, prefixes []string, remote map[string]gitstore.ID) (same bool) {
-	return r.State() == api.RepositoryReady && !r.Unsettled.Load() &&
+	return r.InStep() && !r.Unsettled.Load() &&
 		withLayout(r, func(tx *gitstore.Tx, l *layout.Layout) { same = len(difference(tx, l, prefixes, remote)) == 0 }) == nil && same
 }
 

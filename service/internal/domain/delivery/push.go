@@ -151,7 +151,7 @@ func (p *push) list(ctx context.Context) (map[string]gitstore.ID, error) {
 	if l.LogRef() != "" {
 		names = append(names, l.LogRef())
 	}
-	remote, err := p.repo.Remote.For(p.repo.Job(ctx)).List(ctx, names...)
+	remote, err := p.repo.Remote().For(p.repo.Job(ctx)).List(ctx, names...)
 	if now := remote.Refs[l.LogRef()]; err != nil || now == log || now == p.Updates[0].New {
 		return remote.Refs, err
 	}
@@ -231,7 +231,7 @@ func (p *push) undo(ctx context.Context, remote map[string]gitstore.ID) bool {
 	if !ours || remote[p.Updates[0].Ref] != p.Updates[0].Old {
 		return false
 	}
-	if err := p.repo.Remote.Push(ctx, back, nil); err != nil {
+	if err := p.repo.Remote().Push(ctx, back, nil); err != nil {
 		p.repo.Log.Warn("a push that was applied in part could not be taken back", "cause", err)
 		p.repo.Wake()
 	}

@@ -74,7 +74,7 @@ func mayPass(ctx context.Context, err error) bool {
 }
 
 func (f *follower) list(ctx context.Context) (err error) {
-	f.remote, err = f.repo.Remote.For(f.repo.Job(ctx)).List(ctx, layout.RefPrefixes()...)
+	f.remote, err = f.repo.Remote().For(f.repo.Job(ctx)).List(ctx, layout.RefPrefixes()...)
 	return err
 }
 

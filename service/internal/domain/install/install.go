@@ -67,9 +67,9 @@ type inputs struct {
 
 // key is equal for inputs that give the same plan.
 type key struct {
-	// repository stands for a plain layout too: it is replaced when its settings change.
-	repository weak.Pointer[repository.Repository]
-	digest     [sha256.Size]byte
+	// newest stands for the repository, and for its settings, which a reload can change.
+	newest weak.Pointer[layout.Layout]
+	digest [sha256.Size]byte
 }
 
 type (
@@ -104,14 +104,14 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 			}
 		}
 		in.visible = slices.Compact(slices.Sorted(slices.Values(h.Readable(newest.Layout).Intersect(in.layout.Readable(in.projects)))))
-		if in.key, err = in.keyIn(tx, r); err != nil {
+		if in.key, err = in.keyIn(tx, newest.Layout); err != nil {
 			return err
 		}
 		return fn(tx, in)
 	})
 }
 
-func (in *inputs) keyIn(tx *gitstore.Tx, r *repository.Repository) (key, error) {
+func (in *inputs) keyIn(tx *gitstore.Tx, newest *layout.Layout) (key, error) {
 	text := fmt.Appendf(nil, "%q %d", in.projects, len(in.visible))
 	for _, path := range slices.Concat([]string(in.visible), in.layout.ControlPaths, []string{layout.RulesFile}) {
 		v, err := tx.Lookup(in.tree, strings.TrimSuffix(path, "/"))
@@ -120,7 +120,7 @@ func (in *inputs) keyIn(tx *gitstore.Tx, r *repository.Repository) (key, error) 
 		}
 		text = fmt.Appendf(text, " %q %o %s", path, v.Mode, v.ID)
 	}
-	return key{weak.Make(r), sha256.Sum256(text)}, nil
+	return key{weak.Make(newest), sha256.Sum256(text)}, nil
 }
 
 // needValidRules keeps a checkout as it is while nobody can tell where its files belong.

@@ -33,10 +33,10 @@ func Repository(h *repository.Handle) api.Repository {
 	condition := r.Condition()
 	view := api.Repository{
 		Snapshot: r.Stamp(revision), Tenant: r.TenantID, ID: r.ID, State: r.State(),
-		Layout: "plain", Embedded: r.Remote == nil, RewrittenTo: condition.RewrittenTo, OutsideChange: outside,
+		Layout: "plain", Embedded: r.Remote() == nil, RewrittenTo: condition.RewrittenTo, OutsideChange: outside,
 		May: h.Allowed(access.Target{}, access.Propose, access.ReadAudit, access.ManageAllTokens, access.ConfirmRewrite),
 	}
-	if r.Config.Layout == nil {
+	if r.Config().Layout == nil {
 		view.Layout = "shared"
 	}
 	if known := classify.Error(err); condition.Problem != nil && view.State != api.RepositoryDamaged {

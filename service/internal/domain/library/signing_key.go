@@ -12,5 +12,5 @@ func SigningKey(h *repository.Handle) (api.SigningKey, error) {
 		return api.SigningKey{}, err
 	}
 	r := repository.Of(h)
-	return api.SigningKey{AllowedSigners: r.Key.AllowedSigners(r.Config.Committer.Email), PublicKey: r.Key.PublicKey()}, nil
+	return api.SigningKey{AllowedSigners: r.Key.AllowedSigners(r.Config().Committer.Email), PublicKey: r.Key.PublicKey()}, nil
 }

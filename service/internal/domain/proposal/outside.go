@@ -72,7 +72,7 @@ func (rd *reader) release(rec *Record) error {
 	switch {
 	case !followed:
 		rd.close(rec, api.Withdrawn, "It was undone on the remote.")
-	case rd.repo.Config.ServeOutsideChanges:
+	case rd.repo.Config().ServeOutsideChanges:
 		rd.close(rec, api.Accepted, "It was followed without review, as this repository now has outside_changes: serve.")
 	default:
 		rd.close(rec, api.Accepted, "This service had decided it already, after the backup that was restored.")

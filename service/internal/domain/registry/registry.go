@@ -7,9 +7,7 @@ package registry
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,7 +21,6 @@ import (
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/quota"
-	"anteroom/service/internal/git/gitsign"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/host/budget"
 )
@@ -53,8 +50,9 @@ type Registry struct {
 	// homeless counts the requests of those who are in no tenant.
 	homeless *quota.Tenant
 	// tidying lets one repository at a time do its upkeep.
-	tidying   chan struct{}
-	listeners []func(*repository.Repository, audit.Entry)
+	tidying    chan struct{}
+	listeners  []func(*repository.Repository, audit.Entry)
+	afterApply []func()
 
 	applying sync.Mutex
 	started  bool
@@ -67,6 +65,14 @@ type running struct {
 	byTenant map[string][]*repository.Repository
 	byTag    map[string]*repository.Repository
 	quotas   map[string]*quota.Tenant
+}
+
+func newRunning() *running {
+	return &running{byTenant: map[string][]*repository.Repository{}, byTag: map[string]*repository.Repository{}, quotas: map[string]*quota.Tenant{}}
+}
+
+func (s *running) add(r *repository.Repository) {
+	s.all, s.byTenant[r.TenantID], s.byTag[r.Tag] = append(s.all, r), append(s.byTenant[r.TenantID], r), r
 }
 
 // New prepares the configured repositories. They do no work of their own until
@@ -83,7 +89,7 @@ func New(life context.Context, o Options) (*Registry, error) {
 		Recorded: g.recorded, Delivered: o.Delivered, UsageElsewhere: g.usageElsewhere,
 	}
 	g.homeless = g.machine.NewTenant(1)
-	g.running.Store(&running{})
+	g.running.Store(newRunning())
 	if err := g.guard.Directory.Attach(o.Root.Index(), o.Authority.Now); err != nil {
 		return nil, err
 	}
@@ -102,82 +108,12 @@ func (g *Registry) recorded(r *repository.Repository, e audit.Entry) {
 	}
 }
 
-// Apply puts other tenants and members in force, or on an error changes nothing. A
-// repository whose settings are the same keeps running. Runs that are under way in
-// one that is replaced stay with the old one, out of the reach of new handles.
-func (g *Registry) Apply(tenants []config.Tenant) error {
-	g.applying.Lock()
-	defer g.applying.Unlock()
-	before := g.running.Load()
-	next := &running{byTenant: map[string][]*repository.Repository{}, byTag: map[string]*repository.Repository{}, quotas: map[string]*quota.Tenant{}}
-	for i := range tenants {
-		if err := g.prepare(&tenants[i], before, next); err != nil {
-			return err
-		}
-	}
-	if err := g.guard.Directory.Apply(tenants); err != nil {
-		return err
-	}
-	for _, t := range tenants {
-		next.quotas[t.ID].SetRate(t.Limits.RequestsPerSecond)
-	}
-	// A file must never have two repositories that move its refs.
-	for _, r := range before.all {
-		if next.byTag[r.Tag] != r {
-			r.Close()
-		}
-	}
-	g.running.Store(next)
-	g.NoteMemberChanges()
-	for _, r := range next.all {
-		if g.started && before.byTag[r.Tag] != r {
-			g.startWorkers(r)
-		}
-	}
-	return nil
-}
-
-func (g *Registry) prepare(t *config.Tenant, before, next *running) error {
-	if next.quotas[t.ID] = before.quotas[t.ID]; next.quotas[t.ID] == nil {
-		next.quotas[t.ID] = g.machine.NewTenant(t.Limits.RequestsPerSecond)
-	}
-	for i := range t.Repositories {
-		c := &t.Repositories[i]
-		r := before.find(t.ID, c.ID)
-		if r == nil || !reflect.DeepEqual(r.Config, c) {
-			var err error
-			if r, err = g.newRepository(t, c, next.quotas[t.ID]); err != nil {
-				return fmt.Errorf("repository %s of %s: %w", c.ID, t.ID, err)
-			}
-		}
-		next.all, next.byTenant[t.ID], next.byTag[r.Tag] = append(next.all, r), append(next.byTenant[t.ID], r), r
-	}
-	return nil
-}
-
-func (g *Registry) newRepository(t *config.Tenant, c *config.Repository, q *quota.Tenant) (*repository.Repository, error) {
-	name := t.ID + "/" + c.ID
-	files, err := g.root.Repository(name)
-	if err != nil {
-		return nil, err
-	}
-	key, err := gitsign.Derive(g.root.SigningKey(), name)
-	if err != nil {
-		return nil, err
-	}
-	return repository.New(g.life, g.guard, t, repository.Options{
-		Env: g.env, TenantID: t.ID, Config: c, Files: files, Key: key, Quota: q, Log: g.log.With("tenant", t.ID, "repository", c.ID),
-	})
-}
-
 // Start lets each repository follow its remote and do its upkeep.
 func (g *Registry) Start() {
 	g.applying.Lock()
 	defer g.applying.Unlock()
 	g.started = true
-	for _, r := range g.All() {
-		g.startWorkers(r)
-	}
+	g.startWorkers(g.All())
 }
 
 // Stop returns when the workers of every repository have.

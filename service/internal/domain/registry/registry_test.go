@@ -138,17 +138,14 @@ func TestMembersChangeUnderTheirHandles(t *testing.T) {
 	})
 }
 
-func TestAReplacedOrRemovedRepositoryStopsAndKeepsItsData(t *testing.T) {
+func TestARemovedRepositoryStopsAndKeepsItsData(t *testing.T) {
 	for name, c := range map[string]struct {
 		tenants func(*domaintest.Domain) []config.Tenant
-		open    projection.Code
-		running int
 	}{
-		"replaced": {func(d *domaintest.Domain) []config.Tenant { return changed(d, changeLayout) }, "", 2},
 		"removed": {func(d *domaintest.Domain) []config.Tenant {
 			return changed(d, func(acme *config.Tenant) { acme.Repositories = nil })
-		}, projection.NotFound, 1},
-		"its tenant removed": {func(d *domaintest.Domain) []config.Tenant { return d.Config.Tenants[1:] }, projection.NotFound, 1},
+		}},
+		"its tenant removed": {func(d *domaintest.Domain) []config.Tenant { return d.Config.Tenants[1:] }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, func(t *testing.T, d *domaintest.Domain) {
@@ -159,17 +156,15 @@ func TestAReplacedOrRemovedRepositoryStopsAndKeepsItsData(t *testing.T) {
 
 				require.NotNil(t, poll())
 				require.Nil(t, pollRival())
-				require.Equal(t, c.running, goroutines(".keepTidy("))
-				require.Contains(t, []projection.Code{projection.Interrupted, projection.NotFound}, projection.CodeOf(propose(t, old)))
-				fresh, err := open(t, d, st.Admin, st.Tenant, st.Repository)
-				require.Equal(t, c.open, projection.CodeOf(err))
-				if err == nil {
-					d.Publish(fresh, "hr", st.Files{"hr/plan.md": "plan\n"})
-				}
+				require.Equal(t, 1, goroutines(".keepTidy("))
+				require.Equal(t, projection.NotFound, projection.CodeOf(propose(t, old)))
+				_, err := open(t, d, st.Admin, st.Tenant, st.Repository)
+				require.Equal(t, projection.NotFound, projection.CodeOf(err))
 
+				d.Clock.Advance(time.Minute)
 				require.NoError(t, d.Registry.Apply(d.Config.Tenants))
 				d.Clock.Advance(time.Second)
-				require.Contains(t, []projection.Code{projection.Interrupted, projection.NotFound}, projection.CodeOf(propose(t, old)), "the same settings do not revive a handle")
+				require.Equal(t, projection.NotFound, projection.CodeOf(propose(t, old)), "the same settings do not revive a handle")
 				require.Equal(t, "a\n", string(st.Must(domaintest.File(d.As(st.Reader), "docs/a.md", ""))(t).Content))
 				require.NoError(t, propose(t, d.As(st.Admin)))
 			})
@@ -238,17 +233,12 @@ func TestApplyBesideWritersLosesNothing(t *testing.T) {
 			}
 		})
 	}
-	acknowledged := 0
 	for i := range writers * each {
-		if err := <-results; err == nil {
-			acknowledged++
-		} else {
-			assert.Equal(t, projection.Interrupted, projection.CodeOf(err), err)
-		}
+		assert.NoError(t, <-results)
 		assert.NoError(t, d.Registry.Apply([][]config.Tenant{changed(d, changeLayout), d.Config.Tenants}[i/2%2]))
 	}
 	group.Wait()
-	require.Len(t, d.Audit(api.EventPublished), acknowledged)
+	require.Len(t, d.Audit(api.EventPublished), writers*each)
 }
 
 func TestStopLeavesNoGoroutine(t *testing.T) {
@@ -265,5 +255,5 @@ func TestStopLeavesNoGoroutine(t *testing.T) {
 	require.Zero(t, goroutines("delivery.Follow(")+goroutines(".keepTidy("))
 	st.Eventually(t, "waits and connections to end", func() bool { return held.Err() != nil && goroutines("http.(*persistConn)") == 0 })
 	require.NoError(t, d.Registry.Apply(d.Config.Tenants))
-	st.Eventually(t, "a stopped registry to have no worker", func() bool { return goroutines("(*Repository).Go") == 0 })
+	st.Eventually(t, "a stopped registry to have no worker", func() bool { return goroutines("(*Repository).StartWorkers") == 0 })
 }

@@ -17,14 +17,20 @@ import (
 // tidyTimeout bounds one repository's turn, so that a busy one delays no other for long.
 const tidyTimeout = 10 * time.Second
 
-func (g *Registry) startWorkers(r *repository.Repository) {
-	if r.Remote != nil {
-		r.Go(delivery.Follow)
+func (g *Registry) startWorkers(all []*repository.Repository) {
+	if !g.started {
+		return
 	}
-	if r.Remote != nil && r.Config.Layout != nil {
-		r.Go(keepRefsFew)
+	for _, r := range all {
+		workers := []repository.Worker{g.keepTidy}
+		if r.Remote() != nil {
+			workers = append(workers, delivery.Follow)
+		}
+		if r.Remote() != nil && r.Config().Layout != nil {
+			workers = append(workers, keepRefsFew)
+		}
+		r.StartWorkers(workers...)
 	}
-	r.Go(g.keepTidy)
 }
 
 func (g *Registry) keepTidy(ctx context.Context, r *repository.Repository) {
@@ -92,7 +98,7 @@ func keepRefsFew(ctx context.Context, r *repository.Repository) {
 		case failures+1 < retireAttempts:
 			failures, pause = failures+1, retry<<(2*failures)
 		default:
-			r.Log.Warn("the refs of decided proposals cannot be taken off the remote; it is not asked again until a restart", "cause", err)
+			r.Log.Warn("the refs of decided proposals cannot be taken off the remote; it is not asked again until a restart, or a change of its settings", "cause", err)
 			return
 		}
 	}

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
@@ -17,7 +15,6 @@ import (
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/text/terminal"
-	"anteroom/service/runner/policy"
 )
 
 // storeRetry is the pause before a record that could not be written is tried again.
@@ -51,6 +48,9 @@ func (l *slot) execute(ctx context.Context, t *queued) {
 	if r == nil {
 		return
 	}
+	watching, done := context.WithCancel(ctx)
+	defer done()
+	go l.killIfWithdrawn(watching, t.repo, *r, c)
 	var result outcome
 	err := l.sendFiles(ctx, t.repo, r)
 	if err == nil {
@@ -94,7 +94,7 @@ func (l *slot) sendFiles(ctx context.Context, repo *repository.Repository, r *re
 // claim records that a run has begun, and returns it; or nil, if it must not.
 func (l *slot) claim(t *queued) (claimed *record) {
 	err := change(t.ref, func(tx *gitstore.Tx, r *record) error {
-		if r.State != api.RunApproved {
+		if r.State != api.RunApproved || t.repo.Closed() {
 			return nil
 		}
 		if reason, err := whyApprovalLapsed(tx, t.repo, r); err != nil {
@@ -126,13 +126,13 @@ func whyApprovalLapsed(tx *gitstore.Tx, repo *repository.Repository, r *record) 
 	}
 	tenant := repo.Tenant()
 	if r.Check != "" {
-		if !slices.ContainsFunc(tenant.Runs.Checks, func(c config.Check) bool { return describes(c, r) }) {
-			return "The configuration no longer has this check.", nil
+		if !isConfigured(tenant, r) {
+			return checkIsGone, nil
 		}
 	} else if !access.MayApproveRuns(tenant, r.ApprovedBy) {
 		return "Whoever approved it is no longer an admin.", nil
 	}
-	if _, err := policy.Closed().With(r.Written, policy.PhaseOf(r.Kind), grantsOf(tenant)); err != nil {
+	if !allowsPolicy(tenant, r) {
 		return "The configuration no longer allows its policy.", nil
 	}
 	return "", nil
@@ -264,6 +264,9 @@ func outcomeOf(repo *repository.Repository, r *record, report api.Report) outcom
 func (s *Service) finish(run ref, result outcome) {
 	for {
 		err := change(run, func(tx *gitstore.Tx, r *record) error {
+			if r.State.Ended() {
+				return nil // its repository left the configuration, came back, and found it lost
+			}
 			r.ExitCode, r.Limit, r.DurationMS = result.exitCode, result.limit, result.took.Milliseconds()
 			if result.output != "" {
 				if err := tx.Apply(outputs.Put(r.ID, &result.output)); err != nil {

@@ -158,6 +158,11 @@ func (s *Service) end(tx *gitstore.Tx, repo *repository.Repository, r *record, s
 	if r.begun() && r.DurationMS == 0 {
 		r.DurationMS = s.now().Sub(r.StartedAt).Milliseconds()
 	}
+	if r.Check != "" && state == api.RunVoid { // it is due again if its head or its settings come back
+		if err := tx.Apply(gitstore.Write{Bucket: checked, Key: r.Proposal}); err != nil {
+			return err
+		}
+	}
 	if err := s.save(tx, repo, r, api.EventRunEnded, by); err != nil || r.Kind != api.Session {
 		return err
 	}

@@ -42,7 +42,9 @@ type Service struct {
 
 	// changed fires when the slots or the queue have.
 	changed signal
-	// recovered holds a *recovery under each repository's Tag.
+	// applied fires when another tenants file has come into force.
+	applied signal
+	// recovered holds a *recovery under each repository.
 	recovered sync.Map
 	working   sync.WaitGroup
 
@@ -75,6 +77,7 @@ func New(life context.Context, o Options) *Service {
 	}
 	if s.enabled {
 		o.Registry.Listen(s.onEntry)
+		o.Registry.AfterApply(s.followSettings)
 	}
 	return s
 }

@@ -85,7 +85,7 @@ func (f *fixture) connect() {
 			s.in <- api.Report{Verb: api.VerbDone, Killed: order.Verb == api.VerbKill}
 		}
 	}
-	s.in <- api.Report{Verb: api.VerbHello, Hello: &api.RunnerHello{Instance: "one", RunnerReport: api.RunnerReport{
+	s.in <- api.Report{Verb: api.VerbHello, Hello: &api.RunnerHello{Instance: "one", Grants: map[string]api.Grants{st.Tenant: {Egress: true}}, RunnerReport: api.RunnerReport{
 		AppleContainer: works[0],
 		Sandboxes:      []api.SandboxReport{{Backend: api.Bubblewrap, Capabilities: works}, {Backend: api.Docker, Image: "busybox", Capabilities: works}},
 	}}}

@@ -1,7 +1,9 @@
 package runs
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -16,8 +18,10 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// checked holds, under a proposal's id, the last head whose checks were made.
+// checked holds, under a proposal's id, the stamp of the checks that were last made.
 const checked gitstore.Bucket = "runs.checked"
+
+const checkIsGone = "The configuration no longer has this check."
 
 // configuration is the owner of every check. No member's name has a space.
 var configuration = stored.Actor{Subject: "the configuration"}
@@ -29,6 +33,40 @@ func requestOf(c config.Check, head string) api.CreateRun {
 func describes(c config.Check, r *record) bool {
 	return c.Name == r.Check && slices.Equal(c.Command, r.Command) && c.Backend == string(r.Backend) &&
 		c.Image == r.Image && c.Policy.Reveal() == string(r.Written)
+}
+
+func isConfigured(t *config.Tenant, r *record) bool {
+	return slices.ContainsFunc(t.Runs.Checks, func(c config.Check) bool { return describes(c, r) })
+}
+
+// stampOf changes with the head, and with all that describes compares.
+func stampOf(head string, checks []config.Check) string {
+	digest := sha256.New()
+	for _, c := range checks {
+		fmt.Fprintf(digest, "%q %q %q %q %q\n", c.Name, c.Command, c.Backend, c.Image, c.Policy.Reveal())
+	}
+	return fmt.Sprintf("%s %x", head, digest.Sum(nil))
+}
+
+// checksDue returns the checks whose newest run on a head is of other settings, void or absent.
+func checksDue(tx *gitstore.Tx, p *proposal.Record, checks []config.Check) ([]config.Check, error) {
+	newest := map[string]*record{}
+	for id, head := range tx.ScanBack(byProposal, gitstore.Key(p.ID, ""), "") {
+		if string(head) != p.Head {
+			continue
+		}
+		r, err := load(tx, id)
+		if err != nil {
+			return nil, err
+		}
+		if newest[r.Check] == nil {
+			newest[r.Check] = r
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(checks), func(c config.Check) bool {
+		r := newest[c.Name]
+		return r != nil && r.State != api.RunVoid && describes(c, r)
+	}), nil
 }
 
 // CheckConfig judges each configured check as it would a request. Its error is config.Faults.
@@ -52,10 +90,10 @@ type recovery struct {
 	done bool
 }
 
-// recover takes over what the last process left in a repository, before this one
-// does anything with its runs. It waits until then so that start-up opens no file.
+// recover takes over what the last process, or its last listing, left in a repository, before
+// anything is done with its runs. It waits until then so that start-up opens no file.
 func (s *Service) recover(repo *repository.Repository) error {
-	found, _ := s.recovered.LoadOrStore(repo.Tag, &recovery{})
+	found, _ := s.recovered.LoadOrStore(repo, &recovery{})
 	state := found.(*recovery)
 	state.Lock()
 	defer state.Unlock()
@@ -63,15 +101,12 @@ func (s *Service) recover(repo *repository.Repository) error {
 		return nil
 	}
 	var left []*record
-	var published []string
 	err := repo.Store.View(func(tx *gitstore.Tx) (err error) {
-		if left, err = unendedOf(tx, ""); err == nil && len(repo.Tenant().Runs.Checks) > 0 {
-			published = proposal.Published(tx)
-		}
+		left, err = unendedOf(tx, "")
 		return err
 	})
 	for _, r := range left {
-		if published = append(published, r.Proposal); !r.begun() {
+		if !r.begun() {
 			s.requeue(repo, r)
 			continue
 		}
@@ -80,10 +115,27 @@ func (s *Service) recover(repo *repository.Repository) error {
 			return s.end(tx, repo, r, api.RunLost, "The service stopped meanwhile. It may have run in part, and will not run again.", stored.Actor{})
 		}))
 	}
-	for _, id := range published {
+	err = errors.Join(err, s.reconcileAll(repo))
+	state.done = err == nil
+	return err
+}
+
+// reconcileAll visits each proposal that has a run waiting, or may lack a check.
+func (s *Service) reconcileAll(repo *repository.Repository) error {
+	var proposals []string
+	err := repo.Store.View(func(tx *gitstore.Tx) error {
+		if len(repo.Tenant().Runs.Checks) > 0 {
+			proposals = proposal.Published(tx)
+		}
+		left, err := unendedOf(tx, "")
+		for _, r := range left {
+			proposals = append(proposals, r.Proposal)
+		}
+		return err
+	})
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(proposals))) {
 		err = errors.Join(err, s.reconcile(repo, id))
 	}
-	state.done = err == nil
 	return err
 }
 
@@ -99,6 +151,7 @@ func (s *Service) onEntry(repo *repository.Repository, e audit.Entry) {
 
 // pendingWork is what a proposal's present head asks of its runs.
 type pendingWork struct {
+	tenant   *config.Tenant
 	proposal *proposal.Record
 	void     []*record
 	check    bool
@@ -108,15 +161,28 @@ func pendingWorkOf(tx *gitstore.Tx, repo *repository.Repository, proposalID stri
 	if c.proposal, err = proposalOf(tx, proposalID); err != nil {
 		return c, err
 	}
+	c.tenant = repo.Tenant()
 	c.void, err = unendedOf(tx, proposalID)
-	c.void = slices.DeleteFunc(c.void, func(r *record) bool { return r.begun() || runnable(c.proposal, r.Head) == nil })
-	c.check = len(repo.Tenant().Runs.Checks) > 0 && c.proposal.State == api.Published && c.proposal.Invalid == nil &&
-		string(tx.Value(checked, proposalID)) != c.proposal.Head
+	c.void = slices.DeleteFunc(c.void, func(r *record) bool { return r.begun() || c.whyVoid(r) == "" })
+	c.check = len(c.tenant.Runs.Checks) > 0 && c.proposal.State == api.Published && c.proposal.Invalid == nil &&
+		string(tx.Value(checked, proposalID)) != c.stamp()
 	return c, err
 }
 
-// reconcile voids what waits on an old head, and makes the checks of a published
-// one. Most events ask for neither, and cost no write.
+func (c pendingWork) stamp() string { return stampOf(c.proposal.Head, c.tenant.Runs.Checks) }
+
+func (c pendingWork) whyVoid(r *record) string {
+	if why := api.FaultOf(runnable(c.proposal, r.Head)); why != nil {
+		return why.Detail
+	}
+	if r.Check != "" && !isConfigured(c.tenant, r) {
+		return checkIsGone
+	}
+	return ""
+}
+
+// reconcile voids what waits on an old head or an old check, and makes the checks that
+// a published head lacks. Most events ask for neither, and cost no write.
 func (s *Service) reconcile(repo *repository.Repository, proposalID string) error {
 	var c pendingWork
 	err := repo.Store.View(func(tx *gitstore.Tx) (err error) {
@@ -129,13 +195,17 @@ func (s *Service) reconcile(repo *repository.Repository, proposalID string) erro
 	return repo.Store.Update(func(tx *gitstore.Tx) error {
 		c, err := pendingWorkOf(tx, repo, proposalID)
 		for _, r := range c.void {
-			err = errors.Join(err, s.end(tx, repo, r, api.RunVoid, api.FaultOf(runnable(c.proposal, r.Head)).Detail, stored.Actor{}))
+			err = errors.Join(err, s.end(tx, repo, r, api.RunVoid, c.whyVoid(r), stored.Actor{}))
 		}
 		if err != nil || !c.check {
 			return err
 		}
-		for _, check := range repo.Tenant().Runs.Checks {
-			r, err := newRecord(repo.Tenant(), requestOf(check, c.proposal.Head))
+		due, err := checksDue(tx, c.proposal, c.tenant.Runs.Checks)
+		if err != nil {
+			return err
+		}
+		for _, check := range due {
+			r, err := newRecord(c.tenant, requestOf(check, c.proposal.Head))
 			if err != nil {
 				return err
 			}
@@ -146,7 +216,7 @@ func (s *Service) reconcile(repo *repository.Repository, proposalID string) erro
 				return err
 			}
 		}
-		return tx.Apply(gitstore.Write{Bucket: checked, Key: proposalID, Value: []byte(c.proposal.Head)})
+		return tx.Apply(gitstore.Write{Bucket: checked, Key: proposalID, Value: []byte(c.stamp())})
 	})
 }
 

@@ -127,7 +127,7 @@ func CheckOperations(owner directory.Member, asked []string) (warning string, er
 
 // checkProjects passes any name in a Shared repository, where a project may be about to be proposed.
 func checkProjects(r *repository.Repository, job *budget.Job, projects []string) error {
-	if r.Config.Layout == nil {
+	if r.Config().Layout == nil {
 		return nil
 	}
 	return r.Store.For(job).Stage(func(tx *gitstore.Tx) error {

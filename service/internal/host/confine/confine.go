@@ -7,7 +7,7 @@ package confine
 
 import (
 	"errors"
-	"path/filepath"
+	"slices"
 )
 
 // ErrUnavailable means that this kernel cannot confine a process.
@@ -18,19 +18,13 @@ var ErrUnavailable = errors.New("landlock is not available")
 type Needs struct {
 	// DataRoot must exist. Plain files and folders can be read and written there.
 	DataRoot string
-	// Renewed lists files that are read again after they were replaced.
-	Renewed []string
+	// Readable lists files, and folders whose files can be read but not listed.
+	Readable []string
 	// Ports lists the TCP ports that may be dialled.
 	Ports []uint16
 }
 
-// folders returns where a file's replacement will appear: beside its name and,
-// for a symlink, beside its target. A rule on the file itself would follow the
-// old inode.
-func folders(file string) []string {
-	found := []string{filepath.Dir(file)}
-	if target, err := filepath.EvalSymlinks(file); err == nil {
-		found = append(found, filepath.Dir(target))
-	}
-	return found
-}
+const dnsPort = 53
+
+// Dials reports whether a TCP port stays open.
+func (n Needs) Dials(port uint16) bool { return port == dnsPort || slices.Contains(n.Ports, port) }

@@ -4,7 +4,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"slices"
+	"path/filepath"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -15,8 +15,6 @@ const (
 	// Version 1 cannot allow a rename between two folders.
 	oldestABI = 2
 	newestABI = 11
-
-	dnsPort = 53
 
 	// No right to execute, and none to make a symlink, socket, pipe or device.
 	dataRights = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSReadDir |
@@ -52,10 +50,10 @@ func Apply(needs Needs) error {
 func (n Needs) rules() []landlock.Rule {
 	readable := []string{"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/proc/stat", "/proc/sys/net/core/somaxconn"}
 	// A resolver daemon keeps the real resolv.conf in a folder of its own, and replaces it there.
-	readable = append(readable, slices.DeleteFunc(folders("/etc/resolv.conf"), func(folder string) bool { return folder == "/etc" })...)
-	for _, file := range n.Renewed {
-		readable = append(readable, folders(file)...)
+	if target, err := filepath.EvalSymlinks("/etc/resolv.conf"); err == nil && filepath.Dir(target) != "/etc" {
+		readable = append(readable, filepath.Dir(target))
 	}
+	readable = append(readable, n.Readable...)
 	rules := []landlock.Rule{
 		landlock.PathAccess(dataRights, n.DataRoot),
 		landlock.PathAccess(ll.AccessFSReadFile, readable...).IgnoreIfMissing(),

@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	if s.Confine {
-		needs := Needs{DataRoot: s.path("data"), Renewed: []string{s.path("live/cert")}, Ports: []uint16{uint16(s.Remote.Port)}}
+		needs := Needs{DataRoot: s.path("data"), Readable: []string{s.path("live"), s.path("archive")}, Ports: []uint16{uint16(s.Remote.Port)}}
 		if err := Apply(needs); err != nil {
 			panic(err)
 		}

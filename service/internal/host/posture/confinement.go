@@ -1,10 +1,7 @@
 package posture
 
 import (
-	"cmp"
-	"net/url"
 	"runtime"
-	"strconv"
 
 	"anteroom/config"
 	"anteroom/service/api"
@@ -13,9 +10,10 @@ import (
 
 // Confinable says what [Confine] would achieve on this kernel, and changes nothing. It
 // returns config.Faults if confinement is required but unavailable.
-func Confinable(cfg *config.Config) (api.Confinement, error) {
+func Confinable(cfg *config.Config) (Reach, error) {
 	abi, err := confine.ABI()
-	return confinement(cfg.Confinement, abi, err == nil)
+	c, err := confinement(cfg.Confinement, abi, err == nil)
+	return reachOf(cfg, c), err
 }
 
 func confinement(mode config.Confinement, abi int, available bool) (api.Confinement, error) {
@@ -38,36 +36,10 @@ func confinement(mode config.Confinement, abi int, available bool) (api.Confinem
 // Confine holds the process to what cfg names, for good. The data root must
 // exist. Where the kernel has Landlock, a failure to apply it is an error in
 // either mode.
-func Confine(cfg *config.Config) (api.Confinement, error) {
-	c, err := Confinable(cfg)
-	if c.State != api.Available {
-		return c, err
+func Confine(cfg *config.Config) (Reach, error) {
+	r, err := Confinable(cfg)
+	if r.State != api.Available {
+		return r, err
 	}
-	return c, confine.Apply(needs(cfg))
-}
-
-func needs(cfg *config.Config) confine.Needs {
-	n := confine.Needs{DataRoot: cfg.DataRoot}
-	if cfg.TLSCertFile != "" {
-		n.Renewed = []string{cfg.TLSCertFile, cfg.TLSKeyFile}
-	}
-	if cfg.OIDC != nil {
-		// The issuer may name endpoints on other hosts, which are only known later.
-		issuer, _ := url.Parse(cfg.OIDC.Issuer) // config has checked it
-		n.Ports = append(n.Ports, port(issuer), port(&url.URL{Scheme: issuer.Scheme}))
-	}
-	for _, remote := range remotes(cfg) {
-		n.Ports = append(n.Ports, port(remote.URL))
-		if remote.GitHubApp != nil {
-			n.Ports = append(n.Ports, port(remote.GitHubApp.APIURL))
-		}
-	}
-	return n
-}
-
-var defaultPorts = map[string]string{"https": "443", "http": "80", "ssh": "22"}
-
-func port(address *url.URL) uint16 {
-	number, _ := strconv.ParseUint(cmp.Or(address.Port(), defaultPorts[address.Scheme]), 10, 16) // config has checked it
-	return uint16(number)
+	return r, confine.Apply(r.needs)
 }

@@ -109,7 +109,7 @@ func Execution(cfg *config.Config, runners [][]api.Capability) api.Execution {
 }
 
 // Diagnose assembles the diagnostics of a running service.
-func Diagnose(cfg *config.Config, confinement api.Confinement, repositories map[api.RepositoryState]int, execution api.Execution) api.Diagnostics {
+func Diagnose(cfg *config.Config, reach Reach, file api.FileState, repositories map[api.RepositoryState]int, execution api.Execution) api.Diagnostics {
 	return api.Diagnostics{
 		Profiles:     []string{string(routeallow.Hub), string(routeallow.Review)},
 		Routes:       len(routeallow.Table()),
@@ -117,7 +117,10 @@ func Diagnose(cfg *config.Config, confinement api.Confinement, repositories map[
 		Repositories: repositories,
 		Remotes:      len(remotes(cfg)),
 		NonRoot:      os.Geteuid() != 0,
-		Confinement:  confinement,
+		Confinement:  reach.Confinement,
+		Readable:     reach.Readable,
+		Reload:       reach.Reload(),
+		TenantsFile:  file,
 		Families:     Families(execution),
 		Execution:    execution,
 		Redacted:     api.Redactions(),

@@ -2,6 +2,7 @@ package gittest
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/pem"
 	"io"
@@ -40,6 +41,7 @@ type Server struct {
 	intercept func(*Call) Fault
 	calls     map[Step]int
 	app       *GitHubApp
+	second    string
 }
 
 // NewServer serves a new, empty repository.
@@ -80,6 +82,14 @@ func Serve(t testing.TB, repo *Repo) *Server {
 	return s
 }
 
+// AlsoAdmit returns a second token, which works beside the first.
+func (s *Server) AlsoAdmit() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.second = "forge-token-" + rand.Text()
+	return s.second
+}
+
 // Connections counts the TCP connections accepted so far.
 func (s *Server) Connections() int { return int(s.connections.Load()) }
 
@@ -107,14 +117,14 @@ func (s *Server) Clone() string {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
-	app, intercept := s.app, s.intercept
+	app, intercept, second := s.app, s.intercept, cmp.Or(s.second, s.Token)
 	s.mu.Unlock()
 	if app != nil && strings.HasPrefix(r.URL.Path, apiPath+"/") {
 		app.serve(w, r)
 		return
 	}
 	user, token, _ := r.BasicAuth()
-	if (user != s.Username || token != s.Token) && !app.admits(user, token) {
+	if (user != s.Username || token != s.Token && token != second) && !app.admits(user, token) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 		// A careless forge, which repeats what it was sent.
 		http.Error(w, "bad credential "+token+" ("+r.Header.Get("Authorization")+") for "+s.Dir, http.StatusUnauthorized)

@@ -2,6 +2,7 @@ package repository
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"anteroom/projection"
@@ -10,7 +11,7 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// Just after start-up, a request waits this long for the remote's first answer:
+// Just after start-up, or a change of remote, a request waits this long for the remote's first answer:
 // briefly if there is a copy to serve meanwhile.
 const (
 	waitWithCopy    = 2 * time.Second
@@ -27,9 +28,29 @@ type Condition struct {
 	Synced bool
 }
 
+// knowledge is what this process has learned of one branch of one remote.
+type knowledge struct {
+	since     time.Time
+	condition atomic.Pointer[Condition]
+	// tried is closed by the first attempt.
+	tried chan struct{}
+	// outdated is set while the remote's refs were last judged under other settings.
+	outdated atomic.Bool
+}
+
+func newKnowledge() *knowledge { return &knowledge{since: time.Now(), tried: make(chan struct{})} }
+
+func (r *Repository) known() *knowledge { return r.settings.Load().known }
+
+// InStep reports whether the last sync succeeded, under the settings that are in force.
+// Otherwise one has to come before any push, as at start: a wider layout holds more.
+func (r *Repository) InStep() bool {
+	return r.State() == api.RepositoryReady && !r.known().outdated.Load()
+}
+
 // Condition returns what is known of the remote.
 func (r *Repository) Condition() Condition {
-	if c := r.condition.Load(); c != nil {
+	if c := r.known().condition.Load(); c != nil {
 		return *c
 	}
 	return Condition{}
@@ -37,12 +58,15 @@ func (r *Repository) Condition() Condition {
 
 // Report notes the outcome of an attempt to read the remote, and logs a change.
 func (r *Repository) Report(problem *projection.Error, rewrittenTo string) {
-	before := r.Condition()
+	known, before := r.known(), r.Condition()
 	if problem != nil && problem.Code != projection.RepositoryStopped && r.State() == api.RepositoryStopped {
 		return // an outage does not lift a stop
 	}
-	if r.condition.Swap(&Condition{problem, rewrittenTo, before.Synced || problem == nil}) == nil {
-		close(r.tried)
+	if problem == nil {
+		known.outdated.Store(false)
+	}
+	if known.condition.Swap(&Condition{problem, rewrittenTo, before.Synced || problem == nil}) == nil {
+		close(known.tried)
 	}
 	switch {
 	case problem != nil && (before.Problem == nil || before.Problem.Detail != problem.Detail):
@@ -69,7 +93,7 @@ func (r *Repository) State() api.RepositoryState {
 	switch c := r.Condition(); {
 	case r.Files.Damage() != nil:
 		return api.RepositoryDamaged
-	case r.Remote == nil || c.Synced && c.Problem == nil:
+	case r.Remote() == nil || c.Synced && c.Problem == nil:
 		return api.RepositoryReady
 	case c.Problem != nil && c.Problem.Code == projection.RepositoryStopped:
 		return api.RepositoryStopped
@@ -86,7 +110,7 @@ func (r *Repository) Stamp(revision gitstore.ID) api.Snapshot {
 func (r *Repository) everRead(s *history.Snapshot) error {
 	c := r.Condition()
 	switch {
-	case r.Remote == nil || c.Synced || s.Position > 0:
+	case r.Remote() == nil || c.Synced || s.Position > 0:
 		return nil
 	case c.Problem != nil:
 		return projection.Fail(projection.RepositoryUnavailable, "The remote has not been read yet. %s", c.Problem.Detail)
@@ -96,15 +120,16 @@ func (r *Repository) everRead(s *history.Snapshot) error {
 
 // AwaitFirstSync waits for the remote's first answer.
 func (r *Repository) AwaitFirstSync(ctx context.Context) {
-	if r.Remote == nil || r.condition.Load() != nil {
+	known := r.known()
+	if r.Remote() == nil || known.condition.Load() != nil {
 		return
 	}
 	wait := waitWithoutCopy
 	if r.View(r.Job(ctx), func(*gitstore.Tx, *history.Snapshot) error { return nil }) == nil {
-		wait = waitWithCopy - time.Since(r.started)
+		wait = waitWithCopy - time.Since(known.since)
 	}
 	select {
-	case <-r.tried:
+	case <-known.tried:
 	case <-time.After(wait):
 	case <-ctx.Done():
 	}

@@ -20,7 +20,6 @@ import (
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/quota"
-	"anteroom/service/internal/git/gitremote"
 	"anteroom/service/internal/git/gitsign"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/host/budget"
@@ -64,7 +63,6 @@ type Challenges interface {
 type Options struct {
 	*Env
 	TenantID string
-	Config   *config.Repository
 	Files    *dataroot.DB
 	// Key signs this repository's acceptances, and nothing else.
 	Key   *gitsign.Key
@@ -75,16 +73,14 @@ type Options struct {
 // Repository is one tenant's repository. It is safe for concurrent use.
 type Repository struct {
 	Options
-	*history.Branch
 	ID string
 	// Tag leads from an id that stands alone in a URL back to this repository.
 	Tag   string
 	Store *gitstore.Store
-	// Remote is nil if the repository is embedded.
-	Remote *gitremote.Remote
 	// Unsettled is set while the journal holds a push that the remote has not confirmed.
 	Unsettled atomic.Bool
 
+	settings atomic.Pointer[Settings]
 	guard    *access.Guard
 	tenant   *config.Tenant
 	refusals access.RefusalLog
@@ -92,35 +88,29 @@ type Repository struct {
 	life    context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-	started time.Time
+	// dismiss ends the workers that run now.
+	dismiss context.CancelFunc
 	closed  chan struct{}
 
-	lock      chan struct{}
-	condition atomic.Pointer[Condition]
-	tried     chan struct{}
-	wake      chan struct{}
-	changed   atomic.Pointer[chan struct{}]
+	lock    chan struct{}
+	wake    chan struct{}
+	changed atomic.Pointer[chan struct{}]
 }
 
 // New touches no file and dials nothing, so start-up does not grow with the data.
 // The repository's workers, and the requests that wait on it, end with life.
-func New(life context.Context, guard *access.Guard, tenant *config.Tenant, o Options) (r *Repository, err error) {
-	sum := sha256.Sum256([]byte(o.TenantID + "/" + o.Config.ID))
-	r = &Repository{
-		Options: o, Branch: history.NewBranch(o.Config.Layout), ID: o.Config.ID, Tag: hex.EncodeToString(sum[:TagLength/2]),
-		guard: guard, tenant: tenant, started: time.Now(),
-		closed: make(chan struct{}), lock: make(chan struct{}, 1), tried: make(chan struct{}), wake: make(chan struct{}, 1),
+func New(life context.Context, guard *access.Guard, tenant *config.Tenant, s *Settings, o Options) *Repository {
+	sum := sha256.Sum256([]byte(o.TenantID + "/" + s.config.ID))
+	r := &Repository{
+		Options: o, ID: s.config.ID, Tag: hex.EncodeToString(sum[:TagLength/2]), guard: guard, tenant: tenant, dismiss: func() {},
+		closed: make(chan struct{}), lock: make(chan struct{}, 1), wake: make(chan struct{}, 1),
 	}
-	if o.Config.Remote != nil {
-		if r.Remote, err = gitremote.New(o.Config.Remote, o.RemoteTimeout); err != nil {
-			return nil, err
-		}
-	}
+	r.settings.Store(s)
 	r.refusals.Now, r.refusals.Write = o.Now, r.recordRefusal
 	r.life, r.stop = context.WithCancel(life)
 	// What is left to do at shutdown, such as recording a push, must not be cut short.
 	r.Store = gitstore.New(o.Files).For(r.Job(context.WithoutCancel(life)))
-	return r, nil
+	return r
 }
 
 // Tenant returns the tenant's settings as they are now. Work that outlasts the
@@ -137,12 +127,26 @@ func (r *Repository) Quorum(on access.Target) *access.Quorum { return r.guard.Qu
 
 // Committer is the account that makes every commit. A forge may want the one that pushes.
 func (r *Repository) Committer(when time.Time) gitstore.Ident {
-	return gitstore.Ident{Name: r.Config.Committer.Name, Email: r.Config.Committer.Email, When: when}
+	c := r.Config().Committer
+	return gitstore.Ident{Name: c.Name, Email: c.Email, When: when}
 }
 
-// Go starts a worker, which must return once its context ends.
-func (r *Repository) Go(work func(context.Context, *Repository)) {
-	r.workers.Go(func() { work(r.life, r) })
+// A Worker does a repository's own work, and returns once its context ends.
+type Worker func(context.Context, *Repository)
+
+// StartWorkers must not be called while earlier ones run, or beside StopWorkers.
+func (r *Repository) StartWorkers(all ...Worker) {
+	ctx, dismiss := context.WithCancel(r.life)
+	r.dismiss = dismiss
+	for _, work := range all {
+		r.workers.Go(func() { work(ctx, r) })
+	}
+}
+
+// StopWorkers returns when they have ended. Requests go on.
+func (r *Repository) StopWorkers() {
+	r.dismiss()
+	r.workers.Wait()
 }
 
 // Stop ends the repository's workers and waits, and returns when the workers have.
@@ -159,6 +163,16 @@ func (r *Repository) Close() {
 	close(r.closed)
 }
 
+// Closed reports whether the repository has left the configuration.
+func (r *Repository) Closed() bool {
+	select {
+	case <-r.closed:
+		return true
+	default:
+		return false
+	}
+}
+
 // Lock makes the caller the only one who moves refs or changes proposals.
 // Readers never wait for it.
 func (r *Repository) Lock(ctx context.Context) error {
@@ -167,11 +181,16 @@ func (r *Repository) Lock(ctx context.Context) error {
 	}
 	ctx, cancel := r.Job(ctx).Patience(ctx)
 	defer cancel()
+	return r.AwaitLock(ctx)
+}
+
+// AwaitLock is Lock with no limit but ctx, for the operator's changes.
+func (r *Repository) AwaitLock(ctx context.Context) error {
 	select {
 	case r.lock <- struct{}{}:
 		return nil
 	case <-r.closed:
-		return projection.Fail(projection.Interrupted, "The repository's settings changed meanwhile. Nothing was changed; send the request again.")
+		return projection.Absent()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -1,4 +1,4 @@
-# After a change: docker compose restart anteroom
+# After a change: docker compose exec anteroom anteroom reload
 tenants:
   - id: team
     # An admin must also be in ADMIN_SUBJECTS.
