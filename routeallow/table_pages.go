@@ -31,6 +31,9 @@ var pageRoutes = []Route{
 	hub("GET "+libraryPage+"/proposals/{proposal}", Human, "page.proposal").page(),
 	hub("GET "+libraryPage+"/edit", Human, "page.editor").page("path", "folder", "new", "proposal"),
 	hub("POST "+libraryPage+"/edit", Human, "form.editor").form(editorBody),
+	hub("GET "+libraryPage+"/rules", Human, "page.rules").page(),
+	hub("GET "+libraryPage+"/rules/edit", Human, "page.rules_editor").page("proposal"),
+	hub("POST "+libraryPage+"/rules/edit", Human, "form.rules_editor").form(editorBody),
 	hub("POST "+libraryPage+"/reverts", Human, "form.revert").form(smallBody),
 	hub("POST "+libraryPage+"/rewrite", Human, "form.rewrite").form(smallBody),
 

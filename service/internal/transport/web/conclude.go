@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	confirmationPage = newPage("queue", "confirmation")
+	confirmationPage = newPage("queue", "confirmation", "standing")
 	rejectionsPage   = newPage("queue", "rejections")
 	purgedPage       = newPage("queue", "purged")
 )

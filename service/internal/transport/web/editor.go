@@ -22,7 +22,7 @@ import (
 	"anteroom/service/internal/text/prose"
 )
 
-var editorPage = newPage("library", "editor")
+var editorPage = newPage("library", "proposing", "editor")
 
 // An editorForm is what the editor sends. Original is the file being changed, and Proposal
 // the open proposal that it is changed in; either may be empty.
@@ -82,6 +82,9 @@ func (v *pageRequest) editor(h handle) (answer, error) {
 	}
 	if d.NewProject && (v.Query.Get("new") != "project" || d.Original != "") || d.Proposal != "" && d.Original == "" {
 		return toHub()
+	}
+	if d.Original == layout.RulesFile {
+		return projection.Redirect(rulesEditorURL(h, d.Proposal)), nil
 	}
 	if d.Original != "" {
 		if err := h.Job.Reserve(editorMemory); err != nil {
@@ -168,6 +171,9 @@ func (v *pageRequest) edit(h handle) (_ answer, err error) {
 	}
 	if v.field("do") == "preview" {
 		return v.showEditor(h, d, http.StatusOK)
+	}
+	if d.Path == layout.RulesFile && d.Original == "" && !d.NewProject { // what was typed moves to the editor that previews it
+		return v.showRulesEditor(h, &rulesForm{Base: d.Base, Content: d.Content, Title: d.Title, Description: d.Description, Returned: true}, http.StatusOK)
 	}
 	p, err := v.propose(h, d, v.field("do") == "delete")
 	if err != nil {

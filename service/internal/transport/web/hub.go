@@ -60,6 +60,7 @@ func (f hubFilter) menus(all []handle) []menu {
 type entry struct {
 	api.Proposal
 	Key, URL, Repository string
+	Awaited              string
 	Paths                []string
 	FileCount, MorePaths int
 	Totals               totals
@@ -188,6 +189,7 @@ func (q *queue) addState(h handle, state string, page api.Page) error {
 
 func entryOf(h handle, p api.Proposal) entry {
 	e := entry{Proposal: p, Key: path.Base(p.ReviewURL), Repository: nameOf(h), Rejectable: p.May.Has(api.MayReject)}
+	e.Awaited = awaited(p, h.Caller.Subject)
 	e.URL, e.MorePaths = reviewURL(e.Key), max(len(p.Files)-pathsShown, 0)
 	for i, f := range p.Files {
 		if e.Totals.add(f); i < pathsShown {

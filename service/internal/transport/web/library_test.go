@@ -112,6 +112,7 @@ func TestAMemberMakesAndRevokesAnAgentsToken(t *testing.T) {
 	st.Refused(agent.Read(t.Context(), "docs/releasing.md", ""))(t, projection.Unauthenticated)
 	tab.Click(`a[href$="/audit"]`)
 	tab.WaitText("table", "token revoked")
+	tab.WaitText("table", "Laptop")
 	tab.Inspect("audit")
 	require.Equal(t, http.StatusForbidden, s.Do(s.Token(st.Reviewer), http.MethodGet, "/access/acme/handbook/audit", "").Status)
 }

@@ -25,10 +25,15 @@ const libraryHome = "/library/acme/handbook"
 // signedIn is a browser in which a person has followed a sign-in link.
 func signedIn(t *testing.T, s *st.Service, subject string) *browsertest.Tab {
 	tab := browsertest.Open(t)
+	signInAs(t, s, tab, subject)
+	return tab
+}
+
+// signInAs replaces whoever is signed in, and ends on the queue.
+func signInAs(t *testing.T, s *st.Service, tab *browsertest.Tab, subject string) {
 	require.Equal(t, http.StatusOK, tab.Go(st.Must(s.Issuer.Link(subject, 0))(t).Bearer))
 	tab.Click("button.primary")
 	tab.WaitText("h1", "Queue")
-	return tab
 }
 
 func pathOf(s *st.Service, p api.Proposal) string { return strings.TrimPrefix(p.ReviewURL, s.URL) }

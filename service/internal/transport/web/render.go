@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,6 +36,7 @@ func newPage(section string, names ...string) page {
 
 var functions = template.FuncMap{
 	"asset": assetPath, "text": prose.Text, "join": strings.Join, "ago": ago, "count": count,
+	"pathName": pathName, "split": strings.Split, "some": some, "whose": whose, "uncounted": uncounted, "same": slices.Equal[[]string],
 	"short": func(id string) string { return id[:min(len(id), 8)] },
 	"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 	"clip": func(text string, runes int) string {

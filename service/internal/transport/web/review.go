@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/url"
 	"path"
 	"slices"
@@ -14,7 +15,7 @@ import (
 	"anteroom/service/internal/domain/review"
 )
 
-var reviewPage = newPage("queue", "review", "review-file", "runs")
+var reviewPage = newPage("queue", "review", "review-file", "standing", "ownership", "runs")
 
 func reviewURL(id string) string { return "/reviews/" + url.PathEscape(id) }
 
@@ -31,7 +32,14 @@ type reviewView struct {
 	Totals                        totals
 	Decided                       int
 	CanDecide, CanConclude        bool
-	NeedsTwo                      bool
+	// Several counts the files that need more than one accept, and Yours those that wait for this person.
+	Several, Yours int
+	// FirstYours leads to the first of those.
+	FirstYours string
+	// Awaited names the people whom the proposal waits for.
+	Awaited string
+	// AllOwned is set if no file is without an owner.
+	AllOwned bool
 	// Problem is what no decision on a file can remove.
 	Problem *api.Fault
 	// Behind leads to the outside change that this proposal waits behind.
@@ -45,6 +53,8 @@ type reviewView struct {
 	Later        bool
 	MoreComments string
 	Drawer       drawer
+	// Ownership is what a change to the rules would do.
+	Ownership *ownershipView
 }
 
 type drawer struct {
@@ -97,6 +107,7 @@ func (v *pageRequest) review(h handle, id string) (answer, error) {
 	if err := v.showFiles(h, r, files); err != nil {
 		return answer{}, err
 	}
+	r.Ownership = v.proposedOwnership(h, r, contents.Sides)
 	comments, next, err := readComments(h, rv.Proposal.ID, cursor)
 	if err != nil {
 		return answer{}, err
@@ -110,7 +121,7 @@ func (v *pageRequest) review(h handle, id string) (answer, error) {
 // reserveForReview waits for a page's memory while the request holds only paths and sizes.
 func reserveForReview(h handle, files *comparison) error {
 	// These are a file's record and the HTML around it, with its line in the index.
-	const listedBytes, shownBytes = 1 << 10, 3 << 10
+	const listedBytes, shownBytes = 1 << 10, 4 << 10
 	memory := files.expectedHTML(h) + int64(chunkBytes+listedBytes*len(files.Paths)+shownBytes*len(files.Sides))
 	few, err := proposal.Comments(h, files.Proposal, api.Page{Limit: 10})
 	if err != nil {
@@ -127,7 +138,9 @@ func reserveForReview(h handle, files *comparison) error {
 
 func newReviewView(h handle, rv api.Review) *reviewView {
 	p := rv.Proposal
-	r := &reviewView{Review: rv, URL: reviewURL(rv.ID), Library: placeOf(h), CanDecide: !rv.Stale && p.May.Has(api.MayDecide), CanConclude: p.May.Has(api.MayReject)}
+	r := &reviewView{Review: rv, URL: reviewURL(rv.ID), Library: placeOf(h), CanDecide: !rv.Stale && p.May.Has(api.MayDecide)}
+	r.CanConclude, r.Awaited = p.May.Has(api.MayAccept) || p.May.Has(api.MayReject), awaited(p, h.Caller.Subject)
+	r.AllOwned = p.Project != api.RulesProject && !slices.ContainsFunc(rv.Files, func(f api.ReviewFile) bool { return len(f.Owners) == 0 })
 	r.Drawer = drawer{API: r.Library.API(), Proposal: p.ID, Head: rv.Head, CanRequest: !rv.Stale && p.May.Has(api.MayRequestRun), Runs: rv.Runs}
 	if last := path.Base(p.ReviewURL); last != rv.ID {
 		r.Successor = reviewURL(last)
@@ -142,8 +155,13 @@ func newReviewView(h handle, rv api.Review) *reviewView {
 	if id := library.Repository(h).OutsideChange; id != "" && id != p.ID {
 		r.Behind = r.Library.Home() + "/proposals/" + id
 	}
-	for _, f := range rv.Files {
-		r.NeedsTwo = r.NeedsTwo || f.AcceptsRequired > 1
+	for i, f := range rv.Files {
+		if f.AcceptsRequired > 1 {
+			r.Several++
+		}
+		if f.YourTurn {
+			r.Yours, r.FirstYours = r.Yours+1, cmp.Or(r.FirstYours, "#"+anchor(i))
+		}
 		if r.Totals.add(f.ChangedFile); f.Decision != api.Pending {
 			r.Decided++
 		}

@@ -34,6 +34,8 @@ type fileView struct {
 	Listed                       findingList
 	Review, Anchor, Folder, Name string
 	Shown, Decidable, Moved      bool
+	// Open is set while decisions can still be made, and Waits if this person's is needed.
+	Open, Waits                  bool
 	Edit, Mode, Remark, Deferred string
 	OtherView                    *link
 	Pictures, Oversized          []link
@@ -74,8 +76,8 @@ func (view *fileView) sortDecisions(me string, canDismiss bool) {
 		if d.By == me {
 			view.Mine = d
 		}
-		// A button shows this person's own, unless there is no button, or it does not count.
-		if d.By != me || !view.Decidable || d.DismissedBy != "" || d.Own {
+		// A button shows this person's own, unless there is no button, or it was dismissed.
+		if d.By != me || !view.Decidable || d.DismissedBy != "" {
 			view.Others = append(view.Others, d)
 		}
 	}
@@ -138,7 +140,8 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 	for i, f := range r.Review.Files {
 		view := fileViewOf(f)
 		view.Body, view.Review, view.Anchor, view.Shown = v.body, r.URL, anchor(i), !r.Later && (r.Only == "" || r.Only == f.Path)
-		view.Decidable, view.Moved = r.CanDecide, slices.Contains(r.Moved, f.Path)
+		view.Decidable, view.Moved = r.CanDecide && f.MayDecide, slices.Contains(r.Moved, f.Path)
+		view.Open, view.Waits = !r.Stale && r.Proposal.State.Open(), view.Decidable && f.YourTurn
 		view.sortDecisions(h.Caller.Subject, !r.Stale && r.Proposal.May.Has(api.MayDismiss))
 		view.Thread.Body = v.body
 		if bytes := findingsBytes(f.Findings); r.Only == "" && bytes > fewFindings {
@@ -150,7 +153,7 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 		if _, readable := c.Sides[f.Path]; !readable {
 			continue
 		}
-		if r.CanDecide && f.After != "" && f.Status != api.Dependent && !layout.NamesImage(f.Path) && r.Proposal.May.Has(api.MayUpdate) {
+		if view.Open && f.After != "" && f.Status != api.Dependent && !layout.NamesImage(f.Path) && r.Proposal.May.Has(api.MayUpdate) {
 			view.Edit = with(r.Library.Home()+"/edit", "path", f.Path, "proposal", r.Proposal.ID)
 		}
 		_, view.SinceMine = c.earlier(f.Path)

@@ -28,3 +28,15 @@ for (const type of ["input", "restored"]) {
     timer = setTimeout(render, 300);
   });
 }
+
+// A note about a line selects that line.
+preview.addEventListener("click", ({ target }) => {
+  const field = form.elements.namedItem("content");
+  if (!(target instanceof HTMLButtonElement && target.dataset.line && field instanceof HTMLTextAreaElement)) return;
+  const lines = field.value.split("\n");
+  const above = lines.slice(0, Number(target.dataset.line) - 1);
+  const start = above.reduce((length, line) => length + line.length + 1, 0);
+  field.focus();
+  field.setSelectionRange(start, start + (lines[above.length]?.length ?? 0));
+  field.scrollTop = (field.scrollHeight * above.length) / lines.length - field.clientHeight / 2;
+});

@@ -34,8 +34,29 @@ function showProgress() {
   document.getElementById("decided")?.replaceChildren(decided);
 }
 
+/**
+ * The server words who is still needed, so this asks it for the file's own page.
+ * @param {HTMLElement} file
+ */
+async function showStanding(file) {
+  const answer = await fetch(
+    `/reviews/${page.dataset.review}?${new URLSearchParams({ file: file.dataset.path ?? "" })}`,
+  );
+  const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
+  for (const selector of [`#${file.id} .standing`, `.index a[href$="#${file.id}"] .name`, "#awaited"]) {
+    const [part, now] = [document.querySelector(selector), fresh.querySelector(selector)];
+    if (!(part instanceof HTMLElement && now)) continue;
+    part.style.minHeight = `${part.getBoundingClientRect().height}px`; // so that no button slides under the pointer
+    part.replaceChildren(...now.childNodes);
+  }
+  // The file's own page leads back to the whole one, which this may be.
+  const first = page.querySelector("#awaited a");
+  if (first instanceof HTMLAnchorElement && document.getElementById(first.hash.slice(1))) first.href = first.hash;
+}
+
 // Decisions show at once and are sent in order. One that fails is taken back.
 let sending = Promise.resolve();
+let showing = Promise.resolve();
 let unsent = 0;
 const confirmed = new Map(files.map((file) => [file, { decision: decisionOf(file), result: resultOf(file) }]));
 
@@ -63,6 +84,8 @@ async function send(file, decision) {
     // Somebody else may disagree. A later decision of ours will bring its own answer.
     if (decisionOf(file) === decision) show(file, decision, result);
     problem?.setAttribute("hidden", "");
+    // The decision is saved, so a failure here leaves only some words out of date.
+    showing = showing.then(() => showStanding(file)).catch(() => {});
   } catch (error) {
     const last = confirmed.get(file);
     show(file, last?.decision ?? "pending", last?.result ?? "pending");
@@ -97,7 +120,10 @@ page.addEventListener("submit", (event) => {
   } else if (!submitter.matches(":focus")) {
     // Only a key moves on: the page must not slide away under a pointer.
     const at = files.indexOf(file);
-    const next = [...files.slice(at), ...files.slice(0, at)].find((other) => decisionOf(other) === "pending");
+    const open = [...files.slice(at), ...files.slice(0, at)].filter(
+      (other) => other.querySelector(".decide") && decisionOf(other) === "pending",
+    );
+    const next = open.find((other) => other.querySelector(".turn")) ?? open[0];
     if (next) visit(next);
   }
 });
