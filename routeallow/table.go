@@ -27,6 +27,7 @@ func Table() []Route {
 		accessRoutes,
 		memberRoutes,
 		libraryRoutes,
+		rulesRoutes,
 		proposalRoutes,
 		reviewRoutes,
 		agentRoutes,

@@ -111,6 +111,8 @@ var permissions = map[routeallow.Operation]permission{
 	"members.list": {person: admin}, "members.put": {person: admin}, "members.remove": {person: admin},
 	"page.members": {person: admin}, "form.member": {person: admin},
 	"page.removal": {person: admin, send: "?subject=" + st.Reader}, "form.removal": {person: admin, send: "subject=bot"},
+	"rules.preview": {person: contributor},
+	"page.rules":    {person: reader}, "page.rules_editor": {person: contributor}, "form.rules_editor": {person: contributor, send: "do=preview"},
 
 	"page.hub": {person: reader}, "live.hub": {person: reader}, "page.next": {person: reader}, "form.sign_out": {person: reader},
 	"page.repositories": {person: reader}, "page.top": {person: reader}, "page.library": {person: reader}, "page.search": {person: reader},

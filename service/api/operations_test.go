@@ -76,6 +76,8 @@ var operations = map[routeallow.Operation]operation{
 	"audit.list":                 {"List the audit log", nil, 200, api.AuditLog{}},
 	"audit.export":               {"Give the whole audit log, one entry a line", nil, 200, media("application/x-ndjson")},
 
+	"rules.preview": {"Say who would own what under a rules file", api.PreviewRules{}, 200, api.RulesPreview{}},
+
 	"proposals.create":   {"Propose a change", api.CreateProposal{}, 201, api.Proposal{}},
 	"proposals.list":     {"List proposals, newest first", nil, 200, api.ProposalList{}},
 	"proposals.revert":   {"Propose undoing an accepted commit", api.Revert{}, 201, api.Proposal{}},

@@ -22,6 +22,9 @@ const (
 	// Update is changing or withdrawing a proposal.
 	Update Action = api.MayUpdate
 
+	// PreviewRules is asking who would own what under rules that nobody has proposed.
+	PreviewRules Action = "preview_rules"
+
 	ReadReview Action = "read_review"
 	// Decide is opening a review and deciding its files.
 	Decide Action = api.MayDecide
@@ -70,6 +73,8 @@ var rules = map[Action]rule{
 	Propose:      {role: config.Contributor, operation: api.OperationPropose},
 	Comment:      {role: config.Contributor, operation: api.OperationPropose},
 	Update:       {role: config.Contributor, operation: api.OperationPropose, others: config.Reviewer},
+
+	PreviewRules: {role: config.Contributor, person: true},
 
 	ReadReview: {role: config.Reader, person: true},
 	Decide:     {role: config.Reviewer, owner: ownerOfSome, person: true},

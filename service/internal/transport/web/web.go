@@ -97,6 +97,9 @@ func (t *Transport) Handlers() request.Handlers {
 		"form.rewrite": inRepository((*pageRequest).confirmRewrite),
 		"page.editor":  inRepository((*pageRequest).editor), "form.editor": inRepository((*pageRequest).edit),
 
+		"page.rules":        inRepository((*pageRequest).rules),
+		"page.rules_editor": inRepository((*pageRequest).rulesEditor), "form.rules_editor": inRepository((*pageRequest).editRules),
+
 		"page.access": (*pageRequest).access, "page.audit": inRepository((*pageRequest).audit),
 		"form.token": inRepository((*pageRequest).createToken), "form.revocation": inRepository((*pageRequest).revokeToken),
 
