@@ -34,6 +34,29 @@ type demoInfo struct {
 	HealthSecret string `json:"health_secret"`
 	SignInLink   string `json:"sign_in_link"`
 	EnvFile      string `json:"env_file"`
+	// SignInLink is the admin's. A --dir whose tenants file lacks somebody gives no link for them.
+	ReviewerLink    string `json:"reviewer_link,omitempty"`
+	OwnerLink       string `json:"owner_link,omitempty"`
+	SecondOwnerLink string `json:"second_owner_link,omitempty"`
+	ContributorLink string `json:"contributor_link,omitempty"`
+	ReaderLink      string `json:"reader_link,omitempty"`
+}
+
+// A demoPerson is somebody to sign in as.
+type demoPerson struct {
+	subject, who, try string
+	link              *string
+}
+
+func (f *demoInfo) people() []demoPerson {
+	return []demoPerson{
+		{sample.Admin, "admin", "Review and accept what is in your queue. Change the rules: Library, then Rules.", &f.SignInLink},
+		{sample.Reviewer, "reviewer", "Decide files. Your accept of another team's file is kept, and does not count.", &f.ReviewerLink},
+		{sample.Owner, "contributor, in the payments team", "Your team owns docs/payments/. Accept the file with the refund limit.", &f.OwnerLink},
+		{sample.SecondOwner, "contributor, in the payments team", "Give it the second accept, then accept the proposal. It takes no admin.", &f.SecondOwnerLink},
+		{sample.Contributor, "contributor", "See whom your proposal waits for. Edit a document in the Library.", &f.ContributorLink},
+		{sample.Reader, "reader", "Read and search the Library, and see who owns what.", &f.ReaderLink},
+	}
 }
 
 func (a *app) demoCommand() *cobra.Command {
@@ -42,7 +65,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Serve a small sample on this machine, to look around",
 		Long: `Writes a real configuration, runs "anteroom serve" with it on a free loopback port,
-and fills a repository with a few documents, a skill and open proposals. Where
+and fills a repository with a few documents, a skill, a rule that gives a second team
+its own folder, and open proposals. It prints a sign-in link for each role. Where
 bubblewrap works, it also starts a runner. Everything is removed at the end,
 unless --dir is given; the same --dir then carries on.`,
 		Args: cobra.NoArgs,
@@ -86,7 +110,7 @@ func (a *app) demo(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	info, colleague, err := demoTokens(cfg)
+	info, err := demoTokens(cfg)
 	if err != nil {
 		return err
 	}
@@ -105,7 +129,7 @@ func (a *app) demo(ctx context.Context, dir string) error {
 		return err
 	}
 	if fresh {
-		if err := sample.Seed(ctx, admin, admin.WithToken(colleague), admin.WithToken(info.AgentToken)); err != nil {
+		if err := seedDemo(ctx, cfg, admin.WithToken(info.AgentToken)); err != nil {
 			return err
 		}
 	}
@@ -129,7 +153,7 @@ func (d deployment) demoConfig(ctx context.Context) (cfg *config.Config, fresh b
 			return nil, false, err
 		}
 		d.host, d.listen, fresh = listener.Addr().String(), listener.Addr().String(), true
-		d.tenants = plainTenants(sample.Tenant, sample.Repository, [2]string{sample.Admin, "admin"}, [2]string{sample.Colleague, "reviewer"})
+		d.tenants = plainTenants(sample.Tenant, sample.Repository, sample.Members...)
 		if _, err := d.write(); errors.Join(listener.Close(), err) != nil {
 			return nil, false, err
 		}
@@ -144,31 +168,56 @@ func (d deployment) demoConfig(ctx context.Context) (cfg *config.Config, fresh b
 	return cfg, fresh, err
 }
 
-func demoTokens(cfg *config.Config) (info demoInfo, colleague string, err error) {
+func demoTokens(cfg *config.Config) (demoInfo, error) {
 	issuer := identity.NewIssuer(cfg)
 	human, errHuman := issuer.Human(sample.Admin, demoTTL)
-	link, errLink := issuer.Link(sample.Admin, demoTTL)
-	other, errOther := issuer.Human(sample.Colleague, 0)
 	agent, errAgent := issuer.Agent(identity.Grant{
-		Subject: sample.Colleague, Tenant: sample.Tenant, Repository: sample.Repository, Projects: []string{sample.Project},
+		Subject: sample.Reviewer, Tenant: sample.Tenant, Repository: sample.Repository, Projects: []string{sample.Project},
 	})
-	return demoInfo{
+	info := demoInfo{
 		URL: cfg.PublicURL(), Tenant: sample.Tenant, Repository: sample.Repository, Project: sample.Project,
-		AgentToken: agent.Bearer, HumanToken: human.Bearer, HealthSecret: cfg.HealthSecret.Reveal(), SignInLink: link.Bearer,
-	}, other.Bearer, errors.Join(errHuman, errLink, errOther, errAgent)
+		AgentToken: agent.Bearer, HumanToken: human.Bearer, HealthSecret: cfg.HealthSecret.Reveal(),
+	}
+	for _, person := range info.people() {
+		if !isMember(cfg, person.subject) {
+			continue
+		}
+		link, err := issuer.Link(person.subject, demoTTL)
+		if err != nil {
+			return info, err
+		}
+		*person.link = link.Bearer
+	}
+	return info, errors.Join(errHuman, errAgent)
+}
+
+func seedDemo(ctx context.Context, cfg *config.Config, agent *client.Client) error {
+	issuer, as := identity.NewIssuer(cfg), map[string]*client.Client{sample.Agent: agent}
+	for _, member := range sample.Members {
+		token, err := issuer.Human(member[0], 0)
+		if err != nil {
+			return err
+		}
+		as[member[0]] = agent.WithToken(token.Bearer)
+	}
+	return sample.Seed(ctx, as)
 }
 
 func (a *app) printDemo(f demoInfo) {
-	a.printf(`Anteroom is serving at %s. Three proposals wait for you. Ctrl-C ends it.
+	a.printf(`Anteroom is serving at %s. Ctrl-C ends it.
 
-Review them in a browser. This link signs you in once:
+Proposals wait for review. Each link signs a browser in once, in place of whoever was:
 
-  %s
-
-Be an agent, in another terminal (from a clone, "anteroom" is "go run ./cmd/anteroom"):
+`, f.URL)
+	for _, person := range f.people() {
+		if *person.link != "" {
+			a.printf("%s (%s)\n  %s\n  %s\n\n", person.subject, person.who, person.try, *person.link)
+		}
+	}
+	a.printf(`Be an agent, in another terminal (from a clone, "anteroom" is "go run ./cmd/anteroom"):
 
   export ANTEROOM_URL=%[1]s
-  export ANTEROOM_TOKEN=%[3]s
+  export ANTEROOM_TOKEN=%[2]s
   anteroom search rollback
   anteroom read docs/releasing.md
   anteroom proposals
@@ -179,7 +228,7 @@ Or connect Claude Code:
 
 For another link:
 
-  anteroom token --env-file %[4]s --link --subject %[5]s
+  anteroom token --env-file %[3]s --link --subject %[4]s
 
-`, f.URL, f.SignInLink, f.AgentToken, shellWord(f.EnvFile), sample.Admin)
+`, f.URL, f.AgentToken, shellWord(f.EnvFile), sample.Admin)
 }

@@ -44,11 +44,21 @@ func TestTheDemoServesAndCleansUp(t *testing.T) {
 		files := st.Must(agent.Repository(demo["tenant"], demo["repository"]).AllFiles(ctx, client.FileFilter{Project: demo["project"]}))(t).Files
 		require.Contains(t, fmt.Sprint(files), "SKILL.md")
 		person := agent.WithToken(demo["human_token"]).Repository(demo["tenant"], demo["repository"])
-		require.Len(t, st.Must(person.Proposals(ctx, client.ProposalFilter{State: api.Published}, api.Page{}))(t).Proposals, 3)
-		page, err := http.Get(demo["sign_in_link"])
-		require.NoError(t, err)
-		require.NoError(t, page.Body.Close())
-		require.Equal(t, http.StatusOK, page.StatusCode)
+		open := st.Must(person.Proposals(ctx, client.ProposalFilter{State: api.Published}, api.Page{}))(t).Proposals
+		require.Len(t, open, 4)
+		require.Equal(t, []string{"lin@example.test", "noor@example.test", "omar@example.test"}, open[0].Needed)
+		for i, p := range open {
+			require.Equal(t, i > 0, p.YourTurn, "the admin's turn on %q", p.Title)
+		}
+		for link, name := range map[string]string{
+			"sign_in_link": "ada", "reviewer_link": "grace", "owner_link": "lin", "second_owner_link": "omar", "contributor_link": "sam", "reader_link": "rita",
+		} {
+			page, err := http.Get(demo[link])
+			require.NoError(t, err)
+			require.Contains(t, string(st.Must(io.ReadAll(page.Body))(t)), name+"@example.test")
+			require.NoError(t, page.Body.Close())
+			require.Equal(t, http.StatusOK, page.StatusCode)
+		}
 
 		require.NoError(t, cmd.Process.Signal(syscall.SIGINT))
 		require.NoError(t, cmd.Wait())
