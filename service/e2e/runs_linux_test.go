@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -213,6 +214,36 @@ func TestAConfiguredCheckRunsOnEveryPublishedHead(t *testing.T) {
 	}
 	ends(y.p, api.RunSucceeded)
 	ends(st.Must(y.agent.Update(t.Context(), y.p.ID, api.UpdateProposal{Head: y.p.Head, Files: st.Edits(st.Files{"skills/greet/run.sh": "if\n"})}))(t), api.RunFailed)
+}
+
+func TestARequiredCheckMustHavePassedOnThisHead(t *testing.T) {
+	check := st.Fields{"name": "syntax", "command": []string{"sh", "-n", "skills/greet/run.sh"}, "backend": "bubblewrap"}
+	y, ctx := openYard(t, api.Bubblewrap, st.Options{Tenant: st.Fields{"runs": st.Fields{"checks": []st.Fields{check}}}}), t.Context()
+	y.ada.Land(api.RulesProject, st.Files{".anteroom/rules.yaml": "rules: [{paths: [skills/], only: executable, checks: [syntax]}]"})
+	update := func(script string, want api.CheckState) (rv api.Review) {
+		y.p = st.Must(y.agent.Update(ctx, y.p.ID, api.UpdateProposal{Head: y.p.Head, Files: st.Edits(st.Files{"skills/greet/run.sh": script})}))(t)
+		st.Eventually(t, "the check", func() bool {
+			rv = y.ada.Approve(y.p)
+			return slices.ContainsFunc(rv.Files, func(f api.ReviewFile) bool {
+				return slices.Contains(f.Checks, api.RequiredCheck{Name: "syntax", State: want})
+			})
+		})
+		return rv
+	}
+	update("echo fine\n", api.CheckPassed)
+	rv := update("if\n", api.CheckFailed)
+	require.Contains(t, st.Refused(y.ada.TryConclude(ctx, rv.ID, api.Accept))(t, projection.ReviewIncomplete).Detail, "syntax, which has failed")
+
+	// Neither a run that succeeds beside it nor trying again makes up for it.
+	other := st.Must(y.ada.RequestRun(ctx, y.p.ID, api.CreateRun{Head: y.p.Head, Command: []string{"true"}}))(t)
+	require.Equal(t, api.RunSucceeded, st.Must(y.ada.Run(y.ada.ApproveRun(other.ID).ID).Wait(ctx, time.Minute))(t).State)
+	again := st.Must(y.agent.Run(rv.Runs[0].ID).Restart(ctx))(t)
+	require.Equal(t, "syntax", again.Check)
+	require.Equal(t, api.RunFailed, st.Must(y.agent.Run(again.ID).Wait(ctx, time.Minute))(t).State, "it ran without an approval")
+	st.Refused(y.ada.TryConclude(ctx, rv.ID, api.Accept))(t, projection.ReviewIncomplete)
+
+	outcome := st.Must(y.ada.TryConclude(ctx, update("echo mended\n", api.CheckPassed).ID, api.Accept))(t)
+	require.Equal(t, []api.RequiredCheck{{Name: "syntax", State: api.CheckPassed}}, outcome.Receipt.Files[len(outcome.Receipt.Files)-1].Checks)
 }
 
 func TestWithoutAWorkingSandboxNothingRuns(t *testing.T) {

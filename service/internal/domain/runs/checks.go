@@ -4,7 +4,10 @@ import (
 	"slices"
 
 	"anteroom/config"
+	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -24,7 +27,7 @@ func Checks(tx *gitstore.Tx, t *config.Tenant, proposalID, head string) (map[str
 			return nil, err
 		}
 		switch {
-		case states[r.Check] != api.CheckMissing || !slices.ContainsFunc(t.Runs.Checks, func(c config.Check) bool { return describes(c, r) }):
+		case states[r.Check] != api.CheckMissing || !isConfigured(t, r):
 		case r.State == api.RunSucceeded:
 			states[r.Check] = api.CheckPassed
 		case r.State.Ended():
@@ -34,4 +37,37 @@ func Checks(tx *gitstore.Tx, t *config.Tenant, proposalID, head string) (map[str
 		}
 	}
 	return states, nil
+}
+
+// restarting is the action that a restart takes. Whoever may propose can have a check
+// run by a new head, so they may also try one again that has failed or was lost.
+func (r *record) restarting() access.Action {
+	if r.Check != "" && r.State.Ended() && r.State != api.RunSucceeded {
+		return access.RequestRun
+	}
+	return access.ControlRun
+}
+
+// checkAgain runs a check on the same head, as the tenant has it now.
+func (s *Service) checkAgain(h *repository.Handle, earlier *record) (api.Run, error) {
+	t := repository.Of(h).Tenant()
+	at := slices.IndexFunc(t.Runs.Checks, func(c config.Check) bool { return c.Name == earlier.Check })
+	if at < 0 {
+		return api.Run{}, projection.Fail(projection.RunConflict, checkIsGone)
+	}
+	r, err := newCheck(t, t.Runs.Checks[at], earlier.Proposal, earlier.Head)
+	if err != nil {
+		return api.Run{}, err
+	}
+	return s.insert(h, r)
+}
+
+// newCheck is approved by being configured.
+func newCheck(t *config.Tenant, c config.Check, proposalID, head string) (*record, error) {
+	r, err := newRecord(t, requestOf(c, head))
+	if err != nil {
+		return nil, err
+	}
+	r.Check, r.Proposal, r.State, r.Owner, r.ApprovedBy = c.Name, proposalID, api.RunApproved, configuration, configuration.Subject
+	return r, nil
 }

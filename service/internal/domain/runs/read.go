@@ -73,7 +73,7 @@ func (s *Service) view(h *repository.Handle, r *record) api.Run {
 		{"approve", r.State == api.RunRequested && h.May(access.ApproveRun, on)},
 		{"type", r.State == api.RunRunning && r.Kind != api.Session && h.May(access.ControlRun, on)},
 		{"kill", !r.State.Ended() && h.May(access.KillRun, on)},
-		{"restart", r.State != api.RunVoid && (r.begun() || r.State.Ended()) && h.May(access.ControlRun, on)},
+		{"restart", r.State != api.RunVoid && (r.begun() || r.State.Ended()) && h.May(r.restarting(), on)},
 		{"step", r.Kind == api.Session && r.State != api.RunRunning && r.begun() && !r.State.Ended() && h.May(access.ControlRun, on)},
 	} {
 		if action.allowed {

@@ -92,8 +92,11 @@ func (s *Service) insert(h *repository.Handle, r *record) (api.Run, error) {
 			return err
 		}
 		r.CreatedAt, r.Owner, r.Project = s.now().UTC(), h.Actor(), p.Project
-		r.ID = newID(r.CreatedAt)
-		return s.save(tx, repository.Of(h), r, api.EventRunRequested, r.Owner)
+		if r.ID = newID(r.CreatedAt); r.Check != "" {
+			r.Owner = configuration // so that whoever restarts a check cannot type into it
+			return s.save(tx, repo, r, api.EventRunApproved, h.Actor())
+		}
+		return s.save(tx, repo, r, api.EventRunRequested, r.Owner)
 	})
 	if err != nil {
 		return api.Run{}, err
@@ -145,18 +148,23 @@ func (s *Service) Kill(ctx context.Context, h *repository.Handle, id string) (_ 
 }
 
 // Restart kills a run and asks for the same again. An approval covers one run, so
-// the new one needs its own.
+// the new one needs its own, unless it is a check.
 func (s *Service) Restart(ctx context.Context, h *repository.Handle, id string) (_ api.Run, err error) {
 	defer h.RecordRefusal(&err)
-	r, err := s.findFor(h, id, access.ControlRun)
+	r, err := s.find(h, id)
 	if err != nil {
 		return api.Run{}, err
 	}
-	if err := current(repository.Of(h), r); err != nil {
+	if err := cmp.Or(h.Check(r.restarting(), r.target()), current(repository.Of(h), r)); err != nil {
 		return api.Run{}, err
 	}
-	if _, err := s.Kill(ctx, h, id); err != nil {
-		return api.Run{}, err
+	if r.restarting() == access.ControlRun {
+		if _, err := s.Kill(ctx, h, id); err != nil {
+			return api.Run{}, err
+		}
+	}
+	if r.Check != "" {
+		return s.checkAgain(h, r)
 	}
 	if r.Kind == api.Exec {
 		return s.Exec(h, r.Session, api.CreateExec{Command: r.Command, Policy: r.Written})

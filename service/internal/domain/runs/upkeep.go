@@ -205,12 +205,11 @@ func (s *Service) reconcile(repo *repository.Repository, proposalID string) erro
 			return err
 		}
 		for _, check := range due {
-			r, err := newRecord(c.tenant, requestOf(check, c.proposal.Head))
+			r, err := newCheck(c.tenant, check, proposalID, c.proposal.Head)
 			if err != nil {
 				return err
 			}
-			r.Check, r.Proposal, r.Project, r.State = check.Name, proposalID, c.proposal.Project, api.RunApproved
-			r.CreatedAt, r.Owner, r.ApprovedBy = s.now().UTC(), configuration, configuration.Subject
+			r.Project, r.CreatedAt = c.proposal.Project, s.now().UTC()
 			r.ID = newID(r.CreatedAt)
 			if err := s.save(tx, repo, r, api.EventRunApproved, configuration); err != nil {
 				return err
