@@ -209,6 +209,7 @@ func (c *creation) planNew(tx *gitstore.Tx, s *history.Snapshot, base string) (*
 		ID: ID(repository.Of(h), branch), Branch: branch, State: api.Draft, Project: c.Project, Title: c.Title, Description: c.Description, Task: c.Task,
 		Author: h.Actor(), ByAgent: h.Caller.IsAgent(), Base: s.Revision.String(), CreatedAt: now,
 	}
+	c.result.addCaller(h.Caller)
 	if c.Publish {
 		c.result.State = api.Published
 	}

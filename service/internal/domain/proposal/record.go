@@ -9,6 +9,7 @@
 package proposal
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/stored"
@@ -132,6 +134,13 @@ func (rec *Record) Target() access.Target {
 func (rec *Record) Next() *Record {
 	next := *rec
 	return &next
+}
+
+// addCaller also counts the admin who made a service account's token. They have seen it,
+// and could otherwise propose through it and be their own second person.
+func (rec *Record) addCaller(c *identity.Caller) {
+	rec.addAuthor(c.Subject)
+	rec.addAuthor(cmp.Or(c.MadeBy, c.Subject))
 }
 
 func (rec *Record) addAuthor(subject string) {

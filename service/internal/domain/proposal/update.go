@@ -91,7 +91,7 @@ func (u *update) plan(tx *gitstore.Tx, s *history.Snapshot) (_ *delivery.Plan, e
 			return nil, err
 		}
 	}
-	rec.addAuthor(h.Caller.Subject)
+	rec.addCaller(h.Caller)
 	rec.ByAgent = h.Caller.IsAgent()
 	rec.Author.Agent = rec.Author.Agent || rec.ByAgent
 	v := &amendment{tx: tx, handle: h, accepted: s, before: before, rec: rec, knowsHead: !u.resuming, allowCredentials: u.AllowCredentials}

@@ -6,8 +6,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/directory"
+	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
@@ -104,4 +107,19 @@ func TestAClosedReviewKeepsTheRuleThatItWasDecidedBy(t *testing.T) {
 		f.Review = st.Must(review.Get(f.As(st.Reader), f.ID))(t)
 		assert.Equal(t, api.Accept, f.file(disputed).Decision)
 	}
+}
+
+func TestWhoeverMadeAServiceAccountsTokenIsAnAuthor(t *testing.T) {
+	t.Parallel()
+	f := &fixture{Domain: domaintest.New(t, secondPerson), t: t}
+	st.Must(f.Authority.Directory.Put(st.Tenant, st.Admin, directory.Member{Subject: "ci", Role: config.Contributor, Service: true}))(t)
+	token := st.Must(f.Authority.Agent(identity.Grant{Subject: "ci", MadeBy: st.Admin, Tenant: st.Tenant, Repository: st.Repository, Projects: []string{"docs"}}))(t)
+	ci := st.Must(f.Registry.Opener().Open(t.Context(), &token.Caller, st.Tenant, st.Repository))(t)
+	f.open(f.Publish(ci, "docs", st.Files{disputed: "one\n"}))
+
+	f.decide(st.Admin, disputed, api.Accept)
+	requireCode(t, projection.ReviewIncomplete, f.accept(st.OtherAdmin))
+	f.decide(st.Reviewer, disputed, api.Accept)
+	requireCode(t, projection.Forbidden, f.accept(st.Admin))
+	require.NoError(t, f.accept(st.OtherAdmin))
 }
