@@ -154,6 +154,7 @@ func exercise(ctx context.Context, rec recorder, in *instance) error {
 	proposalScope(ctx, rec, in, c)
 	routeScoping(ctx, rec, in, c, ours, theirs)
 	roleScoping(ctx, rec, in.client, c, ours)
+	ruleScoping(ctx, rec, in.client, c)
 	memberScoping(ctx, rec, in.client, c, in.issueToken)
 	forceFailures(ctx, rec, in, c)
 	confined(ctx, rec, in.client, in.health())

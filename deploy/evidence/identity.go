@@ -163,9 +163,11 @@ func admitsAudience(ctx context.Context, rec recorder, in *instance, kinds map[r
 			c.expectResponse(a, !isAuthError(a) && a.problem.Code != projection.RouteUnavailable)
 		}
 	}
-	// No command prints an operator's token, so one that uses it stands in.
-	_, err := in.exec(ctx, nil, "token", "--revoke", strings.Repeat("A", 26))
-	c.expect(err == nil, "an operator could not revoke a token: %v", err)
+	// No command prints an operator's token, so those that use it stand in.
+	for _, command := range [][]string{{"token", "--revoke", strings.Repeat("A", 26)}, {"token", "--list"}, {"reload"}} {
+		_, err := in.exec(ctx, nil, command...)
+		c.expect(err == nil, "an operator could not run %q: %v", command, err)
+	}
 }
 
 // roleScoping checks the rules on roles and projects, which the route table does not hold.

@@ -52,6 +52,7 @@ var expected = map[Action]string{
 	ManageOwnTokens: "yyyy ---- ---- ----",
 	ManageAllTokens: "---y ---- ---- ----",
 	ManageMembers:   "---y ---- ---- ----",
+	PreviewRules:    "-yyy ---- ---- ----",
 	ReadAudit:       "---y ---- ---- ----",
 	ConfirmRewrite:  "---y ---- ---- ----",
 }

@@ -55,16 +55,16 @@ func TestAPreviewSaysWhoWouldOwnWhat(t *testing.T) {
 	p := preview(t, d, webRules)
 	require.Empty(t, slices.Concat(p.Errors, p.Warnings))
 	require.Equal(t, []api.RulePreview{
-		{Line: 4, Paths: []string{"docs/web"}, Owners: []string{"group:web"}, People: []string{st.Reviewer, st.Contributor}, Approvals: 1, Files: 2},
+		{Line: 4, Paths: []string{"docs/web"}, Owners: []string{"group:web"}, People: []string{st.Contributor, st.Reviewer}, Approvals: 1, Files: 2},
 		{Line: 6, Paths: []string{"skills/"}, OnlyExecutable: true, Approvals: 2, Files: len(running)},
 	}, p.Rules)
 	reviewers := func(accepts int) api.Requirement {
-		return api.Requirement{Needs: []api.Need{{Accepts: accepts, From: []string{api.FromReviewers}, People: []string{st.Admin, st.OtherAdmin, st.Reviewer}}}}
+		return api.Requirement{Needs: []api.Need{{Accepts: accepts, From: []string{api.FromReviewers}, People: []string{st.OtherAdmin, st.Admin, st.Reviewer}}}}
 	}
 	require.Equal(t, []api.RequirementChange{
 		{
-			Paths: []string{"docs/web"}, Files: 2, Before: reviewers(1), Gained: []string{st.Contributor}, Lost: []string{st.Admin, st.OtherAdmin},
-			After: api.Requirement{Needs: []api.Need{{Accepts: 1, From: []string{"group:web"}, People: []string{st.Reviewer, st.Contributor}}}},
+			Paths: []string{"docs/web"}, Files: 2, Before: reviewers(1), Gained: []string{st.Contributor}, Lost: []string{st.OtherAdmin, st.Admin},
+			After: api.Requirement{Needs: []api.Need{{Accepts: 1, From: []string{"group:web"}, People: []string{st.Contributor, st.Reviewer}}}},
 		},
 		{Paths: []string{"skills/"}, Only: api.OnlyExecutable, Files: len(running), Before: reviewers(1), After: reviewers(2)},
 	}, p.Changes)
