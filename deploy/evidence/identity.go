@@ -60,13 +60,21 @@ func closedToOutsiders(ctx context.Context, rec recorder, hc *httpClient, rows [
 func routeScoping(ctx context.Context, rec recorder, in *instance, c *credentialSet, ours, theirs routeParams) {
 	hc, rows := in.client, routeallow.Table()
 	sameTable(ctx, rec, hc, in.health())
-	unchanged := rec.check(receipt.Identity, "None of the refused requests changed the tenant's proposals, members or review.")
+	unchanged := rec.check(receipt.Identity, "None of the refused requests changed the tenant's proposals, members, tokens or review.")
 	state := func() (all []byte) {
-		for _, target := range []string{string(acme) + "/proposals", string(acme) + "/tokens", acmeMembers, "/api/v1/reviews/" + ours["review"]} {
+		for _, target := range []string{string(acme) + "/proposals", acmeMembers, "/api/v1/reviews/" + ours["review"]} {
 			a := hc.get(ctx, c.admin, target)
 			_, err := decode[any](a)
 			unchanged.recordError(err)
 			all = append(all, a.content...)
+		}
+		// Even a refused request is a use of its token, and lists one that the operator made.
+		list, err := decode[api.TokenList](hc.get(ctx, c.admin, string(acme)+"/tokens"))
+		unchanged.recordError(err)
+		for _, t := range list.Tokens {
+			if t.CreatedBy != "the operator" || t.State == api.TokenRevoked {
+				all = fmt.Append(all, t.ID, t.State)
+			}
 		}
 		return all
 	}
