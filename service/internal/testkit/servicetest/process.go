@@ -3,7 +3,9 @@ package servicetest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -85,8 +87,7 @@ func (s *Service) Start() {
 	}
 	s.running = p
 	for deadline := time.Now().Add(time.Minute); ; {
-		if c, err := net.Dial("tcp", s.address); err == nil {
-			_ = c.Close() // it only had to open
+		if s.serves() {
 			return
 		}
 		select {
@@ -99,6 +100,21 @@ func (s *Service) Start() {
 			}
 		}
 	}
+}
+
+// serves sends no request. The port opens a little before the service is ready, but
+// only one that is ready hangs up on a client that has.
+func (s *Service) serves() bool {
+	c, err := net.Dial("tcp", s.address)
+	if err != nil {
+		return false
+	}
+	defer c.Close()
+	if errors.Join(c.SetDeadline(time.Now().Add(time.Minute)), c.(*net.TCPConn).CloseWrite()) != nil {
+		return false
+	}
+	_, err = io.Copy(io.Discard, c)
+	return err == nil
 }
 
 // Stop ends the service as an operator would, and expects a clean exit.
