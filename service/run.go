@@ -90,17 +90,17 @@ func Run(ctx context.Context, cfg *config.Config, o Options) (err error) {
 	if in.reach, err = in.confine(); err != nil {
 		return err
 	}
-	handler, err := in.wire(life, root)
-	if err != nil {
-		return err
-	}
-	server, err := in.server(handler)
+	server, err := in.server()
 	if err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
 	if err != nil {
 		return fmt.Errorf("ANTEROOM_LISTEN: %w", err)
+	}
+	// This comes last of all that can fail, as it removes for good whom the tenants file has dropped.
+	if server.Handler, err = in.wire(life, root); err != nil {
+		return errors.Join(err, listener.Close())
 	}
 
 	in.registry.Start()

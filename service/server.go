@@ -27,10 +27,10 @@ const (
 	shutdownTimeout = 25 * time.Second
 )
 
-func (in *instance) server(handler http.Handler) (*http.Server, error) {
+func (in *instance) server() (*http.Server, error) {
 	log := in.projector.Logger()
 	server := &http.Server{
-		Handler: handler, MaxHeaderBytes: maxHeaderBytes, DisableGeneralOptionsHandler: true,
+		MaxHeaderBytes: maxHeaderBytes, DisableGeneralOptionsHandler: true,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		ConnContext: connections.Context,
 		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: maxStreams, MaxReadFrameSize: maxFrameBytes, MaxReceiveBufferPerConnection: maxUnreadBytes},
