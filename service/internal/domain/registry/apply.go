@@ -12,7 +12,8 @@ import (
 	"anteroom/service/internal/git/gitsign"
 )
 
-// lockPatience bounds how long one repository's writers wait for another's.
+// lockPatience bounds how long one repository's writers wait for another's, and how long
+// a write keeps a leaver in.
 const lockPatience = time.Second
 
 // A plan is all of an Apply that can fail.
@@ -26,7 +27,8 @@ type plan struct {
 
 // Apply puts other tenants and members in force, or on an error changes nothing. A
 // repository that stays is the same one afterwards, with its handles, waits and runs. If
-// its settings change, Apply first waits for the write that is under way there.
+// its settings change, Apply first waits for the write that is under way there. If that is
+// slow, what members lose is taken from them meanwhile, and stays so even on an error.
 func (g *Registry) Apply(tenants []config.Tenant) error {
 	g.applying.Lock()
 	defer g.applying.Unlock()
@@ -34,11 +36,10 @@ func (g *Registry) Apply(tenants []config.Tenant) error {
 	if err != nil {
 		return err
 	}
-	// A fetch could hold the lock for minutes, and other settings may need other workers.
-	for _, r := range p.changed {
-		r.StopWorkers()
+	if err = g.pause(p.changed, tenants); err == nil {
+		err = g.swap(p, tenants)
+		unlockAll(p.changed)
 	}
-	err = g.swap(p, tenants)
 	g.startWorkers(p.changed)
 	if err != nil {
 		return err
@@ -107,11 +108,22 @@ func (g *Registry) prepare(p *plan, t *config.Tenant, c *config.Repository) (*re
 	return r, nil
 }
 
-func (g *Registry) swap(p *plan, tenants []config.Tenant) error {
-	if err := lockAll(g.life, p.changed); err != nil {
-		return err
+// pause stops the repositories' workers, and takes their locks.
+func (g *Registry) pause(all []*repository.Repository, next []config.Tenant) error {
+	withdrawn := make(chan struct{})
+	slow := time.AfterFunc(lockPatience, func() { g.withdraw(next); close(withdrawn) })
+	// A fetch could hold the lock for minutes, and other settings may need other workers.
+	for _, r := range all {
+		r.StopWorkers()
 	}
-	defer unlockAll(p.changed)
+	err := lockAll(g.life, all)
+	if !slow.Stop() {
+		<-withdrawn
+	}
+	return err
+}
+
+func (g *Registry) swap(p *plan, tenants []config.Tenant) error {
 	if err := g.guard.Directory.Apply(tenants); err != nil {
 		return err
 	}

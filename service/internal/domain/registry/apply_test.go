@@ -77,3 +77,27 @@ func TestMembersChangeWithoutWaitingForAWrite(t *testing.T) {
 		require.Error(t, propose(t, cory))
 	})
 }
+
+func TestASlowWriteDelaysWhatIsGrantedButNotWhatIsTakenAway(t *testing.T) {
+	inBubble(t, func(t *testing.T, d *domaintest.Domain) {
+		slow := d.Registry.Find(st.Tenant, st.Repository)
+		require.NoError(t, slow.Lock(t.Context()))
+		tenants := changed(d, func(acme *config.Tenant) {
+			changeLayout(acme)
+			acme.Members = []config.Member{{Subject: st.Admin, Role: config.Reader}, {Subject: st.Reader, Role: config.Reviewer}, {Subject: "jo", Role: config.Reader}}
+		})
+		roles := func() []config.Role {
+			members := d.Registry.Guard().Directory.Load()
+			of := func(subject string) config.Role { return members.Role(st.Tenant, subject) }
+			return []config.Role{members.Role("rival", st.Stranger), of(st.Contributor), of(st.Admin), of(st.Reader), of("jo")}
+		}
+		applied := make(chan error, 1)
+		go func() { applied <- d.Registry.Apply(tenants[:1]) }()
+
+		time.Sleep(2 * time.Second)
+		require.Equal(t, []config.Role{0, 0, config.Reader, config.Reader, 0}, roles())
+		slow.Unlock()
+		require.NoError(t, <-applied)
+		require.Equal(t, []config.Role{0, 0, config.Reader, config.Reviewer, config.Reader}, roles())
+	})
+}

@@ -3,6 +3,7 @@ package registry
 import (
 	"fmt"
 
+	"anteroom/config"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/directory"
 	"anteroom/service/internal/domain/audit"
@@ -29,9 +30,36 @@ func (g *Registry) Note(tenant string, entries ...audit.Entry) {
 	}
 	if len(repositories) == 0 {
 		for _, e := range entries {
-			g.log.Info("an audit entry has no repository", "tenant", tenant, "kind", e.Kind, "actor", e.Actor.Subject, "detail", e.Detail)
+			g.log.Warn("an audit entry has no repository", "tenant", tenant, "kind", e.Kind, "actor", e.Actor.Subject, "detail", e.Detail)
 		}
 	}
+}
+
+// withdraw puts in force only the removals and the lowered roles of a tenants file. What it
+// grants has to wait for the repositories' settings, which may show less than they do now.
+func (g *Registry) withdraw(next []config.Tenant) {
+	now := g.guard.Directory.Load()
+	var narrowed []config.Tenant
+	for _, t := range next {
+		before := now.Tenant(t.ID)
+		if before == nil {
+			continue
+		}
+		kept := *before
+		kept.Members = nil
+		for _, m := range t.Members {
+			if was := now.Member(t.ID, m.Subject); was.Listed {
+				kept.Members = append(kept.Members, config.Member{Subject: was.Subject, Role: min(was.Role, m.Role)})
+			}
+		}
+		narrowed = append(narrowed, kept)
+	}
+	if err := g.guard.Directory.Apply(narrowed); err != nil {
+		g.log.Error("the members that the tenants file drops could not be removed yet", "cause", err)
+		return
+	}
+	g.log.Info("the reload waits for a write; its removals and lowered roles are in force already")
+	g.NoteMemberChanges()
 }
 
 // NoteMemberChanges follows every change of members.
