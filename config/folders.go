@@ -45,6 +45,8 @@ var (
 	// systemTrees are the system's at any depth.
 	systemTrees = strings.Fields(`/proc /sys /boot /bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin
 		/etc/ssh /etc/systemd /etc/security /etc/sudoers.d /etc/pam.d`)
+	// partsOfAHome hold whatever a person keeps there.
+	partsOfAHome = strings.Fields("Desktop Documents Downloads")
 	// signsOfAHome give away one that no variable and no account names.
 	signsOfAHome = strings.Fields(".ssh .gnupg .aws .kube .docker .codex .claude.json .netrc .git-credentials .gitconfig .bashrc .zshrc .profile")
 )
@@ -60,8 +62,8 @@ func (c *Config) OwnsFolder(folder string) bool {
 	for _, name := range append([]string{"XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"}, toolHomeVariables...) {
 		homes = append(homes, l.variable(name))
 	}
-	return !l.isSharedFolder(folder) && filepath.Dir(folder) != "/run/user" && !slices.ContainsFunc(homes, holds) &&
-		!slices.ContainsFunc(systemFolders, holds) && !slices.ContainsFunc(systemTrees, isIn) && !slices.ContainsFunc(signsOfAHome, has)
+	return !l.isSharedFolder(folder) && filepath.Dir(folder) != "/run/user" && !slices.Contains(partsOfAHome, filepath.Base(folder)) &&
+		!slices.ContainsFunc(homes, holds) && !slices.ContainsFunc(systemFolders, holds) && !slices.ContainsFunc(systemTrees, isIn) && !slices.ContainsFunc(signsOfAHome, has)
 }
 
 // accountHomes lists those of the local accounts.
@@ -77,7 +79,7 @@ func accountHomes() (homes []string) {
 }
 
 // Folders returns where a file's replacement will appear, with links followed: beside its
-// name and, for a symlink, beside its target.
+// name and, for a symlink, beside its target. The last is the one that it lies in.
 func Folders(file string) []string {
 	return slices.Compact([]string{resolve(filepath.Dir(file)), filepath.Dir(resolve(file))})
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -97,15 +98,23 @@ func isLoopback(host string) bool {
 // KeyPair reads the TLS certificate and its key as their files are now, so a
 // caller sees a renewal.
 func (c *Config) KeyPair() (tls.Certificate, error) {
-	cert, err := readText(c.TLSCertFile)
+	cert, err := readRenewed(c.TLSCertFile)
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("the certificate's file %w", err)
 	}
-	key, err := readText(c.TLSKeyFile)
+	key, err := readRenewed(c.TLSKeyFile)
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("the key's file %w", err)
 	}
 	return tls.X509KeyPair(cert, key)
+}
+
+func readRenewed(path string) ([]byte, error) {
+	text, err := readText(path)
+	if errors.Is(err, errDenied) && modeAllows(path) {
+		err = errors.New("needs a restart, as the confined service may not read it; one in a folder of its own needs none")
+	}
+	return text, err
 }
 
 func (l *loader) certificate() {

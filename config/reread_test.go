@@ -184,7 +184,7 @@ func TestOnlyAFolderOfItsOwnMayStayReadable(t *testing.T) {
 	require.NoError(t, os.Symlink(s.path("users/ada"), s.path("link")))
 	c := s.valid("HOME=$D/users/ada", "CODEX_HOME=$D/tools/codex")
 	for _, folder := range strings.Fields(`/ /etc /etc/ssh /etc/ssl/private /home /home/bo /root /tmp /var /var/lib /usr/local /run /run/user/1000 /proc/self /srv
-		$D $D/users $D/users/ada $D/link $D/users/ada/.config $D/users/ada/.ssh/keys $D/stranger $D/tools $D/tools/codex`) {
+		$D $D/users $D/users/ada $D/link $D/users/ada/.config $D/users/ada/Documents $D/users/ada/.ssh/keys $D/stranger $D/tools $D/tools/codex`) {
 		require.False(t, c.OwnsFolder(s.expand(folder)), folder)
 	}
 	for _, folder := range strings.Fields(`/etc/anteroom /etc/anteroom/tenants /config /run/secrets /home/bo/anteroom /etc/letsencrypt/live/example.test

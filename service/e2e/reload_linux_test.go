@@ -172,3 +172,33 @@ func TestAServiceThatReadsACopyIsFoundOut(t *testing.T) {
 	require.Contains(t, runOnFiles(t, s, 0, "status"), "reads another copy")
 	require.Contains(t, runOnFiles(t, s, 0, "reload"), "reads another copy")
 }
+
+func TestACertificateIsRenewedBehindALinkInAHome(t *testing.T) {
+	t.Parallel()
+	s, home := st.Prepare(t, st.Options{TLS: true}), t.TempDir()
+	s.Options.Env = map[string]string{"HOME": home}
+	for variable, name := range map[string]string{"ANTEROOM_TLS_CERT_FILE": "cert.pem", "ANTEROOM_TLS_KEY_FILE": "key.pem"} {
+		s.Options.Env[variable] = filepath.Join(home, name)
+		require.NoError(t, os.Symlink(filepath.Join(s.Dir, "tls", name), filepath.Join(home, name)))
+	}
+	// The usual tenants file's folder has the certificate's below it.
+	s.Environ()
+	s.Options.Env["ANTEROOM_TENANTS_FILE"] = filepath.Join(home, "tenants.yaml")
+	require.NoError(t, os.Rename(filepath.Join(s.Dir, "tenants.yaml"), filepath.Join(home, "tenants.yaml")))
+	startConfined(t, s)
+
+	s.HTTP = st.NewHTTPClient(s.RenewCertificate())
+	st.Eventually(t, "the new certificate", func() bool { _, err := s.Client(s.HealthSecret).Diagnostics(t.Context()); return err == nil })
+}
+
+func TestACertificateInAHomeSaysThatItNeedsARestart(t *testing.T) {
+	t.Parallel()
+	s := st.Prepare(t, st.Options{TLS: true})
+	s.Options.Env = map[string]string{"HOME": filepath.Dir(s.CAFile)}
+	startConfined(t, s)
+	s.RenewCertificate()
+	st.Eventually(t, "the cause", func() bool {
+		s.Do(s.HealthSecret, http.MethodGet, "/metrics", "") // it has the certificate's expiry
+		return strings.Contains(s.Log(), "the certificate's file needs a restart")
+	})
+}

@@ -66,11 +66,13 @@ func ownsFolders(cfg *config.Config, file string) bool {
 // keepReadable opens folders where it may, as a rule on a file follows its inode, not its name.
 func (r *Reach) keepReadable(cfg *config.Config, label api.Readable, files ...string) {
 	for _, file := range files {
-		if !ownsFolders(cfg, file) {
+		// Following a symlink takes no right to the folder that has it.
+		folders := config.Folders(file)
+		if !cfg.OwnsFolder(folders[len(folders)-1]) {
 			r.Pinned = append(r.Pinned, file)
-			continue
 		}
-		if r.needs.Readable = append(r.needs.Readable, config.Folders(file)...); !slices.Contains(r.Readable, label) {
+		folders = slices.DeleteFunc(folders, func(folder string) bool { return !cfg.OwnsFolder(folder) })
+		if r.needs.Readable = append(r.needs.Readable, folders...); len(folders) > 0 && !slices.Contains(r.Readable, label) {
 			r.Readable = append(r.Readable, label)
 		}
 	}
