@@ -21,6 +21,9 @@ type Change struct {
 	What string
 }
 
+// RemovesTenant reports whether the tenant as a whole leaves.
+func (c Change) RemovesTenant() bool { return c.What == "tenant removed" }
+
 // A place names one setting. With no kind, it is the tenant or the repository itself.
 type place struct{ tenant, repository, kind, name string }
 

@@ -179,6 +179,13 @@ func (a *app) diagnoseService(ctx context.Context, c *connection, cfg *config.Co
 			found = append(found, diagnosis{Check: "repositories", State: stateFailed, Detail: fmt.Sprintf("%d %s. %s", n, state.name, state.hint)})
 		}
 	}
+	if f := d.RulesFaults; f != nil {
+		state := stateWarning
+		if f.Invalid > 0 {
+			state = stateFailed
+		}
+		found = append(found, diagnosis{Check: "rules", State: state, Detail: rulesFaults(f)})
+	}
 	for _, family := range d.Families {
 		if family.State != api.Denied {
 			found = append(found, diagnoseCapability("family "+string(family.Family), family.State, family.Reason))

@@ -85,8 +85,7 @@ func (a *app) printStatus(d api.Diagnostics, file fileStatus) {
 		{"Runners", fmt.Sprint(d.Execution.Runners)},
 	}...))
 	if f := d.RulesFaults; f != nil {
-		a.printf("\nRules need mending: %d invalid, which stops accepting and sync; %d asking for what the tenants file does not give.\n"+
-			"Each repository's page says why.\n", f.Invalid, f.Unmet)
+		a.printf("\nRules need mending: %s\n", rulesFaults(f))
 	}
 	rows = [][]string{{"FAMILY", "STATE", "WHY"}}
 	for _, f := range d.Families {
@@ -100,4 +99,8 @@ func (a *app) printStatus(d api.Diagnostics, file fileStatus) {
 	}
 	a.printf("\n")
 	a.table(rows)
+}
+
+func rulesFaults(f *api.RulesFaults) string {
+	return fmt.Sprintf("%d invalid, which stops accepting and sync; %d asking for what the tenants file does not give. Each repository's page says why.", f.Invalid, f.Unmet)
 }

@@ -15,6 +15,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/auth/directory"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/internal/repository"
@@ -83,7 +84,9 @@ func (s *Service) reload() (api.Reload, error) {
 	defer s.reloading.Unlock()
 	before, repositories := s.Running(), s.options.Registry.All()
 	next, err := s.read(before.Reread)
+	var changes []config.Change
 	if err == nil {
+		changes = s.changes(before, next)
 		s.options.Projector.Hide(next.Sensitive())
 		err = s.options.Registry.Apply(next.Tenants)
 	}
@@ -92,7 +95,6 @@ func (s *Service) reload() (api.Reload, error) {
 		return api.Reload{}, err
 	}
 	s.running.Store(next)
-	changes := before.Changes(next)
 	note(slices.Concat(repositories, s.options.Registry.All()), changes)
 	if len(changes) == 0 {
 		s.options.Ended(Unchanged)
@@ -101,6 +103,27 @@ func (s *Service) reload() (api.Reload, error) {
 	}
 	s.log.Info("the tenants file was reloaded", "changes", len(changes))
 	return api.Reload{Changes: wire(changes), Running: next.Digest()}, nil
+}
+
+// changes also names what next would cost of the members whom admins added, which no file shows.
+func (s *Service) changes(before, next *config.Config) []config.Change {
+	members, changes := s.options.Registry.Guard().Directory.Load(), before.Changes(next)
+	for i, c := range changes {
+		if !c.RemovesTenant() {
+			continue
+		}
+		if added := len(slices.DeleteFunc(slices.Clone(members.Members(c.Tenant)), func(m directory.Member) bool { return m.Listed })); added > 0 {
+			changes[i].What += fmt.Sprintf(", and for good the members whom its admins added (%d)", added)
+		}
+	}
+	for _, t := range next.Tenants {
+		for _, listed := range t.Members {
+			if m := members.Member(t.ID, listed.Subject); m.Service {
+				changes = append(changes, config.Change{Tenant: t.ID, What: "service account " + m.Subject + " removed"})
+			}
+		}
+	}
+	return changes
 }
 
 func (s *Service) refused(err error) {
@@ -169,7 +192,7 @@ func (s *Service) preview() api.ReloadPreview {
 	p := api.ReloadPreview{State: api.FileCurrent, Changes: []api.SettingChange{}, Faults: []api.SettingFault{}, Running: running.Digest()}
 	next, err := s.read(running.Peek)
 	if next != nil {
-		p.Changes = wire(running.Changes(next))
+		p.Changes = wire(s.changes(running, next))
 	}
 	faults, _ := errors.AsType[config.Faults](err)
 	for _, f := range faults {
