@@ -16,13 +16,21 @@ type Quorum struct {
 	tenant       string
 	on           Target
 	secondPerson bool
+
+	authors Crowd
+	roles   map[config.Role]Crowd
+	groups  map[*Group]Crowd
+	rules   map[*Owners]Crowd
 }
 
 // Quorum takes the tenant as it is now.
 func (g *Guard) Quorum(tenant string, on Target) *Quorum {
 	members := g.Directory.Load()
 	t := members.Tenant(tenant)
-	return &Quorum{members, tenant, on, t == nil || t.RequireSecondPerson}
+	return &Quorum{
+		members: members, tenant: tenant, on: on, secondPerson: t == nil || t.RequireSecondPerson,
+		roles: map[config.Role]Crowd{}, groups: map[*Group]Crowd{}, rules: map[*Owners]Crowd{},
+	}
 }
 
 // Target returns what the Quorum was made for.
@@ -33,7 +41,7 @@ type Bar struct {
 	Needs []*Need
 	// Accepts is the most that one of them takes.
 	Accepts int
-	// Owners are spelled as in the rules.
+	// Owners are the first MaxNames, spelled as in the rules.
 	Owners []string
 
 	quorum *Quorum
@@ -44,12 +52,14 @@ type Bar struct {
 // A Need is a number of accepts, by different people out of some.
 type Need struct {
 	Accepts int
-	// From is groups and subjects, or api.FromReviewers or api.FromAdmins.
+	// From is up to MaxNames groups and subjects, or api.FromReviewers or api.FromAdmins.
 	From []string
 
-	bar    *Bar
-	admits func(directory.Member) bool
-	people []string
+	// People are all whose accept would count.
+	People Crowd
+
+	// withAuthors is People before any author is left out.
+	withAuthors Crowd
 }
 
 // Bar is for a file with the terms of its path, or of both paths of a rename.
@@ -61,39 +71,55 @@ func (q *Quorum) Bar(paths ...*Terms) *Bar {
 			accepts = max(accepts, 2) // of any two people, one is not the author
 		}
 		for _, o := range t.Owners {
-			b.add(o.Approvals, o.Names, o.include)
+			b.add(o.Approvals, o.Names, q.owners(o))
 		}
-		switch owners := t.allOwners(); {
+		switch {
 		case len(t.Owners) > 0:
-			b.Owners = append(b.Owners, slices.DeleteFunc(slices.Clone(owners.Names), func(name string) bool { return slices.Contains(b.Owners, name) })...)
-			if !slices.ContainsFunc(t.Owners, func(o Owners) bool { return o.Approvals >= accepts }) {
-				b.add(accepts, owners.Names, owners.include)
+			b.Owners = withNames(b.Owners, t.Owners)
+			if !slices.ContainsFunc(t.Owners, func(o *Owners) bool { return o.Approvals >= accepts }) {
+				b.add(accepts, withNames(nil, t.Owners), q.owners(t.Owners...))
 			}
 			if t.Governs {
-				b.add(1, []string{api.FromAdmins}, atLeast(config.Admin))
+				b.add(1, []string{api.FromAdmins}, q.atLeast(config.Admin))
 			}
 		case t.Governs:
-			b.add(accepts, []string{api.FromAdmins}, atLeast(config.Admin))
+			b.add(accepts, []string{api.FromAdmins}, q.atLeast(config.Admin))
 		default:
-			b.add(accepts, []string{api.FromReviewers}, atLeast(config.Reviewer))
+			b.add(accepts, []string{api.FromReviewers}, q.atLeast(config.Reviewer))
 		}
 	}
 	return b
 }
 
-func atLeast(role config.Role) func(directory.Member) bool {
-	return func(m directory.Member) bool { return m.Role >= role }
+func (q *Quorum) atLeast(role config.Role) Crowd {
+	c, known := q.roles[role]
+	if !known {
+		c = q.those(func(m directory.Member) bool { return m.Role >= role })
+		q.roles[role] = c
+	}
+	return c
 }
 
-func (b *Bar) add(accepts int, from []string, admits func(directory.Member) bool) {
-	b.Accepts = max(b.Accepts, accepts)
+func (b *Bar) add(accepts int, from []string, people Crowd) {
+	b.Accepts, from = max(b.Accepts, accepts), slices.Clip(from[:min(len(from), MaxNames)])
 	for _, n := range b.Needs {
-		if slices.Equal(n.From, from) {
+		if slices.Equal(n.From, from) && slices.Equal(n.withAuthors.words, people.words) {
 			n.Accepts = max(n.Accepts, accepts)
 			return
 		}
 	}
-	b.Needs = append(b.Needs, &Need{Accepts: accepts, From: from, bar: b, admits: admits})
+	n := &Need{Accepts: accepts, From: from, People: people, withAuthors: people}
+	if b.notAuthors {
+		n.People = b.quorum.withoutAuthors(people)
+	}
+	b.Needs = append(b.Needs, n)
+}
+
+func (q *Quorum) withoutAuthors(c Crowd) Crowd {
+	if q.authors.words == nil {
+		q.authors = q.those(func(m directory.Member) bool { return q.on.writtenBy(m.Subject) })
+	}
+	return c.Except(q.authors)
 }
 
 // IsAuthor reports whether a person's decision on the file is only an author's own.
@@ -105,7 +131,7 @@ func (b *Bar) Ignores(subject string, decision api.Decision, at time.Time) api.I
 	switch m := b.quorum.members.MemberSince(b.quorum.tenant, subject, at); {
 	case m.Role == 0 || m.Service:
 		return api.IgnoredRemoved
-	case slices.ContainsFunc(b.Needs, func(n *Need) bool { return n.admits(m) }), decision != api.Accept && m.Role >= config.Reviewer:
+	case slices.ContainsFunc(b.Needs, func(n *Need) bool { return n.withAuthors.Has(subject) }), decision != api.Accept && m.Role >= config.Reviewer:
 		return ""
 	case len(b.Owners) > 0 && CanOwn(m):
 		return api.IgnoredNotOwner
@@ -113,49 +139,43 @@ func (b *Bar) Ignores(subject string, decision api.Decision, at time.Time) api.I
 	return api.IgnoredRole
 }
 
-// Admits reports whether an accept that a subject gave now would count.
-func (n *Need) Admits(subject string) bool {
-	q := n.bar.quorum
-	return n.admits(q.members.Member(q.tenant, subject)) && !n.bar.IsAuthor(subject)
-}
+// Admins are those who can dismiss an objection, and conclude any proposal.
+func (q *Quorum) Admins() Crowd { return q.concluding(q.atLeast(config.Admin)) }
 
-// People lists all whom the Need admits. The slice is shared.
-func (n *Need) People() []string {
-	if n.people == nil {
-		n.people = n.bar.quorum.those(func(m directory.Member) bool { return n.admits(m) && !n.bar.IsAuthor(m.Subject) })
-	}
-	return n.people
-}
-
-// Admins lists those who can dismiss an objection, and conclude any proposal.
-func (q *Quorum) Admins() []string { return q.concluding(atLeast(config.Admin)) }
-
-// Concluders lists those who own all of some files, or if nobody does the admins.
-func (q *Quorum) Concluders(files []*Terms) []string {
-	if owners := q.concluding(func(m directory.Member) bool { return ownsAll(m, Target{Files: files}) }); len(owners) > 0 {
-		return owners
-	}
-	return q.Admins()
-}
-
-func (q *Quorum) concluding(may func(directory.Member) bool) []string {
-	return q.those(func(m directory.Member) bool { return may(m) && (!q.secondPerson || !q.on.writtenBy(m.Subject)) })
-}
-
-// Author lists the member who started the proposal, if they can still change it.
-func (q *Quorum) Author() []string {
-	if m := q.members.Member(q.tenant, q.on.Authors[0]); m.Role >= rules[Update].role {
-		return []string{m.Subject}
-	}
-	return nil
-}
-
-func (q *Quorum) those(are func(directory.Member) bool) []string {
-	subjects := []string{}
-	for _, m := range q.members.Members(q.tenant) {
-		if are(m) {
-			subjects = append(subjects, m.Subject)
+// Concluders are those who own all of some files, or if nobody does the admins.
+func (q *Quorum) Concluders(files []*Terms) Crowd {
+	var all Crowd
+	for i, t := range files {
+		switch owners := q.owners(t.Owners...); {
+		case t.Governs:
+			return q.Admins()
+		case i == 0:
+			all = q.concluding(owners)
+		default:
+			all = all.Except(all.Except(owners))
 		}
 	}
-	return subjects
+	if all.Len() == 0 {
+		return q.Admins()
+	}
+	return all
+}
+
+func (q *Quorum) concluding(c Crowd) Crowd {
+	if q.secondPerson {
+		return q.withoutAuthors(c)
+	}
+	return c
+}
+
+// Menders are those who must act after a setback: the member who started the proposal or,
+// once they can no longer change it, the admins. Somebody who only pushes may be no member.
+func (q *Quorum) Menders() Crowd {
+	c := q.nobody()
+	if i, found := c.place(q.on.Authors[0]); found && c.members[i].Role >= rules[Update].role {
+		c.set(i)
+	} else if q.on.Owner != "" {
+		return q.atLeast(config.Admin)
+	}
+	return c
 }

@@ -2,6 +2,8 @@ package access
 
 import (
 	"slices"
+	"sync/atomic"
+	"weak"
 
 	"anteroom/config"
 	"anteroom/config/names"
@@ -13,44 +15,109 @@ type Terms struct {
 	// Approvals is the highest that a rule asks for, and at least 1.
 	Approvals int
 	// Owners has those of each rule that names some.
-	Owners []Owners
+	Owners []*Owners
 	// Governs marks the rules themselves, which only an admin accepts.
 	Governs bool
 }
 
 // Owners are the people whom one rule names.
 type Owners struct {
-	// Names are as the rule spells them. Subjects are whom they stand for, folded and in order.
-	Names, Subjects []string
-	Approvals       int
+	// Names are as the rule spells them, and Groups whom they stand for.
+	Names     []string
+	Groups    []*Group
+	Approvals int
 }
 
-func (o Owners) include(m directory.Member) bool {
-	_, named := slices.BinarySearch(o.Subjects, names.Fold(m.Subject))
-	return named && CanOwn(m)
+// A Group is some subjects. All rules that name it, and all requests, share it.
+type Group struct {
+	// folded is in order.
+	folded []string
+	last   atomic.Pointer[seats]
+}
+
+// seats are the places of a Group's owners among one tenant's members at one moment.
+type seats struct {
+	members weak.Pointer[directory.Directory]
+	tenant  string
+	places  []int32
+}
+
+// NewGroup takes subjects in any spelling.
+func NewGroup(subjects []string) *Group {
+	folded := make([]string, len(subjects))
+	for i, subject := range subjects {
+		folded[i] = names.Fold(subject)
+	}
+	slices.Sort(folded)
+	return &Group{folded: folded}
+}
+
+// named is those of a Group who can own.
+func (q *Quorum) named(g *Group) Crowd {
+	c, known := q.groups[g]
+	if known {
+		return c
+	}
+	c = q.nobody()
+	s, now := g.last.Load(), weak.Make(q.members)
+	if s == nil || s.members != now || s.tenant != q.tenant {
+		s = &seats{members: now, tenant: q.tenant}
+		for _, subject := range g.folded {
+			if i, found := c.place(subject); found && CanOwn(c.members[i]) {
+				s.places = append(s.places, int32(i))
+			}
+		}
+		g.last.Store(s)
+	}
+	for _, i := range s.places {
+		c.set(int(i))
+	}
+	q.groups[g] = c
+	return c
+}
+
+// owners is those whom any of some rules names, and who can own.
+func (q *Quorum) owners(of ...*Owners) Crowd {
+	all := q.nobody()
+	for _, o := range of {
+		c, known := q.rules[o]
+		if !known {
+			c = q.nobody()
+			for _, g := range o.Groups {
+				c.add(q.named(g))
+			}
+			q.rules[o] = c
+		}
+		all.add(c)
+	}
+	return all
 }
 
 // CanOwn reports whether naming a member as an owner makes them one.
 func CanOwn(m directory.Member) bool { return m.Role >= config.Contributor && !m.Service }
 
 func (t *Terms) ownedBy(m directory.Member) bool {
-	return slices.ContainsFunc(t.Owners, func(o Owners) bool { return o.include(m) })
+	subject := names.Fold(m.Subject)
+	has := func(g *Group) bool { _, named := slices.BinarySearch(g.folded, subject); return named }
+	return CanOwn(m) && slices.ContainsFunc(t.Owners, func(o *Owners) bool { return slices.ContainsFunc(o.Groups, has) })
 }
 
-// allOwners joins the owners of every rule.
-func (t *Terms) allOwners() (all Owners) {
-	named := map[string]bool{}
-	for _, o := range t.Owners {
+// MaxNames bounds each list of owners or people that is repeated for every file.
+const MaxNames = 20
+
+// withNames adds the names of some rules' owners to a list, each once and up to MaxNames.
+func withNames(list []string, of []*Owners) []string {
+	for _, o := range of {
 		for _, name := range o.Names {
-			if !named[name] {
-				all.Names, named[name] = append(all.Names, name), true
+			if len(list) == MaxNames {
+				return list
+			}
+			if !slices.Contains(list, name) {
+				list = append(list, name)
 			}
 		}
-		all.Subjects = append(all.Subjects, o.Subjects...)
 	}
-	slices.Sort(all.Subjects)
-	all.Subjects = slices.Compact(all.Subjects)
-	return all
+	return list
 }
 
 // An ownership is a test of a member against the files of a Target, and its words in a refusal.

@@ -50,7 +50,8 @@ func parseRules(tx *gitstore.Tx, v gitstore.Version) (file RulesFile, err error)
 	}
 	err = Examine(tx, rules.Memory, []gitstore.Version{v}, func(content [][]byte) error {
 		if file.Rules, file.Fault = rules.Parse(content[0]); file.Fault == nil {
-			tx.Job().Cache(rulesKey(v.ID), file, 16*size)
+			file.Rules = file.Rules.Indexed()
+			tx.Job().Cache(rulesKey(v.ID), file, 32*size)
 		}
 		return nil
 	})

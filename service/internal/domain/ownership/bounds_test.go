@@ -56,9 +56,9 @@ func TestLongListsCountWhatTheyLeaveOut(t *testing.T) {
 	require.Contains(t, p.Warnings[99].Message, "can never meet")
 }
 
-func TestRulesThatOverlapTooMuchAreNotPreviewed(t *testing.T) {
+func TestRulesWithTooManyOwnersForTooManyPathsAreNotPreviewed(t *testing.T) {
 	d := domaintest.New(t, st.Options{})
-	text := "rules:\n" + repeat(500, "  - {paths: [./], owners: [a%d]}") + repeat(500, "  - {paths: [docs/%d/], approvals: 2}")
+	text := "groups:\n  all:\n" + repeat(5000, "  - a%d") + "rules:\n" + repeat(500, `  - {paths: [docs/%d/], owners: ["group:all"]}`)
 	require.Equal(t, projection.TooLarge, codeOf(ownership.Preview(d.As(st.Admin), api.PreviewRules{Content: text})))
 }
 

@@ -2,7 +2,6 @@ package ownership
 
 import (
 	"slices"
-	"strings"
 
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
@@ -19,23 +18,22 @@ type report struct {
 	quorum     *access.Quorum
 	draft
 	preview *api.RulesPreview
-	// before and after remember whom owners stand for, as a group can differ between the two.
-	before, after roster
+	people  roster
 }
 
-// A roster maps a need's From to its people.
+// A roster lists each crowd once.
 type roster map[string][]string
 
 func (r roster) of(n *access.Need) []string {
-	key := strings.Join(n.From, " ")
+	key := n.People.Key()
 	if _, known := r[key]; !known {
-		r[key] = n.People()
+		r[key] = slices.AppendSeq([]string{}, n.People.All())
 	}
 	return r[key]
 }
 
 func newReport(r *repository.Repository, job *budget.Job, as *areas, d draft, p *api.RulesPreview) *report {
-	return &report{as, r, job, r.Quorum(access.Target{}), d, p, roster{}, roster{}}
+	return &report{as, r, job, r.Quorum(access.Target{}), d, p, roster{}}
 }
 
 func (r *report) write() error {
@@ -61,8 +59,8 @@ func (r *report) listRules() {
 			Approvals: rule.Approvals, Checks: rule.Checks, Files: files[i],
 		}
 		if len(rule.Owners) > 0 {
-			bar := r.quorum.Bar(&access.Terms{Approvals: rule.Approvals, Owners: []access.Owners{r.matcher.OwnersOf(i)}})
-			view.People, view.MorePeople = first(r.after.of(bar.Needs[0]), maxNames)
+			bar := r.quorum.Bar(&access.Terms{Approvals: rule.Approvals, Owners: []*access.Owners{r.matcher.OwnersOf(i)}})
+			view.People, view.MorePeople = first(r.people.of(bar.Needs[0]), maxNames)
 		}
 		r.preview.Rules = append(r.preview.Rules, view)
 	}
@@ -74,10 +72,10 @@ type standard struct {
 	checks []string
 }
 
-func (r *report) standard(m *rules.Match, people roster) standard {
+func (r *report) standard(m *rules.Match) standard {
 	s := standard{checks: m.Checks}
 	for _, n := range r.quorum.Bar(&m.Terms).Needs {
-		s.needs = append(s.needs, api.Need{Accepts: n.Accepts, From: slices.Sorted(slices.Values(n.From)), People: people.of(n)})
+		s.needs = append(s.needs, api.Need{Accepts: n.Accepts, From: slices.Sorted(slices.Values(n.From)), People: r.people.of(n)})
 	}
 	// The order of the rules means nothing.
 	slices.SortFunc(s.needs, func(a, b api.Need) int { return slices.Compare(a.From, b.From) })
@@ -113,7 +111,6 @@ func (s standard) view() api.Requirement {
 	needs, more := first(s.needs, maxNames)
 	for _, n := range needs {
 		n.People, n.MorePeople = first(n.People, maxNames)
-		n.From, _ = first(n.From, maxNames)
 		view.Needs, view.MoreNeeds = append(view.Needs, n), more
 	}
 	return view
@@ -152,7 +149,7 @@ func (r *report) listChanges() error {
 		}
 	}
 	shiftOf := func(s share) shift {
-		return shift{before: r.standard(s.before, r.before), after: r.standard(s.after, r.after)}
+		return shift{before: r.standard(s.before), after: r.standard(s.after)}
 	}
 	for _, a := range r.list {
 		if other, executable := shiftOf(a.other), shiftOf(a.executable); other.equal(executable) {
@@ -176,7 +173,7 @@ func (r *report) blame(m *rules.Match, n *access.Need) rules.Rule {
 	var found rules.Rule
 	for _, i := range m.Rules {
 		rule := r.rules.List[i]
-		if rule.Approvals == n.Accepts && slices.Equal(rule.Owners, n.From) {
+		if owners, _ := first(rule.Owners, access.MaxNames); rule.Approvals == n.Accepts && slices.Equal(owners, n.From) {
 			return rule
 		}
 		if rule.Approvals >= found.Approvals {

@@ -86,14 +86,14 @@ func (r *report) warnOfOwners(w warnings, rule rules.Rule, seen map[string]bool)
 
 func (r *report) warnOfNeeds(w warnings, m *rules.Match) {
 	for _, n := range r.quorum.Bar(&m.Terms).Needs {
-		people := r.after.of(n)
+		people := r.people.of(n)
 		if len(people) > n.Accepts {
 			continue
 		}
 		from, more := first(n.From, 3)
 		takes := fmt.Sprintf("%d of %s", n.Accepts, strings.NewReplacer(api.FromReviewers, "the reviewers", api.FromAdmins, "the admins").Replace(strings.Join(from, ", ")))
 		if more > 0 {
-			takes += fmt.Sprintf(" and %d more", more)
+			takes += " and others"
 		}
 		switch line := r.blame(m, n).Line; {
 		case len(people) < n.Accepts:

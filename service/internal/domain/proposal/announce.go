@@ -10,30 +10,22 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// AnyNew reports whether some of the people who are needed have not been told.
-func AnyNew(needed, told []string) bool {
-	slices.Sort(told)
-	return slices.ContainsFunc(needed, func(person string) bool {
-		_, found := slices.BinarySearch(told, person)
-		return !found
-	})
-}
-
 // Needed is WaitsFor, for an event.
-func Needed(tx *gitstore.Tx, r *repository.Repository, id string) ([]string, error) {
+func Needed(tx *gitstore.Tx, r *repository.Repository, id string) (first []string, more int, err error) {
 	rec, err := Lookup(tx, id)
 	if rec == nil || rec.State != api.Published || err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	s, err := r.Snapshot(tx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	t, err := rec.Standing(tx, r, s, nil)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return rec.WaitsFor(t, false), nil
+	first, more = firstNeeded(rec.WaitsFor(t, false))
+	return first, more, nil
 }
 
 // Announce follows a change of rules. It adds an event for each published proposal that
@@ -65,7 +57,7 @@ func announce(h *repository.Handle, before *history.Snapshot, ids []string) erro
 			if err != nil {
 				return err
 			}
-			if told := rec.WaitsFor(t, false); AnyNew(rec.WaitsFor(rec.Weigh(r, s, t.Review), false), told) {
+			if told := rec.WaitsFor(t, false); rec.WaitsFor(rec.Weigh(r, s, t.Review), false).AnyBeyond(told) {
 				entries = append(entries, rec.Event(api.EventNeeded, h.Actor()))
 			}
 			return nil

@@ -20,7 +20,13 @@ type Filter struct {
 	// State is a proposal's state, or "open" for the three that are.
 	State   string
 	Project string
+	// YourTurn takes only those that wait for the caller. A page then also ends, perhaps
+	// empty, once it has passed over SearchFiles files of others.
+	YourTurn bool
 }
+
+// SearchFiles bounds the work of one page that is filtered by turn.
+const SearchFiles = 50_000
 
 // A lister fills one page.
 type lister struct {
@@ -29,6 +35,7 @@ type lister struct {
 	page   api.ProposalList
 	limit  int
 	bytes  int64
+	passed int
 	// name is the index. at is the key that was looked at last, and listed the last on the page.
 	name, at, listed string
 	done             bool
@@ -81,6 +88,14 @@ func (l *lister) consider(tx *gitstore.Tx, s *history.Snapshot, id string) error
 	v := rec.ViewFor(l.handle, s)
 	if wanted := api.State(l.State); wanted.Open() {
 		if state, err := v.State(tx); err != nil || state != wanted {
+			return err
+		}
+	}
+	if l.YourTurn {
+		if mine, err := v.waitsForCaller(tx); err != nil || !mine {
+			if l.passed += len(rec.Changes); l.passed >= SearchFiles {
+				l.page.Next, l.done = paging.Cursor(l.at), true
+			}
 			return err
 		}
 	}

@@ -165,7 +165,7 @@ func (v View) checkOutside(tx *gitstore.Tx, landing []gitstore.Change) error {
 func (rec *Record) needOwnBranch() error {
 	if rec.Outside {
 		return projection.Fail(projection.InvalidRequest,
-			"This is a push to the accepted branch, so it cannot be updated or withdrawn here. Push again to change it, or have an admin reject it.")
+			"This is a push to the accepted branch, so it cannot be updated or withdrawn here. Push again to change it, or have an admin, or an owner of all its files, reject it.")
 	}
 	return nil
 }

@@ -60,6 +60,11 @@ func (v View) checkRules(tx *gitstore.Tx, landing []gitstore.Change) error {
 		return RulesProblem(v.handle, v.accepted)
 	case changes == nil:
 		return nil
+	case v.accepted.RulesFault != nil && len(changes) < len(landing):
+		// An outside change can hold both, and until the repair nobody knows who owns the rest.
+		other := landing[slices.IndexFunc(landing, func(c gitstore.Change) bool { return !layout.AffectsRules(c.Path) })].Path
+		return projection.Fail(projection.InvalidManifest,
+			"The accepted rules are not valid, so nothing can be accepted but their repair. Reject %q here, and propose it afterwards.", other).At(other)
 	}
 	if _, _, err := v.rec.landed(tx, v.accepted, changes)(layout.RulesFile); err != nil { // stores it, if it is merged
 		return err

@@ -1,13 +1,10 @@
 package proposal
 
 import (
-	"slices"
-
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
-	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/domain/tally"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -31,13 +28,17 @@ func (rec *Record) Standing(tx *gitstore.Tx, r *repository.Repository, s *histor
 	return rec.Weigh(r, s, rv), nil
 }
 
-// WaitsFor lists the people whom a published proposal waits for: its author after a
+// WaitsFor is the people whom a published proposal waits for: its author after a
 // setback, and otherwise those whom its review needs.
-func (rec *Record) WaitsFor(t *tally.Tally, conflicts bool) []string {
-	if (rec.NeedsChanges || conflicts) && !rec.Outside {
-		return t.Author()
+func (rec *Record) WaitsFor(t *tally.Tally, conflicts bool) access.Crowd {
+	if rec.hadSetback(conflicts) {
+		return t.Menders()
 	}
 	return t.Needed()
+}
+
+func (rec *Record) hadSetback(conflicts bool) bool {
+	return (rec.NeedsChanges || conflicts) && !rec.Outside
 }
 
 // WaitsForAuthor reports whether a proposal has had a setback that its author must mend.
@@ -45,19 +46,54 @@ func WaitsForAuthor(p api.Proposal) bool {
 	return (p.NeedsChanges || p.State == api.Conflicted) && !p.Outside
 }
 
-// addTurn says whom a published proposal waits for, and what the caller may do about it.
-func (v View) addTurn(tx *gitstore.Tx, p *api.Proposal, landing Landing) (err error) {
-	t, h := v.Tally, v.handle
+// A turn is whom a published proposal waits for.
+type turn struct {
+	people  access.Crowd
+	callers bool
+	target  access.Target
+}
+
+func (v View) turn(tx *gitstore.Tx, landing Landing) (_ turn, err error) {
+	t, h, conflicts := v.Tally, v.handle, len(landing.Conflicts) > 0
 	if t == nil {
 		if t, err = v.rec.Standing(tx, repository.Of(h), v.accepted, landing.Changes); err != nil {
-			return err
+			return turn{}, err
 		}
 	}
-	people := v.rec.WaitsFor(t, len(landing.Conflicts) > 0)
-	p.May = append(p.May, h.Allowed(t.Target(), access.Decide, access.Dismiss, access.Accept, access.Reject)...)
+	people := v.rec.WaitsFor(t, conflicts)
 	// An agent can mend its owner's proposal, but never decide for them.
-	acts := h.Caller.IsPerson() || WaitsForAuthor(*p) && h.May(access.Propose, t.Target())
-	p.YourTurn = acts && slices.Contains(people, h.Caller.Subject)
-	p.Needed, p.MoreNeeded = stored.FirstPeople(people)
+	acts := h.Caller.IsPerson() || v.rec.hadSetback(conflicts) && h.May(access.Update, t.Target())
+	return turn{people, acts && people.Has(h.Caller.Subject), t.Target()}, nil
+}
+
+// waitsForCaller gives only the YourTurn that Assess would.
+func (v View) waitsForCaller(tx *gitstore.Tx) (bool, error) {
+	if v.rec.State != api.Published || v.isOutsideProject() {
+		return false, nil
+	}
+	landing, err := Land(tx, v.accepted, v.rec)
+	if err != nil {
+		return false, err
+	}
+	t, err := v.turn(tx, landing)
+	return t.callers, err
+}
+
+// addTurn says whom a published proposal waits for, and what the caller may do about it.
+func (v View) addTurn(tx *gitstore.Tx, p *api.Proposal, landing Landing) error {
+	t, err := v.turn(tx, landing)
+	if err != nil {
+		return err
+	}
+	p.May = append(p.May, v.handle.Allowed(t.target, access.Decide, access.Dismiss, access.Accept, access.Reject)...)
+	p.Needed, p.MoreNeeded = firstNeeded(t.people)
+	p.YourTurn = t.callers
 	return nil
+}
+
+func firstNeeded(people access.Crowd) (first []string, more int) {
+	if people.Len() == 0 {
+		return nil, 0
+	}
+	return people.First(api.MaxNeeded)
 }

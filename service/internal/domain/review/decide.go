@@ -101,7 +101,7 @@ func change(ctx context.Context, h *repository.Handle, id string, action access.
 		}
 		before := st.proposal
 		entry := before.Event("", h.Actor())
-		told := slices.Concat(before.WaitsFor(st.tally, false), before.Weigh(repository.Of(h), s, nil).Needed())
+		told := []access.Crowd{before.WaitsFor(st.tally, false), before.Weigh(repository.Of(h), s, nil).Needed()}
 		if err := edit(st, &entry); err != nil {
 			return nil, err
 		}
@@ -115,7 +115,7 @@ func change(ctx context.Context, h *repository.Handle, id string, action access.
 			st.proposal.NeedsChanges = waits
 			plan.Writes = append(plan.Writes, proposal.Save(before, st.proposal)...)
 		}
-		if entry.Kind != api.EventChangesRequested && proposal.AnyNew(st.proposal.WaitsFor(st.tally, false), told) {
+		if entry.Kind != api.EventChangesRequested && st.proposal.WaitsFor(st.tally, false).AnyBeyond(told...) {
 			plan.Entries = append(plan.Entries, before.Event(api.EventNeeded, h.Actor()))
 		}
 		rv, err = st.present()

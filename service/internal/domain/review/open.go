@@ -108,13 +108,21 @@ func store(h *repository.Handle, id string, action access.Action) error {
 		if err != nil || !st.unbuilt() {
 			return err
 		}
-		if err := st.build(); err != nil {
-			return err
+		foreseen, err := st.proposal.Standing(tx, repository.Of(h), s, nil)
+		if err == nil {
+			err = st.build()
 		}
-		writes, err := st.save()
 		if err != nil {
 			return err
 		}
-		return tx.Apply(writes...)
+		writes, err := st.save()
+		if err == nil {
+			err = tx.Apply(writes...)
+		}
+		// Only now are its dependents known, and which decisions a merge has undone.
+		if rec := st.proposal; err == nil && rec.State == api.Published && rec.WaitsFor(st.tally, false).AnyBeyond(rec.WaitsFor(foreseen, false)) {
+			return repository.Of(h).Record(tx, rec.Event(api.EventNeeded, h.Actor()))
+		}
+		return err
 	})
 }

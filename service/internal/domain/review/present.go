@@ -46,7 +46,7 @@ func (st *state) presentFiles(view proposal.View, deciding bool) ([]api.ReviewFi
 	if err != nil {
 		return nil, err
 	}
-	files, named := make([]api.ReviewFile, len(st.review.Files)), 0
+	files := make([]api.ReviewFile, len(st.review.Files))
 	for i, f := range st.review.Files {
 		w := api.ReviewFile{
 			DependsOn: f.DependsOn, Revealed: f.Revealed, Decisions: make([]api.PersonDecision, len(f.Decisions)),
@@ -60,15 +60,24 @@ func (st *state) presentFiles(view proposal.View, deciding bool) ([]api.ReviewFi
 			w.Decisions[j] = api.PersonDecision(d.Decision)
 		}
 		if st.proposal.State.Open() {
-			w.Needs, w.MayDecide = st.tally.Needs(i), st.handle.May(access.Decide, st.tally.TargetOf(i))
+			if w.Needs, err = st.needs(i); err != nil {
+				return nil, err
+			}
+			w.MayDecide = st.handle.May(access.Decide, st.tally.TargetOf(i))
 			w.YourTurn = deciding && st.tally.WaitsFor(i, st.handle.Caller.Subject)
-		}
-		for _, need := range w.Needs {
-			named += len(need.From) + len(need.People)
 		}
 		files[i] = w
 	}
-	return files, st.tx.Job().Keep(int64(named) * nameBytes)
+	return files, nil
+}
+
+// needs counts one file's needs against the budget before the next file's are made.
+func (st *state) needs(file int) ([]api.Need, error) {
+	needs, named := st.tally.Needs(file), 0
+	for _, need := range needs {
+		named += len(need.From) + len(need.People)
+	}
+	return needs, st.tx.Job().Keep(int64(named) * nameBytes)
 }
 
 // nameBytes is about what one name adds to an answer.

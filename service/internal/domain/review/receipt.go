@@ -24,7 +24,11 @@ func (st *state) receipt(action api.Decision, now time.Time) (*audit.Receipt, er
 	for i, f := range st.review.Files {
 		kept := audit.ReceiptFile{Decisions: f.Decisions.Stored(), AcceptsRequired: f.Accepts(), Owners: f.Owners}
 		kept.Decision, kept.DecidedBy = f.Result()
-		for _, need := range st.tally.Needs(i) {
+		needs, err := st.needs(i)
+		if err != nil {
+			return nil, err
+		}
+		for _, need := range needs {
 			kept.Needs = append(kept.Needs, audit.ReceiptNeed(need))
 		}
 		for _, check := range checks.of(&f) {

@@ -3,9 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"anteroom/config/names"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/layout"
@@ -20,47 +18,86 @@ type Match struct {
 	Checks []string
 }
 
-// Matcher finds the rules of paths, at a cost that follows a path's depth and not
-// the number of rules. It is for one goroutine.
-type Matcher struct {
-	rules Rules
+// An index is what matching needs of the rules. It never changes.
+type index struct {
 	// byPath has the rules that name a file, or a folder with its final slash.
-	byPath  map[string][]int
-	matches map[string]*Match
-	owners  map[int]access.Owners
+	byPath map[string][]int
+	// owners has those of each rule.
+	owners []*access.Owners
 }
 
-// Matcher indexes the rules.
-func (r Rules) Matcher() *Matcher {
-	m := &Matcher{rules: r, byPath: map[string][]int{}, matches: map[string]*Match{}, owners: map[int]access.Owners{}}
+// Indexed returns rules whose Matchers cost nothing to make.
+func (r Rules) Indexed() Rules {
+	if r.index != nil {
+		return r
+	}
+	r.index = &index{byPath: map[string][]int{}}
+	groups := map[string]*access.Group{}
+	for name, subjects := range r.Groups {
+		groups[GroupPrefix+name] = access.NewGroup(subjects)
+	}
 	for i, rule := range r.List {
 		for _, p := range rule.Paths {
 			p = layout.Opened(p)
-			if m.byPath[p] = append(m.byPath[p], i); !pathset.IsFolder(p) {
-				m.byPath[p+"/"] = append(m.byPath[p+"/"], i)
+			if r.index.add(p, i); !pathset.IsFolder(p) {
+				r.index.add(p+"/", i)
 			}
 		}
+		owners, people := &access.Owners{Names: rule.Owners, Approvals: rule.Approvals}, []string(nil)
+		for _, name := range rule.Owners {
+			if g := groups[name]; g != nil {
+				owners.Groups = append(owners.Groups, g)
+			} else {
+				people = append(people, name)
+			}
+		}
+		if people != nil {
+			owners.Groups = append(owners.Groups, access.NewGroup(people))
+		}
+		r.index.owners = append(r.index.owners, owners)
 	}
-	return m
+	return r
 }
 
-// For returns the same Match for all files to which the same rules apply. A path is
-// taken as some checkout would open it, so that no other spelling of a folder escapes
-// its owners. A rule for the whole repository leaves the rules file to the admins.
-func (m *Matcher) For(file string, executable bool) *Match {
-	file = layout.Opened(file)
-	governs := pathset.IsOwn(file)
-	found := slices.Clone(m.byPath[file])
-	if !governs {
-		found = append(found, m.byPath[""]...)
+func (x *index) add(path string, rule int) {
+	if list := x.byPath[path]; len(list) == 0 || list[len(list)-1] != rule {
+		x.byPath[path] = append(list, rule)
 	}
-	for i := range len(file) {
-		if file[i] == '/' {
-			found = append(found, m.byPath[file[:i+1]]...)
+}
+
+// over lists, in order, the rules whose paths cover an opened one. A rule for the whole
+// repository leaves the rules file to the admins.
+func (x *index) over(path string) []int {
+	found := slices.Clone(x.byPath[path])
+	if !pathset.IsOwn(path) {
+		found = append(found, x.byPath[""]...)
+	}
+	for i := range len(path) {
+		if path[i] == '/' {
+			found = append(found, x.byPath[path[:i+1]]...)
 		}
 	}
 	slices.Sort(found)
-	found = slices.DeleteFunc(slices.Compact(found), func(i int) bool { return m.rules.List[i].OnlyExecutable && !executable })
+	return slices.Compact(found)
+}
+
+// Matcher finds the rules of paths, at a cost that follows a path's depth and not
+// the number of rules. It is for one goroutine.
+type Matcher struct {
+	rules   Rules
+	matches map[string]*Match
+}
+
+// Matcher indexes the rules, unless they are already.
+func (r Rules) Matcher() *Matcher { return &Matcher{rules: r.Indexed(), matches: map[string]*Match{}} }
+
+// For returns the same Match for all files to which the same rules apply. A path is
+// taken as some checkout would open it, so that no other spelling of a folder escapes
+// its owners.
+func (m *Matcher) For(file string, executable bool) *Match {
+	file = layout.Opened(file)
+	governs := pathset.IsOwn(file)
+	found := slices.DeleteFunc(m.rules.index.over(file), func(i int) bool { return m.rules.List[i].OnlyExecutable && !executable })
 	key := fmt.Sprint(governs, found)
 	if m.matches[key] == nil {
 		m.matches[key] = m.join(found, governs)
@@ -82,24 +119,5 @@ func (m *Matcher) join(found []int, governs bool) *Match {
 	return match
 }
 
-// OwnersOf puts the members of its groups in place of a rule's owners.
-func (m *Matcher) OwnersOf(rule int) access.Owners {
-	owners, known := m.owners[rule]
-	if known {
-		return owners
-	}
-	owners = access.Owners{Names: m.rules.List[rule].Owners, Approvals: m.rules.List[rule].Approvals}
-	for _, name := range owners.Names {
-		subjects := []string{name}
-		if group, ok := strings.CutPrefix(name, GroupPrefix); ok {
-			subjects = m.rules.Groups[group]
-		}
-		for _, subject := range subjects {
-			owners.Subjects = append(owners.Subjects, names.Fold(subject))
-		}
-	}
-	slices.Sort(owners.Subjects)
-	owners.Subjects = slices.Compact(owners.Subjects)
-	m.owners[rule] = owners
-	return owners
-}
+// OwnersOf takes a rule's place in Rules.List.
+func (m *Matcher) OwnersOf(rule int) *access.Owners { return m.rules.index.owners[rule] }

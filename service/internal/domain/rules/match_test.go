@@ -46,11 +46,13 @@ func TestWhichRulesMatchAPath(t *testing.T) {
 func TestEveryMatchingRuleApplies(t *testing.T) {
 	match := teams.Matcher().For("web/pay/a.sh", true)
 	assert.Equal(t, []string{"audit", "lint"}, match.Checks)
-	assert.Equal(t, access.Terms{Approvals: 3, Owners: []access.Owners{
-		{Names: []string{"group:web", "ada@example.test"}, Subjects: []string{"ada@example.test", "bo@example.test"}, Approvals: 1},
-		{Names: []string{"cy@example.test"}, Subjects: []string{"cy@example.test"}, Approvals: 3},
+	assert.Equal(t, access.Terms{Approvals: 3, Owners: []*access.Owners{
+		{Names: []string{"group:web", "ada@example.test"}, Groups: []*access.Group{group("ada@example.test", "bo@example.test"), group("ada@example.test")}, Approvals: 1},
+		{Names: []string{"cy@example.test"}, Groups: []*access.Group{group("cy@example.test")}, Approvals: 3},
 	}}, match.Terms)
 }
+
+func group(subjects ...string) *access.Group { return access.NewGroup(subjects) }
 
 func TestOnlyARuleThatNamesItMatchesTheRulesFile(t *testing.T) {
 	match := teams.Matcher().For(layout.RulesFile, false)

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,10 @@ const (
 	MaxPaths     = 2000
 	MaxSubjects  = 10_000
 	MaxApprovals = 20
+	// MaxOverlap is how many rules may cover one path, and MaxChecks how many checks all may name.
+	// A review repeats both for each of its files.
+	MaxOverlap = 32
+	MaxChecks  = 100
 
 	maxValues = 50_000
 )
@@ -44,6 +49,9 @@ func Parse(content []byte) (Rules, error) {
 	var p parser
 	if top := p.document(content); !top.Blank() {
 		p.file(top)
+	}
+	if len(p.faults) == 0 {
+		p.overlap()
 	}
 	if err := p.faults.orNil(); err != nil {
 		return Rules{}, err
@@ -86,6 +94,17 @@ func (p *parser) file(top yamlfile.Value) {
 		}
 	}
 	m.RefuseUnknownKeys()
+}
+
+// overlap reports the first path that too many rules cover.
+func (p *parser) overlap() {
+	x := p.rules.Indexed().index
+	for _, path := range slices.Sorted(maps.Keys(x.byPath)) {
+		if over := x.over(path); len(over) > MaxOverlap {
+			p.faults.add(p.rules.List[over[MaxOverlap]].Line, "this is past the limit of %d rules that cover one path, here %.200q; join some of them", MaxOverlap, cmp.Or(path, "./"))
+			return
+		}
+	}
 }
 
 func (p *parser) groups(v yamlfile.Value) {
@@ -143,6 +162,9 @@ func (p *parser) rule(v yamlfile.Value) {
 			}
 			if p.rules.CheckLines == nil {
 				p.rules.CheckLines = map[string]int{}
+			}
+			if p.rules.CheckLines[name] == 0 && len(p.rules.CheckLines) == MaxChecks {
+				item.Fault("is past the limit of %d checks", MaxChecks)
 			}
 			p.rules.CheckLines[name] = cmp.Or(p.rules.CheckLines[name], item.Line)
 		}

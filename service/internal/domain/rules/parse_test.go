@@ -137,6 +137,8 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		{"rules:\n" + strings.Repeat("- {paths: a, approvals: 2}\n", rules.MaxRules+1), rules.MaxRules + 2, "limit of 1000 rules"},
 		{path("[" + strings.Repeat("a,", rules.MaxPaths+1) + "]"), 3, "limit of 2000 paths"},
 		{rule("owners: [" + strings.Repeat("a,", rules.MaxSubjects+1) + "]"), 3, "limit of 10000 subjects"},
+		{"rules:\n- {paths: a/b, approvals: 2}\n" + strings.Repeat("- {paths: A/, approvals: 2}\n", rules.MaxOverlap), rules.MaxOverlap + 2, "limit of 32 rules that cover one path"},
+		{rule("checks: [" + numbered("c%d,", rules.MaxChecks+1) + "]"), 3, "limit of 100 checks"},
 		{"projects:\n  _rules: {paths: a/}", 2, "not a project's id"},
 		{"projects:\n  web: [web/]", 2, "after paths:"},
 		{"projects:\n  web: {}", 2, "paths is required"},
@@ -209,4 +211,12 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func numbered(format string, n int) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, format, i)
+	}
+	return text.String()
 }

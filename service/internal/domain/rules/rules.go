@@ -17,6 +17,8 @@ type Rules struct {
 	Projects []layout.Definition
 	// CheckLines has each check that a rule requires, with the first line that names it.
 	CheckLines map[string]int
+
+	index *index
 }
 
 // Rule says what some files need before they are accepted.

@@ -20,12 +20,6 @@ type Actor struct {
 // Operator is the actor of what the operator does. No member's name has a space.
 var Operator = Actor{Subject: "the operator"}
 
-// FirstPeople cuts a list of people to what an event or an answer names, and counts the rest.
-func FirstPeople(all []string) (first []string, more int) {
-	n := min(len(all), api.MaxNeeded)
-	return all[:n:n], len(all) - n
-}
-
 // Error is an error that is kept, to be given again.
 type Error struct {
 	Code   projection.Code `json:"code"`

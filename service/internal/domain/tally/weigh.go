@@ -12,9 +12,6 @@ import (
 	"anteroom/service/internal/domain/stored"
 )
 
-// maxNames bounds each list of owners or people that is repeated for every file.
-const maxNames = 20
-
 // Tally is a review that has been weighed.
 type Tally struct {
 	Review *Review
@@ -90,7 +87,7 @@ func (s *standard) weigh(f *File) (changed bool) {
 		changed = changed || own != d.Own || ignored != d.Ignored
 		d.Own, d.Ignored = own, ignored
 	}
-	w := Weight{ExtraAccepts: s.Accepts - 1, Owners: first(s.Owners)}
+	w := Weight{ExtraAccepts: s.Accepts - 1, Owners: slices.Clip(s.Owners)}
 	w.Short = slices.ContainsFunc(f.Decisions, Decision.Approves) && slices.ContainsFunc(s.Needs, func(n *access.Need) bool { return missing(f, n) > 0 })
 	if f.Status != api.Dependent {
 		w.Checks = s.checks
@@ -104,16 +101,11 @@ func (s *standard) weigh(f *File) (changed bool) {
 func missing(f *File, n *access.Need) int {
 	given := map[string]bool{}
 	for _, d := range f.Decisions {
-		if d.Approves() && n.Admits(d.By) {
+		if d.Approves() && n.People.Has(d.By) {
 			given[names.Fold(d.By)] = true
 		}
 	}
 	return max(n.Accepts-len(given), 0)
-}
-
-func first(list []string) []string {
-	n := min(len(list), maxNames)
-	return list[:n:n]
 }
 
 // Target is the proposal with the terms of all its files.

@@ -19,6 +19,8 @@ const (
 	// The queue reads the newest of each repository, and more of them for a filter.
 	listed, filtered = 100, 1000
 	pathsShown       = 3
+	// searches bounds the pages of older proposals in which it looks for the caller's turn.
+	searches = 10
 )
 
 type hubFilter struct{ Text, Show, Repository, Author string }
@@ -81,6 +83,8 @@ type queue struct {
 	Problems            []repositoryProblem
 	Groups              []group
 	Truncated, Outsider bool
+	// Unsearched is set if some proposal that was not looked at could wait for the caller.
+	Unsearched bool
 
 	mine, others []entry
 }
@@ -183,7 +187,30 @@ func (q *queue) addState(h handle, state string, page api.Page) error {
 			return nil
 		}
 	}
-	q.Truncated = true
+	if q.Truncated = true; q.Filter.Closed() {
+		return nil
+	}
+	return q.addOlder(h, page.Cursor)
+}
+
+// addOlder looks past the newest open proposals, for those that wait for the caller.
+func (q *queue) addOlder(h handle, cursor string) error {
+	found := 0
+	for range searches {
+		list, err := proposal.List(h, proposal.Filter{State: "open", YourTurn: true}, api.Page{Limit: listed, Cursor: cursor})
+		if err != nil {
+			return err
+		}
+		for _, p := range list.Proposals {
+			if q.Filter.admits(p, h.Caller.Subject) {
+				q.mine, found = append(q.mine, entryOf(h, p)), found+1
+			}
+		}
+		if cursor = list.Next; cursor == "" || found >= listed {
+			return nil
+		}
+	}
+	q.Unsearched = true
 	return nil
 }
 

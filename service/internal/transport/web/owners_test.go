@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -154,4 +155,18 @@ func TestAReviewShowsHowARequiredCheckStands(t *testing.T) {
 	p := s.Agent(st.Contributor).Publish("docs", "Add a guide", st.Files{"docs/a.md": "a\n"})
 	page := s.Do(s.Token(st.Reader), http.MethodGet, pathOf(s, p), "").Body
 	require.Regexp(t, `Required checks:</span><span>lint <span class="badge check-(missing|running)">`, page)
+}
+
+func TestAnOwnersTurnIsFoundBehindNewerProposals(t *testing.T) {
+	s := withTeams(t)
+	s.As(st.Admin).Land(api.RulesProject, st.Files{layout.RulesFile: paymentRules})
+	author := s.As(st.Contributor)
+	author.Publish("docs", "The oldest", st.Files{"docs/payments/limits.md": "# Limits\n"})
+	for i := range 101 {
+		author.Publish("docs", "A newer one", st.Files{fmt.Sprintf("docs/%d.md", i): "# Other\n"})
+	}
+	tab := signedIn(t, s, lin)
+	tab.Go(s.URL + "/")
+	require.Equal(t, 1, tab.Count("section:first-of-type .entry"))
+	require.Equal(t, "The oldest", tab.Text("section:first-of-type .entry h3"))
 }

@@ -16,11 +16,10 @@ func (r *Repository) Record(tx *gitstore.Tx, entries ...audit.Entry) error {
 			e.Time = r.Now()
 		}
 		if e.Kind == api.EventPublished || e.Kind == api.EventChangesRequested || e.Kind == api.EventNeeded {
-			people, err := r.Needed(tx, r, e.Proposal)
-			if err != nil {
+			var err error
+			if e.Needed, e.MoreNeeded, err = r.Needed(tx, r, e.Proposal); err != nil {
 				return err
 			}
-			e.Needed, e.MoreNeeded = stored.FirstPeople(people)
 		}
 		if err := audit.Append(tx, e); err != nil {
 			return err

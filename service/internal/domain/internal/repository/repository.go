@@ -42,8 +42,8 @@ type Env struct {
 	Discover func(tx *gitstore.Tx, r *Repository, s *history.Snapshot, moved []string) error
 	// DiscoverOutside lists the push to the accepted branch that is held, if any.
 	DiscoverOutside func(*gitstore.Tx, *Repository) error
-	// Needed lists the people whom a proposal waits for.
-	Needed func(tx *gitstore.Tx, r *Repository, proposalID string) ([]string, error)
+	// Needed lists the first people whom a proposal waits for, and counts the others.
+	Needed func(tx *gitstore.Tx, r *Repository, proposalID string) (first []string, more int, err error)
 	// Recorded is called for each audit entry once it is durable. It must not block
 	// or open a transaction.
 	Recorded func(*Repository, audit.Entry)
