@@ -19,7 +19,8 @@ const (
 	Mapped = "mapped"
 )
 
-const skillFile = "SKILL.md"
+// SkillFile makes its folder a skill.
+const SkillFile = "SKILL.md"
 
 // skillFolders is where each provider looks for a checkout's skills.
 var skillFolders = map[string]string{codex: ".agents/skills", opencode: ".agents/skills", claudeCode: ".claude/skills"}
@@ -60,7 +61,7 @@ func (l *Layout) Installs(project string, files []string) ([]Install, []Skipped)
 	}
 	for _, a := range l.skills.assignmentsFor(project) {
 		for _, file := range filesBelow(files, a.folder) {
-			if name, rest, _ := strings.Cut(file[len(a.folder)+1:], "/"); rest == skillFile && a.includes(name) {
+			if name, rest, _ := strings.Cut(file[len(a.folder)+1:], "/"); rest == SkillFile && a.includes(name) {
 				p.addSkill(path.Dir(file), files, a.Providers)
 			}
 		}
@@ -99,7 +100,7 @@ type plan struct {
 func (p *plan) addFolders(files []string, placesOf func(path string) []placed) {
 	hasSkillFile := map[string]bool{}
 	for _, file := range files {
-		if path.Base(file) == skillFile {
+		if path.Base(file) == SkillFile {
 			hasSkillFile[path.Dir(file)] = true
 		}
 	}
@@ -121,7 +122,7 @@ func (p *plan) addFolders(files []string, placesOf func(path string) []placed) {
 				p.addMapped(file, at)
 			}
 		}
-		if file != skill+"/"+skillFile {
+		if file != skill+"/"+SkillFile {
 			continue
 		}
 		if places = placesOf(skill + "/"); places == nil {
@@ -155,7 +156,7 @@ func (p *plan) addMappedSkill(folder string, files []string, at placed) {
 		p.addSkillAt(folder, files, target)
 		return
 	}
-	if skill := at.target() + skillFile; p.owners[Fold(skill)] != "" {
+	if skill := at.target() + SkillFile; p.owners[Fold(skill)] != "" {
 		p.reserve(folder, skill) // says that it is taken, before two skills mix
 		return
 	}

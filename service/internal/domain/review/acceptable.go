@@ -48,7 +48,7 @@ func (st *state) acceptable(landing proposal.Landing) (kept []gitstore.Change, e
 	if err := st.view().Check(st.tx, kept); err != nil {
 		return nil, err
 	}
-	return kept, cmp.Or(st.needChecksPassed(), st.needRevealedAccepted(kept), st.needNothingUnseen(kept))
+	return kept, cmp.Or(st.needChecksPassed(), st.needRevealedAccepted(kept), st.needNothingUnseen(kept), st.needNothingDisplaced(kept))
 }
 
 // undecided says what a file waits for, given its place in the review.

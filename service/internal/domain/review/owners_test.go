@@ -278,3 +278,28 @@ func TestASetbackIsTheAuthorsTurn(t *testing.T) {
 	assert.Equal(t, []string{pat, pia}, p.Needed, "before anybody has opened the next review")
 	assert.Equal(t, []string{"published pat pia rita", "changes_requested cory", "published pat pia"}, f.told())
 }
+
+func TestANewFileTakesNoOtherTeamsPlaceInACheckout(t *testing.T) {
+	t.Parallel()
+	f := newTeams(t, st.Options{})
+	f.setRules(teamRules + "projects:\n  docs:\n    install: {docs/data/rules/: rules/, docs/payments/rules/: rules/}\n")
+	land := func(by string, paths ...string) error {
+		files := st.Files{}
+		for _, path := range paths {
+			files[path] = "---\nname: refunds\ndescription: Does.\n---\n"
+		}
+		f.propose(files)
+		for _, path := range paths {
+			f.decide(by, path, api.Accept)
+		}
+		return f.accept(st.Admin)
+	}
+	require.NoError(t, land(pat, "docs/payments/refunds/SKILL.md", "docs/payments/rules/a.md", "docs/payments/notes/a.md"))
+	for _, path := range []string{"docs/data/refunds/SKILL.md", "docs/data/rules/a.md", "docs/SKILL.md"} {
+		err := land(st.Reviewer, path)
+		requireCode(t, projection.UnsafePath, err)
+		assert.Contains(t, api.FaultOf(err).Detail, `"docs/payments/`)
+	}
+	require.NoError(t, land(st.Reviewer, "docs/data/etl/SKILL.md", "docs/data/rules/b.md"))
+	require.NoError(t, land(pat, "docs/payments/notes/SKILL.md"), "a team may move its own")
+}

@@ -18,6 +18,13 @@ type Match struct {
 	Checks []string
 }
 
+// HasOwnersOf reports whether all owners that another Match of the same rules asks for are asked by this one.
+func (m *Match) HasOwnersOf(other *Match) bool {
+	return !slices.ContainsFunc(other.Owners, func(o *access.Owners) bool {
+		return !slices.ContainsFunc(m.Owners, func(own *access.Owners) bool { return own == o || slices.Equal(own.Names, o.Names) })
+	})
+}
+
 // An index is what matching needs of the rules. It never changes.
 type index struct {
 	// byPath has the rules that name a file, or a folder with its final slash.
