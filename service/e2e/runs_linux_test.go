@@ -230,7 +230,7 @@ func TestARequiredCheckMustHavePassedOnThisHead(t *testing.T) {
 		})
 		return rv
 	}
-	update("echo fine\n", api.CheckPassed)
+	require.True(t, update("echo fine\n", api.CheckPassed).Proposal.YourTurn)
 	rv := update("if\n", api.CheckFailed)
 	require.Contains(t, st.Refused(y.ada.TryConclude(ctx, rv.ID, api.Accept))(t, projection.ReviewIncomplete).Detail, "syntax, which has failed")
 

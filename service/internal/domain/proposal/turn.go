@@ -11,12 +11,18 @@ import (
 
 // Weigh judges one of the proposal's reviews by the accepted rules, never by its own.
 // Given nil, it judges the proposal as it is before anybody has decided anything.
-func (rec *Record) Weigh(r *repository.Repository, s *history.Snapshot, rv *tally.Review) *tally.Tally {
+func (rec *Record) Weigh(tx *gitstore.Tx, r *repository.Repository, s *history.Snapshot, rv *tally.Review) *tally.Tally {
 	if rv == nil {
 		rv = &tally.Review{}
 		rv.Files = tally.Bind(rec.Files, rec.Changes)
 	}
-	return tally.Weigh(rv, rec.Files, s.Rules, r.Quorum(rec.Target()))
+	t := tally.Weigh(rv, rec.Files, s.Rules, r.Quorum(rec.Target()))
+	t.CheckStates = func() map[string]api.CheckState {
+		// Runs that cannot be read make it the admins' turn, and the review then gives the error.
+		states, _ := r.Checks(tx, r.Tenant(), rec.ID, rec.Head)
+		return states
+	}
+	return t
 }
 
 // Standing weighs the proposal with the decisions that still hold. landing may be nil.
@@ -25,7 +31,7 @@ func (rec *Record) Standing(tx *gitstore.Tx, r *repository.Repository, s *histor
 	if err != nil {
 		return nil, err
 	}
-	return rec.Weigh(r, s, rv), nil
+	return rec.Weigh(tx, r, s, rv), nil
 }
 
 // WaitsFor is the people whom a published proposal waits for: its author after a

@@ -86,6 +86,7 @@ func New(life context.Context, o Options) (*Registry, error) {
 		PublicURL: o.Config.PublicURL(), DraftTTL: o.Config.DraftTTL, PollInterval: o.Config.PollInterval, RemoteTimeout: o.Config.RemoteTimeout,
 		Now: o.Authority.Now, Sign: audit.NewSigner(o.Root.SigningKey()), Challenges: o.Authority, Spool: o.Root.Spool,
 		Discover: proposal.Discover, DiscoverOutside: proposal.DiscoverOutside, Needed: proposal.Needed,
+		Checks:   func(*gitstore.Tx, *config.Tenant, string, string) (map[string]api.CheckState, error) { return nil, nil },
 		Recorded: g.recorded, Delivered: o.Delivered, UsageElsewhere: g.usageElsewhere,
 	}
 	g.homeless = g.machine.NewTenant(1)
@@ -101,6 +102,9 @@ func New(life context.Context, o Options) (*Registry, error) {
 func (g *Registry) Listen(fn func(*repository.Repository, audit.Entry)) {
 	g.listeners = append(g.listeners, fn)
 }
+
+// ReadChecksWith tells the repositories how checks stand. Until then they know of none. Call it before serving.
+func (g *Registry) ReadChecksWith(read repository.CheckReader) { g.env.Checks = read }
 
 func (g *Registry) recorded(r *repository.Repository, e audit.Entry) {
 	for _, fn := range g.listeners {

@@ -28,7 +28,7 @@ func Feedback(h *repository.Handle, proposalID string) (api.Feedback, error) {
 			return err
 		}
 		if rec.State.Open() {
-			rec.Weigh(repository.Of(h), s, rv)
+			rec.Weigh(tx, repository.Of(h), s, rv)
 		}
 		feedback.ReviewedHead = rv.Head
 		for _, f := range rv.Files {

@@ -74,7 +74,7 @@ func (st *state) weigh() {
 	if !st.proposal.State.Open() {
 		open = nil
 	}
-	st.tally = st.proposal.Weigh(repository.Of(st.handle), st.accepted, open)
+	st.tally = st.proposal.Weigh(st.tx, repository.Of(st.handle), st.accepted, open)
 }
 
 func (st *state) save() ([]gitstore.Write, error) { return st.review.Save(st.tx, st.proposal.Files) }

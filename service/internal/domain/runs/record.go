@@ -13,6 +13,7 @@ import (
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -163,8 +164,14 @@ func (s *Service) end(tx *gitstore.Tx, repo *repository.Repository, r *record, s
 			return err
 		}
 	}
-	if err := s.save(tx, repo, r, api.EventRunEnded, by); err != nil || r.Kind != api.Session {
+	if err := s.save(tx, repo, r, api.EventRunEnded, by); err != nil {
 		return err
+	}
+	if r.Check != "" && state != api.RunVoid {
+		return proposal.AnnounceCheck(tx, repo, r.Proposal, r.Head, r.Check)
+	}
+	if r.Kind != api.Session {
+		return nil
 	}
 	others, err := unendedOf(tx, r.Proposal)
 	for _, exec := range others {

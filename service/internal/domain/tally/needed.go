@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"maps"
 	"slices"
 
 	"anteroom/service/api"
@@ -46,7 +47,7 @@ func (t *Tally) WaitsFor(file int, subject string) bool {
 
 // Needed is the people whom the review waits for: those whose accept a file lacks; the
 // admins, where no accept that can still come would settle a file; and once every file
-// is settled, those who conclude.
+// is settled, those who take the last step.
 func (t *Tally) Needed() (people access.Crowd) {
 	settled, stuck, undecided := true, false, map[*standard]bool{}
 	for i := range t.Review.Files {
@@ -66,11 +67,50 @@ func (t *Tally) Needed() (people access.Crowd) {
 	}
 	switch {
 	case settled:
-		return t.quorum.Concluders(t.target.Files)
+		return t.lastStep()
 	case stuck:
 		return people.With(t.quorum.Admins())
 	}
 	return people
+}
+
+// lastStep is those who conclude, unless a required check is in the way. Nobody is needed while one runs.
+func (t *Tally) lastStep() (people access.Crowd) {
+	required, running := t.Required(), false
+	if len(required) == 0 {
+		return t.quorum.Concluders(t.target.Files)
+	}
+	states := t.CheckStates()
+	for _, name := range required {
+		switch state, configured := states[name]; {
+		case !configured:
+			return t.quorum.Admins()
+		case state == api.CheckFailed:
+			return t.Menders()
+		case state != api.CheckPassed:
+			running = true
+		}
+	}
+	if running {
+		return people
+	}
+	return t.quorum.Concluders(t.target.Files)
+}
+
+// Required lists the checks that the accepted files need, once every file is settled.
+func (t *Tally) Required() []string {
+	names := map[string]bool{}
+	for i := range t.Review.Files {
+		switch f := &t.Review.Files[i]; {
+		case f.Is(api.Accept):
+			for _, name := range f.Checks {
+				names[name] = true
+			}
+		case !f.Is(api.Reject):
+			return nil
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
 }
 
 // Menders are those who must act after a setback.

@@ -17,6 +17,8 @@ type Tally struct {
 	Review *Review
 	// Changed is set if the review counts its decisions otherwise than before.
 	Changed bool
+	// CheckStates says how the tenant's checks stand on the head. Needed asks only if that matters.
+	CheckStates func() map[string]api.CheckState
 
 	quorum *access.Quorum
 	target access.Target

@@ -44,6 +44,8 @@ type Env struct {
 	DiscoverOutside func(*gitstore.Tx, *Repository) error
 	// Needed lists the first people whom a proposal waits for, and counts the others.
 	Needed func(tx *gitstore.Tx, r *Repository, proposalID string) (first []string, more int, err error)
+	// Checks says how each of a tenant's checks stands on one head of a proposal.
+	Checks CheckReader
 	// Recorded is called for each audit entry once it is durable. It must not block
 	// or open a transaction.
 	Recorded func(*Repository, audit.Entry)
@@ -52,6 +54,9 @@ type Env struct {
 	// UsageElsewhere sums the tenant's other repositories. Call it outside any transaction.
 	UsageElsewhere func(*Repository) quota.Usage
 }
+
+// A CheckReader gives the states of a tenant's checks, by name.
+type CheckReader func(tx *gitstore.Tx, t *config.Tenant, proposalID, head string) (map[string]api.CheckState, error)
 
 // Challenges is the part of an identity.Issuer that final decisions need.
 type Challenges interface {
