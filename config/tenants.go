@@ -112,7 +112,9 @@ func (l *loader) member(v value, subjects seenNames) (member Member) {
 			role.Fault("%q is not a role; %s", name, roles)
 		}
 	}
-	same := func(admin string) bool { return names.Fold(admin) == names.Fold(member.Subject) }
+	same := func(admin string) bool {
+		return admin == member.Subject || !l.config.ExactSubjects() && names.Fold(admin) == names.Fold(member.Subject)
+	}
 	if member.Role == Admin && member.Subject != "" && !slices.ContainsFunc(l.config.AdminSubjects, same) {
 		role.Fault("%q is an admin but is not in %sADMIN_SUBJECTS; add it there, or lower the role", member.Subject, prefix)
 	}

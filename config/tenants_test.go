@@ -201,3 +201,9 @@ func TestWhatTheFileSaysIsWhatIsLoaded(t *testing.T) {
 	require.Len(t, c.Tenant("twin").Repositories, 1)
 	require.Nil(t, c.Tenant("absent"))
 }
+
+func TestAnAdminsIDHasOneSpelling(t *testing.T) {
+	s := newSetup(t).set("ADMIN_SUBJECTS=Ada@example.test;OIDC_ISSUER=https://id.example.test;OIDC_CLIENT_ID=anteroom")
+	s.valid()
+	s.set("OIDC_SUBJECT_CLAIM=sub").refused("role", "not in ANTEROOM_ADMIN_SUBJECTS")
+}

@@ -118,7 +118,7 @@ func (a *app) open(ctx context.Context, c *connection) (*session, error) {
 	switch {
 	case len(all) == 0:
 		return nil, failed("%s is not a member of any tenant with a repository", s.me.Subject).
-			withHint("An operator adds members in the tenants file.")
+			withHint(`A tenant's admin adds members on the Members page, or with "anteroom members add".`)
 	case len(matching) == 0:
 		return nil, failed("the token does not reach that repository; it reaches:").withDetails(all...).
 			withNotice("The token is for another repository.")

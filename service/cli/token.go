@@ -54,9 +54,9 @@ func (a *app) tokenCommand() *cobra.Command {
 
 A human token lasts an hour and can accept changes, so give tools an agent token,
 which lasts 30 days and never can. --link prints an address that signs a person in
-to the browser once. --list and --revoke call the running service, and so does a
-member or a project that the tenants file does not name. A token that was made here
-is listed once it has been used.`,
+to the browser once. --list and --revoke need the running service, and so does a
+member or a project that the tenants file does not name. Make a member's token after
+the reload that adds them. A token that was made here is listed once it has been used.`,
 		Example: `  anteroom token --link --subject ada@example.test
   anteroom token --kind agent --subject ada@example.test --tenant acme --repository handbook --project docs
   anteroom token --list --tenant acme

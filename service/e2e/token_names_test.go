@@ -63,3 +63,15 @@ func TestTokensForWhatTheTenantsFileDoesNotShow(t *testing.T) {
 	newest := st.Must(ada.Tokens(ctx, api.Page{}))(t).Tokens[0]
 	require.Equal(t, []any{"Deploy", "ci", api.TokenOwnerRemoved}, []any{newest.Name, newest.Subject, newest.State})
 }
+
+func TestATokenBeforeTheReloadThatAddsItsOwnerDrawsAWarning(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Options{Binary: true})
+	s.Options.Tenant = st.Fields{"members": []st.Fields{{"subject": st.Admin, "role": "admin"}, {"subject": "bo@example.test", "role": "reader"}}}
+	for _, kind := range []string{"--link", "--kind agent --tenant acme --repository handbook --project docs --operations read"} {
+		_, warning := operate(t, s, 0, strings.Fields("token --subject bo@example.test "+kind)...)
+		require.Contains(t, warning, "anteroom reload")
+		_, warning = operate(t, s, 0, strings.Fields("token --subject "+st.Admin+" "+kind)...)
+		require.Empty(t, warning)
+	}
+}

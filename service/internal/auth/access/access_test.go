@@ -108,7 +108,8 @@ type fixture struct {
 
 func newFixture(role config.Role, secondPerson bool) *fixture {
 	f := &fixture{now: time.Unix(1e9, 0)}
-	f.Guard = Guard{Directory: directory.NewCurrent(tenants(role, secondPerson)), CheckToken: func(*identity.Caller) error { return nil }}
+	issuer := identity.NewIssuer(&config.Config{Tenants: tenants(role, secondPerson)})
+	f.Guard = Guard{Directory: issuer.Directory, Membership: issuer.Holder, CheckToken: func(*identity.Caller) error { return nil }}
 	f.refusals.Now = func() time.Time { return f.now }
 	f.refusals.Write = func(by api.Actor, on Target, detail string) { f.entries = append(f.entries, entry{by, on, detail}) }
 	return f

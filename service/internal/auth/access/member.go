@@ -16,12 +16,8 @@ type Guard struct {
 	Directory *directory.Current
 	// CheckToken refuses a credential that has expired or was revoked.
 	CheckToken func(*identity.Caller) error
-	// ExactSubjects is set when subjects are a provider's ids, which no other spelling matches.
-	ExactSubjects bool
-	// Revocations knows the people's tokens that one tenant has ended. It may be nil.
-	Revocations interface {
-		RevokedIn(tenant, tokenID string) bool
-	}
+	// Membership is what a credential stands for in a tenant now, if anything.
+	Membership func(caller *identity.Caller, tenant string) directory.Member
 }
 
 // Member is a person, or their agent, in one repository; or a person in a tenant as a whole.
@@ -46,19 +42,6 @@ func (g *Guard) Admit(caller *identity.Caller, tenant, repository string, refusa
 		respelled.Subject, caller = listed.Subject, &respelled
 	}
 	return &Member{caller, g, tenant, refusals}
-}
-
-// Membership is what a credential stands for in a tenant now, if anything. A person
-// who signs in under a service account's name is not that account.
-func (g *Guard) Membership(caller *identity.Caller, tenant string) directory.Member {
-	listed := g.Directory.Load().MemberSince(tenant, caller.Subject, caller.IssuedAt)
-	if g.ExactSubjects && listed.Subject != caller.Subject || g.Revocations != nil && g.Revocations.RevokedIn(tenant, caller.TokenID) {
-		return directory.Member{}
-	}
-	if caller.IsPerson() && !listed.Service || caller.IsAgent() && caller.Tenant == tenant {
-		return listed
-	}
-	return directory.Member{}
 }
 
 // CheckMembership returns nil while a credential is good, and opens the tenant.

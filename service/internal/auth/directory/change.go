@@ -88,10 +88,11 @@ func (r *roster) withFile(id string, t *config.Tenant, now time.Time) (_ *roster
 			set(m.removed(now))
 		}
 	}
+	began := r.began()
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		m := byName[name]
 		if m.Role == 0 {
-			m = m.joined(Member{}, now)
+			m = m.joined(Member{AbsentAt: began}, now)
 		}
 		m.Subject, m.Role, m.Listed = listed[name].Subject, listed[name].Role, true
 		set(m)
@@ -135,7 +136,7 @@ func (d *Directory) put(tenant, by string, wish Member, now time.Time) (Change, 
 	case len(r.byName) >= MaxMembers && len(r.members()) >= MaxMembers:
 		return change, projection.Fail(projection.TooLarge, "A tenant has at most %d members. Remove some.", MaxMembers)
 	default:
-		change.After = m.joined(Member{Subject: wish.Subject, Role: wish.Role, Service: wish.Service, AddedBy: by}, now)
+		change.After = m.joined(Member{Subject: wish.Subject, Role: wish.Role, Service: wish.Service, AddedBy: by, AbsentAt: r.began()}, now)
 	}
 	return change, nil
 }

@@ -6,6 +6,7 @@
 package directory
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -37,6 +38,9 @@ type Member struct {
 	AddedAt time.Time
 	// RemovedAt is when an earlier membership ended, if one did.
 	RemovedAt time.Time
+	// AbsentAt is when the tenant's records began without them, if they did. An agent's token from
+	// before then is of a membership that ended unrecorded, as in format 1.
+	AbsentAt time.Time
 }
 
 // A roster is everybody who has ever been in one tenant. It never changes.
@@ -55,6 +59,16 @@ func newRoster(byName map[string]Member) *roster {
 		}
 		return members
 	})}
+}
+
+// began is the earliest time that a roster knows of, or zero.
+func (r *roster) began() (first time.Time) {
+	for _, m := range r.byName {
+		if at := cmp.Or(m.AddedAt, m.RemovedAt).Add(-tick); first.IsZero() || at.Before(first) {
+			first = at
+		}
+	}
+	return first
 }
 
 var nobody = newRoster(map[string]Member{})

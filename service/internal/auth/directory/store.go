@@ -22,15 +22,16 @@ type record struct {
 	AddedBy   string    `json:"added_by,omitempty"`
 	AddedAt   time.Time `json:"added_at,omitzero"`
 	RemovedAt time.Time `json:"removed_at,omitzero"`
+	AbsentAt  time.Time `json:"absent_at,omitzero"`
 }
 
 func recordOf(c Change) *record {
 	m := c.After
-	return &record{c.Tenant, m.Subject, m.Role.String(), m.Service, m.Listed, m.AddedBy, m.AddedAt, m.RemovedAt}
+	return &record{c.Tenant, m.Subject, m.Role.String(), m.Service, m.Listed, m.AddedBy, m.AddedAt, m.RemovedAt, m.AbsentAt}
 }
 
 func (r *record) member() Member {
-	return Member{r.Subject, config.ParseRole(r.Role), r.Service, r.Listed, r.AddedBy, r.AddedAt, r.RemovedAt}
+	return Member{r.Subject, config.ParseRole(r.Role), r.Service, r.Listed, r.AddedBy, r.AddedAt, r.RemovedAt, r.AbsentAt}
 }
 
 func load(index *gitstore.Store) (map[string]*roster, error) {

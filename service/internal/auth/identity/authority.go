@@ -1,13 +1,11 @@
 package identity
 
 import (
-	"slices"
 	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/git/gitstore"
@@ -89,26 +87,14 @@ func (a *Authority) state(c *Caller, tenant string) api.TokenState {
 		return api.TokenExpired
 	case c.IssuedAt.Before(a.notBefore):
 		return api.TokenBeforeRestore
-	case tenant != "" && (c.IsAgent() || c.IsPerson()) && !a.stillMember(c, tenant):
+	case tenant != "" && (c.IsAgent() || c.IsPerson()) && a.Holder(c, tenant).Role == 0:
 		return api.TokenOwnerRemoved
 	}
 	return api.TokenActive
 }
 
-func (a *Authority) stillMember(c *Caller, tenant string) bool {
-	m := a.Directory.Load().MemberSince(tenant, c.Subject, c.IssuedAt)
-	return m.Role != 0 && (c.IsAgent() || !m.Service)
-}
-
-// OpensAny reports whether a person's token, unless it has ended as a whole, opens any tenant.
-func (a *Authority) OpensAny(person *Caller) bool {
-	return slices.ContainsFunc(a.Directory.Load().TenantsOf(person.Subject), func(t *config.Tenant) bool {
-		return !a.RevokedIn(t.ID, person.TokenID) && a.stillMember(person, t.ID)
-	})
-}
-
 // revokedInAll reports whether admins have left a person's token nothing to open, so that they are asked to sign in again.
 func (a *Authority) revokedInAll(person *Caller) bool {
 	_, somewhere := a.revokedSomewhere.Load(person.TokenID)
-	return somewhere && !a.OpensAny(person)
+	return somewhere && a.Home(person) == ""
 }

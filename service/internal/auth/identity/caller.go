@@ -29,6 +29,8 @@ type Caller struct {
 	// Key is the fingerprint of the key that signed it.
 	Key                 string
 	IssuedAt, ExpiresAt time.Time
+	// LinkedAt is when the link was made that gave a sign-in. The sign-in opens no more than the link did.
+	LinkedAt time.Time
 }
 
 // IsPerson reports whether the caller is a person, and not a tool.

@@ -124,7 +124,8 @@ func TestALinkWorksOnce(t *testing.T) {
 	for kind, token := range tokens {
 		require.Equal(t, kind == "link", code(d.Authority.CheckLink(token)) == "", kind)
 	}
-	require.Equal(t, st.Admin, st.Must(d.Authority.UseLink(tokens["link"]))(t), "looking at it does not use it")
+	cookie := st.Must(d.Authority.UseLink(tokens["link"]))(t) // looking at it has not used it
+	require.Equal(t, st.Admin, st.Must(d.Authority.Verify(cookie.Value))(t).Subject)
 	require.Equal(t, projection.Unauthenticated, code(d.Authority.UseLink(tokens["link"])))
 	d.Restart()
 	require.Equal(t, projection.Unauthenticated, code(d.Authority.UseLink(tokens["link"])))

@@ -44,13 +44,14 @@ var kinds = map[string]routeallow.Audience{
 type claims struct {
 	jwt.RegisteredClaims
 	// Whole seconds could not tell a token made just before a restore from one made just after.
-	IssuedMilli int64    `json:"iat_ms"`
-	Tenant      string   `json:"tenant,omitempty"`
-	Repository  string   `json:"repository,omitempty"`
-	Projects    []string `json:"projects,omitempty"`
-	Operations  []string `json:"operations,omitempty"`
-	Tenants     []string `json:"tenants,omitempty"`
-	MadeBy      string   `json:"by,omitempty"`
+	IssuedMilli int64     `json:"iat_ms"`
+	Tenant      string    `json:"tenant,omitempty"`
+	Repository  string    `json:"repository,omitempty"`
+	Projects    []string  `json:"projects,omitempty"`
+	Operations  []string  `json:"operations,omitempty"`
+	Tenants     []string  `json:"tenants,omitempty"`
+	MadeBy      string    `json:"by,omitempty"`
+	LinkedAt    time.Time `json:"linked_at,omitzero"`
 }
 
 // Token is a signed credential and what it says.
@@ -145,16 +146,6 @@ func (i *Issuer) Agent(g Grant) (Token, error) {
 	})
 }
 
-// CheckPerson refuses a subject that is a service account wherever it is a member.
-func (i *Issuer) CheckPerson(subject string) error {
-	members := i.Directory.Load()
-	tenants := members.TenantsOf(subject)
-	if len(tenants) == 0 || slices.ContainsFunc(tenants, func(t *config.Tenant) bool { return !members.Member(t.ID, subject).Service }) {
-		return nil
-	}
-	return invalid("subject", "%s is a service account: it holds agent tokens, and never signs in.", subject)
-}
-
 func (i *Issuer) sign(kind, subject string, ttl time.Duration, c claims) (Token, error) {
 	if subject == "" || len(subject) > names.MaxSubjectBytes || strings.ContainsFunc(subject, unicode.IsControl) {
 		return Token{}, invalid("subject", "A subject is one line of 1 to %d bytes.", names.MaxSubjectBytes)
@@ -200,7 +191,7 @@ func (c *claims) caller(kind string, signer key) *Caller {
 	return &Caller{
 		Kind: kinds[kind], Subject: c.Subject, TokenID: c.ID, Tenant: c.Tenant, Repository: c.Repository,
 		Projects: c.Projects, Operations: c.Operations, Tenants: c.Tenants, MadeBy: c.MadeBy, Key: signer.fingerprint,
-		IssuedAt: time.UnixMilli(c.IssuedMilli).UTC(), ExpiresAt: c.ExpiresAt.UTC(),
+		IssuedAt: time.UnixMilli(c.IssuedMilli).UTC(), ExpiresAt: c.ExpiresAt.UTC(), LinkedAt: c.LinkedAt,
 	}
 }
 

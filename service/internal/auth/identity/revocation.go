@@ -88,9 +88,3 @@ func (a *Authority) Revocation(tenant, id string) *Revocation {
 	found, _ := r.(*Revocation)
 	return found
 }
-
-// RevokedIn reports whether a tenant's admin has closed that tenant to a person's token.
-func (a *Authority) RevokedIn(tenant, id string) bool {
-	_, ok := a.revoked.Load(revocationKey{tenant, id})
-	return ok
-}

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -20,21 +21,21 @@ func (a *Authority) CheckLink(linkToken string) (*Caller, error) {
 	return caller, nil
 }
 
-// UseLink uses up a sign-in link's token and returns its subject. Of any number
+// UseLink uses up a sign-in link's token and returns its person's cookie. Of any number
 // of calls, one succeeds.
-func (a *Authority) UseLink(linkToken string) (string, error) {
+func (a *Authority) UseLink(linkToken string) (*http.Cookie, error) {
 	caller, err := a.CheckLink(linkToken)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	first, err := a.revoke(Revocation{ID: caller.TokenID, Until: caller.ExpiresAt})
 	switch {
 	case err != nil:
-		return "", err
+		return nil, err
 	case !first:
-		return "", errLink()
+		return nil, errLink()
 	}
-	return caller.Subject, nil
+	return a.signIn(caller.Subject, caller.IssuedAt)
 }
 
 func errLink() error {
@@ -44,11 +45,15 @@ func errLink() error {
 // SignIn returns the cookie for a person whose identity has just been proved.
 // It refuses anybody who is a member nowhere, or only as a service account.
 func (a *Authority) SignIn(subject string) (*http.Cookie, error) {
-	subject, err := a.person(subject, time.Time{})
+	return a.signIn(subject, time.Time{})
+}
+
+func (a *Authority) signIn(subject string, linkedAt time.Time) (*http.Cookie, error) {
+	subject, err := a.person(subject, cmp.Or(linkedAt, a.Now()))
 	if err != nil {
 		return nil, err
 	}
-	token, err := a.sign("human", subject, SignInTTL, claims{MadeBy: subject})
+	token, err := a.sign("human", subject, SignInTTL, claims{MadeBy: subject, LinkedAt: linkedAt})
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package registry
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"anteroom/projection"
 	"anteroom/routeallow"
@@ -43,21 +42,9 @@ func (o Opener) Enter(ctx context.Context, caller *identity.Caller, tenant, revi
 	if caller.IsAgent() {
 		tenant = caller.Tenant
 	} else if guard.Membership(caller, tenant).Role == 0 {
-		tenant, admitted = o.home(caller), func() error { return guard.CheckToken(caller) }
+		tenant, admitted = o.registry.home(caller), func() error { return guard.CheckToken(caller) }
 	}
 	return cmp.Or(running.quotas[tenant], o.registry.homeless).Enter(ctx, repository.MemberOf(caller), admitted)
-}
-
-// home is the tenant that a person has been in for longest, or "". Any admin can add
-// anybody, and must not draw their requests into another tenant's limits by that.
-func (o Opener) home(person *identity.Caller) (tenant string) {
-	var since time.Time
-	for _, t := range o.registry.guard.Directory.Load().TenantsOf(person.Subject) {
-		if m := o.registry.guard.Membership(person, t.ID); m.Role != 0 && (tenant == "" || m.AddedAt.Before(since)) {
-			tenant, since = t.ID, m.AddedAt
-		}
-	}
-	return tenant
 }
 
 // Open admits a member or their agent to a repository, and counts the request

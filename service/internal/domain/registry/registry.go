@@ -46,6 +46,7 @@ type Registry struct {
 	log     *slog.Logger
 	env     *repository.Env
 	guard   *access.Guard
+	home    func(*identity.Caller) string
 	machine *quota.Machine
 	// homeless counts the requests of those who are in no tenant.
 	homeless *quota.Tenant
@@ -80,7 +81,7 @@ func (s *running) add(r *repository.Repository) {
 func New(life context.Context, o Options) (*Registry, error) {
 	g := &Registry{
 		life: life, root: o.Root, log: o.Log, machine: quota.NewMachine(o.Budget, o.MaxRequests, o.Root.Spool), tidying: make(chan struct{}, 1),
-		guard: &access.Guard{Directory: o.Authority.Directory, CheckToken: o.Authority.Check, Revocations: o.Authority, ExactSubjects: o.Config.ExactSubjects()},
+		guard: &access.Guard{Directory: o.Authority.Directory, CheckToken: o.Authority.Check, Membership: o.Authority.Membership}, home: o.Authority.Home,
 	}
 	g.env = &repository.Env{
 		PublicURL: o.Config.PublicURL(), DraftTTL: o.Config.DraftTTL, PollInterval: o.Config.PollInterval, RemoteTimeout: o.Config.RemoteTimeout,

@@ -9,7 +9,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"anteroom/config/names"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
@@ -93,14 +92,14 @@ func (s *Service) Create(h *repository.Handle, in api.CreateToken) (issued api.I
 
 func (s *Service) ownerFor(h *repository.Handle, subject string) (owner directory.Member, err error) {
 	subject = cmp.Or(subject, h.Caller.Subject)
-	action, own := access.ManageAllTokens, names.Fold(subject) == names.Fold(h.Caller.Subject)
+	action, own := access.ManageAllTokens, s.authority.SameSubject(subject, h.Caller.Subject)
 	if own {
 		action = access.ManageOwnTokens
 	}
 	if err := h.Check(action, access.Target{}); err != nil {
 		return owner, err
 	}
-	switch owner = s.member(repository.Of(h).TenantID, subject); {
+	switch owner = s.authority.Member(repository.Of(h).TenantID, subject); {
 	case owner.Role == 0:
 		err = invalid("subject", "There is no service account %.80q here.", subject)
 	case !own && !owner.Service:
@@ -152,12 +151,16 @@ func (s *Service) Check(ctx context.Context, operator *identity.Caller, in api.C
 		if in.Repository != "" || in.Projects != nil || in.Operations != nil {
 			return check, invalid("tenant", "An agent's token names a tenant.")
 		}
-		if len(s.authority.Directory.Load().TenantsOf(in.Subject)) == 0 {
+		switch person, service := s.authority.Standing(in.Subject); {
+		case person:
+		case service:
+			return check, invalid("subject", "%s is a service account: it holds agent tokens, and never signs in.", in.Subject)
+		default:
 			check.Warning = fmt.Sprintf("%.254s is a member of no tenant, so this opens nothing yet", in.Subject)
 		}
-		return check, s.authority.CheckPerson(in.Subject)
+		return check, nil
 	}
-	r, owner := s.registry.Find(in.Tenant, in.Repository), s.member(in.Tenant, in.Subject)
+	r, owner := s.registry.Find(in.Tenant, in.Repository), s.authority.Member(in.Tenant, in.Subject)
 	switch {
 	case r == nil:
 		return check, invalid("repository", "The running service has no repository %.80q of %.80q.", in.Repository, in.Tenant)

@@ -32,7 +32,7 @@ func (s *Service) known(in place, subject string) (map[string]listed, error) {
 	// Memory first: a record that is stored meanwhile must not look like one that has made way.
 	var uses []*use
 	for _, value := range s.uses.Range {
-		if u := value.(*use); u.place == in && (subject == "" || u.token.heldBy(subject)) {
+		if u := value.(*use); u.place == in && (subject == "" || s.holds(subject, u.token)) {
 			if uses = append(uses, u); !u.recorded.Load() {
 				all[u.token.ID] = listed{new(*u.token), in}
 			}
@@ -45,7 +45,7 @@ func (s *Service) known(in place, subject string) (map[string]listed, error) {
 				return err
 			}
 			for _, t := range records {
-				if subject == "" || t.heldBy(subject) {
+				if subject == "" || s.holds(subject, t) {
 					all[t.ID] = listed{t, in}
 				}
 			}
@@ -73,29 +73,31 @@ func (s *Service) visible(h *repository.Handle) (map[string]listed, error) {
 	if err != nil {
 		return nil, err
 	}
-	return all, s.addShared(all, here, subject)
+	return all, s.addShared(all, here, subject, func(t *record) bool {
+		return t.Kind == api.TokenRunner || s.holds(h.Caller.Subject, t) || s.belongs(t.caller(here), here.tenant)
+	})
 }
 
-// addShared adds the tokens that are not one repository's. One that does not open the
-// tenant is no business of the tenant's, and nor is its use.
-func (s *Service) addShared(all map[string]listed, here place, subject string) error {
+// belongs reports whether a tenant may know of a person's token that has not been used there.
+// An admin who adds somebody from another tenant does not learn by that when they sign in.
+func (s *Service) belongs(person *identity.Caller, tenant string) bool {
+	return s.authority.Holder(person, tenant).Listed || s.authority.Home(person) == tenant
+}
+
+// addShared adds those of the tokens that are not one repository's which may be shown. One that
+// does not open the tenant is no business of the tenant's, and nor is its use.
+func (s *Service) addShared(all map[string]listed, here place, subject string, shown func(*record) bool) error {
 	shared, err := s.known(everywhere, subject)
 	for id, t := range shared {
 		c := t.caller(here)
 		opens := access.RunsFor(c, here.tenant) || c.IsPerson() && s.state(t.record, here) == api.TokenActive
-		if own, ok := all[id]; !ok && opens {
+		if own, ok := all[id]; !ok && opens && shown(t.record) {
 			all[id] = listed{t.record, here}
-		} else if ok && (opens || s.endedEverywhere(c, here.tenant)) {
+		} else if ok && (opens || s.authority.Membership(c, here.tenant).Role != 0) {
 			own.usedAt(t.LastUsedAt)
 		}
 	}
 	return err
-}
-
-// endedEverywhere reports whether a person's token opened the tenant for as long as it opened any.
-func (s *Service) endedEverywhere(person *identity.Caller, tenant string) bool {
-	return !s.authority.RevokedIn(tenant, person.TokenID) &&
-		s.authority.Directory.Load().MemberSince(tenant, person.Subject, person.IssuedAt).Role != 0
 }
 
 var listKinds = []api.TokenKind{api.TokenAgent, api.TokenHuman, api.TokenSignIn, api.TokenRunner, api.AllTokens}
@@ -164,13 +166,13 @@ func (s *Service) everything(tenant string) (all map[string]listed, unreadable [
 				t.usedAt(first.LastUsedAt)
 			}
 			// Where a person's token opens nothing any more, a tenant that it did open says why.
-			if !ok || !s.authority.OpensAny(t.caller(t.in)) {
+			if !ok || s.authority.Home(t.caller(t.in)) == "" {
 				all[id] = t
 			}
 		}
 	}
 	if tenant != "" {
-		err = s.addShared(all, place{tenant: tenant}, "")
+		err = s.addShared(all, place{tenant: tenant}, "", func(*record) bool { return true })
 	}
 	return all, unreadable, err
 }
@@ -201,10 +203,8 @@ func (s *Service) describe(t listed) api.Token {
 		ID: t.ID, Kind: t.kind(), Name: t.Name, Subject: t.Subject, Projects: append([]string{}, t.Projects...),
 		CreatedBy: cmp.Or(t.CreatedBy, t.Subject), CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, LastUsedAt: t.LastUsedAt, State: s.state(t.record, t.in),
 	}
-	owner := s.authority.Directory.Load().MemberSince(t.in.tenant, t.Subject, t.CreatedAt)
-	if token.Operations = access.Operations(owner, t.Operations); t.Kind != api.TokenRunner {
-		token.Subject = cmp.Or(owner.Subject, t.Subject)
-	}
+	owner := s.authority.Holder(t.caller(t.in), t.in.tenant)
+	token.Subject, token.Operations = cmp.Or(owner.Subject, t.Subject), access.Operations(owner, t.Operations)
 	if r := s.revocation(t.record, t.in); r != nil {
 		token.RevokedBy, token.RevokedAt = r.By, r.At
 	}

@@ -11,6 +11,7 @@ import (
 	"anteroom/config"
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/auth/directory"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/tokens"
 	"anteroom/service/internal/git/gitstore"
@@ -165,4 +166,37 @@ func TestTheListSaysActiveExactlyWhenATokenGetsIn(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAddingSomebodyDoesNotShowWhatTheyDoElsewhere(t *testing.T) {
+	f := start(t)
+	f.Clock.Advance(time.Second)
+	for _, subject := range []string{st.Contributor, "bo@example.test"} {
+		st.Must(f.Authority.Directory.Put("rival", st.Stranger, directory.Member{Subject: subject, Role: config.Reader}))(t)
+	}
+	elsewhere, there, atHome := f.usedPerson(), f.usedPerson(), f.used(f.Authority.Human("bo@example.test", 0))
+	f.Used(there, "rival", st.Repository, "")
+	require.Zero(t, f.listed(f.stranger(), elsewhere))
+	require.NotZero(t, f.listed(f.stranger(), there))
+	require.NotZero(t, f.listed(f.stranger(), atHome))
+	require.NotZero(t, f.listed(f.Registry.Find("rival", st.Repository).Admit(there), elsewhere), "to its owner")
+	require.NotZero(t, find(st.Must(f.ListAll(f.Operator(), "rival", api.Page{}))(t).Tokens, elsewhere))
+
+	require.NoError(t, f.RevokeOwn(elsewhere))
+	require.NoError(t, f.RevokeOwn(there))
+	require.Zero(t, f.listed(f.stranger(), elsewhere))
+	require.Equal(t, api.TokenRevoked, f.listed(f.stranger(), there).State)
+}
+
+func TestAProvidersIDInAnotherCaseIsSomebodyElse(t *testing.T) {
+	f, other := start(t), strings.ToUpper(st.Contributor)
+	f.Config.OIDC = &config.OIDC{SubjectClaim: config.ClaimSubject}
+	f.restart()
+	f.changeMembers("rival", other, config.Reader)
+	theirs := f.used(f.Authority.Human(other, 0))
+	require.NotZero(t, f.listed(f.stranger(), theirs))
+	require.Zero(t, f.listed(f.As(st.Admin), theirs))
+	require.Equal(t, projection.NotFound, projection.CodeOf(f.Revoke(f.As(st.Contributor), theirs.TokenID)))
+	_, err := f.Check(t.Context(), f.Operator(), api.CheckToken{Subject: other, Tenant: st.Tenant, Repository: st.Repository})
+	require.Equal(t, projection.InvalidRequest, projection.CodeOf(err))
 }

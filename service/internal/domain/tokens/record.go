@@ -46,6 +46,7 @@ type record struct {
 	CreatedBy  string    `json:"created_by,omitempty"`
 	CreatedAt  time.Time `json:"created_at"`
 	ExpiresAt  time.Time `json:"expires_at"`
+	LinkedAt   time.Time `json:"linked_at,omitzero"`
 	Key        string    `json:"key,omitempty"`
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`
 	// Revoked is a copy, as the authority forgets a revocation once the token has expired.
@@ -55,7 +56,7 @@ type record struct {
 func recordOf(c *identity.Caller) *record {
 	t := &record{
 		ID: c.TokenID, Subject: c.Subject, Projects: c.Projects, Operations: c.Operations, Tenants: c.Tenants,
-		CreatedBy: cmp.Or(c.MadeBy, stored.Operator.Subject), CreatedAt: c.IssuedAt, ExpiresAt: c.ExpiresAt, Key: c.Key,
+		CreatedBy: cmp.Or(c.MadeBy, stored.Operator.Subject), CreatedAt: c.IssuedAt, ExpiresAt: c.ExpiresAt, LinkedAt: c.LinkedAt, Key: c.Key,
 	}
 	switch {
 	case c.Kind == routeallow.Runner:
@@ -75,7 +76,10 @@ func hasRecord(c *identity.Caller) bool {
 
 // caller is the token of a record in a place.
 func (t *record) caller(in place) *identity.Caller {
-	c := &identity.Caller{Kind: routeallow.Human, Subject: t.Subject, TokenID: t.ID, Tenants: t.Tenants, Key: t.Key, IssuedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt}
+	c := &identity.Caller{
+		Kind: routeallow.Human, Subject: t.Subject, TokenID: t.ID, Tenants: t.Tenants, Key: t.Key,
+		IssuedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, LinkedAt: t.LinkedAt,
+	}
 	switch t.kind() {
 	case api.TokenAgent:
 		c.Kind, c.Tenant, c.Repository = routeallow.Agent, in.tenant, in.repository
@@ -89,9 +93,9 @@ func (t *record) kind() api.TokenKind { return cmp.Or(t.Kind, api.TokenAgent) }
 
 func (t *record) byOperator() bool { return t.CreatedBy == stored.Operator.Subject }
 
-// heldBy reports whether it is a member's own token, or their agent's.
-func (t *record) heldBy(subject string) bool {
-	return t.Kind != api.TokenRunner && names.Fold(t.Subject) == names.Fold(subject)
+// holds reports whether a token is a member's own token, or their agent's.
+func (s *Service) holds(subject string, t *record) bool {
+	return t.Kind != api.TokenRunner && s.authority.SameSubject(t.Subject, subject)
 }
 
 func (t *record) table() gitstore.Table[record] {

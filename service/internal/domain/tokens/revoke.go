@@ -27,7 +27,7 @@ func (s *Service) Revoke(h *repository.Handle, id string) (err error) {
 		return projection.Absent()
 	case t.Kind == api.TokenRunner:
 		return access.Refuse(access.ManageAllTokens, access.Target{}, projection.Fail(projection.Forbidden, "Only the operator revokes a runner's token."))
-	case t.kind() == api.TokenAgent || t.heldBy(h.Caller.Subject):
+	case t.kind() == api.TokenAgent || s.holds(h.Caller.Subject, t.record):
 		return s.end(t, "", h.Actor())
 	}
 	return s.end(t, t.in.tenant, h.Actor())
@@ -72,7 +72,8 @@ func (s *Service) end(t listed, tenant string, by stored.Actor) error {
 	var opened []*repository.Repository
 	for _, r := range s.registry.All() {
 		// An agent's token names its repository even after its owner has left.
-		if (tenant == "" || r.TenantID == tenant) && (placeOf(r) == t.in || access.RunsFor(token, r.TenantID) || r.Admit(token) != nil) {
+		if (tenant == "" || r.TenantID == tenant) &&
+			(placeOf(r) == t.in || access.RunsFor(token, r.TenantID) || r.Admit(token) != nil && (tenant != "" || s.isKnownIn(placeOf(r), t.record))) {
 			opened = append(opened, r)
 		}
 	}
@@ -87,6 +88,15 @@ func (s *Service) end(t listed, tenant string, by stored.Actor) error {
 		r.Note(t.entry(revoked, by))
 	}
 	return err
+}
+
+// isKnownIn reports whether a repository's admins are shown a person's token that opens it.
+func (s *Service) isKnownIn(in place, t *record) bool {
+	if s.belongs(t.caller(in), in.tenant) {
+		return true
+	}
+	all, _ := s.known(in, t.Subject) // what cannot be read cannot be written to either
+	return all[t.ID].record != nil
 }
 
 func (s *Service) recordRevocation(in place, t *record) {

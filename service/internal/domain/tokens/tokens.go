@@ -13,7 +13,6 @@ import (
 
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
-	"anteroom/service/internal/auth/directory"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/git/gitstore"
@@ -41,7 +40,7 @@ func New(authority *identity.Authority, repositories *registry.Registry, index g
 // Me describes the caller and what they can reach.
 func (s *Service) Me(caller *identity.Caller) api.Me {
 	me := api.Me{Actor: caller.Actor(), ExpiresAt: caller.ExpiresAt, Tenants: []api.Membership{}, Projects: caller.Projects}
-	me.Operations = access.Operations(s.member(caller.Tenant, caller.Subject), caller.Operations)
+	me.Operations = access.Operations(s.authority.Member(caller.Tenant, caller.Subject), caller.Operations)
 	for _, h := range s.registry.Opener().Reachable(caller) {
 		tenant, id := h.Names()
 		if n := len(me.Tenants); n == 0 || me.Tenants[n-1].ID != tenant {
@@ -51,8 +50,4 @@ func (s *Service) Me(caller *identity.Caller) api.Me {
 		last.Repositories = append(last.Repositories, id)
 	}
 	return me
-}
-
-func (s *Service) member(tenant, subject string) directory.Member {
-	return s.authority.Directory.Load().Member(tenant, subject)
 }

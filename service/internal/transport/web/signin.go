@@ -72,19 +72,11 @@ func (v *pageRequest) signIn() (answer, error) {
 	if link, err := url.Parse(token); err == nil && link.Query().Has("token") {
 		token = link.Query().Get("token")
 	}
-	subject, err := v.SignIns.UseLink(token)
+	cookie, err := v.SignIns.UseLink(token)
 	if err != nil {
 		return answer{}, v.refused(err)
 	}
-	return v.admit(subject, v.field("next"))
-}
-
-func (v *pageRequest) admit(subject, next string) (answer, error) {
-	cookie, err := v.SignIns.SignIn(subject)
-	if err != nil {
-		return answer{}, v.refused(err)
-	}
-	return projection.Redirect(destination(next)).WithCookie(cookie), nil
+	return projection.Redirect(destination(v.field("next"))).WithCookie(cookie), nil
 }
 
 // refused tells the operator too, who can mend what the person cannot. The projector
@@ -120,6 +112,9 @@ func (v *pageRequest) fromProvider() (answer, error) {
 	if err != nil {
 		return answer{}, v.refused(err)
 	}
-	response, err := v.admit(subject, next)
-	return response.WithCookie(ended), err
+	cookie, err := v.SignIns.SignIn(subject)
+	if err != nil {
+		return answer{}, v.refused(err)
+	}
+	return projection.Redirect(destination(next)).WithCookie(cookie).WithCookie(ended), nil
 }

@@ -55,7 +55,7 @@ type Transport struct {
 type SignIns interface {
 	Authenticate(*routeallow.Request) (*identity.Caller, error)
 	CheckLink(token string) (*identity.Caller, error)
-	UseLink(token string) (subject string, err error)
+	UseLink(token string) (*http.Cookie, error)
 	SignIn(subject string) (*http.Cookie, error)
 	SignedOut() *http.Cookie
 	Cookie(name, value string, maxAge int) *http.Cookie
