@@ -24,8 +24,9 @@ func (a *app) restoreCommand() *cobra.Command {
 empty or absent. Run it as the service's user, with the service stopped.
 
 Every token and sign-in from before the restore stops working, because a backup
-cannot know what was revoked after it was taken. A backup of an older format is
-migrated, with its progress on standard error.
+cannot know what was revoked after it was taken. The members that admins manage are
+those of the backup, so whoever was removed since can sign in again. A backup of an
+older format is migrated, with its progress on standard error.
 
 With --tenant and --repository, it brings that one repository back into the data
 root that the backup was taken from, and leaves the others and all tokens alone.`,
@@ -51,6 +52,7 @@ root that the backup was taken from, and leaves the others and all tokens alone.
 				manifest, err = restoreRepository(cfg.DataRoot, tenant+"/"+repository, backup, migrations)
 			} else if manifest, err = dataroot.Restore(cfg.DataRoot, backup, migrations); err == nil && !a.json {
 				a.warnf("every earlier token and sign-in has ended; make new ones")
+				a.warnf("the members that admins manage are those of the backup; have them repeat each removal since then")
 			}
 			switch {
 			case errors.Is(err, dataroot.ErrLocked):
