@@ -2,9 +2,11 @@ package api
 
 // Verification is what verify found, a repository at a time.
 type Verification struct {
-	// OK is set when no repository has a problem.
+	// OK is set when neither the index nor any repository has a problem.
 	OK           bool       `json:"ok"`
 	Repositories []Verified `json:"repositories"`
+	// IndexProblem is about what the tenants share: members, revocations and people's tokens.
+	IndexProblem *Fault `json:"index_problem,omitempty"`
 }
 
 // Verified counts what was checked in one repository, up to its first problem.

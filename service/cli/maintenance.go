@@ -70,6 +70,9 @@ chosen ones. One that is damaged is quarantined, and the exit status is 1.`,
 			o.add(v.Tenant+"/"+v.Repository, v.Problem,
 				strconv.Itoa(v.Objects), strconv.Itoa(v.Records), strconv.Itoa(v.Receipts), strconv.Itoa(v.AuditEntries), short(v.AuditHead))
 		}
+		if found.IndexProblem != nil {
+			o.problems = append(o.problems, "the index: "+found.IndexProblem.Detail+" The service may not start again; keep your earlier backups.")
+		}
 		return a.reportResults(found, o)
 	})
 }

@@ -80,14 +80,18 @@ func (s *Service) Export(ctx context.Context, caller *identity.Caller, tenant, i
 	return gitpack.WriteBundle(ctx, w, r.Store.For(r.Job(ctx)), refs, head)
 }
 
-// Verify checks one repository, one tenant's or, with neither named, all.
+// Verify checks one repository, one tenant's or, with neither named, all; and always the index.
 func (s *Service) Verify(ctx context.Context, caller *identity.Caller, tenant, id string) (api.Verification, error) {
 	all, key := api.Verification{OK: true, Repositories: []api.Verified{}}, s.root.SigningKey().Public().(ed25519.PublicKey)
 	err := s.each(ctx, caller, tenant, id, func(r *repository.Repository) {
 		v := api.Verified{Tenant: r.TenantID, Repository: r.ID}
-		v.Problem = problem(r, verify(ctx, r, key, &v))
+		v.Problem = problem(r.Log, verify(ctx, r, key, &v))
 		all.OK, all.Repositories = all.OK && v.Problem == nil, append(all.Repositories, v)
 	})
+	if err == nil {
+		all.IndexProblem = problem(s.log, verifyIndex(s.root.Index()))
+		all.OK = all.OK && all.IndexProblem == nil
+	}
 	return all, err
 }
 
@@ -97,7 +101,7 @@ func (s *Service) Reclaim(ctx context.Context, caller *identity.Caller, tenant, 
 	err := s.each(ctx, caller, tenant, id, func(r *repository.Repository) {
 		v := api.Reclaimed{Tenant: r.TenantID, Repository: r.ID, BytesBefore: r.Files.Size()}
 		removed, err := reclaim(ctx, r, stored.Operator)
-		v.ObjectsRemoved, v.Problem, v.BytesAfter = removed, problem(r, err), r.Files.Size()
+		v.ObjectsRemoved, v.Problem, v.BytesAfter = removed, problem(r.Log, err), r.Files.Size()
 		all.OK, all.Repositories = all.OK && v.Problem == nil, append(all.Repositories, v)
 	})
 	return all, err
@@ -125,12 +129,12 @@ func (s *Service) each(ctx context.Context, caller *identity.Caller, tenant, id 
 	return nil
 }
 
-// problem reports one repository's failure without failing the others.
-func problem(r *repository.Repository, err error) *api.Fault {
+// problem reports one file's failure without failing the others.
+func problem(log *slog.Logger, err error) *api.Fault {
 	if err == nil {
 		return nil
 	}
-	r.Log.Error("maintenance found a problem", "cause", err)
+	log.Error("maintenance found a problem", "cause", err)
 	known := classify.Error(err)
 	if known == nil {
 		known = projection.Fail(projection.Internal, "The service's log has the cause.")

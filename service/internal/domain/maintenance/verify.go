@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -33,6 +34,19 @@ func verify(ctx context.Context, r *repository.Repository, key ed25519.PublicKey
 		}
 		return nil
 	})
+}
+
+// verifyIndex does not quarantine the index over a record, as that would stop every tenant
+// while what is in memory is still right.
+func verifyIndex(index *dataroot.DB) (found error) {
+	if err := index.CheckPages(); err != nil {
+		return err
+	}
+	err := gitstore.New(index).View(func(tx *gitstore.Tx) error {
+		found = (&verifier{tx: tx, result: new(api.Verified)}).records()
+		return nil
+	})
+	return cmp.Or(found, err)
 }
 
 type verifier struct {

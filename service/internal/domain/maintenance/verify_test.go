@@ -15,6 +15,7 @@ import (
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/testkit/domaintest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -47,4 +48,17 @@ func TestVerifyWithoutMemoryFindsNoDamage(t *testing.T) {
 		require.NoError(t, errors.Join(err, r.Store.View(func(*gitstore.Tx) error { return nil })), "it is not quarantined")
 		require.Equal(t, c.ok, result.OK, result.Repositories[0].Problem)
 	}
+}
+
+func TestVerifyReadsTheIndex(t *testing.T) {
+	d := domaintest.New(t, st.Options{})
+	service, caller := maintain(t, d)
+	require.True(t, st.Must(service.Verify(t.Context(), caller, "", ""))(t).OK)
+	require.NoError(t, gitstore.New(d.Root.Index()).Update(func(tx *gitstore.Tx) error {
+		return tx.Apply(gitstore.Write{Bucket: "directory.members", Key: gitstore.Key(st.Tenant, st.Reader), Value: []byte("not a record")})
+	}))
+	result := st.Must(service.Verify(t.Context(), caller, "", ""))(t)
+	require.False(t, result.OK)
+	require.Contains(t, result.IndexProblem.Detail, "directory.members")
+	require.NoError(t, d.Root.Check(), "the service goes on")
 }
