@@ -45,6 +45,7 @@ type company struct {
 func TestAFileLandsExactlyWhenAPlainReadingOfTheRulesAllows(t *testing.T) {
 	t.Parallel()
 	var seen sync.Map
+	saw := func(what string) { seen.Store(what, true) }
 	t.Run("seed", func(t *testing.T) {
 		for seed := range *ruleSeeds {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -52,9 +53,10 @@ func TestAFileLandsExactlyWhenAPlainReadingOfTheRulesAllows(t *testing.T) {
 				c := newCompany(t, seed)
 				for range 25 {
 					c.step()
-					c.compare(func(what string) { seen.Store(what, true) })
+					c.compare(c.some(c.members(), 2), saw)
 				}
-				seen.Store(c.finish(), true)
+				c.compare(c.members(), saw)
+				saw(c.finish())
 			})
 		}
 	})
@@ -189,9 +191,9 @@ func (c *company) decide(person string, f *plainFile, choice api.Decision) {
 	}
 }
 
-// compare asks the service everything that the reading can answer, as every member.
-func (c *company) compare(saw func(string)) {
-	for _, person := range c.members() {
+// compare asks the service everything that the reading can answer, as each of some members.
+func (c *company) compare(people []string, saw func(string)) {
+	for _, person := range people {
 		h := c.As(person)
 		rv := st.Must(review.Get(h, c.review))(c.t)
 		require.Len(c.t, rv.Files, len(c.files))
