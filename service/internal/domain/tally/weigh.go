@@ -1,7 +1,6 @@
 package tally
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
@@ -40,7 +39,11 @@ func Weigh(rv *Review, proposed []stored.ChangedFile, accepted rules.Rules, quor
 	matcher, known := accepted.Matcher(), map[[2]*rules.Match]*standard{}
 	standardOf := func(f stored.ChangedFile) *standard {
 		executable := !f.Inert && f.Status != api.Dependent
-		now, was := matcher.For(f.Path, executable), matcher.For(cmp.Or(f.OldPath, f.Path), executable)
+		now := matcher.For(f.Path, executable)
+		was := now
+		if f.OldPath != "" {
+			was = matcher.For(f.OldPath, executable)
+		}
 		s := known[[2]*rules.Match{now, was}]
 		if s == nil {
 			s = &standard{terms: slices.Compact([]*access.Terms{&now.Terms, &was.Terms})}
