@@ -3,7 +3,10 @@ package history
 import (
 	"context"
 	"iter"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
@@ -30,6 +33,28 @@ func OfFile(tx *gitstore.Tx, path, before string) iter.Seq2[uint64, api.Status] 
 			}
 		}
 	}
+}
+
+// OfFolder is OfFile for those files below a folder that are among some paths. It gives no status.
+// It looks through the folder's whole history, as one step of the budget.
+func OfFolder(tx *gitstore.Tx, folder string, paths pathset.Set, before string) (iter.Seq2[uint64, api.Status], error) {
+	found := map[uint64]bool{}
+	err := tx.Step(0, func() error {
+		for key := range tx.Scan(fileHistory, folder, "") {
+			name, at, _ := strings.Cut(key, gitstore.Key("", ""))
+			if position, err := strconv.ParseUint(at, 16, 64); err == nil && (before == "" || at < before) && !found[position] && paths.Contains(folder+name) {
+				found[position] = true
+			}
+		}
+		return nil
+	})
+	return func(yield func(uint64, api.Status) bool) {
+		for _, position := range slices.Backward(slices.Sorted(maps.Keys(found))) {
+			if !yield(position, "") {
+				return
+			}
+		}
+	}, err
 }
 
 // IndexFiles brings the index up to the newest accepted revision.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"strconv"
+	"strings"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -22,8 +23,8 @@ import (
 // Such a page may be short, or empty, and still have a next.
 const maxSkipped = 2000
 
-// History lists accepted changes, newest first: those to one path, or all that
-// touch anything the caller sees.
+// History lists accepted changes, newest first: those to one file, those below a folder
+// that is named with its final slash, or all that touch anything the caller sees.
 func History(ctx context.Context, h *repository.Handle, path string, page api.Page) (api.History, error) {
 	list := api.History{History: []api.Revision{}}
 	limit, cursor, err := paging.Small.Read(page)
@@ -40,7 +41,11 @@ func History(ctx context.Context, h *repository.Handle, path string, page api.Pa
 			return err
 		}
 		readable, positions, skipped := h.Readable(s.Layout), everyPosition(s, before), 0
-		if path != "" {
+		if strings.HasSuffix(path, "/") {
+			if positions, err = history.OfFolder(tx, path, readable, before); err != nil {
+				return err
+			}
+		} else if path != "" {
 			if err := h.Check(access.Read, access.Target{Path: path, Layout: s.Layout}); err != nil {
 				return err
 			}

@@ -138,6 +138,9 @@ func (v *pageRequest) showFolder(h handle, s *libraryView) error {
 	if s.Next = more(s.Place.URL(), list.Next); s.Condition.May.Has(api.MayPropose) {
 		s.Add = with(s.Place.Home()+"/edit", "folder", folder)
 	}
+	if len(list.Names) > 0 {
+		s.History = with(s.History, "path", folder)
+	}
 	introduction := ""
 	for _, name := range list.Names {
 		s.Entries = append(s.Entries, link{name, s.Place.At(folder + name).URL()})
@@ -175,8 +178,9 @@ func (v *pageRequest) search(h handle) (answer, error) {
 }
 
 func (v *pageRequest) history(h handle) (answer, error) {
-	here := placeOf(h).At(v.Query.Get("path"))
-	list, err := library.History(v.Context(), h, here.Path, api.Page{Limit: 50, Cursor: v.Query.Get("cursor")})
+	name := v.Query.Get("path")
+	here := placeOf(h).At(name)
+	list, err := library.History(v.Context(), h, name, api.Page{Limit: 50, Cursor: v.Query.Get("cursor")})
 	if err != nil {
 		return answer{}, err
 	}
@@ -185,7 +189,7 @@ func (v *pageRequest) history(h handle) (answer, error) {
 		History    []api.Revision
 		CanPropose bool
 		Next       string
-	}{here, list.History, library.Repository(h).May.Has(api.MayPropose), more(here.Home()+"/history", list.Next, "path", here.Path)})
+	}{here, list.History, library.Repository(h).May.Has(api.MayPropose), more(here.Home()+"/history", list.Next, "path", name)})
 }
 
 func (v *pageRequest) toReview(h handle) (answer, error) {
