@@ -43,7 +43,7 @@ A person proposes the repository's rules by naming .anteroom/rules.yaml alone.`,
   anteroom propose --title "Add the runbooks" --project docs --dir ~/runbooks --prefix docs/runbooks
   anteroom propose --update ID`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			if strings.TrimSpace(r.Title) == "" && r.update == "" && !r.dryRun {
+			if strings.TrimSpace(r.Title) == "" && (r.changed("title") || r.update == "" && !r.dryRun) {
 				return misuse("a proposal needs a --title").withHint("--dry-run lists what would be sent.")
 			}
 			return a.propose(command.Context(), &r, paths)
@@ -183,17 +183,6 @@ func (r *proposeRequest) send(ctx context.Context, s *session, earlier api.Propo
 		}
 		r.Files = append(r.Files, file)
 	}
-	if r.Publish = !r.draft; r.update == "" {
-		return s.Propose(ctx, r.CreateProposal)
-	}
-	update := api.UpdateProposal{
-		Head: earlier.Head, Files: r.Files, Base: r.Base, Publish: &r.Publish, ProjectTitle: r.ProjectTitle, AllowCredentials: r.AllowCredentials,
-	}
-	if r.changed("title") {
-		update.Title = &r.Title
-	}
-	if r.changed("description") {
-		update.Description = &r.Description
-	}
-	return s.Update(ctx, r.update, update)
+	r.Publish = !r.draft
+	return s.submit(ctx, submission{CreateProposal: r.CreateProposal, earlier: earlier, blank: r.changed("description")})
 }
