@@ -100,9 +100,9 @@ var reviewRoutes = []Route{
 var agentRoutes = []Route{
 	hub("POST /mcp", Agent, "mcp").body(filesBody),
 	hub("GET /mcp", Agent, "mcp.listen"),
-	hub("GET "+repository+"/install", members, "files.install").query("projects", "revision"),
-	hub("GET "+repository+"/install/outline", members, "files.outline").query("projects", "revision"),
-	hub("POST "+repository+"/install/parts", members, "files.parts").query("projects", "revision").body(smallBody),
+	hub("GET "+repository+"/install", members, "files.install").query("projects", "revision", "only"),
+	hub("GET "+repository+"/install/outline", members, "files.outline").query("projects", "revision", "only", "checkout", "holds", "pinned"),
+	hub("POST "+repository+"/install/parts", members, "files.parts").query("projects", "revision", "only").body(smallBody),
 	hub("POST "+repository+"/download", members, "files.download").query("revision").body(smallBody),
 	hub("GET /api/v1/openapi.json", members, "openapi"),
 }

@@ -26,13 +26,25 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
+// Choice says which skills were asked for. It is empty if all were.
+type Choice struct {
+	// Only has their names, in order.
+	Only []string `json:"only,omitempty"`
+	// NoSuchSkills are those of Only that are no skill of these projects at this revision.
+	NoSuchSkills []string `json:"no_such_skills,omitempty"`
+	// Skills then has the first 100 names that there are, and MoreSkills counts the rest.
+	Skills     []string `json:"skills,omitempty"`
+	MoreSkills int      `json:"more_skills,omitempty"`
+}
+
 // Install is all that a checkout of some projects holds at one revision. It
 // comes whole, so that a client can tell what is no longer in it.
 type Install struct {
 	Snapshot
-	Projects []string      `json:"projects"`
-	Files    []InstallFile `json:"files"`
-	Skipped  []Skipped     `json:"skipped"`
+	Projects []string `json:"projects"`
+	Choice
+	Files   []InstallFile `json:"files"`
+	Skipped []Skipped     `json:"skipped"`
 }
 
 // View marks an answer.
@@ -43,6 +55,9 @@ func (Install) View() {}
 type InstallOutline struct {
 	Snapshot
 	Projects []string `json:"projects"`
+	Choice
+	// Plan is a digest of the whole plan. It is the same at two revisions that install the same.
+	Plan string `json:"plan"`
 	// Parts has the SHA-256 of each part's bytes, in hex and in order.
 	Parts []string `json:"parts"`
 }

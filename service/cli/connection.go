@@ -144,5 +144,8 @@ func (s *session) fetch(ctx context.Context, path, revision string) ([]byte, err
 }
 
 func (s *session) source() checkout.Source {
-	return checkout.Source{Tenant: s.Tenant, Repository: s.ID, Outline: s.InstallOutline, Parts: s.InstallParts, Download: s.Download, Knows: s.knows}
+	outline := func(ctx context.Context, revision string, projects ...string) (api.InstallOutline, error) {
+		return s.InstallOutline(ctx, client.InstallQuery{Revision: revision, Projects: projects})
+	}
+	return checkout.Source{Tenant: s.Tenant, Repository: s.ID, Outline: outline, Parts: s.InstallParts, Download: s.Download, Knows: s.knows}
 }

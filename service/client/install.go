@@ -26,9 +26,31 @@ func (r Repository) InstallAt(ctx context.Context, revision string, projects ...
 	return get[api.Install](ctx, r.client, r.path("/install"), params("projects", strings.Join(projects, ","), "revision", revision))
 }
 
+// InstallQuery says which plan is meant, and what the checkout that asks has now.
+type InstallQuery struct {
+	// Revision is by default the newest.
+	Revision string
+	// Projects are by default all that the caller can see, and Only all their skills.
+	Projects, Only []string
+	// Checkout is a random name of 16 hex digits, and Holds the Plan that it last installed.
+	// If that is the one being answered, the service lists the checkout as having it.
+	Checkout, Holds string
+	// Pinned says that the checkout stays at its revision. It needs Checkout, as Holds does.
+	Pinned bool
+}
+
+func (q InstallQuery) values() url.Values {
+	query := params("projects", strings.Join(q.Projects, ","), "revision", q.Revision,
+		"only", strings.Join(q.Only, ","), "checkout", q.Checkout, "holds", q.Holds)
+	if q.Pinned {
+		query.Set("pinned", "true")
+	}
+	return query
+}
+
 // InstallOutline is InstallAt with the names of parts in place of the lists.
-func (r Repository) InstallOutline(ctx context.Context, revision string, projects ...string) (api.InstallOutline, error) {
-	return get[api.InstallOutline](ctx, r.client, r.path("/install/outline"), params("projects", strings.Join(projects, ","), "revision", revision))
+func (r Repository) InstallOutline(ctx context.Context, q InstallQuery) (api.InstallOutline, error) {
+	return get[api.InstallOutline](ctx, r.client, r.path("/install/outline"), q.values())
 }
 
 // Receiver is given each item of a download in order, with its index. The caller
@@ -37,7 +59,7 @@ type Receiver = func(i int, content io.Reader) error
 
 // InstallParts fetches parts of an outline, each an [api.InstallPart] as JSON.
 func (r Repository) InstallParts(ctx context.Context, outline api.InstallOutline, parts []string, receive Receiver) error {
-	query := params("projects", strings.Join(outline.Projects, ","), "revision", outline.Revision)
+	query := InstallQuery{Revision: outline.Revision, Projects: outline.Projects, Only: outline.Only}.values()
 	return r.download(ctx, "/install/parts", query, parts, receive, func(start, end int) any {
 		return api.DownloadParts{Parts: parts[start:end]}
 	})

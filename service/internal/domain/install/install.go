@@ -26,32 +26,50 @@ import (
 type Selection struct {
 	// Projects are by default all that the caller can see. Where two want one place, the earlier id wins.
 	Projects []string
+	// Only names the skills that are wanted, by default all. Other files come either way.
+	Only []string
 	// Revision is by default the newest. At an earlier one the places are that revision's, so
 	// that its lock can be checked, but the files are only those that the caller may read today.
 	Revision string
 }
 
 // Outline names the parts of a plan.
-func Outline(h *repository.Handle, selection Selection) (outline api.InstallOutline, err error) {
+func Outline(h *repository.Handle, selection Selection, checkout Checkout) (outline api.InstallOutline, err error) {
+	if err := checkout.check(); err != nil {
+		return outline, err
+	}
 	err = view(h, selection, func(tx *gitstore.Tx, in *inputs) error {
-		outline = api.InstallOutline{Snapshot: in.snapshot, Projects: in.projects}
-		if ids, ok := h.Job.Cached(outlineKey(in.key)); ok {
-			outline.Parts = ids.([]string)
-			return nil
+		s, err := in.summary(tx)
+		if err == nil {
+			outline = api.InstallOutline{Snapshot: in.snapshot, Projects: in.projects, Choice: s.choice, Plan: s.digest, Parts: s.parts}
 		}
-		p, err := in.plan(tx)
-		if err != nil {
-			return err
-		}
-		outline.Parts = make([]string, len(p.parts))
-		for i, part := range p.parts {
-			outline.Parts[i] = part.id
-		}
-		// This stays when the plan itself is too large to.
-		h.Job.Cache(outlineKey(in.key), outline.Parts, int64(len(p.parts))*partCost)
-		return nil
+		return err
 	})
 	return outline, err
+}
+
+// summary is what stays of a plan when that is too large to.
+type summary struct {
+	choice api.Choice
+	digest string
+	parts  []string
+}
+
+func (in *inputs) summary(tx *gitstore.Tx) (*summary, error) {
+	if s, ok := tx.Job().Cached(outlineKey(in.key)); ok {
+		return s.(*summary), nil
+	}
+	p, err := in.plan(tx)
+	if err != nil {
+		return nil, err
+	}
+	s := &summary{choice: p.choice, parts: make([]string, len(p.parts))}
+	for i, part := range p.parts {
+		s.parts[i] = part.id
+	}
+	s.digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", in.projects, in.only, s.parts)))
+	tx.Job().Cache(outlineKey(in.key), s, int64(len(p.parts)*partCost+2*len(encode(s.choice))))
+	return s, nil
 }
 
 // inputs are all that a plan depends on.
@@ -60,6 +78,7 @@ type inputs struct {
 	tree     gitstore.ID
 	layout   *layout.Layout
 	projects []string
+	only     []string
 	// visible is what the caller may read of those projects now.
 	visible pathset.Set
 	key     key
@@ -95,6 +114,9 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 		if in.projects, err = choose(h, newest.Layout, selection.Projects); err != nil {
 			return err
 		}
+		if in.only, err = chooseSkills(selection.Only); err != nil {
+			return err
+		}
 		if s.Revision != newest.Revision {
 			if in.layout, err = r.LayoutAt(tx, s.Revision); projection.CodeOf(err) == projection.RepositoryUnavailable {
 				// The cause could name another project.
@@ -113,6 +135,9 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 
 func (in *inputs) keyIn(tx *gitstore.Tx, newest *layout.Layout) (key, error) {
 	text := fmt.Appendf(nil, "%q %d", in.projects, len(in.visible))
+	if in.only != nil {
+		text = fmt.Appendf(text, " %q", in.only)
+	}
 	for _, path := range slices.Concat([]string(in.visible), in.layout.ControlPaths, []string{layout.RulesFile}) {
 		v, err := tx.Lookup(in.tree, strings.TrimSuffix(path, "/"))
 		if err != nil {

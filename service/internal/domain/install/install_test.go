@@ -38,7 +38,7 @@ func TestThePartsTogetherAreThePlan(t *testing.T) {
 	t.Parallel()
 	for _, names := range [][]string{{"private/%d.md"}, {"docs/%d.md"}, {"docs/-/.git%d/Jenkinsfile"}, {"skills/%d/SKILL.md", "docs/%d/Jenkinsfile"}} {
 		h := holding(t, 900, func(i int) string { return fmt.Sprintf(names[i%len(names)], i) }).As(st.Reader)
-		outline := st.Must(install.Outline(h, install.Selection{}))(t)
+		outline := st.Must(install.Outline(h, install.Selection{}, install.Checkout{}))(t)
 		var parts, whole bytes.Buffer
 		require.NoError(t, install.WriteParts(t.Context(), h, install.Selection{}, api.DownloadParts{Parts: outline.Parts}, &parts))
 		want := api.Install{Snapshot: outline.Snapshot, Projects: []string{"docs", "skills"}, Files: []api.InstallFile{}, Skipped: []api.Skipped{}}
@@ -62,33 +62,33 @@ func TestThePartsTogetherAreThePlan(t *testing.T) {
 func TestAChangeAltersFewPartsAndAnotherProjectsNone(t *testing.T) {
 	d := holding(t, 3000, document)
 	agent := d.Agent(st.Contributor)
-	before := st.Must(install.Outline(agent, install.Selection{}))(t)
+	before := st.Must(install.Outline(agent, install.Selection{}, install.Checkout{}))(t)
 	require.Greater(t, len(before.Parts), 10)
 
 	revision := d.Land("skills", st.Files{"skills/a.md": "hidden\n"}).Commit
-	allocations := testing.AllocsPerRun(1, func() { st.Must(install.Outline(agent, install.Selection{}))(t) })
+	allocations := testing.AllocsPerRun(1, func() { st.Must(install.Outline(agent, install.Selection{}, install.Checkout{}))(t) })
 	require.Less(t, allocations, 500.0, "it walks no tree")
-	same := st.Must(install.Outline(agent, install.Selection{}))(t)
+	same := st.Must(install.Outline(agent, install.Selection{}, install.Checkout{}))(t)
 	require.Equal(t, revision, same.Revision)
 	require.Same(t, &before.Parts[0], &same.Parts[0], "it is the one that was remembered")
 
 	// What was made for somebody who sees more is not given out.
-	wider := st.Must(install.Outline(d.As(st.Reader), install.Selection{}))(t).Parts
+	wider := st.Must(install.Outline(d.As(st.Reader), install.Selection{}, install.Checkout{}))(t).Parts
 	var out bytes.Buffer
 	require.Equal(t, projection.Interrupted, projection.CodeOf(install.WriteParts(t.Context(), agent, install.Selection{}, api.DownloadParts{Parts: wider}, &out)))
 	require.Zero(t, out.Len())
 
 	d.Land("docs", st.Files{"docs/3/new.md": "new\n"})
-	fresh := slices.DeleteFunc(slices.Clone(st.Must(install.Outline(agent, install.Selection{}))(t).Parts), func(id string) bool { return slices.Contains(before.Parts, id) })
+	fresh := slices.DeleteFunc(slices.Clone(st.Must(install.Outline(agent, install.Selection{}, install.Checkout{}))(t).Parts), func(id string) bool { return slices.Contains(before.Parts, id) })
 	require.NotEmpty(t, fresh)
 	require.LessOrEqual(t, len(fresh), 3)
-	require.Equal(t, before.Parts, st.Must(install.Outline(agent, install.Selection{Revision: before.Revision}))(t).Parts)
+	require.Equal(t, before.Parts, st.Must(install.Outline(agent, install.Selection{Revision: before.Revision}, install.Checkout{}))(t).Parts)
 }
 
 func TestAPlanPastItsLimitsIsRefused(t *testing.T) {
 	t.Parallel()
 	long := "docs/" + strings.Repeat(strings.Repeat("a", 240)+"/", 4)
-	_, err := install.Outline(holding(t, install.MaxPathBytes/len(long), func(i int) string { return fmt.Sprint(long, i) }).As(st.Reader), install.Selection{})
+	_, err := install.Outline(holding(t, install.MaxPathBytes/len(long), func(i int) string { return fmt.Sprint(long, i) }).As(st.Reader), install.Selection{}, install.Checkout{})
 	require.Equal(t, projection.TooLarge, projection.CodeOf(err))
 }
 

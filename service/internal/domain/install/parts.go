@@ -83,7 +83,9 @@ func runs[T any](items []T, texts func(T) (name, other string)) iter.Seq[[]T] {
 func load(h *repository.Handle, selection Selection) (p *plan, head api.Install, err error) {
 	err = view(h, selection, func(tx *gitstore.Tx, in *inputs) (err error) {
 		head = api.Install{Snapshot: in.snapshot, Projects: in.projects}
-		p, err = in.plan(tx)
+		if p, err = in.plan(tx); err == nil {
+			head.Choice = p.choice
+		}
 		return err
 	})
 	return p, head, err
@@ -124,7 +126,12 @@ func WritePlan(ctx context.Context, h *repository.Handle, selection Selection, w
 		return err
 	}
 	out := bufio.NewWriterSize(w, bufferBytes)
-	fmt.Fprintf(out, `{"revision":%s,"stale":%t,"projects":%s,"files":[`, encode(head.Revision), head.Stale, encode(head.Projects))
+	fmt.Fprintf(out, `{"revision":%s,"stale":%t,"projects":%s,`, encode(head.Revision), head.Stale, encode(head.Projects))
+	if head.Only != nil {
+		choice := encode(head.Choice)
+		fmt.Fprintf(out, "%s,", choice[1:len(choice)-1])
+	}
+	fmt.Fprint(out, `"files":[`)
 	const between = `],"skipped":[`
 	separator, inFiles := "", true
 	err = p.send(ctx, h, p.parts, out, func(part api.InstallPart) []byte {

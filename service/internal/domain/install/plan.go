@@ -35,6 +35,7 @@ type plan struct {
 	// files are in order of target.
 	files   []entry
 	skipped []api.Skipped
+	choice  api.Choice
 	parts   []part
 	bytes   int64
 }
@@ -142,7 +143,7 @@ func (in *inputs) measure(tx *gitstore.Tx) (e extent, err error) {
 }
 
 func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
-	b := builder{plan: &plan{}, inputs: in, places: map[string]claim{}, folders: map[string]claim{}, classes: map[class]*class{}}
+	b := builder{plan: &plan{}, inputs: in, places: map[string]claim{}, folders: map[string]claim{}, classes: map[class]*class{}, names: map[string]bool{}}
 	for _, project := range in.projects {
 		if err := b.add(tx, project); err != nil {
 			return nil, err
@@ -150,6 +151,7 @@ func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
 	}
 	p := b.plan
 	slices.SortFunc(p.files, func(a, b entry) int { return strings.Compare(a.target, b.target) })
+	p.choice = b.choice()
 	p.cut()
 	p.bytes += int64(cap(p.files)*entryCost + len(p.parts)*partCost)
 	for _, skip := range p.skipped {
@@ -165,6 +167,8 @@ type builder struct {
 	// folders maps those above the targets to somebody who has a place below them.
 	places, folders map[string]claim
 	classes         map[class]*class
+	// names has those of all skills, if only some are wanted.
+	names map[string]bool
 }
 
 type claim struct{ project, source string }
@@ -184,13 +188,15 @@ func (b *builder) add(tx *gitstore.Tx, project string) error {
 	l, p := b.layout, b.plan
 	installs, skipped := l.Installs(project, paths)
 	for _, skip := range skipped {
-		p.skipped = append(p.skipped, api.Skipped(skip))
+		if b.wants(skip.Skill) {
+			p.skipped = append(p.skipped, api.Skipped{Path: skip.Path, Reason: skip.Reason})
+		}
 	}
 	// A file that reaches the project from a collection is changed through a scope.
 	itselfOrScope := func(id string) bool { return id == project || l.ScopeOf(id) != layout.ProjectScope }
 	p.files = slices.Grow(p.files, len(installs))
 	for _, install := range installs {
-		if !b.take(project, install) {
+		if !b.wants(install.Skill) || !b.take(project, install) {
 			continue
 		}
 		c := class{install.Kind, cmp.Or(l.ProjectFor([]string{install.Path}, project, itselfOrScope), project)}

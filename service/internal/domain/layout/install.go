@@ -30,10 +30,16 @@ type Install struct {
 	// Path is in the repository, and Target relative to the checkout.
 	Path, Target string
 	Kind         string
+	// Skill is the folder of the skill that it is installed with, if any.
+	Skill string
 }
 
 // Skipped is a file, or a skill's folder, that cannot be installed.
-type Skipped struct{ Path, Reason string }
+type Skipped struct {
+	Path, Reason string
+	// Skill is as in an Install.
+	Skill string
+}
 
 // Installs says where a project's files go in a checkout. files are the accepted
 // paths within Readable of that project, in order.
@@ -55,7 +61,7 @@ func (l *Layout) Installs(project string, files []string) ([]Install, []Skipped)
 	for _, a := range l.instructions.assignmentsFor(project) {
 		for _, f := range a.Files {
 			if _, ok := slices.BinarySearch(files, a.folder+"/"+f.Source); ok {
-				p.add(Install{a.folder + "/" + f.Source, f.Target, Instruction})
+				p.add(a.folder+"/"+f.Source, f.Target, Instruction)
 			}
 		}
 	}
@@ -68,7 +74,7 @@ func (l *Layout) Installs(project string, files []string) ([]Install, []Skipped)
 	}
 	docs := l.settings.docsOf(project)
 	for _, file := range filesBelow(files, docs) {
-		p.add(Install{file, "docs" + file[len(docs):], Document})
+		p.add(file, "docs"+file[len(docs):], Document)
 	}
 	return p.installs, p.skipped
 }
@@ -94,6 +100,8 @@ type plan struct {
 	// owners maps a folded target, of a file or a whole skill, to its source;
 	// folders maps the folders above the targets to a source below them.
 	owners, folders map[string]string
+	// skill is the folder of the skill that is being added.
+	skill string
 }
 
 // addFolders needs no manifest: the outermost folder with a SKILL.md is a skill.
@@ -136,7 +144,7 @@ func (p *plan) addFolders(files []string, placesOf func(path string) []placed) {
 		p.addSkill(skill, files, []string{codex, claudeCode})
 	}
 	for _, file := range documents {
-		p.add(Install{file, file, Document})
+		p.add(file, file, Document)
 	}
 }
 
@@ -144,10 +152,10 @@ func (p *plan) addFolders(files []string, placesOf func(path string) []placed) {
 // a folder would let whoever adds a file to it choose which tool runs that.
 func (p *plan) addMapped(file string, at placed) {
 	if MayBeSettings(at.below) && path.Base(file) != ".gitkeep" {
-		p.skipped = append(p.skipped, Skipped{file, fmt.Sprintf("%q is hidden and could be a tool's settings, so the rules' install must name it", at.target())})
+		p.skip(file, "%q is hidden and could be a tool's settings, so the rules' install must name it", at.target())
 		return
 	}
-	p.add(Install{file, at.target(), Mapped})
+	p.add(file, at.target(), Mapped)
 }
 
 func (p *plan) addMappedSkill(folder string, files []string, at placed) {
@@ -156,6 +164,8 @@ func (p *plan) addMappedSkill(folder string, files []string, at placed) {
 		p.addSkillAt(folder, files, target)
 		return
 	}
+	p.skill = folder
+	defer func() { p.skill = "" }()
 	if skill := at.target() + SkillFile; p.owners[Fold(skill)] != "" {
 		p.reserve(folder, skill) // says that it is taken, before two skills mix
 		return
@@ -173,27 +183,33 @@ func (p *plan) addSkill(folder string, files, providers []string) {
 
 // addSkillAt installs a skill whole or not at all, so that two never mix.
 func (p *plan) addSkillAt(folder string, files []string, target string) {
+	p.skill = folder
+	defer func() { p.skill = "" }()
 	if !p.reserve(folder, target) {
 		return
 	}
-	inner := plan{p.installs, p.skipped, map[string]string{}, map[string]string{}}
+	inner := plan{p.installs, p.skipped, map[string]string{}, map[string]string{}, folder}
 	for _, file := range filesBelow(files, folder) {
-		inner.add(Install{file, target + file[len(folder):], Skill})
+		inner.add(file, target+file[len(folder):], Skill)
 	}
 	p.installs, p.skipped = inner.installs, inner.skipped
 }
 
-func (p *plan) add(install Install) {
-	if p.reserve(install.Path, install.Target) {
-		p.installs = append(p.installs, install)
+func (p *plan) add(source, target, kind string) {
+	if p.reserve(source, target) {
+		p.installs = append(p.installs, Install{source, target, kind, p.skill})
 	}
+}
+
+func (p *plan) skip(source, format string, args ...any) {
+	p.skipped = append(p.skipped, Skipped{source, fmt.Sprintf(format, args...), p.skill})
 }
 
 // reserve reports whether target is safe and was free. Reserving it twice for one
 // source is not reported as skipped.
 func (p *plan) reserve(source, target string) bool {
 	if CheckPath(target) != nil || pathset.IsOwn(target) {
-		p.skipped = append(p.skipped, Skipped{source, fmt.Sprintf("%q is not a safe place to write", target)})
+		p.skip(source, "%q is not a safe place to write", target)
 		return false
 	}
 	folded := Fold(target)
@@ -203,7 +219,7 @@ func (p *plan) reserve(source, target string) bool {
 	}
 	if takenBy != "" {
 		if p.owners[folded] != source {
-			p.skipped = append(p.skipped, Skipped{source, fmt.Sprintf("%q is taken by %q", target, takenBy)})
+			p.skip(source, "%q is taken by %q", target, takenBy)
 		}
 		return false
 	}

@@ -73,6 +73,15 @@ func Page(r *routeallow.Request) (api.Page, error) {
 	return api.Page{Limit: limit, Cursor: r.Query.Get("cursor")}, err
 }
 
+// Flag reads a query parameter that is true or false; absent, it is false.
+func Flag(r *routeallow.Request, name string) (bool, error) {
+	value := r.Query.Get(name)
+	if r.Query.Has(name) && value != "true" && value != "false" {
+		return false, projection.Fail(projection.InvalidRequest, "%s is true or false.", name).In(name)
+	}
+	return value == "true", nil
+}
+
 // Number reads a query parameter that is a whole number; absent, it is 0.
 func Number(r *routeallow.Request, name string) (int, error) {
 	if !r.Query.Has(name) {
