@@ -61,6 +61,7 @@ A person proposes the repository's rules by naming .anteroom/rules.yaml alone.`,
 	flags.StringVar(&r.Base, "base", "", "the accepted `COMMIT` that your files started from (default: worked out)")
 	flags.StringVar(&r.update, "update", "", "change the open proposal with this `ID`")
 	flags.BoolVar(&r.Delete, "delete", false, "propose deleting the accepted files that are missing here")
+	flags.BoolVar(&r.LineEnds, "line-ends", false, "send line ends as they are here (default: keep the accepted file's)")
 	flags.BoolVar(&r.again, "again", false, "also propose the synced files that the service has lost, as after a restore")
 	flags.BoolVar(&r.AllowCredentials, "allow-credentials", false, "send a file although it gains a private key or a token")
 	flags.BoolVar(&r.draft, "draft", false, "do not ask for review yet")

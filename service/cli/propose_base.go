@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 
 	"anteroom/service/api"
@@ -173,6 +174,15 @@ func (p *proposer) keepConflicts(ctx context.Context, edits []checkout.Edit) err
 		}
 	}
 	return nil
+}
+
+// fetchOrigin returns nil for a version that the service has lost or recalled.
+func (p *proposer) fetchOrigin(ctx context.Context, path, revision string) ([]byte, error) {
+	content, err := p.session.fetch(ctx, path, cmp.Or(revision, p.Base))
+	if problem, ok := errors.AsType[*api.Problem](err); ok && (problem.Status == http.StatusNotFound || problem.Status == http.StatusGone) {
+		return nil, nil
+	}
+	return content, err
 }
 
 func (p *proposer) readProposed(ctx context.Context, path string) ([]byte, error) {

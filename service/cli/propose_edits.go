@@ -114,7 +114,11 @@ func (p *proposer) differences(ctx context.Context) (checkout.Edits, error) {
 		if err != nil {
 			return checkout.Edits{}, err
 		}
-		return p.folder.Differences(accepted, prefix, project, p.Selection)
+		edits, err := p.folder.Differences(accepted, prefix, project, p.Selection)
+		if err == nil {
+			err = edits.KeepLineEnds(ctx, p.Selection, p.fetchOrigin)
+		}
+		return edits, err
 	}
 
 	if err := p.readHistory(ctx); err != nil {
@@ -135,6 +139,9 @@ func (p *proposer) differences(ctx context.Context) (checkout.Edits, error) {
 		}
 	}
 	edits, err := p.folder.Differences(origins, prefix, project, p.Selection)
+	if err == nil {
+		err = edits.KeepLineEnds(ctx, p.Selection, p.fetchOrigin)
+	}
 	if err != nil {
 		return edits, err
 	}
@@ -164,6 +171,9 @@ func (p *proposer) syncedEdits(ctx context.Context, lock *checkout.Lock) (checko
 		if err == nil {
 			edits, err = p.folder.SyncedEdits(lock, trace, p.Selection, projects)
 		}
+	}
+	if err == nil {
+		err = edits.KeepLineEnds(ctx, p.Selection, p.fetchOrigin)
 	}
 	if err != nil {
 		return edits, err

@@ -41,7 +41,7 @@ func (f *Folder) clues(ctx context.Context, h *History, t Tracing, start int) ([
 		// What cannot be read says nothing. Whoever wants the file will get the same error.
 		c.found, _ = f.versionAt(place.Target)
 		exists := h.where(c.Path, func(v version) bool { return v.blob != "" }).and(all)
-		same := h.where(c.Path, func(v version) bool { return v.blob == c.found.blob }).and(all)
+		same := h.where(c.Path, func(v version) bool { return c.found.has(v.blob) }).and(all)
 		switch {
 		case exists.empty():
 		case c.found.blob == "":
@@ -137,5 +137,5 @@ func (m matcher) match(ctx context.Context, c *clue, local []string, all revisio
 		}
 	}
 	fits := m.where(c.Path, func(v version) bool { return possible[v.blob] }).and(all)
-	return fits.narrow(m.where(c.Path, func(v version) bool { return v.executable == c.found.executable || !hasModes })), nil
+	return fits.narrow(m.where(c.Path, c.found.hasMode)), nil
 }

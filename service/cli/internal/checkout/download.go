@@ -76,7 +76,7 @@ func (r *run) reuse(ctx context.Context, wanted []*Step, flush chan<- sighting) 
 		}
 		for i, file := range files {
 			switch {
-			case !file.version.is(versionOf(steps[i].want)):
+			case file.version.blob != steps[i].want.Blob, r.keepsModes() && file.version.executable != steps[i].want.Executable:
 				if err := r.root.Remove(file.name); err != nil { // not truncated: it could be a hard link
 					return nil, err
 				}
@@ -224,7 +224,7 @@ func (r *run) write(arrived <-chan *blob, flush chan<- sighting) error {
 			if err := errors.Join(err, file.Close()); err != nil {
 				return err
 			}
-			flush <- sighting{staged(step.Target), p.stamp(), version{b.Blob, isExecutable(p.info)}}
+			flush <- sighting{staged(step.Target), p.stamp(), version{blob: b.Blob, executable: isExecutable(p.info)}}
 		}
 		b.content = nil
 	}

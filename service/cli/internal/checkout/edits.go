@@ -27,6 +27,8 @@ type Edit struct {
 
 	// from is the accepted version that the edit began with.
 	from version
+	// revision has that version, if one is known to.
+	revision string
 }
 
 // Selection says which local differences count.
@@ -35,6 +37,8 @@ type Selection struct {
 	Places []string
 	// Delete counts missing files.
 	Delete bool
+	// LineEnds counts line ends, which otherwise stay as they were accepted.
+	LineEnds bool
 	// Resend lists repository paths that count even if they are as accepted,
 	// because a proposal that is being updated has them otherwise.
 	Resend []string
@@ -278,7 +282,7 @@ func (s *search) compare(o origin) error {
 		return nil
 	}
 	content, found, err := s.read(o.Target, MaxFileBytes)
-	if err != nil || found.is(versionOf(o.InstallFile)) {
+	if from := versionOf(o.InstallFile); err != nil || found.isExactly(from) || found.is(from) && !s.LineEnds {
 		return err
 	}
 	edit := editOf(o, content, found)
@@ -286,7 +290,7 @@ func (s *search) compare(o origin) error {
 		return nil
 	}
 	// A skill has two copies here, and one source.
-	if other, ok := s.byPath[o.Path]; ok && (other.Status != edit.Status || string(other.Content) != string(content) ||
+	if other, ok := s.byPath[o.Path]; ok && (other.Status != edit.Status || content != nil && !found.has(BlobID(other.Content)) ||
 		other.Executable != nil && *other.Executable != found.executable) {
 		return fmt.Errorf("%s and %s are copies of one file, and were changed differently: make them the same, or name one", other.Target, o.Target)
 	}
@@ -297,7 +301,7 @@ func (s *search) compare(o origin) error {
 }
 
 func editOf(o origin, content []byte, found version) Edit {
-	edit := Edit{Path: o.Path, Target: o.Target, Project: o.Project, Status: api.Modified, Content: content, from: versionOf(o.InstallFile)}
+	edit := Edit{Path: o.Path, Target: o.Target, Project: o.Project, Status: api.Modified, Content: content, from: versionOf(o.InstallFile), revision: o.Revision}
 	switch {
 	case found.blob == "":
 		edit.Status = api.Deleted
@@ -305,7 +309,7 @@ func editOf(o origin, content []byte, found version) Edit {
 	case o.Blob == "":
 		edit.Status = api.Added
 	}
-	if hasModes {
+	if !found.anyMode {
 		edit.Executable = &found.executable
 	}
 	return edit

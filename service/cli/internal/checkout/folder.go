@@ -25,8 +25,6 @@ package checkout
 
 import (
 	"bytes"
-	"crypto/sha1"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -34,6 +32,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
+	"sync"
 	"sync/atomic"
 )
 
@@ -64,7 +64,8 @@ const (
 
 // Folder is a local folder. Its own path is the user's choice, and may be a symlink.
 type Folder struct {
-	root *os.Root
+	root       *os.Root
+	keepsModes func() bool
 	// What Head has read, so that the sync after it need not again.
 	loaded atomic.Pointer[index]
 	parsed atomic.Pointer[parsedLock]
@@ -73,7 +74,9 @@ type Folder struct {
 // Open opens a folder that exists.
 func Open(dir string) (*Folder, error) {
 	root, err := os.OpenRoot(dir)
-	return &Folder{root: root}, err
+	f := &Folder{root: root}
+	f.keepsModes = sync.OnceValue(f.findModes)
+	return f, err
 }
 
 // Close releases the folder.
@@ -110,16 +113,6 @@ func (f *Folder) lstat(name string) (fs.FileInfo, error) {
 	return p.info, err
 }
 
-// version is a file's content and mode. Its zero value is an absent file.
-type version struct {
-	blob       string
-	executable bool
-}
-
-func (v version) is(other version) bool {
-	return v.blob == other.blob && (v.executable == other.executable || !hasModes)
-}
-
 func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o100 != 0 }
 
 // content returns a regular file of at most limit bytes, or nil if there is nothing.
@@ -149,7 +142,11 @@ func (p entry) read(limit int64) ([]byte, version, error) {
 	if content == nil {
 		return nil, version{}, err
 	}
-	return content, version{BlobID(content), isExecutable(p.info)}, nil
+	found := version{blob: BlobID(content), executable: isExecutable(p.info)}
+	if p.name != LockName && !strings.HasPrefix(p.folder, privateFolder+"/") {
+		found.twins = twinsOf(content)
+	}
+	return content, found, nil
 }
 
 // read returns a regular file of at most limit bytes, with its version.
@@ -160,7 +157,9 @@ func (f *Folder) read(name string, limit int64) ([]byte, version, error) {
 	if err != nil {
 		return nil, version{}, err
 	}
-	return p.read(limit)
+	content, found, err := p.read(limit)
+	found.anyMode = content != nil && !f.keepsModes()
+	return content, found, err
 }
 
 // content is read without the cost of the version.
@@ -178,14 +177,6 @@ func (f *Folder) content(name string, limit int64) ([]byte, error) {
 func (f *Folder) versionAt(name string) (version, error) {
 	_, v, err := f.read(name, maxRecordBytes)
 	return v, err
-}
-
-// BlobID is the Git object id of some content.
-func BlobID(content []byte) string {
-	h := sha1.New()
-	fmt.Fprintf(h, "blob %d\x00", len(content))
-	h.Write(content)
-	return hex.EncodeToString(h.Sum(nil))
 }
 
 var errChanged = errors.New("it changed during the sync")

@@ -41,7 +41,7 @@ func NewHistory(newest string, changes []api.Change, author string) *History {
 			} else if i > 0 {
 				spans = []span{{end: i}}
 			}
-			h.spans[file.Path] = append(spans, span{version{file.Blob, file.Executable}, i, len(changes)})
+			h.spans[file.Path] = append(spans, span{version{blob: file.Blob, executable: file.Executable}, i, len(changes)})
 		}
 	}
 	return h

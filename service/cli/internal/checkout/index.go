@@ -32,7 +32,7 @@ type settled struct {
 }
 
 const (
-	indexFormat = 1
+	indexFormat = 2
 	// numbersBytes is a sighting's stamp and executable bit.
 	numbersBytes = 5*8 + 1
 )
@@ -44,7 +44,7 @@ func (f *Folder) seal(content []byte) []byte {
 	if key == (stamp{}) {
 		return nil
 	}
-	mac := hmac.New(sha256.New, fmt.Appendln(nil, indexFormat, key))
+	mac := hmac.New(sha256.New, fmt.Appendln(nil, indexFormat, key, f.keepsModes()))
 	mac.Write(content)
 	return mac.Sum(nil)
 }
@@ -64,6 +64,7 @@ func (f *Folder) readIndex() *index {
 	for rest != "" {
 		var s sighting
 		s.name, rest, _ = strings.Cut(rest, "\x00")
+		s.version.twins, rest, _ = strings.Cut(rest, "\x00")
 		if s.version.blob, rest, _ = strings.Cut(rest, "\x00"); len(rest) < numbersBytes {
 			return &index{}
 		}
@@ -81,6 +82,7 @@ func (f *Folder) writeIndex(x *index) {
 	content := append(append(make([]byte, 0, len(head)+len(x.files)*160), head...), '\n')
 	for _, s := range x.files {
 		content = append(append(content, s.name...), 0)
+		content = append(append(content, s.version.twins...), 0)
 		content = append(append(content, s.version.blob...), 0)
 		for _, n := range [...]uint64{uint64(s.stamp.size), uint64(s.stamp.modified), uint64(s.stamp.changed), s.stamp.inode, uint64(s.stamp.mode)} {
 			content = binary.LittleEndian.AppendUint64(content, n)

@@ -232,4 +232,6 @@ func below(name string, places []string) bool {
 	})
 }
 
-func versionOf(file api.InstallFile) version { return version{file.Blob, file.Executable} }
+func versionOf(file api.InstallFile) version {
+	return version{blob: file.Blob, executable: file.Executable}
+}

@@ -64,7 +64,7 @@ func (r *run) moveFile(step *Step) {
 	switch found, err := r.versionAt(step.Target); {
 	case err != nil:
 		step.block(err)
-	case found.is(versionOf(step.want)):
+	case found.isExactly(versionOf(step.want)):
 		// It came with a folder whose name differs only by case, or Git has just written it.
 	case !found.is(step.found):
 		step.block(errChanged)

@@ -118,7 +118,10 @@ func (v *survey) decide(s *state, want api.InstallFile) Step {
 	switch unedited := known && found.is(versionOf(old.InstallFile)); {
 	case err != nil:
 		step.Reason = err.Error()
-	case found.is(versionOf(want)):
+	case found.isExactly(versionOf(want)):
+		step.Action = unchanged
+	case found.is(versionOf(want)) && (!unedited || versionOf(old.InstallFile) == versionOf(want)):
+		// Its line ends are Git's doing, and not a change that was accepted.
 		step.Action = unchanged
 	case found.blob == "":
 		step.Action = Added

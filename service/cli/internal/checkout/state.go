@@ -98,6 +98,8 @@ func (s *state) reconcile(ctx context.Context, v *survey, lock *Lock) error {
 		switch found, err := v.found(file.Target); {
 		case err != nil || found.blob == "":
 			// Whoever wants the file will get the same error.
+		case found.blob == old.Blob && found.blob != file.Blob:
+			// If only the line ends were changed, that is still to be done here.
 		case found.is(versionOf(file)):
 			s.origins[file.Target], s.unsaved = origin{file, lock.Revision}, true
 		case known && lock.Revision != s.revision && !found.is(versionOf(old.InstallFile)):

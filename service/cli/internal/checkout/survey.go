@@ -148,6 +148,7 @@ func (s *survey) look(ctx context.Context, names []string) error {
 	}
 	problems, err := refresh(ctx, s.root, files, s.clock)
 	for i, file := range files {
+		file.version.anyMode = file.version.blob != "" && !s.keepsModes()
 		if known[file.name] = file; err == nil {
 			s.seen[file.name] = problems[i]
 		}

@@ -90,7 +90,7 @@ func TraceTo(accepted api.FileList, places []api.InstallFile) Trace {
 func versionsOf(accepted api.FileList) map[string]version {
 	versions := map[string]version{}
 	for _, file := range accepted.Files {
-		versions[file.Path] = version{file.Blob, file.Executable}
+		versions[file.Path] = version{blob: file.Blob, executable: file.Executable}
 	}
 	return versions
 }

@@ -27,6 +27,9 @@ func (f *Folder) takeTurn(ctx context.Context, changed func(target string)) (rel
 	if err == nil {
 		_, err = f.writeRecord(ignoreName, []byte(ignoreAll))
 	}
+	if err == nil {
+		err = f.probeModes()
+	}
 	if err != nil {
 		mutex.Close()
 		return nil, err
