@@ -22,6 +22,8 @@ type Error struct {
 	Family string `json:"family,omitempty"`
 	Reason string `json:"reason,omitempty"`
 
+	// faults are those of each file, if it stands for some.
+	faults     []*Error
 	retryAfter time.Duration
 	cause      error
 }
@@ -98,6 +100,10 @@ type Problem struct {
 	Reason    string `json:"reason,omitempty"`
 	RequestID string `json:"request_id"`
 	Retryable bool   `json:"retryable"`
+	// Faults has the refused files of a proposal, the first of which the fields above describe.
+	// MoreFaults counts those that there was no room for.
+	Faults     []FileFault `json:"faults,omitempty"`
+	MoreFaults int         `json:"more_faults,omitempty"`
 }
 
 func (p *Problem) Error() string {

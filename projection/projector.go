@@ -110,10 +110,11 @@ func (p *Projector) Problem(requestID string, err error) *Problem {
 	if known.status >= http.StatusInternalServerError && e.Code != ExecutionUnavailable && e.Code != Interrupted && e.Code != Overloaded {
 		p.log.Error("request failed", "request_id", trustedText(requestID), "code", trustedText(e.Code), "cause", err)
 	}
+	faults := p.listed(e.faults)
 	return &Problem{
 		Type: "urn:anteroom:problem:" + string(e.Code), Title: known.title, Status: known.status, Code: e.Code,
 		Detail: clip(p.Redact(e.Detail)), Path: clip(e.Path), Line: e.Line, Field: e.Field, Family: e.Family, Reason: e.Reason,
-		RequestID: requestID, Retryable: known.retryable,
+		RequestID: requestID, Retryable: known.retryable, Faults: faults, MoreFaults: len(e.faults) - len(faults),
 	}
 }
 

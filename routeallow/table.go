@@ -72,10 +72,12 @@ var libraryRoutes = []Route{
 
 var proposalRoutes = []Route{
 	hub("POST "+repository+"/proposals", members, "proposals.create").body(filesBody),
+	hub("POST "+repository+"/dry-runs", members, "proposals.check_create").body(filesBody),
 	hub("GET "+repository+"/proposals", members, "proposals.list").paged("state", "project"),
 	hub("POST "+repository+"/reverts", members, "proposals.revert").body(smallBody),
 	hub("GET "+proposal, members, "proposals.get"),
 	hub("PATCH "+proposal, members, "proposals.update").body(filesBody),
+	hub("POST "+proposal+"/dry-runs", members, "proposals.check_update").body(filesBody),
 	hub("POST "+proposal+"/withdraw", members, "proposals.withdraw").body(smallBody),
 	hub("POST "+proposal+"/purge", Human, "proposals.purge").body(smallBody),
 	hub("GET "+proposal+"/files/{path...}", members, "proposals.file"),

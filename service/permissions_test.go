@@ -85,6 +85,9 @@ var permissions = map[routeallow.Operation]permission{
 	"runs.get":       {person: reader, agent: reader, needs: "read", others: reader},
 	"runs.terminal":  {person: reader, agent: reader, needs: "read", others: reader},
 
+	"proposals.check_create": {person: contributor, agent: contributor, needs: "propose"},
+	"proposals.check_update": {person: contributor, agent: contributor, needs: "propose", others: reviewer, send: otherHead},
+
 	"proposals.create":   {person: contributor, agent: contributor, needs: "propose"},
 	"comments.create":    {person: contributor, agent: contributor, needs: "propose"},
 	"proposals.revert":   {person: contributor, agent: contributor, needs: "read propose"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -129,7 +130,7 @@ func otherTenant(ctx context.Context, rec recorder, hc *httpClient, row routeall
 			// In their own tenant, they may be told first that the empty body will not do, or that execution is off.
 			early := tenant == theirs["tenant"] && a.is(projection.InvalidRequest, projection.ExecutionUnavailable)
 			if !absent.recordError(control.err) {
-				absent.expectResponse(a, (a.is(projection.NotFound) || early) && a.status == control.status && a.problem == control.problem)
+				absent.expectResponse(a, (a.is(projection.NotFound) || early) && a.status == control.status && reflect.DeepEqual(a.problem, control.problem))
 			}
 		}
 	}

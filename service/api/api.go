@@ -15,6 +15,9 @@ import (
 // Problem is how every failure is reported. Its Code is one of projection's.
 type Problem = projection.Problem
 
+// FileFault is one of the refused files that a Problem lists.
+type FileFault = projection.FileFault
+
 // Code names one kind of failure.
 type Code = projection.Code
 

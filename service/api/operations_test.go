@@ -78,6 +78,9 @@ var operations = map[routeallow.Operation]operation{
 
 	"rules.preview": {"Say who would own what under a rules file", api.PreviewRules{}, 200, api.RulesPreview{}},
 
+	"proposals.check_create": {"Check a new proposal, and store nothing", api.CreateProposal{}, 200, api.DryRun{}},
+	"proposals.check_update": {"Check an update, and store nothing", api.UpdateProposal{}, 200, api.DryRun{}},
+
 	"proposals.create":   {"Propose a change", api.CreateProposal{}, 201, api.Proposal{}},
 	"proposals.list":     {"List proposals, newest first", nil, 200, api.ProposalList{}},
 	"proposals.revert":   {"Propose undoing an accepted commit", api.Revert{}, 201, api.Proposal{}},

@@ -76,6 +76,21 @@ type UpdateProposal struct {
 	AllowCredentials bool   `json:"allow_credentials,omitempty"`
 }
 
+// DryRun is what a creation or an update would make. Nothing of it is stored.
+type DryRun struct {
+	// Proposal is the one that would be updated or resumed. It is absent for a new one.
+	Proposal       string        `json:"proposal,omitempty"`
+	State          State         `json:"state"`
+	Project        string        `json:"project"`
+	Base           string        `json:"base"`
+	CreatesProject bool          `json:"creates_project,omitempty"`
+	Files          []ChangedFile `json:"files"`
+	Conflicts      []Conflict    `json:"conflicts,omitempty"`
+}
+
+// View marks an answer.
+func (DryRun) View() {}
+
 // Withdraw closes a proposal. Head, if given, must be current.
 type Withdraw struct {
 	Head string `json:"head,omitempty"`

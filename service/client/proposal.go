@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"iter"
 	"net/http"
 	"net/url"
@@ -13,10 +14,19 @@ import (
 
 // Edit sets a file to content, whatever its bytes. The file keeps its mode.
 func Edit(path string, content []byte) api.FileEdit {
-	if utf8.Valid(content) {
+	if utf8.Valid(content) && !growsAsJSON(content) {
 		return api.FileEdit{Path: path, Content: new(string(content))}
 	}
 	return api.FileEdit{Path: path, ContentBase64: new(base64.StdEncoding.EncodeToString(content))}
+}
+
+// growsAsJSON reports text that is longer with JSON's escapes than in base64, and long enough for that to matter.
+func growsAsJSON(text []byte) bool {
+	if len(text) <= 1<<10 {
+		return false
+	}
+	quoted, _ := json.Marshal(string(text)) // a string
+	return len(quoted) > base64.StdEncoding.EncodedLen(len(text))
 }
 
 func (r Repository) proposalPath(id, rest string) string {
@@ -34,6 +44,11 @@ func (r Repository) ProposeOnce(ctx context.Context, key string, in api.CreatePr
 	return call[api.Proposal](ctx, r.client, request{
 		method: http.MethodPost, path: r.path("/proposals"), header: http.Header{"Idempotency-Key": {key}}, body: in,
 	})
+}
+
+// CheckProposal is a dry run of Propose: it refuses what that would, and stores nothing.
+func (r Repository) CheckProposal(ctx context.Context, in api.CreateProposal) (api.DryRun, error) {
+	return post[api.DryRun](ctx, r.client, r.path("/dry-runs"), in)
 }
 
 // Revert proposes undoing one accepted commit.
@@ -68,6 +83,11 @@ func (r Repository) Proposal(ctx context.Context, id string) (api.Proposal, erro
 // Update changes an open proposal.
 func (r Repository) Update(ctx context.Context, id string, in api.UpdateProposal) (api.Proposal, error) {
 	return call[api.Proposal](ctx, r.client, request{method: http.MethodPatch, path: r.proposalPath(id, ""), body: in})
+}
+
+// CheckUpdate is a dry run of Update.
+func (r Repository) CheckUpdate(ctx context.Context, id string, in api.UpdateProposal) (api.DryRun, error) {
+	return post[api.DryRun](ctx, r.client, r.proposalPath(id, "/dry-runs"), in)
 }
 
 // Withdraw closes a proposal. If head is given, it must be current.

@@ -67,12 +67,21 @@ var errReplan = errors.New("plan again")
 // Run plans and delivers one change. When it returns nil, the change is durable
 // here and was seen on the remote.
 func Run(ctx context.Context, r *repository.Repository, planner Planner) error {
+	return run(ctx, r, planner, func(plan *Plan) error { return carryOut(ctx, r, plan) })
+}
+
+// Rehearse is Run up to where the plan would be carried out. Nothing of the plan is stored or sent.
+func Rehearse(ctx context.Context, r *repository.Repository, planner Planner) error {
+	return run(ctx, r, planner, func(*Plan) error { return nil })
+}
+
+func run(ctx context.Context, r *repository.Repository, planner Planner, then func(*Plan) error) error {
 	if err := r.Lock(ctx); err != nil {
 		return err
 	}
 	defer r.Unlock()
 	for attempt := range maxAttempts {
-		if err := try(ctx, r, planner); !errors.Is(err, errReplan) {
+		if err := try(ctx, r, planner, then); !errors.Is(err, errReplan) {
 			return err
 		}
 		select {
@@ -84,7 +93,7 @@ func Run(ctx context.Context, r *repository.Repository, planner Planner) error {
 	return projection.Fail(projection.RemoteUnavailable, "Other writers came first %d times in a row, or the remote has a ref whose name clashes with ours. Nothing was changed.", maxAttempts)
 }
 
-func try(ctx context.Context, r *repository.Repository, planner Planner) error {
+func try(ctx context.Context, r *repository.Repository, planner Planner, then func(*Plan) error) error {
 	var plan *Plan
 	var subject string
 	var open bool
@@ -116,6 +125,10 @@ func try(ctx context.Context, r *repository.Repository, planner Planner) error {
 		}
 		return errReplan
 	}
+	return then(plan)
+}
+
+func carryOut(ctx context.Context, r *repository.Repository, plan *Plan) error {
 	if err := ctx.Err(); err != nil {
 		return err // from here on, the change goes ahead without its client
 	}
@@ -124,7 +137,7 @@ func try(ctx context.Context, r *repository.Repository, planner Planner) error {
 			return err
 		}
 	}
-	if pushes {
+	if r.Remote() != nil && len(plan.Updates) > 0 {
 		return deliver(ctx, r, plan)
 	}
 	return commit(r, plan)

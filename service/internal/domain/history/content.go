@@ -23,7 +23,7 @@ func Size(tx *gitstore.Tx, versions ...gitstore.Version) (total int64, err error
 // Only another writer can commit such a file, and no step has the memory to examine one.
 func Oversized(tx *gitstore.Tx, versions ...gitstore.Version) (bool, error) {
 	for _, v := range versions {
-		if size, err := Size(tx, v); err != nil || size > layout.MaxFileBytes {
+		if size, err := Size(tx, v); err != nil || size > layout.MaxTextBytes {
 			return err == nil, err
 		}
 	}

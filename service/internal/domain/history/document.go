@@ -71,7 +71,7 @@ func ReadUnlessLarge(tx *gitstore.Tx, path string, v gitstore.Version) (d Downlo
 // Whole refuses a large file.
 func (d Download) Whole() (Document, error) {
 	if d.Large != nil {
-		return Document{}, projection.Fail(projection.TooLarge, "This file has more than %d bytes. The HTTP API gives it.", layout.MaxFileBytes).At(d.Large.path)
+		return Document{}, projection.Fail(projection.TooLarge, "This file has more than %d bytes. The HTTP API gives it.", layout.MaxTextBytes).At(d.Large.path)
 	}
 	return d.Document, nil
 }

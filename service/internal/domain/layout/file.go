@@ -2,6 +2,7 @@ package layout
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"path"
 	"slices"
@@ -10,13 +11,18 @@ import (
 
 	"anteroom/config/textfile"
 	"anteroom/projection"
+	"anteroom/service/internal/text/findings"
+	"anteroom/service/internal/text/markdown"
 )
 
 // The largest file that can be proposed. The Shared one is the format's.
 const (
-	MaxFileBytes       = 4 << 20
+	MaxFileBytes       = 16 << 20
 	MaxSharedFileBytes = 750_000
 )
+
+// MaxTextBytes is the most that is compared, merged, searched, examined or edited as text. A larger file is opaque.
+const MaxTextBytes = 4 << 20
 
 const (
 	regularMode    = 0o100644
@@ -27,6 +33,9 @@ const (
 var (
 	imageExtensions = []string{".png", ".jpg", ".jpeg", ".gif", ".webp"}
 	imageTypes      = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+	// textExtensions go with Markdown's. Some are whole names.
+	textExtensions = strings.Fields(`.txt .cursorrules .windsurfrules .clinerules`)
 
 	sharedExtensions = strings.Fields(`md mdx csv tsv txt json jsonc jsonl yaml yml toml ini mjs cjs js jsx ts tsx
 		py sh bash zsh css scss sass html htm xml sql graphql gql rs go java kt swift rb php c cc cpp h hpp`)
@@ -59,26 +68,75 @@ func (l *Layout) MaxFileBytes() int {
 	return MaxFileBytes
 }
 
-// CheckFile refuses a file that cannot be proposed. Both sides of a change must pass.
+// CheckSize refuses a file that is too large to be proposed.
+func (l *Layout) CheckSize(name string, size int64) error {
+	if size > int64(l.MaxFileBytes()) {
+		return projection.Fail(projection.TooLarge, "%q has %d bytes, and the limit for a file is %d", name, size, l.MaxFileBytes()).At(name)
+	}
+	return nil
+}
+
+// CheckFile refuses a file that cannot be proposed under its own name.
 func (l *Layout) CheckFile(name string, mode uint32, content []byte) error {
-	refuse := func(why string) error {
-		return projection.Fail(projection.UnsupportedFile, "%q %s", name, why).At(name)
+	if mode != regularMode && mode != executableMode {
+		return unsupported(name, "is not a regular file: symlinks and submodules cannot be proposed")
 	}
-	switch {
-	case mode != regularMode && mode != executableMode:
-		return refuse("is not a regular file: symlinks and submodules cannot be proposed")
-	case len(content) > l.MaxFileBytes():
-		return projection.Fail(projection.TooLarge, "%q has %d bytes, and the limit for a file is %d", name, len(content), l.MaxFileBytes()).At(name)
-	case name == RulesFile:
-		return nil // parsing it says more, and by line
+	switch err := l.CheckSize(name, int64(len(content))); {
+	case err != nil, name == RulesFile: // parsing the rules says more
+		return err
 	case l.IsShared && !isSharedName(path.Base(name)):
-		return refuse("is not a kind of file that a Shared repository takes: use a listed extension in lower case, such as .md, .txt, .json or .sh")
-	case bytes.IndexByte(content, 0) < 0 && utf8.Valid(content), ContentType(name, content) != plainText:
-		return nil
+		return unsupported(name, "is not a kind of file that a Shared repository takes: use a listed extension in lower case, such as .md, .txt, .json or .sh")
 	case l.IsShared:
-		return refuse("is not UTF-8 text without NUL bytes: save it as UTF-8")
+		return needText(name, content, "A Shared repository takes only text")
+	case NamesText(name):
+		return CheckText(name, name, content)
 	}
-	return refuse("is neither UTF-8 text without NUL bytes nor a PNG, JPEG, GIF or WebP image with such an extension: if it is text, save it as UTF-8")
+	return nil
+}
+
+// IsText reports UTF-8 without NUL bytes.
+func IsText(content []byte) bool { return bytes.IndexByte(content, 0) < 0 && utf8.Valid(content) }
+
+// NamesText reports whether agents read a file of that name as text. Other bytes there
+// could tell them what no reviewer was shown.
+func NamesText(name string) bool {
+	base := openedName(path.Base(name))
+	return markdown.Is(base) || slices.Contains(textExtensions, path.Ext(base)) || findings.LoadedAsText(name)
+}
+
+// CheckText refuses a file that agents get under a name for text, unless it is text.
+func CheckText(name, target string, content []byte) error {
+	if target == name {
+		return needText(name, content, "Agents read a file of that name as text")
+	}
+	return needText(name, content, fmt.Sprintf("It is installed as %q, which agents read as text", target))
+}
+
+func needText(name string, content []byte, why string) error {
+	if IsText(content) {
+		return nil
+	}
+	at := 0
+	for {
+		r, size := utf8.DecodeRune(content[at:])
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			break
+		}
+		at += size
+	}
+	line := 1 + bytes.Count(content[:at], []byte{'\n'})
+	what := fmt.Sprintf("has the byte 0x%02X", content[at])
+	switch {
+	case bytes.HasPrefix(content, []byte("\xff\xfe")), bytes.HasPrefix(content, []byte("\xfe\xff")):
+		what = "starts as UTF-16 does"
+	case content[at] == 0:
+		what = "has a NUL byte"
+	}
+	return unsupported(name, fmt.Sprintf("is not UTF-8 text: line %d %s. %s, so save it as UTF-8.", line, what, why)).OnLine(line)
+}
+
+func unsupported(name, why string) *projection.Error {
+	return projection.Fail(projection.UnsupportedFile, "%q %s", name, why).At(name)
 }
 
 // AsUTF8 converts text that was saved as UTF-16, and leaves anything else as it is.

@@ -33,6 +33,16 @@ func CheckPath(path string) error {
 	return projection.Fail(projection.UnsafePath, "the path %q %s", path, problem).At(path)
 }
 
+// CheckChangedPath is CheckPath, unless the file is deleted. Then any path will do that
+// a record can name, as another writer may have committed one that is refused here.
+func CheckChangedPath(path string, deleted bool) error {
+	const longest = 4 * MaxPathBytes // what a file system takes
+	if deleted && len(path) <= longest && utf8.ValidString(path) && !slices.Contains(strings.Split(path, "/"), "") {
+		return nil
+	}
+	return CheckPath(path)
+}
+
 // pathProblem completes "the path ...", or is empty. A path is never repaired.
 func pathProblem(path string) string {
 	switch {

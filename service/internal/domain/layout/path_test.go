@@ -123,7 +123,7 @@ func TestFileRules(t *testing.T) {
 		{"a/.md", "text", 0o100644, "", projection.UnsupportedFile},
 		{"a.PNG", png, 0o100644, "", projection.UnsupportedFile},
 		{"a.md", png, 0o100644, projection.UnsupportedFile, projection.UnsupportedFile},
-		{"a.png", "\x7fELF\x00", 0o100644, projection.UnsupportedFile, projection.UnsupportedFile},
+		{"a.png", "\x7fELF\x00", 0o100644, "", projection.UnsupportedFile},
 		{"a.md", "target", 0o120000, projection.UnsupportedFile, projection.UnsupportedFile},
 		{"a.md", strings.Repeat("a", 750_000), 0o100644, "", ""},
 		{"a.md", strings.Repeat("a", 750_001), 0o100644, "", projection.TooLarge},

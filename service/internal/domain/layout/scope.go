@@ -56,19 +56,20 @@ func checkRulesScope(changed []string, head Files) error {
 }
 
 func checkInside(allowed pathset.Set, project string, changed []string) error {
+	const shown = 10
+	var faults projection.Faults
 	for _, path := range changed {
 		switch {
 		case allowed.Contains(path):
 		case pathset.IsOwn(path):
-			return projection.Fail(projection.OutOfScope, "%q is outside %s: of .anteroom, only %s can be proposed, by a person and in the project %s",
-				path, project, RulesFile, api.RulesProject).At(path)
+			faults.Refuse(projection.Fail(projection.OutOfScope, "%q is outside %s: of .anteroom, only %s can be proposed, by a person and in the project %s",
+				path, project, RulesFile, api.RulesProject).At(path))
 		default:
-			const shown = 10
-			return projection.Fail(projection.OutOfScope, "%q is outside %s, which covers %s",
-				path, project, cmp.Or(strings.Join(allowed[:min(shown, len(allowed))], ", "), "./")).At(path)
+			faults.Refuse(projection.Fail(projection.OutOfScope, "%q is outside %s, which covers %s",
+				path, project, cmp.Or(strings.Join(allowed[:min(shown, len(allowed))], ", "), "./")).At(path))
 		}
 	}
-	return nil
+	return faults.Err()
 }
 
 func (l *Layout) checkNewProject(project string, changed []string, accepted, head Files) error {

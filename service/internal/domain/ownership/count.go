@@ -46,7 +46,7 @@ func (as *areas) count(tx *gitstore.Tx, tree gitstore.ID, served pathset.Set, l 
 		executable := true
 		switch {
 		case err != nil:
-		case size > min(left, layout.MaxFileBytes):
+		case size > min(left, layout.MaxTextBytes):
 			p.Unexamined++
 		default:
 			left -= size

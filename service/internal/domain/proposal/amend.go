@@ -1,11 +1,13 @@
 package proposal
 
 import (
+	"errors"
 	"slices"
 
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitstore"
@@ -21,16 +23,35 @@ type amendment struct {
 	// knowsHead is set if the author named the head of before.
 	knowsHead        bool
 	allowCredentials bool
+	// faults are the files that are refused so far. The others are still checked.
+	faults projection.Faults
+}
+
+// amend plans the head that an author's edits make, or names every file that stands in its way.
+func (v *amendment) amend(edits []edit, base, projectTitle string) (plan *delivery.Plan, err error) {
+	if l := v.accepted.Layout; !l.Has(v.rec.Project) && !l.IsShared && v.rec.Project != api.RulesProject {
+		return nil, projection.Fail(projection.OutOfScope, "There is no project %.80q.", v.rec.Project).In("project")
+	}
+	if err = v.edit(edits, base, projectTitle); err == nil {
+		plan, err = v.plan()
+	}
+	if err = v.faults.End(err); err == nil {
+		return plan, nil
+	}
+	for _, fault := range projection.FaultsOf(err) {
+		if fault.Code == projection.OutOfScope {
+			return nil, errors.Join(err, access.Refuse(access.Propose, access.Target{Project: v.rec.Project}, fault))
+		}
+	}
+	return nil, err
 }
 
 // edit applies an author's edits, made with knowledge of the named accepted revision.
 func (v *amendment) edit(edits []edit, base, projectTitle string) error {
 	tx, rec, l := v.tx, v.rec, v.accepted.Layout
-	if !l.Has(rec.Project) && !l.IsShared && rec.Project != api.RulesProject {
-		return projection.Fail(projection.OutOfScope, "There is no project %.80q.", rec.Project).In("project")
-	}
-	if err := l.CheckEdits(rec.Project, pathsOf(edits), rec.ByAgent); err != nil {
-		return access.Refuse(access.Propose, access.Target{Project: rec.Project}, err)
+	edits, err := v.admit(edits)
+	if err != nil {
+		return err
 	}
 	if base == "" {
 		if err := v.needNoBase(edits); err != nil {
@@ -63,10 +84,10 @@ func (v *amendment) edit(edits []edit, base, projectTitle string) error {
 	if edits, err = clearingTheWay(tx, from, edits); err != nil {
 		return err
 	}
-	if rec.Changes, err = applyEdits(tx, from, rec.Changes, edits); err != nil {
+	if rec.Changes, err = v.applyEdits(from, edits); err != nil {
 		return err
 	}
-	if err := needServedAt(tx, v.handle, v.accepted, gitstore.Stored(rec.Base), rec.Changes, "base"); err != nil {
+	if err := v.faults.Add(needServedAt(tx, v.handle, v.accepted, gitstore.Stored(rec.Base), rec.Changes, "base")); err != nil {
 		return err
 	}
 	if err := v.checkCredentials(edits); err != nil {
@@ -131,12 +152,14 @@ func (v *amendment) finish() (tree gitstore.ID, err error) {
 	if err != nil {
 		return tree, err
 	}
-	if rec.CreatesProject, err = rec.checkScope(tx, v.accepted); projection.CodeOf(err) == projection.OutOfScope {
-		return tree, access.Refuse(access.Propose, access.Target{Project: rec.Project}, err)
-	} else if err != nil {
-		return tree, err
+	// A new project is judged as a whole, which it is not once a file is refused.
+	if v.faults.Err() == nil || v.accepted.Layout.Has(rec.Project) {
+		rec.CreatesProject, err = rec.checkScope(tx, v.accepted)
+		if err = v.faults.Add(err); err != nil {
+			return tree, err
+		}
 	}
-	if err := CheckFiles(tx, v.accepted.Layout, rec.Changes); err != nil {
+	if err := v.faults.Add(CheckFiles(tx, v.accepted.Layout, v.unrefused(rec.Changes))); err != nil {
 		return tree, err
 	}
 	landing, err := Land(tx, v.accepted, rec)
@@ -146,19 +169,33 @@ func (v *amendment) finish() (tree gitstore.ID, err error) {
 	if rec.State == api.Published && len(landing.Changes) == 0 && len(landing.Conflicts) == 0 {
 		return tree, projection.Fail(projection.NoChange, "These files are already as accepted, so there is nothing to review.").In("files")
 	}
-	if err := rec.ViewFor(v.handle, v.accepted).checkNames(tx, landing.Changes); err != nil {
-		return tree, err
-	}
-	if err := v.checkRules(base, landing); err != nil {
-		return tree, err
-	}
-	if err := v.checkManifests(landing); err != nil {
+	if err := v.checkLanding(base, landing); err != nil {
 		return tree, err
 	}
 	if rec.Files, err = rec.Describe(tx, v.accepted.Layout, base, rec.Changes); err != nil {
 		return tree, err
 	}
 	return Apply(tx, base, rec.Changes)
+}
+
+// checkLanding checks the files together with what is accepted, and ends with all faults so far.
+func (v *amendment) checkLanding(base gitstore.ID, landing Landing) error {
+	view := v.rec.ViewFor(v.handle, v.accepted)
+	for _, check := range []func() error{
+		func() error { return view.checkNames(v.tx, v.unrefused(landing.Changes)) },
+		func() error { return v.checkRules(base, landing) },
+		func() error { return v.checkManifests(landing) },
+	} {
+		if err := v.faults.Add(check()); err != nil {
+			return err
+		}
+	}
+	return v.faults.Err()
+}
+
+// unrefused keeps every deletion, lest another file be refused for what was to make way for it.
+func (v *amendment) unrefused(changes []gitstore.Change) []gitstore.Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c gitstore.Change) bool { return c.After.Exists() && v.faults.Has(c.Path) })
 }
 
 // checkManifests lets a draft be incomplete.

@@ -28,12 +28,14 @@ func (v *amendment) needNoBase(edits []edit) error {
 		if !accepted.Exists() {
 			continue
 		}
-		if proposed, err := e.on(v.tx, gitstore.Change{Before: accepted, After: accepted}); err != nil {
-			return err
-		} else if proposed != accepted {
-			return projection.Fail(projection.BaseRequired,
+		proposed, err := e.on(v.tx, gitstore.Change{Before: accepted, After: accepted})
+		if err == nil && proposed != accepted {
+			err = projection.Fail(projection.BaseRequired,
 				"%q is accepted already. Give as base the revision that your copy of it came from, so that nothing accepted since is undone.", e.path).
 				At(e.path).In("base")
+		}
+		if err := v.faults.Add(err); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -46,10 +48,11 @@ func needServedAt(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, re
 	if err != nil || then == s.Layout {
 		return err
 	}
+	var faults projection.Faults
 	for _, c := range changes {
 		if c.Before.Exists() && s.Layout.All().Contains(c.Path) && !then.All().Contains(c.Path) {
-			return invalid(field, "%q was not served yet at %.12s. Start from a newer revision.", c.Path, revision.String()).At(c.Path)
+			faults.Refuse(invalid(field, "%q was not served yet at %.12s. Start from a newer revision.", c.Path, revision.String()).At(c.Path))
 		}
 	}
-	return nil
+	return faults.Err()
 }

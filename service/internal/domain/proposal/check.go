@@ -1,13 +1,15 @@
 package proposal
 
 import (
+	"cmp"
+
 	"anteroom/projection"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
 )
 
-// The limits of one proposal. Its bytes are those of both sides of every file.
+// The limits of one proposal. Its bytes are those that weigh counts.
 const (
 	MaxFiles = 2000
 	MaxBytes = 64 << 20
@@ -17,48 +19,49 @@ func tooManyFiles() *projection.Error {
 	return projection.Fail(projection.TooLarge, "A proposal changes at most %d files.", MaxFiles).In("files")
 }
 
-// CheckFiles refuses what is wrong with changes whatever else the repository holds.
+// CheckFiles refuses what is wrong with changes whatever else the repository holds. It
+// judges only their new sides, so that whatever has come to be served can be taken away.
 func CheckFiles(tx *gitstore.Tx, l *layout.Layout, changes []gitstore.Change) error {
 	if len(changes) > MaxFiles {
 		return tooManyFiles()
 	}
+	var faults projection.Faults
 	var total int64
 	for _, c := range changes {
-		if err := layout.CheckPath(c.Path); err != nil {
+		size, err := history.Size(tx, c.After)
+		if err != nil {
 			return err
 		}
-		sides := []gitstore.Version{c.After, c.Before}
-		if layout.AffectsRules(c.Path) {
-			sides = sides[:1] // whatever has come to stand there, it can be repaired
+		if err := faults.Add(cmp.Or(layout.CheckChangedPath(c.Path, !c.After.Exists()), l.CheckSize(c.Path, size))); err != nil {
+			return err
+		} else if faults.Has(c.Path) {
+			continue
 		}
-		for _, side := range sides {
-			size, err := checkSide(tx, l, c.Path, side)
-			if err != nil {
-				return err
-			}
-			total += size
+		weight, err := weigh(tx, c)
+		if total += weight; err == nil && total > MaxBytes {
+			return faults.End(projection.Fail(projection.TooLarge, "A proposal's files hold at most %d MiB, before and after together.", MaxBytes>>20).At(c.Path))
 		}
-		if total > MaxBytes {
-			return projection.Fail(projection.TooLarge, "A proposal's files hold at most %d MiB, before and after together.", MaxBytes>>20).At(c.Path)
+		if err == nil && c.After.Exists() {
+			err = history.Examine(tx, history.InPlace, []gitstore.Version{c.After}, func(content [][]byte) error {
+				return l.CheckFile(c.Path, c.After.Mode, content[0])
+			})
+		}
+		if err := faults.Add(err); err != nil {
+			return err
 		}
 	}
-	return nil
+	return faults.Err()
 }
 
-func checkSide(tx *gitstore.Tx, l *layout.Layout, path string, side gitstore.Version) (size int64, err error) {
-	if size, err = history.Size(tx, side); err != nil || !side.Exists() {
+// weigh returns the bytes of both sides. An old one counts for no more than is read of
+// it as text, so that its size never keeps it from being deleted.
+func weigh(tx *gitstore.Tx, c gitstore.Change) (int64, error) {
+	before, err := history.Size(tx, c.Before)
+	if err != nil {
 		return 0, err
 	}
-	if size > int64(l.MaxFileBytes()) {
-		return 0, errFileTooLarge(l, path, size)
-	}
-	return size, history.Examine(tx, history.InPlace, []gitstore.Version{side}, func(content [][]byte) error {
-		return l.CheckFile(path, side.Mode, content[0])
-	})
-}
-
-func errFileTooLarge(l *layout.Layout, path string, size int64) error {
-	return projection.Fail(projection.TooLarge, "%q has %d bytes, and the limit for a file is %d", path, size, l.MaxFileBytes()).At(path)
+	after, err := history.Size(tx, c.After)
+	return min(before, layout.MaxTextBytes) + after, err
 }
 
 // layoutStep runs a check that reads the manifests anew if parses is set.
@@ -93,7 +96,9 @@ func (rec *Record) checkResult(tx *gitstore.Tx, s *history.Snapshot, landing []g
 
 // Check refuses landing some or all of a proposal's changes on the accepted revision.
 func (v View) Check(tx *gitstore.Tx, landing []gitstore.Change) error {
-	if v.rec.Invalid != nil {
+	if v.rec.Invalid != nil && v.hidesSome() {
+		return errOutsideProject() // it may count files that the caller does not know of
+	} else if v.rec.Invalid != nil {
 		return v.rec.Invalid.Err()
 	}
 	if _, err := v.rec.checkScope(tx, v.accepted); err != nil {

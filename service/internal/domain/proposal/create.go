@@ -51,15 +51,20 @@ type creation struct {
 // idempotency key, the same request again gets the same proposal.
 func Create(ctx context.Context, h *repository.Handle, in api.CreateProposal, idempotencyKey string) (p api.Proposal, resumed bool, err error) {
 	defer h.RecordRefusal(&err)
-	if err := h.Check(access.Propose, access.Target{}); err != nil {
-		return p, false, err
-	}
-	c := &creation{CreateProposal: in, handle: h}
-	if err := c.read(idempotencyKey); err != nil {
+	c, err := readCreation(h, in, idempotencyKey)
+	if err != nil {
 		return p, false, err
 	}
 	p, err = c.run(ctx)
 	return p, c.resumed, err
+}
+
+func readCreation(h *repository.Handle, in api.CreateProposal, idempotencyKey string) (*creation, error) {
+	if err := h.Check(access.Propose, access.Target{}); err != nil {
+		return nil, err
+	}
+	c := &creation{CreateProposal: in, handle: h}
+	return c, c.read(idempotencyKey)
 }
 
 func (c *creation) read(key string) (err error) {
@@ -110,37 +115,17 @@ func digestOf(in api.CreateProposal) string {
 }
 
 func (c *creation) run(ctx context.Context) (api.Proposal, error) {
-	r := repository.Of(c.handle)
-	if err := prepare(ctx, c.handle, c.Base); err != nil {
-		return api.Proposal{}, err
-	}
-	c.elsewhere = r.UsageElsewhere(r)
-	if err := delivery.Run(ctx, r, c.plan); err != nil {
+	if err := submit(ctx, c.handle, c.Base, c); err != nil {
 		return api.Proposal{}, err
 	}
 	if c.resumed && c.result.State != api.Draft {
-		dropWorktree(r, c.result.ID)
+		dropWorktree(repository.Of(c.handle), c.result.ID)
 	}
 	return answer(c.handle, c.result)
 }
 
-// prepare starts an empty Shared repository, and looks at the remote if the
-// author has seen a revision that we have not.
-func prepare(ctx context.Context, h *repository.Handle, base string) error {
-	var empty, behind bool
-	err := repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
-		_, err := s.At(tx, base, "base")
-		empty, behind = s.Layout.IsShared && s.Revision.IsZero(), projection.CodeOf(err) == projection.NotFound
-		return nil
-	})
-	if err == nil && behind {
-		err = delivery.Sync(ctx, repository.Of(h))
-	}
-	if err == nil && empty {
-		err = delivery.Run(ctx, repository.Of(h), seed(h))
-	}
-	return err
-}
+func (c *creation) setUsage(elsewhere quota.Usage) { c.elsewhere = elsewhere }
+func (c *creation) record() *Record                { return c.result }
 
 func (c *creation) plan(tx *gitstore.Tx, s *history.Snapshot) (plan *delivery.Plan, err error) {
 	if done, err := c.replay(tx); done || err != nil {
@@ -153,7 +138,8 @@ func (c *creation) plan(tx *gitstore.Tx, s *history.Snapshot) (plan *delivery.Pl
 	}
 	base := c.Base
 	if s.Layout.IsShared && base == (gitstore.ID{}).String() {
-		base = history.CommitAt(tx, 1).String() // what the author saw as empty has been seeded since
+		// What the author saw as empty has been seeded since; in a dry run, only in s.
+		base = cmp.Or(history.CommitAt(tx, 1), s.Revision).String()
 	}
 	open := tx.Value(tasks, gitstore.Key(c.handle.Caller.Subject, c.Project, c.Task))
 	if c.resumed = open != nil; c.resumed {
@@ -214,8 +200,5 @@ func (c *creation) planNew(tx *gitstore.Tx, s *history.Snapshot, base string) (*
 		c.result.State = api.Published
 	}
 	v := &amendment{tx: tx, handle: h, accepted: s, rec: c.result, allowCredentials: c.AllowCredentials}
-	if err := v.edit(c.edits, base, c.ProjectTitle); err != nil {
-		return nil, err
-	}
-	return v.plan()
+	return v.amend(c.edits, base, c.ProjectTitle)
 }

@@ -14,6 +14,9 @@ import (
 // memory. One that the author allows is noted for the reviewers.
 func (v *amendment) checkCredentials(edits []edit) error {
 	for _, e := range edits {
+		if v.faults.Has(e.path) {
+			continue
+		}
 		gained, err := v.gainedCredentials(e)
 		switch {
 		case err != nil:
@@ -23,9 +26,9 @@ func (v *amendment) checkCredentials(edits []edit) error {
 			v.rec.CredentialsAllowed = true
 			return nil
 		default:
-			return projection.Fail(projection.CredentialFound,
+			v.faults.Refuse(projection.Fail(projection.CredentialFound,
 				"%q has %s on line %d. Nothing was stored. Take it out, or send it anyway with allow_credentials if it is no secret.",
-				e.path, gained[0].Kind, gained[0].Line).At(e.path).OnLine(gained[0].Line)
+				e.path, gained[0].Kind, gained[0].Line).At(e.path).OnLine(gained[0].Line))
 		}
 	}
 	return nil

@@ -12,56 +12,92 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// An edit is a FileEdit that is well formed.
+// An edit is a FileEdit that has been read.
 type edit struct {
 	path       string
 	content    []byte // nil keeps the content
 	remove     bool
 	executable *bool
+	// fault is what is wrong with it whatever the repository holds. It waits to be named with the others.
+	fault error
 }
 
 func invalid(field, format string, args ...any) *projection.Error {
 	return projection.Fail(projection.InvalidRequest, format, args...).In(field)
 }
 
-// readEdits refuses what it can without the repository, and so without its lock.
+// readEdits does what it can without the repository, and so without its lock.
 func readEdits(files []api.FileEdit) ([]edit, error) {
 	if len(files) > MaxFiles {
 		return nil, tooManyFiles()
 	}
 	edits, seen := make([]edit, len(files)), make(map[string]bool, len(files))
 	for i, f := range files {
-		if err := layout.CheckPath(f.Path); err != nil {
-			return nil, err
-		}
-		if seen[f.Path] {
-			return nil, projection.Fail(projection.UnsafePath, "%q is given more than once.", f.Path).At(f.Path)
+		if edits[i] = readEdit(f); seen[f.Path] && edits[i].fault == nil {
+			edits[i].fault = projection.Fail(projection.UnsafePath, "%.1024q is given more than once.", f.Path).At(f.Path)
 		}
 		seen[f.Path] = true
-		e := edit{path: f.Path, remove: f.Delete, executable: f.Executable}
-		switch hasContent := f.Content != nil || f.ContentBase64 != nil; {
-		case f.Content != nil && f.ContentBase64 != nil, f.Delete && (hasContent || f.Executable != nil):
-			return nil, invalid("files", "Give %q only one of content, content_base64 and delete; a deleted file has no mode.", f.Path).At(f.Path)
-		case !hasContent && !f.Delete && f.Executable == nil:
-			return nil, invalid("files", "Give %q content, content_base64, delete or executable.", f.Path).At(f.Path)
-		case f.Content != nil:
-			e.content = append([]byte{}, *f.Content...)
-		case f.ContentBase64 != nil:
-			var err error
-			if e.content, err = base64.StdEncoding.AppendDecode([]byte{}, []byte(*f.ContentBase64)); err != nil {
-				return nil, invalid("files", "The content_base64 of %q is not standard, padded base64.", f.Path).At(f.Path)
-			}
-		}
-		if e.path == layout.RulesFile {
-			e.content = layout.AsUTF8(e.content) // so that it can be read, searched and merged
-		}
-		edits[i] = e
 	}
 	return edits, nil
 }
 
-// applyEdits lays edits over the changes that lead from a base tree to a head.
-func applyEdits(tx *gitstore.Tx, base gitstore.ID, changes []gitstore.Change, edits []edit) ([]gitstore.Change, error) {
+func readEdit(f api.FileEdit) edit {
+	e := edit{path: f.Path, remove: f.Delete, executable: f.Executable, fault: layout.CheckChangedPath(f.Path, f.Delete)}
+	switch hasContent := f.Content != nil || f.ContentBase64 != nil; {
+	case e.fault != nil:
+	case f.Content != nil && f.ContentBase64 != nil, f.Delete && (hasContent || f.Executable != nil):
+		e.fault = invalid("files", "Give %q only one of content, content_base64 and delete; a deleted file has no mode.", f.Path).At(f.Path)
+	case !hasContent && !f.Delete && f.Executable == nil:
+		e.fault = invalid("files", "Give %q content, content_base64, delete or executable.", f.Path).At(f.Path)
+	case f.Content != nil:
+		e.content = append([]byte{}, *f.Content...)
+	case f.ContentBase64 != nil:
+		var err error
+		if e.content, err = base64.StdEncoding.AppendDecode([]byte{}, []byte(*f.ContentBase64)); err != nil {
+			e.fault = invalid("files", "The content_base64 of %q is not standard, padded base64.", f.Path).At(f.Path)
+		}
+	}
+	if e.path == layout.RulesFile {
+		e.content = layout.AsUTF8(e.content) // so that it can be read, searched and merged
+	}
+	return e
+}
+
+// admit refuses the edits that are malformed, unsafe or outside the project, before
+// anything is read at their paths. It returns the others.
+func (v *amendment) admit(edits []edit) ([]edit, error) {
+	for _, e := range edits {
+		if err := v.faults.Add(v.faultOf(e)); err != nil {
+			return nil, err
+		}
+	}
+	refused := func(e edit) bool { return e.fault != nil || v.faults.Has(e.path) }
+	edits = slices.DeleteFunc(slices.Clone(edits), refused)
+	err := v.faults.Add(v.accepted.Layout.CheckEdits(v.rec.Project, pathsOf(edits), v.rec.ByAgent))
+	return slices.DeleteFunc(edits, refused), err
+}
+
+// faultOf lets an unsafe path be named only to delete a file that the project has there.
+func (v *amendment) faultOf(e edit) error {
+	if e.fault != nil || !e.remove {
+		return e.fault
+	}
+	unsafe := layout.CheckPath(e.path)
+	if unsafe == nil || !v.accepted.Layout.Writable(v.rec.Project).Contains(e.path) {
+		return unsafe
+	}
+	if _, changed := v.rec.change(e.path); changed {
+		return nil
+	}
+	if accepted, err := v.tx.Leaf(v.accepted.Tree, e.path); err != nil || accepted.Exists() {
+		return err
+	}
+	return unsafe
+}
+
+// applyEdits lays edits over the changes that lead from a base tree to the head.
+func (v *amendment) applyEdits(base gitstore.ID, edits []edit) ([]gitstore.Change, error) {
+	tx, changes := v.tx, v.rec.Changes
 	result := make(map[string]gitstore.Change, len(changes)+len(edits))
 	for _, c := range changes {
 		result[c.Path] = c
@@ -77,7 +113,10 @@ func applyEdits(tx *gitstore.Tx, base gitstore.ID, changes []gitstore.Change, ed
 		}
 		var err error
 		if c.After, err = e.on(tx, c); err != nil {
-			return nil, err
+			if err := v.faults.Add(err); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		if result[e.path] = c; c.Before == c.After {
 			delete(result, e.path)
@@ -92,6 +131,8 @@ func (e edit) on(tx *gitstore.Tx, c gitstore.Change) (v gitstore.Version, err er
 		return v, nil
 	case e.content == nil && !c.After.Exists():
 		return v, invalid("files", "There is no file %q to delete or to change the mode of.", e.path).At(e.path)
+	case e.content == nil && !c.After.IsFile():
+		return v, projection.Fail(projection.UnsupportedFile, "%q is a symlink or a submodule, which has no mode to change. Delete it, or give content.", e.path).At(e.path)
 	}
 	v = gitstore.Version{Mode: gitstore.Regular, ID: c.After.ID}
 	wasExecutable := c.After.Mode == gitstore.Executable || !c.After.Exists() && c.Before.Mode == gitstore.Executable

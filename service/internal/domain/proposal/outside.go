@@ -123,7 +123,7 @@ func (rd *reader) guardedChanges(head gitstore.ID) (changes []gitstore.Change, e
 		if !utf8.ValidString(c.Path) { // no record or decision could name it
 			return projection.Fail(projection.UnsafePath, "The push changes the path %.200q, which is not UTF-8. Reject it, which puts everything back.", c.Path)
 		}
-		size, err := history.Size(rd.tx, c.Before, c.After)
+		size, err := weigh(rd.tx, c)
 		if total += size; err != nil {
 			return err
 		}

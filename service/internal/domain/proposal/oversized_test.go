@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/layout"
@@ -26,7 +25,7 @@ func TestAPushedFileThatIsTooLargeToExamineSaysSo(t *testing.T) {
 	d := domaintest.New(t, st.Options{Remote: forge})
 	admin := d.As(st.Admin)
 	earlier := d.Publish(d.As(st.Contributor), "docs", st.Files{settings: " {\n\n\n}\n"})
-	forge.Commit(gittest.Main, "Pad", st.Files{settings: "{\n\n\n}" + strings.Repeat(" ", layout.MaxFileBytes)})
+	forge.Commit(gittest.Main, "Pad", st.Files{settings: "{\n\n\n}" + strings.Repeat(" ", layout.MaxTextBytes)})
 	require.NoError(t, delivery.Refresh(t.Context(), admin))
 
 	pushed := st.Must(proposal.Get(admin, library.Repository(admin).OutsideChange))(t)
@@ -40,5 +39,5 @@ func TestAPushedFileThatIsTooLargeToExamineSaysSo(t *testing.T) {
 	_, _, err := proposal.Create(t.Context(), admin, api.CreateProposal{
 		Project: "docs", Title: "Shrink", Base: library.Repository(admin).Revision, Files: st.Edits(st.Files{settings: "{}\n"}),
 	}, "")
-	assert.Equal(t, projection.TooLarge, projection.CodeOf(err))
+	assert.NoError(t, err, "it can be replaced")
 }

@@ -71,13 +71,11 @@ func undoing(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, positio
 			return errNoOneProject() // before an error could say what that file is
 		}
 		size, err := history.Size(tx, c.Before)
-		switch changes, total = append(changes, c), total+size; {
-		case len(changes) > MaxFiles || total > MaxBytes:
+		if changes = append(changes, c); s.Layout.CheckSize(c.Path, size) == nil {
+			total += size
+		}
+		if len(changes) > MaxFiles || total > MaxBytes {
 			return projection.Fail(projection.TooLarge, "That commit changed more than a proposal may: %d files or %d MiB.", MaxFiles, MaxBytes>>20)
-		case c.Before.Exists() && !c.Before.IsFile():
-			return projection.Fail(projection.UnsupportedFile, "That commit changed a link or a submodule, which a proposal cannot restore.")
-		case size > int64(s.Layout.MaxFileBytes()):
-			return errFileTooLarge(s.Layout, c.Path, size)
 		}
 		return err
 	})
@@ -85,19 +83,35 @@ func undoing(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, positio
 		err = tx.Job().Keep(total)
 	}
 	for i := 0; i < len(changes) && err == nil; i++ {
-		c := changes[i]
-		e := edit{path: c.Path, remove: !c.Before.Exists()}
-		if !e.remove {
-			e.executable = new(c.Before.Mode == gitstore.Executable)
-		}
-		err = history.Examine(tx, history.InPlace, []gitstore.Version{c.Before}, func(content [][]byte) error {
-			e.content = content[0]
-			return nil
-		})
+		var e edit
+		e, err = restoring(tx, s.Layout, changes[i])
 		edits = append(edits, e)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return edits, needServedAt(tx, h, s, history.CommitAt(tx, position-1), changes, "commit")
+}
+
+// restoring is the edit that brings back a change's old side.
+func restoring(tx *gitstore.Tx, l *layout.Layout, c gitstore.Change) (edit, error) {
+	e := edit{path: c.Path, remove: !c.Before.Exists()}
+	size, err := history.Size(tx, c.Before)
+	switch {
+	case err != nil || e.remove:
+		return e, err
+	case !c.Before.IsFile():
+		e.fault = projection.Fail(projection.UnsupportedFile, "%q was a link or a submodule, which a proposal cannot restore.", c.Path).At(c.Path)
+	default:
+		e.fault = l.CheckSize(c.Path, size)
+	}
+	if e.fault != nil {
+		return e, nil
+	}
+	e.executable = new(c.Before.Mode == gitstore.Executable)
+	err = history.Examine(tx, history.InPlace, []gitstore.Version{c.Before}, func(content [][]byte) error {
+		e.content = content[0]
+		return nil
+	})
+	return e, err
 }

@@ -33,21 +33,9 @@ type update struct {
 // Update gives an open proposal a new head, or publishes a draft.
 func Update(ctx context.Context, h *repository.Handle, id string, in api.UpdateProposal) (_ api.Proposal, err error) {
 	defer h.RecordRefusal(&err)
-	u := &update{UpdateProposal: in, handle: h, id: id}
-	// What the caller may not know of is absent before it is forbidden or malformed.
-	err = repository.View(h, func(tx *gitstore.Tx, _ *history.Snapshot) error {
-		_, err := LoadFor(tx, h, id, access.Update)
-		return err
-	})
+	u, err := readUpdate(h, id, in)
 	if err == nil {
-		u.edits, err = readEdits(in.Files)
-	}
-	if err == nil {
-		err = prepare(ctx, h, in.Base)
-	}
-	if err == nil {
-		u.elsewhere = repository.Of(h).UsageElsewhere(repository.Of(h))
-		err = delivery.Run(ctx, repository.Of(h), u.plan)
+		err = submit(ctx, h, in.Base, u)
 	}
 	if err != nil {
 		return api.Proposal{}, err
@@ -57,6 +45,22 @@ func Update(ctx context.Context, h *repository.Handle, id string, in api.UpdateP
 	}
 	return answer(h, u.result)
 }
+
+func readUpdate(h *repository.Handle, id string, in api.UpdateProposal) (*update, error) {
+	u := &update{UpdateProposal: in, handle: h, id: id}
+	// What the caller may not know of is absent before it is forbidden or malformed.
+	err := repository.View(h, func(tx *gitstore.Tx, _ *history.Snapshot) error {
+		_, err := LoadFor(tx, h, id, access.Update)
+		return err
+	})
+	if err == nil {
+		u.edits, err = readEdits(in.Files)
+	}
+	return u, err
+}
+
+func (u *update) setUsage(elsewhere quota.Usage) { u.elsewhere = elsewhere }
+func (u *update) record() *Record                { return u.result }
 
 func (u *update) plan(tx *gitstore.Tx, s *history.Snapshot) (_ *delivery.Plan, err error) {
 	h := u.handle
@@ -95,10 +99,7 @@ func (u *update) plan(tx *gitstore.Tx, s *history.Snapshot) (_ *delivery.Plan, e
 	rec.ByAgent = h.Caller.IsAgent()
 	rec.Author.Agent = rec.Author.Agent || rec.ByAgent
 	v := &amendment{tx: tx, handle: h, accepted: s, before: before, rec: rec, knowsHead: !u.resuming, allowCredentials: u.AllowCredentials}
-	if err := v.edit(u.edits, u.Base, u.ProjectTitle); err != nil {
-		return nil, err
-	}
-	return v.plan()
+	return v.amend(u.edits, u.Base, u.ProjectTitle)
 }
 
 // setFields applies what the request says apart from files.

@@ -150,8 +150,10 @@ func errOutsideProject() error {
 
 // Redact replaces an error about a changed path that the caller may not know of.
 func (v View) Redact(err error) error {
-	if f := api.FaultOf(err); f != nil && !v.Lists(f.Path) && slices.Contains(Paths(v.rec.Changes), f.Path) {
-		return errOutsideProject()
+	for _, f := range projection.FaultsOf(err) {
+		if !v.Lists(f.Path) && slices.ContainsFunc(v.rec.Changes, func(c gitstore.Change) bool { return c.Path == f.Path }) {
+			return errOutsideProject()
+		}
 	}
 	return err
 }

@@ -26,7 +26,7 @@ func fileAt(tx *gitstore.Tx, path string, v gitstore.Version) (file, error) {
 		return file{path: path}, nil
 	}
 	size, err := tx.ObjectSize(v.ID)
-	if size > layout.MaxFileBytes {
+	if size > layout.MaxTextBytes {
 		size = 0
 	}
 	return file{path, v.ID, int32(size)}, err

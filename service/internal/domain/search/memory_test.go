@@ -54,7 +54,7 @@ func TestSixTenantsWithTablesKeepTheirIndexes(t *testing.T) {
 	s, ix, p := newFixture(t), New(plenty/10), newProse()
 	files := p.documents(30)
 	for i := range uint64(5) {
-		files[fmt.Sprintf("data/%d.csv", i)] = table(i, layout.MaxFileBytes/10)
+		files[fmt.Sprintf("data/%d.csv", i)] = table(i, layout.MaxTextBytes/10)
 	}
 	tree, b, want := s.edit(gitstore.ID{}, files), budget.New(512<<20), naive(files, everything, p.words[9], 0, 10)
 	searchAll := func() {
@@ -160,9 +160,9 @@ func TestWhatIsCountedIsNoLessThanTheHeap(t *testing.T) {
 	}
 	for name, files := range map[string]map[string]string{
 		"prose":           newProse().documents(850),
-		"a table":         {"a.csv": table(1, layout.MaxFileBytes)},
+		"a table":         {"a.csv": table(1, layout.MaxTextBytes)},
 		"small tables":    repeated(500, func(i int) string { return table(uint64(i), 4000) }),
-		"all in a filter": {"a.txt": text(layout.MaxFileBytes/6, 5, 'a', 26, " ")(0)},
+		"all in a filter": {"a.txt": text(layout.MaxTextBytes/6, 5, 'a', 26, " ")(0)},
 		"tiny files":      repeated(4000, func(int) string { return "x" }),
 		"short terms":     repeated(5, text(z.fileTerms-10, 5, 'a', 26, " ")),
 		"long terms":      repeated(4, text(z.fileTerms-10, maxTermBytes-1, 'a', 26, " ")),
@@ -229,13 +229,13 @@ func TestASearchUnderWayHoldsNothingOfADroppedIndex(t *testing.T) {
 
 func TestAFileTooLargeForTextIsNotRead(t *testing.T) {
 	s := newFixture(t)
-	tree := s.edit(gitstore.ID{}, map[string]string{"launch.mp4": strings.Repeat("canary ", layout.MaxFileBytes/6)})
+	tree := s.edit(gitstore.ID{}, map[string]string{"launch.mp4": strings.Repeat("canary ", layout.MaxTextBytes/6)})
 	for _, memory := range []int64{0, plenty} {
 		ix := New(memory)
 		require.Less(t, allocatedBy(func() {
 			require.Equal(t, "launch.mp4", pathsOf(s.find(ix, tree, everything, "launch")))
 			require.Zero(t, s.find(ix, tree, everything, "canary").Total)
-		}), int64(layout.MaxFileBytes/4))
+		}), int64(layout.MaxTextBytes/4))
 	}
 }
 

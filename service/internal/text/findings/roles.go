@@ -44,6 +44,15 @@ func rolesOf(name string) (roles role) {
 	return roles
 }
 
+// LoadedAsText reports whether a client takes instructions or settings from a file of that name.
+func LoadedAsText(name string) bool {
+	roles := rolesOf(name) &^ toolFolder
+	if roles == program { // a plugin's folder may hold anything
+		return slices.Contains([]string{".rules", ".toml", ".env", ".json"}, path.Ext(folded(name)))
+	}
+	return roles != 0
+}
+
 func (c *checker) findRoles() (roles role) {
 	for _, name := range c.names {
 		roles |= rolesOf(name)

@@ -110,6 +110,12 @@ var proposals = map[routeallow.Operation]request.Within{
 		p, resumed, err := proposal.Create(r.Context(), h, in, r.HTTP.Header.Get("Idempotency-Key"))
 		return createdIf(!resumed, p, err)
 	}),
+	"proposals.check_create": withBody(func(r req, h handle, in api.CreateProposal) (answer, error) {
+		return request.OK(proposal.CheckCreate(r.Context(), h, in, r.HTTP.Header.Get("Idempotency-Key")))
+	}),
+	"proposals.check_update": withBody(func(r req, h handle, in api.UpdateProposal) (answer, error) {
+		return request.OK(proposal.CheckUpdate(r.Context(), h, r.Param("proposal"), in))
+	}),
 	"proposals.list": paged(func(r req, h handle, page api.Page) (answer, error) {
 		return request.OK(proposal.List(h, proposal.Filter{State: r.Query.Get("state"), Project: r.Query.Get("project")}, page))
 	}),

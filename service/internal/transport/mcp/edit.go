@@ -46,10 +46,10 @@ func resolve(job job, edits []fileEdit, read func(path string) (history.Document
 		count, size, most int
 	)
 	for _, edit := range edits {
-		most += min(len(edit.Replacements), 1) * layout.MaxFileBytes
+		most += min(len(edit.Replacements), 1) * layout.MaxTextBytes
 	}
 	if most > 0 {
-		if err := job.Reserve(int64(min(most, MaxReplacedBytes) + layout.MaxFileBytes)); err != nil {
+		if err := job.Reserve(int64(min(most, MaxReplacedBytes) + layout.MaxTextBytes)); err != nil {
 			return nil, err
 		}
 	}
@@ -113,16 +113,16 @@ func replace(original string, replacements []replacement) (string, *projection.E
 		case strings.Contains(text[at+1:], r.Old):
 			return "", projection.Fail(projection.InvalidRequest, "The old text of replacement %d is in the file more than once. Include more of what surrounds it.", i+1)
 		}
-		if text = text[:at] + r.New + text[at+len(r.Old):]; len(text) > layout.MaxFileBytes {
+		if text = text[:at] + r.New + text[at+len(r.Old):]; len(text) > layout.MaxTextBytes {
 			return "", fileTooLarge()
 		}
 	}
-	if text = lineends.Keep(original, text); len(text) > layout.MaxFileBytes {
+	if text = lineends.Keep(original, text); len(text) > layout.MaxTextBytes {
 		return "", fileTooLarge()
 	}
 	return text, nil
 }
 
 func fileTooLarge() *projection.Error {
-	return projection.Fail(projection.TooLarge, "A file has at most %d bytes.", layout.MaxFileBytes)
+	return projection.Fail(projection.TooLarge, "A file has at most %d bytes.", layout.MaxTextBytes)
 }

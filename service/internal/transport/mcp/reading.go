@@ -94,14 +94,14 @@ func (*document) View() {}
 // locate refuses a file that is too large for a message, before it is read.
 func (c *call) locate(path, revision string) (library.Located, error) {
 	file, err := library.Locate(c.Handle, path, revision)
-	if err == nil && file.Size() > layout.MaxFileBytes {
+	if err == nil && file.Size() > layout.MaxTextBytes {
 		err = tooLargeToRead(path)
 	}
 	return file, err
 }
 
 func tooLargeToRead(path string) error {
-	return projection.Fail(projection.TooLarge, "This file has more than %d bytes. The HTTP API and anteroom sync give it.", layout.MaxFileBytes).At(path)
+	return projection.Fail(projection.TooLarge, "This file has more than %d bytes. The HTTP API and anteroom sync give it.", layout.MaxTextBytes).At(path)
 }
 
 // readCopies is the memory of an answer with a usual file, in multiples of the file's size.
@@ -119,7 +119,7 @@ func (c *call) readAccepted(path, revision string) (d history.Document, at api.S
 }
 
 func (c *call) readProposed(id, path string) (d history.Document, err error) {
-	if err := c.Job.Reserve(2 * layout.MaxFileBytes); err != nil { // its size is not known
+	if err := c.Job.Reserve(2 * layout.MaxTextBytes); err != nil { // its size is not known
 		return d, err
 	}
 	if d, err = proposal.Text(c.Handle, id, path); err != nil {

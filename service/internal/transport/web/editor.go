@@ -63,14 +63,14 @@ func (d *editorForm) original(h handle) (history.Document, error) {
 	file, err := library.Locate(h, d.Original, d.Base)
 	if err != nil {
 		return history.Document{}, err
-	} else if file.Size() > layout.MaxFileBytes {
-		return history.Document{}, projection.Fail(projection.TooLarge, "A file of more than %d bytes cannot be edited.", layout.MaxFileBytes).At(d.Original)
+	} else if file.Size() > layout.MaxTextBytes {
+		return history.Document{}, projection.Fail(projection.TooLarge, "A file of more than %d bytes cannot be edited.", layout.MaxTextBytes).At(d.Original)
 	}
 	return blob.Load(h, file.Ref, 1)
 }
 
 // editorMemory holds the largest file, as bytes and as text, and its preview.
-const editorMemory = 2*layout.MaxFileBytes + prose.MaxHTML
+const editorMemory = 2*layout.MaxTextBytes + prose.MaxHTML
 
 func (v *pageRequest) editor(h handle) (answer, error) {
 	if err := h.Check(access.Propose, access.Target{}); err != nil {
@@ -115,7 +115,7 @@ func (v *pageRequest) editor(h handle) (answer, error) {
 
 func (v *pageRequest) showEditor(h handle, d *editorForm, status int) (answer, error) {
 	d.Body, d.Place = v.body, placeOf(h).At(d.Original)
-	if len(d.Content) <= layout.MaxFileBytes {
+	if len(d.Content) <= layout.MaxTextBytes {
 		// What was typed comes back even when there is no room to preview it.
 		if err := d.preview(h); projection.CodeOf(err) == projection.Overloaded {
 			if d.Preview = ""; d.Problem == nil {
@@ -136,7 +136,7 @@ func (d *editorForm) preview(h handle) error {
 	}
 	var accepted blob.Ref
 	if d.Original != "" {
-		if file, err := library.Locate(h, d.Original, d.Base); err == nil && file.Size() <= layout.MaxFileBytes { // otherwise every finding is new
+		if file, err := library.Locate(h, d.Original, d.Base); err == nil && file.Size() <= layout.MaxTextBytes { // otherwise every finding is new
 			accepted = file.Ref
 		}
 	}

@@ -88,7 +88,7 @@ func (v *pageRequest) showFile(h handle, s *libraryView, d library.Located) erro
 	if err != nil {
 		return err
 	}
-	if s.History = with(s.History, "path", name); s.Condition.May.Has(api.MayPropose) && kind != pictureSide && kind != binarySide && d.Size() <= layout.MaxFileBytes {
+	if s.History = with(s.History, "path", name); s.Condition.May.Has(api.MayPropose) && kind != pictureSide && kind != binarySide && d.Size() <= layout.MaxTextBytes {
 		s.Edit = with(s.Place.Home()+"/edit", "path", name)
 	}
 	changes, err := library.History(v.Context(), h, name, api.Page{Limit: 1})

@@ -74,7 +74,7 @@ const rulesCopies = 6
 // acceptedRules reads the rules file at a revision. One that no editor could hold counts as absent.
 func acceptedRules(h handle, revision string) (content []byte, exists bool, err error) {
 	file, err := library.Locate(h, layout.RulesFile, revision)
-	if projection.CodeOf(err) == projection.NotFound || err == nil && file.Size() > layout.MaxFileBytes {
+	if projection.CodeOf(err) == projection.NotFound || err == nil && file.Size() > layout.MaxTextBytes {
 		return nil, false, nil
 	} else if err != nil {
 		return nil, false, err
