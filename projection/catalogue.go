@@ -33,6 +33,7 @@ const (
 	OutsideChange         Code = "outside_change"
 	RunConflict           Code = "run_conflict"
 	StaleID               Code = "stale_id"
+	Recalled              Code = "recalled"
 	TooLarge              Code = "too_large"
 	WrongHost             Code = "wrong_host"
 	OutOfScope            Code = "out_of_scope"
@@ -80,6 +81,7 @@ var catalogue = map[Code]entry{
 	OutsideChange:         {http.StatusConflict, false, "An outside change has to be decided first"},
 	RunConflict:           {http.StatusConflict, false, "The run is not in a state that allows this"},
 	StaleID:               {http.StatusGone, false, "The session has ended"},
+	Recalled:              {http.StatusGone, false, "That version was recalled"},
 	TooLarge:              {http.StatusRequestEntityTooLarge, false, "A limit was exceeded"},
 	WrongHost:             {http.StatusMisdirectedRequest, false, "This service does not answer for that host"},
 	OutOfScope:            {http.StatusUnprocessableEntity, false, "A path is outside the project"},

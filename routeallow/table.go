@@ -28,6 +28,7 @@ func Table() []Route {
 		memberRoutes,
 		libraryRoutes,
 		rulesRoutes,
+		recallRoutes,
 		proposalRoutes,
 		reviewRoutes,
 		agentRoutes,

@@ -111,6 +111,8 @@ var permissions = map[routeallow.Operation]permission{
 	"proposals.purge": {person: admin}, "form.purge": {person: admin},
 	"audit.list": {person: admin}, "audit.export": {person: admin}, "repository.confirm_rewrite": {person: admin},
 
+	"recalls.create": {person: admin}, "recalls.list": {person: reader, agent: reader, needs: "read"}, "recalls.get": {person: reader, agent: reader, needs: "read"},
+
 	"members.list": {person: admin}, "members.put": {person: admin}, "members.remove": {person: admin},
 	"page.members": {person: admin}, "form.member": {person: admin},
 	"page.removal": {person: admin, send: "?subject=" + st.Reader}, "form.removal": {person: admin, send: "subject=bot"},

@@ -23,14 +23,14 @@ func holdings(t *testing.T) (*st.Service, map[string]string) {
 	s := st.Start(t, st.WithExecution(st.Options{}))
 	ada, ctx := s.As(st.Admin), t.Context()
 	cory, agent := s.As(st.Contributor), s.Agent(st.Contributor)
-	decided := ada.Land("docs", st.Files{"docs/a.md": "accepted\n"}).Receipt.Proposal
+	decided := ada.Land("docs", st.Files{"docs/a.md": "accepted\n", "docs/bad.md": "recalled\n"}).Receipt.Proposal
 	p := agent.Publish("docs", "Open", st.Files{"docs/a.md": "proposed\n"})
 	for _, subject := range []string{"ci", "bot"} {
 		st.Must(ada.Client.PutMember(ctx, st.Tenant, subject, api.PutMember{Role: "reader", Service: true}))(t)
 	}
 	return s, map[string]string{
-		"subject": "ci",
-		"tenant":  st.Tenant, "repository": st.Repository, "path": "docs/a.md", "proposal": p.ID, "decided": decided, "review": ada.Approve(p).ID, "asset": "x",
+		"subject": "ci", "recall": st.Must(ada.Recall(ctx, api.CreateRecall{Path: "docs/bad.md", Reason: "Wrong"}))(t).ID,
+		"tenant": st.Tenant, "repository": st.Repository, "path": "docs/a.md", "proposal": p.ID, "decided": decided, "review": ada.Approve(p).ID, "asset": "x",
 		"run":   st.Must(agent.RequestRun(ctx, p.ID, api.CreateRun{Head: p.Head, Command: []string{"true"}}))(t).ID,
 		"token": st.Must(cory.CreateToken(ctx, api.CreateToken{Name: "Laptop", Projects: []string{"docs"}}))(t).ID,
 	}

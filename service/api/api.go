@@ -27,6 +27,8 @@ const (
 	RevisionHeader = "Anteroom-Revision"
 	// StaleHeader is "true" while the remote cannot confirm that revision as its newest.
 	StaleHeader = "Anteroom-Stale"
+	// RecallHeader has the id of the recall that keeps the version from agents, if there is one.
+	RecallHeader = "Anteroom-Recall"
 )
 
 // Page selects part of a list. Its zero value is the first page, of the list's usual size.

@@ -50,6 +50,8 @@ const (
 	EventWithdrawn        = "withdrawn"
 	// EventNeeded says that a proposal has come to wait for somebody else than before.
 	EventNeeded = "needed"
+	// EventRecalled is about no proposal. Its title is the reason, and its commit a revision that has the version.
+	EventRecalled = "recalled"
 )
 
 // MaxNeeded is how many people an event or a proposal names as needed.
@@ -69,6 +71,9 @@ type Event struct {
 	// Needed are the people whom the proposal waited for after the event, and MoreNeeded counts those past MaxNeeded.
 	Needed     []string `json:"needed,omitempty"`
 	MoreNeeded int      `json:"more_needed,omitempty"`
+	// Recall is the id of a recall, and Path what it took away.
+	Recall string `json:"recall,omitempty"`
+	Path   string `json:"path,omitempty"`
 }
 
 // EventList is a page of events, oldest first. Next is always set: it is where

@@ -45,6 +45,9 @@ type Install struct {
 	Choice
 	Files   []InstallFile `json:"files"`
 	Skipped []Skipped     `json:"skipped"`
+	// Recalled are left out of Files, and Recalls say why.
+	Recalled []RecalledFile `json:"recalled,omitempty"`
+	Recalls  []RecallNotice `json:"recalls,omitempty"`
 }
 
 // View marks an answer.
@@ -60,6 +63,8 @@ type InstallOutline struct {
 	Plan string `json:"plan"`
 	// Parts has the SHA-256 of each part's bytes, in hex and in order.
 	Parts []string `json:"parts"`
+	// Recalls are those that took files out of this plan.
+	Recalls []RecallNotice `json:"recalls,omitempty"`
 }
 
 // View marks an answer.
@@ -67,12 +72,13 @@ func (InstallOutline) View() {}
 
 // InstallPart is a run of an Install's lists.
 type InstallPart struct {
-	Files   []InstallFile `json:"files,omitempty"`
-	Skipped []Skipped     `json:"skipped,omitempty"`
+	Files    []InstallFile  `json:"files,omitempty"`
+	Skipped  []Skipped      `json:"skipped,omitempty"`
+	Recalled []RecalledFile `json:"recalled,omitempty"`
 }
 
 // DownloadParts asks for parts of an outline. They come as the files of a Download
-// do, each a JSON object with some of an Install's files or skipped.
+// do, each a JSON object with some of an Install's files, skipped or recalled.
 type DownloadParts struct {
 	Parts []string `json:"parts"`
 }

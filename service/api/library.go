@@ -78,6 +78,8 @@ type File struct {
 	// Blob is the Git object id of its bytes, and its ETag.
 	Blob       string `json:"blob"`
 	Executable bool   `json:"executable"`
+	// Recalled is the id of the recall that keeps this version from agents. Only people get such a file.
+	Recalled string `json:"recalled,omitempty"`
 }
 
 // FileList is a page of accepted files, in path order.
@@ -99,6 +101,8 @@ type Revision struct {
 	External bool `json:"external"`
 	// Status says what happened to the file whose history this is.
 	Status Status `json:"status,omitempty"`
+	// Recalled is the id of the recall of the version that the change gave that file or folder.
+	Recalled string `json:"recalled,omitempty"`
 }
 
 // History is a page of accepted changes, newest first.

@@ -76,6 +76,10 @@ var operations = map[routeallow.Operation]operation{
 	"audit.list":                 {"List the audit log", nil, 200, api.AuditLog{}},
 	"audit.export":               {"Give the whole audit log, one entry a line", nil, 200, media("application/x-ndjson")},
 
+	"recalls.create": {"Take a version of a file or folder away from agents", api.CreateRecall{}, 201, api.Recall{}},
+	"recalls.list":   {"List recalls, newest first", nil, 200, api.RecallList{}},
+	"recalls.get":    {"Give a recall", nil, 200, api.Recall{}},
+
 	"rules.preview": {"Say who would own what under a rules file", api.PreviewRules{}, 200, api.RulesPreview{}},
 
 	"proposals.check_create": {"Check a new proposal, and store nothing", api.CreateProposal{}, 200, api.DryRun{}},

@@ -43,6 +43,7 @@ var expected = map[Action]string{
 	Accept:     "---2 ---- ---- ----",
 	Reject:     "---y ---- ---- ----",
 	Purge:      "---y ---- ---- ----",
+	Recall:     "---y ---- ---- ----",
 
 	RequestRun: "-yyy -yyy ---- -yyy",
 	ApproveRun: "---y ---- ---- ----",

@@ -34,6 +34,8 @@ const (
 	Reject  Action = api.MayReject
 	// Purge is removing a closed proposal's content for good.
 	Purge Action = api.MayPurge
+	// Recall is taking an accepted version away from agents.
+	Recall Action = "recall"
 
 	RequestRun Action = api.MayRequestRun
 	ApproveRun Action = "approve_run"
@@ -82,6 +84,7 @@ var rules = map[Action]rule{
 	Accept:     {role: config.Admin, owner: ownerOfAll, person: true, secondPerson: true},
 	Reject:     {role: config.Admin, owner: ownerOfAll, person: true},
 	Purge:      {role: config.Admin, person: true},
+	Recall:     {role: config.Admin, owner: ownerOfAll, person: true},
 
 	RequestRun: {role: config.Contributor, operation: api.OperationPropose},
 	ApproveRun: {role: config.Admin, person: true},

@@ -19,6 +19,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -41,7 +42,7 @@ func Outline(h *repository.Handle, selection Selection, checkout Checkout) (outl
 	err = view(h, selection, func(tx *gitstore.Tx, in *inputs) error {
 		s, err := in.summary(tx)
 		if err == nil {
-			outline = api.InstallOutline{Snapshot: in.snapshot, Projects: in.projects, Choice: s.choice, Plan: s.digest, Parts: s.parts}
+			outline = api.InstallOutline{Snapshot: in.snapshot, Projects: in.projects, Choice: s.choice, Plan: s.digest, Parts: s.parts, Recalls: s.recalls}
 		}
 		return err
 	})
@@ -50,9 +51,10 @@ func Outline(h *repository.Handle, selection Selection, checkout Checkout) (outl
 
 // summary is what stays of a plan when that is too large to.
 type summary struct {
-	choice api.Choice
-	digest string
-	parts  []string
+	choice  api.Choice
+	digest  string
+	parts   []string
+	recalls []api.RecallNotice
 }
 
 func (in *inputs) summary(tx *gitstore.Tx) (*summary, error) {
@@ -63,12 +65,12 @@ func (in *inputs) summary(tx *gitstore.Tx) (*summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &summary{choice: p.choice, parts: make([]string, len(p.parts))}
+	s := &summary{choice: p.choice, recalls: p.recalls, parts: make([]string, len(p.parts))}
 	for i, part := range p.parts {
 		s.parts[i] = part.id
 	}
 	s.digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", in.projects, in.only, s.parts)))
-	tx.Job().Cache(outlineKey(in.key), s, int64(len(p.parts)*partCost+2*len(encode(s.choice))))
+	tx.Job().Cache(outlineKey(in.key), s, int64(len(p.parts)*partCost+2*len(encode(s.choice)))+noticeBytes(s.recalls))
 	return s, nil
 }
 
@@ -80,8 +82,9 @@ type inputs struct {
 	projects []string
 	only     []string
 	// visible is what the caller may read of those projects now.
-	visible pathset.Set
-	key     key
+	visible  pathset.Set
+	recalled recall.Set
+	key      key
 }
 
 // key is equal for inputs that give the same plan.
@@ -126,6 +129,9 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 			}
 		}
 		in.visible = slices.Compact(slices.Sorted(slices.Values(h.Readable(newest.Layout).Intersect(in.layout.Readable(in.projects)))))
+		if in.recalled, err = recall.In(tx, s.Tree); err != nil {
+			return err
+		}
 		if in.key, err = in.keyIn(tx, newest.Layout); err != nil {
 			return err
 		}
@@ -143,8 +149,10 @@ func (in *inputs) keyIn(tx *gitstore.Tx, newest *layout.Layout) (key, error) {
 		if err != nil {
 			return key{}, err
 		}
-		text = fmt.Appendf(text, " %q %o %s", path, v.Mode, v.ID)
+		// A folder above can be recalled too.
+		text = fmt.Appendf(text, " %q %o %s %s", path, v.Mode, v.ID, in.recalled.Of(path))
 	}
+	text = append(text, recall.Newest(tx)...)
 	return key{weak.Make(newest), sha256.Sum256(text)}, nil
 }
 

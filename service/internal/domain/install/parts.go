@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"iter"
+	"strings"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -28,12 +29,13 @@ const (
 	bufferBytes = 128 << 10
 )
 
-// part has files or skipped, not both.
+// part has one of files, skipped and recalled.
 type part struct {
-	id      string
-	size    int
-	files   []entry
-	skipped []api.Skipped
+	id       string
+	size     int
+	files    []entry
+	skipped  []api.Skipped
+	recalled []recalledEntry
 }
 
 func (p part) view() api.InstallPart {
@@ -41,7 +43,11 @@ func (p part) view() api.InstallPart {
 	for i, e := range p.files {
 		files[i] = e.view()
 	}
-	return api.InstallPart{Files: files, Skipped: p.skipped}
+	view := api.InstallPart{Files: files, Skipped: p.skipped}
+	for _, e := range p.recalled {
+		view.Recalled = append(view.Recalled, api.RecalledFile{InstallFile: e.view(), Recall: e.recall})
+	}
+	return view
 }
 
 func encode(value any) []byte {
@@ -55,6 +61,9 @@ func (p *plan) cut() {
 	}
 	for run := range runs(p.skipped, func(s api.Skipped) (string, string) { return s.Path, s.Reason }) {
 		p.parts = append(p.parts, part{skipped: run})
+	}
+	for run := range runs(p.recalled, func(e recalledEntry) (string, string) { return e.target, e.path }) {
+		p.parts = append(p.parts, part{recalled: run})
 	}
 	for i := range p.parts {
 		content := encode(p.parts[i].view())
@@ -131,15 +140,22 @@ func WritePlan(ctx context.Context, h *repository.Handle, selection Selection, w
 		choice := encode(head.Choice)
 		fmt.Fprintf(out, "%s,", choice[1:len(choice)-1])
 	}
+	if p.recalls != nil {
+		fmt.Fprintf(out, `"recalls":%s,`, encode(p.recalls))
+	}
 	fmt.Fprint(out, `"files":[`)
-	const between = `],"skipped":[`
-	separator, inFiles := "", true
+	// The parts come list by list. Each of these ends one list, and begins the next.
+	const toSkipped, toRecalled = `],"skipped":[`, `],"recalled":[`
+	separator, begun := "", 0
 	err = p.send(ctx, h, p.parts, out, func(part api.InstallPart) []byte {
-		list := encode(part.Files)
+		list, number := encode(part.Files), 0
 		if part.Skipped != nil {
-			if list = encode(part.Skipped); inFiles {
-				separator, inFiles = between, false
-			}
+			list, number = encode(part.Skipped), 1
+		} else if part.Recalled != nil {
+			list, number = encode(part.Recalled), 2
+		}
+		if number > begun {
+			separator, begun = strings.Join([]string{toSkipped, toRecalled}[begun:number], ""), number
 		}
 		content := append([]byte(separator), list[1:len(list)-1]...)
 		separator = ","
@@ -148,8 +164,8 @@ func WritePlan(ctx context.Context, h *repository.Handle, selection Selection, w
 	if err != nil {
 		return err
 	}
-	if inFiles {
-		fmt.Fprint(out, between)
+	if begun == 0 {
+		fmt.Fprint(out, toSkipped)
 	}
 	fmt.Fprint(out, "]}\n")
 	return out.Flush()

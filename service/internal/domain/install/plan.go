@@ -33,11 +33,13 @@ const (
 // plan never changes once it is made.
 type plan struct {
 	// files are in order of target.
-	files   []entry
-	skipped []api.Skipped
-	choice  api.Choice
-	parts   []part
-	bytes   int64
+	files    []entry
+	skipped  []api.Skipped
+	recalled []recalledEntry
+	recalls  []api.RecallNotice
+	choice   api.Choice
+	parts    []part
+	bytes    int64
 }
 
 // entry is an api.InstallFile in less memory.
@@ -152,6 +154,9 @@ func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
 	p := b.plan
 	slices.SortFunc(p.files, func(a, b entry) int { return strings.Compare(a.target, b.target) })
 	p.choice = b.choice()
+	if err := p.setAside(tx, in.recalled); err != nil {
+		return nil, err
+	}
 	p.cut()
 	p.bytes += int64(cap(p.files)*entryCost + len(p.parts)*partCost)
 	for _, skip := range p.skipped {

@@ -24,21 +24,24 @@ func isReserved(id string) bool {
 }
 
 // CheckTitle returns a title without the space around it.
-func CheckTitle(title string) (string, error) {
-	title = trim(title)
+func CheckTitle(title string) (string, error) { return CheckLine("title", title, MaxTitle) }
+
+// CheckLine returns a field's one line of text without the space around it.
+func CheckLine(field, text string, limit int) (string, error) {
+	text = trim(text)
 	switch {
-	case title == "":
-		return "", invalid("title", "a title is needed")
-	case !utf8.ValidString(title):
-		return "", invalid("title", "the title is not UTF-8")
-	case strings.ContainsFunc(title, breaksLine):
-		return "", invalid("title", "the title must be one line, without control characters")
-	case strings.ContainsFunc(title, reordersText):
-		return "", invalid("title", "the title holds a control character that reorders text")
-	case utf16Length(title) > MaxTitle:
-		return "", invalid("title", "the title is longer than the limit of %d characters", MaxTitle)
+	case text == "":
+		return "", invalid(field, "a %s is needed", field)
+	case !utf8.ValidString(text):
+		return "", invalid(field, "the %s is not UTF-8", field)
+	case strings.ContainsFunc(text, breaksLine):
+		return "", invalid(field, "the %s must be one line, without control characters", field)
+	case strings.ContainsFunc(text, reordersText):
+		return "", invalid(field, "the %s holds a control character that reorders text", field)
+	case utf16Length(text) > limit:
+		return "", invalid(field, "the %s is longer than the limit of %d characters", field, limit)
 	}
-	return title, nil
+	return text, nil
 }
 
 // CheckDescription returns a description trimmed, and with LF for CRLF.

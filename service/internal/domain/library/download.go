@@ -12,6 +12,7 @@ import (
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -84,14 +85,9 @@ func findDownloads(h *repository.Handle, revision string, paths []string) (files
 		at = s.Revision.String()
 		return tx.Step(int64(len(paths))*100, func() error {
 			for _, path := range paths {
-				if err := h.Check(access.Read, access.Target{Path: path, Layout: s.Layout}); err != nil {
-					return err
-				}
-				v, err := tx.Lookup(s.Tree, path)
+				v, _, err := admit(tx, h, s, path)
 				if err != nil {
 					return err
-				} else if !v.IsFile() {
-					return projection.Absent()
 				}
 				source, err := tx.OpenBlob(v.ID)
 				if err != nil {
@@ -115,7 +111,10 @@ func sendBatch(ctx context.Context, h *repository.Handle, revision string, files
 	err = read(h, revision, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		return tx.Step(2*batchBytes, func() (err error) {
 			for i := 0; i < n && err == nil; i++ {
-				if err = h.Check(access.Read, access.Target{Path: files[i].path, Layout: s.Layout}); err == nil && size <= batchBytes {
+				if err = h.Check(access.Read, access.Target{Path: files[i].path, Layout: s.Layout}); err == nil {
+					_, err = recall.Check(tx, h, s.Tree, files[i].path)
+				}
+				if err == nil && size <= batchBytes {
 					contents[i], err = tx.Blob(files[i].ID)
 				}
 			}

@@ -11,6 +11,7 @@ import (
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -22,9 +23,10 @@ const Now = "now"
 
 var feed = []string{
 	api.EventPublished, api.EventChangesRequested, api.EventCommented, api.EventAccepted, api.EventRejected, api.EventWithdrawn, api.EventNeeded,
+	api.EventRecalled,
 }
 
-// Events lists what has happened to the proposals that the caller sees, after a
+// Events lists what has happened to the proposals and files that the caller sees, after a
 // cursor. If nothing has, it waits up to wait for something to.
 func Events(ctx context.Context, h *repository.Handle, page api.Page, wait time.Duration) (api.EventList, error) {
 	if wait < 0 || wait > MaxWait {
@@ -94,7 +96,11 @@ func eventsAfter(h *repository.Handle, page api.Page) (list api.EventList, atEnd
 			if err != nil {
 				return err
 			}
-			if after = u.Key; slices.Contains(feed, e.Kind) && h.SeesProject(e.Project) {
+			seen, err := seesEvent(tx, h, e)
+			if err != nil {
+				return err
+			}
+			if after = u.Key; seen {
 				list.Events, bytes = append(list.Events, e), bytes+eventBytes(e)
 			} else {
 				skipped++
@@ -106,8 +112,20 @@ func eventsAfter(h *repository.Handle, page api.Page) (list api.EventList, atEnd
 	return list, atEnd, err
 }
 
+func seesEvent(tx *gitstore.Tx, h *repository.Handle, e api.Event) (bool, error) {
+	if e.Kind != api.EventRecalled || h.SeesAllProjects() {
+		return slices.Contains(feed, e.Kind) && h.SeesProject(e.Project), nil
+	}
+	s, err := repository.Of(h).Snapshot(tx)
+	if err != nil || !h.May(access.Read, access.Target{}) {
+		return false, err
+	}
+	r, err := recall.Seen(tx, h, s, e.Recall)
+	return r != nil, err
+}
+
 // eventBytes is about the memory of an event.
-func eventBytes(e api.Event) int64 { return int64(512 + 64*len(e.Needed)) }
+func eventBytes(e api.Event) int64 { return int64(512 + len(e.Title) + len(e.Path) + 64*len(e.Needed)) }
 
 // largeEntry is the size past which an entry's event is remembered.
 const largeEntry = 4 << 10

@@ -9,6 +9,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -42,7 +43,7 @@ func Changes(ctx context.Context, h *repository.Handle, f Filter, page api.Page)
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			files, err := changedFiles(tx, position, scope)
+			files, err := changedFiles(tx, h, position, scope)
 			if err != nil {
 				return err
 			}
@@ -77,14 +78,22 @@ func bytesOf(files []api.File) (bytes int64) {
 }
 
 // changedFiles counts a symlink or a submodule as no file, as every read does.
-func changedFiles(tx *gitstore.Tx, position uint64, scope pathset.Set) (files []api.File, err error) {
+func changedFiles(tx *gitstore.Tx, h *repository.Handle, position uint64, scope pathset.Set) (files []api.File, err error) {
+	tree, err := history.TreeOf(tx, history.CommitAt(tx, position))
+	if err != nil {
+		return nil, err
+	}
 	err = history.DiffAt(tx, position, func(c gitstore.Change) error {
 		switch {
 		case !scope.Contains(c.Path):
 		case len(files) == maxChangedFiles:
 			return projection.Fail(projection.TooLarge, "A revision changed more than %d files, which is too many to list.", maxChangedFiles)
 		case c.After.IsFile():
-			files = append(files, api.File{Path: c.Path, Blob: c.After.ID.String(), Executable: c.After.Mode == gitstore.Executable})
+			id, err := recall.IDOf(tx, tree, c.Path)
+			if id == "" || !recall.Withholds(h) {
+				files = append(files, api.File{Path: c.Path, Blob: c.After.ID.String(), Executable: c.After.Mode == gitstore.Executable, Recalled: id})
+			}
+			return err
 		case c.Before.IsFile():
 			files = append(files, api.File{Path: c.Path})
 		}

@@ -9,6 +9,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -16,7 +17,9 @@ import (
 type Listing struct {
 	// Names has the folders first, each with its final slash.
 	Names []string
-	Next  string
+	// Recalled has the recall's id for each of them that agents do not get, and under "" for the folder itself.
+	Recalled map[string]string
+	Next     string
 }
 
 // Folder lists an accepted folder, named with its final slash, or "" for the top.
@@ -34,15 +37,30 @@ func Folder(h *repository.Handle, folder string, page api.Page) (list Listing, e
 	most := int(skip) + limit + 1
 	var files []string
 	err = read(h, "", func(tx *gitstore.Tx, s *history.Snapshot) error {
+		recalled, err := recall.In(tx, s.Tree)
+		if err != nil {
+			return err
+		}
+		list.Recalled = map[string]string{}
+		shown := func(name string) bool {
+			id := recalled.Of(folder + name)
+			if id != "" && !recall.Withholds(h) {
+				list.Recalled[name] = id
+			}
+			return id == "" || !recall.Withholds(h)
+		}
+		if !shown("") {
+			return nil
+		}
 		readable := h.Readable(s.Layout)
 		enter := func(other string) bool {
-			if name, below := strings.CutPrefix(other, folder); below && name != "" && len(list.Names) < most && readable.Enters(other) {
+			if name, below := strings.CutPrefix(other, folder); below && name != "" && len(list.Names) < most && readable.Enters(other) && shown(name) {
 				list.Names = append(list.Names, name)
 			}
 			return strings.HasPrefix(folder, other)
 		}
 		return tx.Walk(s.Tree, "", enter, func(path string, v gitstore.Version) error {
-			if name, below := strings.CutPrefix(path, folder); below && len(files) < most && v.IsFile() && readable.Contains(path) {
+			if name, below := strings.CutPrefix(path, folder); below && len(files) < most && v.IsFile() && readable.Contains(path) && shown(name) {
 				files = append(files, name)
 			}
 			return nil

@@ -10,12 +10,14 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -61,6 +63,12 @@ func History(ctx context.Context, h *repository.Handle, path string, page api.Pa
 					return err
 				}
 			}
+			var recalled string
+			if seen && recall.Any(tx) {
+				if recalled, seen, err = recalledAt(tx, h, position, path, readable); err != nil {
+					return err
+				}
+			}
 			if seen && len(list.History) == limit || skipped == maxSkipped {
 				list.Next = paging.Cursor(history.CommitAt(tx, position).String())
 				break
@@ -73,7 +81,7 @@ func History(ctx context.Context, h *repository.Handle, path string, page api.Pa
 			if err != nil {
 				return err
 			}
-			revision.Status = status
+			revision.Status, revision.Recalled = status, recalled
 			list.History = append(list.History, revision)
 		}
 		if path != "" && before == "" && len(list.History) == 0 {
@@ -82,6 +90,30 @@ func History(ctx context.Context, h *repository.Handle, path string, page api.Pa
 		return nil
 	})
 	return list, err
+}
+
+// recalledAt returns the recall of the version that a revision gave a path. An agent is
+// not shown a revision that brought it nothing but what was recalled.
+func recalledAt(tx *gitstore.Tx, h *repository.Handle, position uint64, path string, readable pathset.Set) (id string, shown bool, err error) {
+	tree, err := history.TreeOf(tx, history.CommitAt(tx, position))
+	if err != nil {
+		return "", false, err
+	}
+	if !recall.Withholds(h) {
+		id, err = recall.IDOf(tx, tree, strings.TrimSuffix(path, "/"))
+		return id, true, err
+	}
+	err = history.DiffAt(tx, position, func(c gitstore.Change) error {
+		if !readable.Contains(c.Path) || !(pathset.Set{path}).Contains(c.Path) {
+			return nil
+		}
+		id, err := recall.IDOf(tx, tree, c.Path)
+		if shown = id == ""; shown && err == nil {
+			return gitstore.ErrStop
+		}
+		return err
+	})
+	return "", shown, err
 }
 
 // positionBefore reads a cursor. It is a commit, as a position would count the

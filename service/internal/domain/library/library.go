@@ -16,6 +16,7 @@ import (
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -137,15 +138,19 @@ func Files(h *repository.Handle, f Filter, page api.Page) (api.FileList, error) 
 		if err != nil {
 			return err
 		}
+		recalled, err := recall.In(tx, s.Tree)
+		if err != nil {
+			return err
+		}
 		list.Snapshot = repository.Of(h).Stamp(s.Revision)
 		return tx.Walk(s.Tree, after, scope.Enters, func(path string, v gitstore.Version) error {
-			switch {
-			case !v.IsFile() || !scope.Contains(path):
+			switch id := recalled.Of(path); {
+			case !v.IsFile() || !scope.Contains(path), id != "" && recall.Withholds(h):
 			case len(list.Files) == limit:
 				list.Next = paging.Cursor(list.Revision + list.Files[limit-1].Path)
 				return gitstore.ErrStop
 			default:
-				list.Files = append(list.Files, api.File{Path: path, Blob: v.ID.String(), Executable: v.Mode == gitstore.Executable})
+				list.Files = append(list.Files, api.File{Path: path, Blob: v.ID.String(), Executable: v.Mode == gitstore.Executable, Recalled: id})
 			}
 			return nil
 		})
@@ -154,7 +159,7 @@ func Files(h *repository.Handle, f Filter, page api.Page) (api.FileList, error) 
 }
 
 // Open finds an accepted file, at an accepted revision or by default the newest. It reads none of it yet.
-func Open(h *repository.Handle, path, revision string) (f history.File, from api.Snapshot, err error) {
+func Open(h *repository.Handle, path, revision string) (f history.File, from Source, err error) {
 	from, err = findFile(h, path, revision, func(tx *gitstore.Tx, v gitstore.Version) (err error) {
 		f, err = history.OpenFile(tx, path, v)
 		return err
@@ -162,19 +167,39 @@ func Open(h *repository.Handle, path, revision string) (f history.File, from api
 	return f, from, err
 }
 
-func findFile(h *repository.Handle, path, revision string, found func(*gitstore.Tx, gitstore.Version) error) (from api.Snapshot, err error) {
+// Source is the revision that a file is read from.
+type Source struct {
+	api.Snapshot
+	// Recall is set if that version is kept from agents.
+	Recall *api.RecallNotice
+}
+
+func findFile(h *repository.Handle, path, revision string, found func(*gitstore.Tx, gitstore.Version) error) (from Source, err error) {
 	err = read(h, revision, func(tx *gitstore.Tx, s *history.Snapshot) error {
-		if err := h.Check(access.Read, access.Target{Path: path, Layout: s.Layout}); err != nil {
-			return err
-		}
-		v, err := tx.Lookup(s.Tree, path)
+		v, r, err := admit(tx, h, s, path)
 		if err != nil {
 			return err
 		}
-		from = repository.Of(h).Stamp(s.Revision)
+		if from.Snapshot = repository.Of(h).Stamp(s.Revision); r != nil {
+			from.Recall = new(r.Notice())
+		}
 		return found(tx, v)
 	})
 	return from, err
+}
+
+// admit is the one way to an accepted file by its path. It gives a person the file's recall too.
+func admit(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, path string) (v gitstore.Version, r *recall.Record, err error) {
+	if err := h.Check(access.Read, access.Target{Path: path, Layout: s.Layout}); err != nil {
+		return v, nil, err
+	}
+	if v, err = tx.Lookup(s.Tree, path); err != nil {
+		return v, nil, err
+	} else if !v.IsFile() {
+		return v, nil, projection.Absent()
+	}
+	r, err = recall.Check(tx, h, s.Tree, path)
+	return v, r, err
 }
 
 func read(h *repository.Handle, revision string, fn func(*gitstore.Tx, *history.Snapshot) error) error {

@@ -19,6 +19,7 @@ var tables = []gitstore.Table[any]{
 	"proposal.idempotency",
 	"proposal.parts",
 	"proposal.records",
+	"recall.records",
 	"review.challenges",
 	"review.parts",
 	"review.records",

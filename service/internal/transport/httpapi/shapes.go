@@ -41,6 +41,9 @@ func document(d history.Download, err error) (answer, error) {
 func acceptedFile(r req, h handle) (answer, error) {
 	file, from, err := library.Open(h, r.Param("path"), r.Query.Get("revision"))
 	response := projection.Download(&file, file.Size, file.ID.String())
+	if from.Recall != nil {
+		response = response.With(api.RecallHeader, from.Recall.ID)
+	}
 	return response.With(api.RevisionHeader, from.Revision).With(api.StaleHeader, strconv.FormatBool(from.Stale)), err
 }
 

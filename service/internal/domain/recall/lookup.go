@@ -1,0 +1,133 @@
+package recall
+
+import (
+	"strings"
+
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// Withholds reports whether recalled versions are kept from the caller. People still read them, to mend them.
+func Withholds(h *repository.Handle) bool { return !h.Caller.IsPerson() }
+
+// Any reports whether anything was ever recalled.
+func Any(tx *gitstore.Tx) bool { return Newest(tx) != "" }
+
+// Of returns the recall that covers a path as a tree has it, or nil: that of the path itself,
+// or else of the nearest folder above it. Its cost follows the path's depth.
+func Of(tx *gitstore.Tx, tree gitstore.ID, path string) (*Record, error) {
+	id, err := IDOf(tx, tree, path)
+	if err != nil {
+		return nil, err
+	}
+	return Load(tx, id)
+}
+
+// IDOf is Of for a caller who needs only the recall's id, which is "" for none.
+func IDOf(tx *gitstore.Tx, tree gitstore.ID, path string) (string, error) {
+	if !Any(tx) {
+		return "", nil
+	}
+	at, end, id := gitstore.Version{Mode: gitstore.Folder, ID: tree}, -1, []byte(nil)
+	for name := range strings.SplitSeq(path, "/") {
+		if at.Mode != gitstore.Folder {
+			return "", nil
+		}
+		entries, err := tx.Tree(at.ID)
+		if at, end = entries.Find(name), end+1+len(name); err != nil || !at.Exists() {
+			return "", err
+		}
+		if found := tx.Value(versions, versionKey(path[:end], at.ID)); found != nil {
+			id = found
+		}
+	}
+	return string(id), nil
+}
+
+// Check is Of for a read: it refuses an agent, and gives a person the recall.
+func Check(tx *gitstore.Tx, h *repository.Handle, tree gitstore.ID, path string) (*Record, error) {
+	r, err := Of(tx, tree, path)
+	if r != nil && Withholds(h) {
+		return nil, r.Err(path)
+	}
+	return r, err
+}
+
+// OfContent is Of for a file that is not read from a revision, such as one side of a proposal.
+// It finds a recall that took that blob away at that path, unless the newest tree serves it there:
+// most files of a recalled folder are also in its good version.
+func OfContent(tx *gitstore.Tx, newest gitstore.ID, path string, v gitstore.Version) (*Record, error) {
+	if !v.IsFile() || !Any(tx) {
+		return nil, nil
+	}
+	if now, err := tx.Lookup(newest, path); err != nil {
+		return nil, err
+	} else if now.ID == v.ID {
+		return Of(tx, newest, path)
+	}
+	if id := tx.Value(versions, versionKey(path, v.ID)); id != nil {
+		return Load(tx, string(id))
+	}
+	for folder := range layout.FoldersAbove(path) {
+		for version, id := range tx.Scan(versions, gitstore.Key(folder, ""), "") {
+			r, err := Load(tx, string(id))
+			if err != nil {
+				return nil, err
+			}
+			// A rewritten history can have taken the tree with it.
+			if tree := gitstore.ID([]byte(version)); r.Folder && tx.Has(tree) {
+				if then, err := tx.Lookup(tree, path[len(folder)+1:]); err != nil || then.ID == v.ID {
+					return r, err
+				}
+			}
+		}
+	}
+	return nil, nil
+}
+
+// Set has the recalled files and folders of one tree, each with its recall's id. It is shared: never change one.
+type Set map[string]string
+
+// Of is the function Of, by id, for a path that the tree has. A folder may have its final slash.
+func (s Set) Of(path string) (id string) {
+	for end := len(path); len(s) > 0 && end > 0 && id == ""; end = strings.LastIndexByte(path[:end], '/') {
+		id = s[path[:end]]
+	}
+	return id
+}
+
+// setKey needs no repository: ids are unique, and the newest stands for all before it.
+type setKey struct {
+	tree   gitstore.ID
+	newest string
+}
+
+// In returns what is recalled of a tree, for a reader of many paths. It is worked out
+// once for each tree and each new recall.
+func In(tx *gitstore.Tx, tree gitstore.ID) (set Set, err error) {
+	key := setKey{tree, Newest(tx)}
+	if key.newest == "" {
+		return nil, nil
+	}
+	if known, ok := tx.Job().Cached(key); ok {
+		return known.(Set), nil
+	}
+	err = tx.Step(0, func() error {
+		set = Set{}
+		var bytes int64
+		for key, id := range tx.Scan(versions, "", "") {
+			path := key[:len(key)-len(tree)-1]
+			v, err := tx.Lookup(tree, path)
+			if err != nil {
+				return err
+			}
+			if string(v.ID[:]) == key[len(path)+1:] {
+				set[path], bytes = string(id), bytes+int64(100+len(key))
+			}
+		}
+		tx.Job().Cache(key, set, bytes)
+		return tx.Hold(bytes)
+	})
+	return set, err
+}
