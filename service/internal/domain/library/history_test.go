@@ -36,5 +36,6 @@ func TestAFoldersHistoryHasEachChangeBelowItOnce(t *testing.T) {
 	}
 	require.Equal(t, want, got)
 	// This agent has only the project docs.
-	st.Refused(library.History(t.Context(), d.Agent(st.Admin), "skills/kit/", api.Page{}))(t, projection.NotFound)
+	_, err := library.History(t.Context(), d.Agent(st.Admin), "skills/kit/", api.Page{})
+	require.Equal(t, projection.NotFound, projection.CodeOf(err))
 }
