@@ -21,8 +21,9 @@ const patience = 30 * time.Second
 // connection is the flags that say where the service is. A token is never the
 // value of a flag, where other users of the machine could read it.
 type connection struct {
-	url, caFile, tokenFile string
-	tenant, repository     string
+	url, caFile        string
+	tokenFiles         []string
+	tenant, repository string
 }
 
 func (c *connection) addAddressFlags(command *cobra.Command) {
@@ -32,33 +33,17 @@ func (c *connection) addAddressFlags(command *cobra.Command) {
 
 func (c *connection) addTenantFlags(command *cobra.Command) {
 	c.addAddressFlags(command)
-	command.Flags().StringVar(&c.tokenFile, "token-file", "", "read the token from `FILE` (default: the value of $ANTEROOM_TOKEN)")
+	command.Flags().StringArrayVar(&c.tokenFiles, "token-file", nil, "read tokens from `FILE`, one a line; repeat it for more (default: the value of $ANTEROOM_TOKEN)")
 	command.Flags().StringVar(&c.tenant, "tenant", "", "the tenant's `ID`, if the token reaches several")
 }
 
 // addFlags adds all that a command for teams needs.
 func (c *connection) addFlags(command *cobra.Command) {
 	c.addTenantFlags(command)
-	command.Flags().StringVar(&c.repository, "repository", "", "the repository's `ID`, if the token reaches several")
+	command.Flags().StringVar(&c.repository, "repository", "", "the repository's `ID`, if the tokens reach several")
 }
 
 func (a *app) address(c *connection) string { return cmp.Or(c.url, a.getenv("ANTEROOM_URL")) }
-
-func (a *app) token(c *connection) (string, error) {
-	if c.tokenFile != "" {
-		token, err := readSecret("--token-file", c.tokenFile)
-		if err != nil {
-			return "", misuse("%w", err).withNotice("No token can be read from the file of --token-file.")
-		}
-		return token, nil
-	}
-	if token := a.getenv("ANTEROOM_TOKEN"); token != "" {
-		return token, nil
-	}
-	return "", misuse("there is no token").
-		withHint(`Set ANTEROOM_TOKEN, or give --token-file. Make a token in the browser, or with "anteroom token".`).
-		withNotice("There is no token. Set ANTEROOM_TOKEN where your agent starts.")
-}
 
 // dial makes a client for an address that the user gave.
 func (a *app) dial(c *connection, address, token string) (*client.Client, error) {
@@ -91,41 +76,26 @@ type session struct {
 	me      api.Me
 }
 
-// open asks the service what the token reaches, and picks the repository.
+func (s *session) name() string { return s.Tenant + "/" + s.ID }
+
+// open asks the service what the tokens reach, and picks the repository.
 func (a *app) open(ctx context.Context, c *connection) (*session, error) {
-	token, err := a.token(c)
+	keys, err := a.keyring(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{}
-	if s.service, err = a.dial(c, a.address(c), token); err != nil {
-		return nil, err
+	switch sessions, failures := keys.reach(c), keys.failures(); {
+	case len(sessions) == 0:
+		return nil, keys.unreached()
+	case len(sessions) > 1 && len(keys) > 1:
+		return nil, misuse("the tokens reach several repositories; choose one:").withDetails(choicesOf(sessions)...)
+	case len(sessions) > 1:
+		return nil, misuse("the token reaches several repositories; choose one:").withDetails(choicesOf(sessions)...)
+	case failures != nil && c.repository == "":
+		return nil, failures[0] // it may be the one that was meant
+	default:
+		return sessions[0], nil
 	}
-	if s.me, err = s.service.Me(ctx); err != nil {
-		return nil, err
-	}
-	var all, matching []string
-	for _, tenant := range s.me.Tenants {
-		for _, id := range tenant.Repositories {
-			choice := "--tenant " + tenant.ID + " --repository " + id
-			all = append(all, choice)
-			if cmp.Or(c.tenant, tenant.ID) == tenant.ID && cmp.Or(c.repository, id) == id {
-				matching = append(matching, choice)
-				s.Repository = s.service.Repository(tenant.ID, id)
-			}
-		}
-	}
-	switch {
-	case len(all) == 0:
-		return nil, failed("%s is not a member of any tenant with a repository", s.me.Subject).
-			withHint(`A tenant's admin adds members on the Members page, or with "anteroom members add".`)
-	case len(matching) == 0:
-		return nil, failed("the token does not reach that repository; it reaches:").withDetails(all...).
-			withNotice("The token is for another repository.")
-	case len(matching) > 1:
-		return nil, misuse("the token reaches several repositories; choose one:").withDetails(matching...)
-	}
-	return s, nil
 }
 
 // knows reports whether a revision is in the accepted history.
@@ -143,9 +113,6 @@ func (s *session) fetch(ctx context.Context, path, revision string) ([]byte, err
 	return document.Content, err
 }
 
-func (s *session) source() checkout.Source {
-	outline := func(ctx context.Context, revision string, projects ...string) (api.InstallOutline, error) {
-		return s.InstallOutline(ctx, client.InstallQuery{Revision: revision, Projects: projects})
-	}
-	return checkout.Source{Tenant: s.Tenant, Repository: s.ID, Outline: outline, Parts: s.InstallParts, Download: s.Download, Knows: s.knows}
+func (s *session) forSync() checkout.Service {
+	return checkout.Service{Tenant: s.Tenant, Repository: s.ID, Outline: s.InstallOutline, Parts: s.InstallParts, Download: s.Download, Knows: s.knows}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,13 +50,14 @@ type sessionStart struct {
 }
 
 func (a *app) hookCommand() *cobra.Command {
-	var r hookRequest
+	r := hookRequest{syncRequest: syncRequest{isHook: true}}
 	command := &cobra.Command{
 		Use:   "hook",
 		Short: "Sync from a coding agent's start-up hook",
 		Long: `Syncs a folder that has anteroom.lock, ends within two seconds, and exits 0
 whatever the service does. What it has no time for, the next one finishes. Without
-a lock it does nothing, unless --project, --dir or --docs asks for a first sync.
+a lock it does nothing, unless --project, --only, --dir or --docs asks for a first
+sync. It adds no source to a lock, unless --repository names one.
 
 It is silent when all is well, and for the first hour that the service is away.
 Otherwise it prints JSON that the agent's client shows to you. After changing a
@@ -70,7 +72,9 @@ no prompt, command or local path, and starts nothing.`,
 		Run: func(command *cobra.Command, _ []string) {
 			a.started = true
 			if err := a.hook(command.Context(), &r); r.verbose {
-				a.finish(command, err)
+				for _, trouble := range troublesIn(err) {
+					a.finish(command, trouble)
+				}
 			}
 		},
 	}
@@ -89,7 +93,7 @@ func (a *app) hook(ctx context.Context, r *hookRequest) error {
 	}
 	// A hook in a person's own settings runs in every folder that they open.
 	_, err = os.Lstat(filepath.Join(dir, checkout.LockName))
-	if err != nil && !slices.ContainsFunc([]string{"project", "dir", "docs"}, r.changed) {
+	if err != nil && !slices.ContainsFunc([]string{"project", "only", "dir", "docs"}, r.changed) {
 		return failed("there is no %s here, so nothing was done", checkout.LockName).withHint(`"anteroom sync" writes it.`)
 	}
 	var skillsChanged atomic.Bool
@@ -137,17 +141,32 @@ func (a *app) syncForHook(ctx context.Context, r *syncRequest, changed func(targ
 	if err != nil {
 		return err
 	}
-	if drift := result.driftError(r); drift != nil {
+	var troubles []error
+	if len(result.Notes) > 0 {
+		troubles = append(troubles, failed("the lock's merge conflict is mended, but:").withDetails(result.Notes...).
+			withNotice("A merge conflict in "+checkout.LockName+" was mended, but not all of both sides could be kept, such as two different pins. Look at it before you commit it."))
+	}
+	for _, source := range result.with(sourceFailed) {
+		troubles = append(troubles, fmt.Errorf("%s: %w", source.name, source.err))
+	}
+	if unreached := result.with(sourceUnreached); len(unreached) > 0 {
+		troubles = append(troubles, failed("no token reaches %s", unreached[0].name).
+			withNotice("No token reaches "+count(len(unreached), "source")+" of "+checkout.LockName+", so neither an update nor a recall can arrive from there."))
+	}
+	if drift := result.filesError(r); drift != nil {
 		var details []string
 		for _, step := range result.Changes {
 			if step.Reason != "" {
 				details = append(details, step.Target+": "+step.Reason)
 			}
 		}
-		return drift.withDetails(details...).withNotice(filesInTheWay(result.Changes, r.frozen))
+		troubles = append(troubles, drift.withDetails(details...).withNotice(filesInTheWay(result.Changes, r.frozen)))
 	}
 	if result.Stale {
-		return errStale
+		troubles = append(troubles, errStale)
 	}
-	return nil
+	if troubles == nil {
+		return nil
+	}
+	return hookTroubles(troubles)
 }

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -32,6 +33,32 @@ func notice(dir string, err error) string {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return ""
 	}
+	var causes []string
+	for _, trouble := range troublesIn(err) {
+		if cause := causeToTell(dir, trouble); cause != "" && !slices.Contains(causes, cause) {
+			causes = append(causes, cause)
+		}
+	}
+	if causes == nil {
+		return ""
+	}
+	return "Anteroom: the documents and skills here may be out of date. " + strings.Join(causes, " ") + ` For details, run "anteroom sync".`
+}
+
+// hookTroubles are all that went wrong in a sync that came to its end. One that may pass hides no other.
+type hookTroubles []error
+
+func (t hookTroubles) Error() string   { return errors.Join(t...).Error() }
+func (t hookTroubles) Unwrap() []error { return t }
+
+func troublesIn(err error) []error {
+	if troubles, ok := errors.AsType[hookTroubles](err); ok {
+		return troubles
+	}
+	return []error{err}
+}
+
+func causeToTell(dir string, err error) string {
 	cause, passing := causeOf(err)
 	if passing {
 		// If the time cannot be kept, silence could last for ever.
@@ -41,7 +68,7 @@ func notice(dir string, err error) string {
 			cause += " No hook has succeeded since " + since.Format("2 January 2006, 15:04") + "."
 		}
 	}
-	return "Anteroom: the documents and skills here may be out of date. " + cause + ` For details, run "anteroom sync".`
+	return cause
 }
 
 func noteOutage(dir string) (time.Time, error) {
@@ -72,7 +99,7 @@ func causeOf(err error) (cause string, passing bool) {
 		return f.notice, false
 	}
 	if record, ok := errors.AsType[*checkout.RecordError](err); ok {
-		return record.Name + " is damaged, holds a merge conflict or is from a newer release.", false
+		return record.Name + " is damaged, or is from a newer release.", false
 	}
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
 		switch known := problemNotices[problem.Code]; {

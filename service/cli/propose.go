@@ -75,15 +75,18 @@ func (a *app) propose(ctx context.Context, r *proposeRequest, paths []string) er
 		return err
 	}
 	defer folder.Close()
-	if lock != nil {
-		r.tenant, r.repository = cmp.Or(r.tenant, lock.Tenant), cmp.Or(r.repository, lock.Repository)
+	if lock != nil && len(lock.Sources) == 1 {
+		r.tenant, r.repository = cmp.Or(r.tenant, lock.Sources[0].Tenant), cmp.Or(r.repository, lock.Sources[0].Repository)
 	}
 	s, err := a.open(ctx, &r.connection)
 	if err != nil {
 		return err
 	}
-	if err := s.mustMatch(lock); err != nil {
-		return err
+	var source *checkout.Source
+	if lock != nil {
+		if source, err = s.sourceIn(ctx, folder, lock); err != nil {
+			return err
+		}
 	}
 	var earlier api.Proposal
 	if r.update != "" {
@@ -109,7 +112,7 @@ func (a *app) propose(ctx context.Context, r *proposeRequest, paths []string) er
 	finder := &proposer{app: a, proposeRequest: r, session: s, folder: folder, earlier: earlier}
 	var edits checkout.Edits
 	if lock != nil {
-		edits, err = finder.syncedEdits(ctx, lock)
+		edits, err = finder.syncedEdits(ctx, source)
 	} else {
 		edits, err = finder.differences(ctx)
 	}

@@ -149,7 +149,7 @@ func (p *proposer) differences(ctx context.Context) (checkout.Edits, error) {
 }
 
 // syncedEdits finds the edits of one project in a synced folder, and sets Project and Base.
-func (p *proposer) syncedEdits(ctx context.Context, lock *checkout.Lock) (checkout.Edits, error) {
+func (p *proposer) syncedEdits(ctx context.Context, lock *checkout.Source) (checkout.Edits, error) {
 	projects, scopes, err := p.session.projects(ctx)
 	if err != nil {
 		return checkout.Edits{}, err
@@ -200,12 +200,12 @@ func (p *proposer) syncedEdits(ctx context.Context, lock *checkout.Lock) (checko
 }
 
 // traceAgain compares every synced file with what the service has, in place of what was synced.
-func (p *proposer) traceAgain(ctx context.Context, lock *checkout.Lock) (checkout.Trace, error) {
+func (p *proposer) traceAgain(ctx context.Context, lock *checkout.Source) (checkout.Trace, error) {
 	plan, err := p.session.InstallAt(ctx, p.Base, lock.Projects...)
 	if err != nil {
 		return checkout.Trace{}, err
 	}
-	now, _, err := checkout.NewLock(lock.Tenant, lock.Repository, lock.Choices, plan)
+	now, _, err := checkout.NewSource(lock.Tenant, lock.Repository, lock.Choices, plan)
 	if err != nil {
 		return checkout.Trace{}, err
 	}

@@ -1,13 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,21 +19,12 @@ import (
 type syncRequest struct {
 	connection
 	checkout.Choices
-	dir                   string
-	frozen, check, goBack bool
+	dir, revision, remove         string
+	frozen, check, goBack, latest bool
+	// isHook is set where nobody has just asked for the sync.
+	isHook bool
 	// changed reports whether a flag was given.
 	changed func(flag string) bool
-}
-
-type syncResult struct {
-	// The revision is empty if the service was not asked.
-	api.Snapshot
-	Projects []string        `json:"projects"`
-	Files    int             `json:"files"`
-	Changes  []checkout.Step `json:"changes"`
-	Skipped  []api.Skipped   `json:"skipped"`
-	// LockChanged is set if the lock was rewritten or, under --check, would be.
-	LockChanged bool `json:"lock_changed"`
 }
 
 func (r *syncRequest) addFlags(command *cobra.Command) {
@@ -43,6 +33,7 @@ func (r *syncRequest) addFlags(command *cobra.Command) {
 	r.changed = flags.Changed
 	flags.StringVar(&r.dir, "dir", "", "the `DIR` to install in (default: the synced folder that you are in, or this one)")
 	flags.StringSliceVar(&r.Projects, "project", nil, "the project's `ID`; repeat it for more (default: the lock's, or the token's)")
+	flags.StringSliceVar(&r.Only, "only", nil, "install no skill but `SKILL`; repeat it for more; the lock remembers it, until --only=")
 	flags.StringVar(&r.Docs, "docs", "", "put documents below `FOLDER`; the lock remembers it")
 	flags.StringArrayVar(&r.Skip, "skip", nil, "leave out the file or folder at `PATH`; the lock remembers it")
 	flags.BoolVar(&r.frozen, "frozen", false, "install exactly what the lock says, if its revision holds that")
@@ -57,12 +48,17 @@ func (a *app) syncCommand() *cobra.Command {
 instructions at their targets, and documents at their paths. It needs an agent
 token, and writes anteroom.lock, which you can commit.
 
+One folder can have several sources: a sync with another repository's token, or
+with --repository, adds one. Give a token for each, in ANTEROOM_TOKEN or in files.
+
 It never replaces or deletes a file that it did not write, or that was edited
 since. Send such edits back with "anteroom propose".
 
 If the service no longer has the revision that the files came from, as after a
 restore from an older backup, it changes nothing without --go-back.`,
 		Example: `  anteroom sync --project docs --dir .
+  anteroom sync --repository skills --only pdf --only docx
+  anteroom sync --revision 3f2a9c1d07be
   anteroom sync --frozen
   anteroom sync --check`,
 		Args: cobra.NoArgs,
@@ -86,6 +82,9 @@ restore from an older backup, it changes nothing without --go-back.`,
 	r.addFlags(command)
 	command.Flags().BoolVar(&r.check, "check", false, "write nothing, and exit 1 on drift; with --frozen, compare with the lock alone")
 	command.Flags().BoolVar(&r.goBack, "go-back", false, "replace files that came from a revision which the service no longer has")
+	command.Flags().StringVar(&r.revision, "revision", "", "pin the source to the accepted revision `REV`, or the one that starts so")
+	command.Flags().BoolVar(&r.latest, "latest", false, "lift the source's pin")
+	command.Flags().StringVar(&r.remove, "remove", "", "take the source `REPOSITORY` out, with its unedited files; it needs no token")
 	return command
 }
 
@@ -100,6 +99,9 @@ func folderOf(dir string) (string, error) {
 
 // sync runs a request, of which the caller has set what it wants to be told.
 func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request) (*syncResult, error) {
+	if err := r.checkFlags(); err != nil {
+		return nil, err
+	}
 	dir, err := folderOf(r.dir)
 	if err != nil {
 		return nil, err
@@ -117,20 +119,27 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	choices, err := r.choose(old)
+	switch {
+	case r.changed("remove"):
+		return r.removeSource(ctx, folder, old)
+	case r.frozen && old == nil:
+		return nil, errNoLockToFreeze()
+	case (r.frozen || r.check) && old.Unmerged() != nil:
+		return nil, explainRefusal(old.Unmerged())
+	case r.frozen && r.check:
+		return r.compareWithLock(ctx, folder, old)
+	}
+	keys, err := a.agentKeyring(ctx, &r.connection)
 	if err != nil {
 		return nil, err
 	}
-	if r.frozen && r.check {
-		return r.compareWithLock(ctx, folder)
-	}
-	s, err := a.openForSync(ctx, r, old)
+	sessions, err := r.sessionsFor(old, keys)
 	if err != nil {
 		return nil, err
 	}
-	if old == nil && !r.check {
+	if old == nil && !r.check && len(sessions) == 1 {
 		// A wrong project or token must leave no folder behind.
-		if err := s.mustRead(ctx, choices.Projects); err != nil {
+		if err := sessions[0].mustRead(ctx, r.Projects); err != nil {
 			return nil, err
 		}
 	}
@@ -148,119 +157,62 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 	}
 
 	request.Frozen, request.GoBack, request.Program = r.frozen, r.goBack, a.version+" "+a.revision
-	request.Choose = func(old *checkout.Lock) (checkout.Choices, error) {
-		if err := s.mustMatch(old); err != nil {
-			return checkout.Choices{}, err
-		}
-		return r.choose(old)
-	}
+	request.Migrate = !r.frozen && !r.check && !r.isHook
+	request.Choose = func(old *checkout.Lock) ([]checkout.Order, error) { return r.orders(old, keys) }
 	run := folder.Sync
 	if r.check {
 		run = folder.Check
 	}
-	out, err := run(ctx, request, s.source())
+	out, err := run(ctx, request)
 	if err != nil {
 		return nil, explainRefusal(err)
 	}
-	if !r.check && !out.Stale {
+	result := r.resultOf(out, keys)
+	if !r.check && !result.Stale && len(result.with(sourceFailed)) == 0 {
 		err = folder.EndOutage()
 	}
-	return resultOf(out), err
-}
-
-func resultOf(out checkout.Outcome) *syncResult {
-	return &syncResult{out.Snapshot, out.Projects, out.Files, out.Steps, append([]api.Skipped{}, out.Skipped...), out.LockChanged}
+	return result, err
 }
 
 // compareWithLock names no revision: only the service knows what the lock's holds.
-func (r *syncRequest) compareWithLock(ctx context.Context, folder *checkout.Folder) (*syncResult, error) {
-	if r.goBack {
-		return nil, misuse("--frozen --check asks no service, so --go-back does not apply")
+func (r *syncRequest) compareWithLock(ctx context.Context, folder *checkout.Folder, lock *checkout.Lock) (*syncResult, error) {
+	var choices []string
+	for _, source := range r.meant(lock) {
+		choices = append(choices, choiceOf(source.Tenant, source.Repository))
 	}
-	out, err := folder.Drift(ctx)
-	return resultOf(out), err
-}
-
-// explainRefusal adds the next step to a refusal of the lock or of going back.
-func explainRefusal(err error) error {
-	if lost, ok := errors.AsType[*checkout.LostRevisionError](err); ok {
-		return failed("%w", lost).withDetails(firstFew(lost.Differences)...).
-			withHint(`Nothing was changed, as these files may be the last copies. To propose them again: "anteroom propose --again -m TITLE". ` +
-				`To give them up for what the service has: "anteroom sync --go-back".`).
-			withNotice(`The service no longer has the revision that these files came from, so they were kept. ` +
-				`Propose them with "anteroom propose --again -m TITLE", or give them up with "anteroom sync --go-back".`)
-	}
-	if untrue, ok := errors.AsType[*checkout.UntrueLockError](err); ok {
-		return failed("%w", untrue).withDetails(firstFew(untrue.Differences)...).
-			withHint(`The lock was edited or merged, or the projects cover other paths now. Take it from Git again, or let "anteroom sync" write a new one.`).
-			withNotice(checkout.LockName + " does not say what its revision holds.")
-	}
-	return err
-}
-
-// firstFew cuts a list of details short.
-func firstFew(lines []string) []string {
-	const most = 20
-	if len(lines) <= most {
-		return lines
-	}
-	return append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
-}
-
-// choose overrides the lock's choices with the flags that were given.
-func (r *syncRequest) choose(old *checkout.Lock) (choices checkout.Choices, err error) {
-	if old != nil {
-		choices = old.Choices
-	} else if r.frozen {
-		return choices, failed("--frozen needs %s, and there is none", checkout.LockName).withHint(`"anteroom sync" writes it.`).
-			withNotice("The hook has --frozen, and there is no " + checkout.LockName + ".")
-	}
-	if r.changed("project") {
-		choices.Projects = r.Projects
-	}
-	if r.changed("docs") {
-		if choices.Docs, err = checkout.CleanPath(r.Docs); err != nil {
-			return choices, misuse("--docs: %w", err)
-		}
-	}
-	if r.changed("skip") {
-		choices.Skip = nil
-		for _, typed := range r.Skip {
-			place, err := checkout.CleanPath(typed)
-			if err != nil {
-				return choices, misuse("--skip: %w", err)
-			}
-			if place != "" { // so that --skip= forgets the list
-				choices.Skip = append(choices.Skip, place)
-			}
-		}
-	}
-	if r.frozen && !choices.Equal(old.Choices) {
-		return choices, misuse("--frozen installs what the lock says, and --project, --docs or --skip says otherwise")
-	}
-	return choices, nil
-}
-
-func (a *app) openForSync(ctx context.Context, r *syncRequest, old *checkout.Lock) (*session, error) {
-	s, err := a.open(ctx, &r.connection)
-	switch {
-	case err != nil:
+	if choices == nil {
+		return nil, failed("%s has no such source", checkout.LockName)
+	} else if err := r.needOne(choices); err != nil {
 		return nil, err
-	case !s.me.Agent:
-		return nil, failed("this is a person's token, which can accept changes, so it must stay away from agents").
-			withHint(`Make an agent token in the browser, or with "anteroom token --kind agent".`).
-			withNotice("The token is a person's, which must stay away from agents. Make an agent token on the Access page.")
+	} else if _, err := r.choose(r.meant(lock)[0]); err != nil {
+		return nil, err
 	}
-	return s, s.mustMatch(old)
+	out, err := folder.Drift(ctx, func(source *checkout.Source) bool { return r.allows(source.Tenant, source.Repository) })
+	return r.resultOf(out, nil), explainRefusal(err)
 }
 
-// mustMatch refuses a folder that was synced from another repository.
-func (s *session) mustMatch(lock *checkout.Lock) error {
-	if lock == nil || lock.Tenant == s.Tenant && lock.Repository == s.ID {
-		return nil
+func (r *syncRequest) removeSource(ctx context.Context, folder *checkout.Folder, lock *checkout.Lock) (*syncResult, error) {
+	name, err := r.sourceToRemove(lock)
+	if err != nil {
+		return nil, err
 	}
-	return failed("this folder is synced from %s/%s, and the token is for %s/%s", lock.Tenant, lock.Repository, s.Tenant, s.ID).
-		withHint("Use that repository's token, or another --dir.").withNotice("The token is for another repository than " + checkout.LockName + ".")
+	out, err := folder.Sync(ctx, checkout.Request{Remove: name, Choose: func(*checkout.Lock) ([]checkout.Order, error) { return nil, nil }})
+	result := r.resultOf(out, nil)
+	result.Removed = name
+	return result, err
+}
+
+// sourceIn returns the lock's source for a session's repository, with its files.
+func (s *session) sourceIn(ctx context.Context, folder *checkout.Folder, lock *checkout.Lock) (*checkout.Source, error) {
+	if source := lock.Source(s.name()); source != nil {
+		return folder.Resolve(ctx, source, s.forSync())
+	}
+	var names []string
+	for _, source := range lock.Sources {
+		names = append(names, source.Name())
+	}
+	return nil, failed("this folder is synced from %s, and the token is for %s", strings.Join(names, ", "), s.name()).
+		withHint("Use that repository's token, or another --dir.")
 }
 
 // mustRead fails unless the token can read each project or, if none is named, anything.
@@ -272,57 +224,6 @@ func (s *session) mustRead(ctx context.Context, projects []string) error {
 		if _, err := s.Files(ctx, client.FileFilter{Project: project}, api.Page{Limit: 1}); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (a *app) printSync(r *syncRequest, result *syncResult) {
-	a.warnIfStale(result.Snapshot)
-	for _, skipped := range result.Skipped {
-		a.warnf("skipped %s: %s", skipped.Path, skipped.Reason)
-	}
-	// There can be a line for each of many thousand files.
-	stdout, lines := a.stdout, bufio.NewWriter(a.stdout)
-	a.stdout = lines
-	defer func() { a.stdout, _ = stdout, lines.Flush() }()
-	pending := map[checkout.Action]string{checkout.Added: "missing", checkout.Updated: "outdated", checkout.Removed: "obsolete"}
-	for _, step := range result.Changes {
-		word := string(step.Action)
-		if r.check && pending[step.Action] != "" {
-			word = pending[step.Action]
-		}
-		if step.Reason == "" {
-			a.printf("%-8s  %s\n", word, step.Target)
-		} else {
-			a.printf("%-8s  %s: %s\n", word, step.Target, step.Reason)
-		}
-	}
-	switch {
-	case result.driftError(r) != nil:
-	case result.Revision == "":
-		a.printf("The folder is as %s says: %s. The lock itself was not checked with the service.\n", checkout.LockName, count(result.Files, "file"))
-	default:
-		a.printf("Up to date: %s at %s.\n", count(result.Files, "file"), short(result.Revision))
-	}
-}
-
-// driftError fails unless the folder is now what was asked for.
-func (result *syncResult) driftError(r *syncRequest) *exitError {
-	has := func(action checkout.Action) bool {
-		return slices.ContainsFunc(result.Changes, func(step checkout.Step) bool { return step.Action == action })
-	}
-	const hint = `Send an edit back with "anteroom propose". To take the accepted file, move yours away and sync again; to keep yours, give --skip PATH.`
-	switch {
-	case r.check && r.frozen && len(result.Changes) > 0:
-		return failed("the folder has drifted from what the lock says")
-	case r.check && len(result.Changes) > 0:
-		return failed("the folder has drifted from what was accepted")
-	case r.check && result.LockChanged:
-		return failed("%s is behind what was accepted", checkout.LockName).withHint(`Run "anteroom sync".`)
-	case has(checkout.Blocked):
-		return failed("some files were left as they are").withHint(hint)
-	case r.frozen && has(checkout.Edited):
-		return failed("some files were edited, so the folder is not what the lock says").withHint(hint)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ package checkout
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,7 @@ import (
 	"pgregory.net/rapid"
 
 	"anteroom/service/api"
+	"anteroom/service/client"
 )
 
 type fataler interface {
@@ -57,13 +59,14 @@ func (a accepted) plan() api.Install {
 	return plan
 }
 
-func (a accepted) lock() *Lock {
-	lock, _, err := NewLock("acme", "handbook", Choices{}, a.plan())
+func (a accepted) lock() *Source {
+	lock, _, err := NewSource("acme", "handbook", Choices{}, a.plan())
 	return must(lock, err)
 }
 
 // service has accepted some revisions, oldest first.
 type service struct {
+	name                  string
 	revisions             []accepted
 	fetched, partsFetched atomic.Int32
 	parts                 sync.Map
@@ -73,13 +76,17 @@ type service struct {
 
 func serving(revisions ...accepted) *service { return &service{revisions: revisions} }
 
-func (s *service) source() Source {
-	return Source{
-		Tenant: "acme", Repository: "handbook",
+func (s *service) source() Service {
+	return Service{
+		Tenant: "acme", Repository: cmp.Or(s.name, "handbook"),
 		// Each file is a part.
-		Outline: func(_ context.Context, revision string, _ ...string) (api.InstallOutline, error) {
-			plan := must(s.find(revision)).plan()
-			outline := api.InstallOutline{Snapshot: plan.Snapshot, Projects: plan.Projects}
+		Outline: func(_ context.Context, query client.InstallQuery) (api.InstallOutline, error) {
+			a, err := s.find(query.Revision)
+			if err != nil {
+				return api.InstallOutline{}, err
+			}
+			plan := a.plan()
+			outline := api.InstallOutline{Snapshot: plan.Snapshot, Projects: plan.Projects, Plan: hashOf(fmt.Append(nil, a))}
 			for _, file := range plan.Files {
 				part := must(json.Marshal(api.InstallPart{Files: []api.InstallFile{file}}))
 				s.parts.Store(hashOf(part), part)
@@ -136,13 +143,32 @@ func (s *service) find(revision string) (accepted, error) {
 	return nil, fmt.Errorf("%s was never accepted", revision)
 }
 
+// flags are a sync's, but for its services.
+type flags struct {
+	Request
+	skip []string
+}
+
 // usual is a sync without flags.
-var usual = Request{Choose: func(old *Lock) (Choices, error) {
-	if old == nil {
-		return Choices{}, nil
+var usual = flags{}
+
+// from syncs each service with the choices that the lock has for it.
+func (f flags) from(services ...Service) Request {
+	f.Choose = func(old *Lock) (orders []Order, _ error) {
+		for _, service := range services {
+			order := Order{Service: service}
+			if source := old.Source(service.Tenant + "/" + service.Repository); source != nil {
+				order.Choices, order.Pin = source.Choices, source.Pin()
+			}
+			if f.skip != nil {
+				order.Skip = f.skip
+			}
+			orders = append(orders, order)
+		}
+		return orders, nil
 	}
-	return old.Choices, nil
-}}
+	return f.Request
+}
 
 type place struct {
 	*Folder
@@ -176,10 +202,14 @@ func (p place) files() accepted {
 // sync installs the last of some revisions.
 func (p place) sync(t fataler, revisions ...accepted) string {
 	t.Helper()
-	out, err := p.Sync(context.Background(), usual, serving(revisions...).source())
+	out, err := p.Sync(context.Background(), usual.from(serving(revisions...).source()))
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
+	return said(out)
+}
+
+func said(out Outcome) string {
 	var words []string
 	for _, step := range out.Steps {
 		words = append(words, string(step.Action)+" "+step.Target)
@@ -192,7 +222,7 @@ func TestOnlyWhatChangedIsFetched(t *testing.T) {
 	first, next := accepted{"a.md": "1", "b.md": "2", "c.md": "3"}, accepted{"a.md": "1", "b.md": "new", "copy.md": "new"}
 	p.sync(t, first)
 	s := serving(first, next)
-	must(p.Sync(t.Context(), usual, s.source()))
+	must(p.Sync(t.Context(), usual.from(s.source())))
 	if s.fetched.Load() != 1 || !maps.Equal(p.files(), next) {
 		t.Errorf("%d fetches gave %v", s.fetched.Load(), p.files())
 	}
@@ -205,7 +235,7 @@ func TestALockAsPeopleSaveIt(t *testing.T) {
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	for _, saved := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, utf16} {
 		p.write(LockName, must(saved.NewEncoder().String(text)))
-		require.True(t, a.lock().Equal(must(p.Lock())), saved)
+		require.True(t, a.lock().Equal(must(p.Lock()).Sources[0]), saved)
 	}
 
 	// The JSON decoder alone would take this for another file's name.
@@ -230,18 +260,18 @@ func TestAFileMayBecomeAFolderAndBack(t *testing.T) {
 
 func TestUnsafePlansAreRefusedWhole(t *testing.T) {
 	for _, target := range []string{"../x.md", "/tmp/x.md", ".git/hooks/pre-commit", "a/.GIT/config", `a\..\x`, "a//b", "--output=x", "", ".github/workflows/x.yml"} {
-		if _, _, err := NewLock("acme", "handbook", Choices{}, accepted{"ok.md": "1", target: "2"}.plan()); err == nil {
+		if _, _, err := NewSource("acme", "handbook", Choices{}, accepted{"ok.md": "1", target: "2"}.plan()); err == nil {
 			t.Errorf("%q was taken", target)
 		}
 	}
 	for _, kind := range []string{api.InstallSkill, api.InstallInstruction, "other"} {
 		plan := accepted{".claude/settings.json": "{}"}.plan()
 		plan.Files[0].Kind = kind
-		if _, _, err := NewLock("acme", "handbook", Choices{}, plan); err == nil {
+		if _, _, err := NewSource("acme", "handbook", Choices{}, plan); err == nil {
 			t.Errorf("a tool's settings were taken as a %s", kind)
 		}
 	}
-	lock, skipped, err := NewLock("acme", "handbook", Choices{}, accepted{"ok.md": "1", ".envrc": "2", LockName: "3", ".anteroom/state.json": "4"}.plan())
+	lock, skipped, err := NewSource("acme", "handbook", Choices{}, accepted{"ok.md": "1", ".envrc": "2", LockName: "3", ".anteroom/state.json": "4"}.plan())
 	if err != nil || len(lock.Files) != 1 || len(skipped) != 3 {
 		t.Errorf("%+v, skipping %+v: %v", lock, skipped, err)
 	}
@@ -268,7 +298,7 @@ func TestContentMustMatchItsHash(t *testing.T) {
 	source.Download = func(_ context.Context, _ string, _ api.Download, receive func(int, io.Reader) error) error {
 		return receive(0, strings.NewReader("something else"))
 	}
-	_, err := p.Sync(t.Context(), usual, source)
+	_, err := p.Sync(t.Context(), usual.from(source))
 	if err == nil || len(p.files()) != 0 {
 		t.Errorf("%v, %v", err, p.files())
 	}
@@ -290,7 +320,7 @@ func TestNoSymlinkIsFollowed(t *testing.T) {
 			must(0, os.MkdirAll(filepath.Dir(at), 0o777))
 			must(0, os.Symlink(must(filepath.Rel(filepath.Dir(at), target)), at))
 			a := accepted{"docs/a.md": "new"}
-			out, err := p.Sync(t.Context(), usual, serving(a).source())
+			out, err := p.Sync(t.Context(), usual.from(serving(a).source()))
 			if said := fmt.Sprint(out.Steps, err); !strings.Contains(said, "symlink") {
 				t.Errorf("%s: %s", link, said)
 			}
@@ -306,7 +336,7 @@ func TestSyncsAtOnceAgree(t *testing.T) {
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
-			out, err := p.Sync(t.Context(), usual, serving(a).source())
+			out, err := p.Sync(t.Context(), usual.from(serving(a).source()))
 			if err != nil || slices.ContainsFunc(out.Steps, func(s Step) bool { return s.Action == Blocked }) {
 				t.Error(out.Steps, err)
 			}
@@ -347,7 +377,7 @@ func TestNoEditIsEverLost(outer *testing.T) {
 			}
 			ctx := fuse{context.Background(), new(atomic.Int32)}
 			ctx.left.Store(rapid.Int32Range(0, 24).Draw(t, "fuse"))
-			if _, err := p.Sync(ctx, usual, serving(revisions...).source()); err != nil && !errors.Is(err, context.Canceled) {
+			if _, err := p.Sync(ctx, usual.from(serving(revisions...).source())); err != nil && !errors.Is(err, context.Canceled) {
 				t.Fatalf("%v", err)
 			}
 		}
@@ -364,7 +394,7 @@ func FuzzLock(f *testing.F) {
 		f.Add(target, "")
 	}
 	f.Fuzz(func(t *testing.T, target, docs string) {
-		lock, _, err := NewLock("acme", "handbook", Choices{Docs: docs}, accepted{target: "x"}.plan())
+		lock, _, err := NewSource("acme", "handbook", Choices{Docs: docs}, accepted{target: "x"}.plan())
 		if err != nil {
 			return
 		}

@@ -28,7 +28,7 @@ func (s *Step) writes() bool { return s.Action == Added || s.Action == Updated }
 
 // stage leaves in the downloads exactly the files that the steps write, checked and
 // flushed. Unflushed, a power cut could empty one, which would pass for an edit.
-func (r *run) stage(ctx context.Context, steps []Step, revision string) error {
+func (r *run) stage(ctx context.Context, steps []Step) error {
 	var wanted []*Step
 	for i := range steps {
 		if steps[i].writes() {
@@ -38,7 +38,7 @@ func (r *run) stage(ctx context.Context, steps []Step, revision string) error {
 	flush := r.startFlushing(ctx, len(wanted))
 	missing, err := r.reuse(ctx, wanted, flush.queue)
 	if err == nil {
-		err = r.download(ctx, missing, revision, flush.queue)
+		err = r.downloadAll(ctx, missing, flush.queue)
 	}
 	flushed, flushErr := flush.finish()
 	for _, file := range flushed {
@@ -127,7 +127,7 @@ type blob struct {
 }
 
 // download fetches each needed blob once, and writes it for each of its steps.
-func (r *run) download(ctx context.Context, steps []*Step, revision string, flush chan<- sighting) error {
+func (r *run) download(ctx context.Context, steps []*Step, from *feed, flush chan<- sighting) error {
 	var blobs []*blob
 	byID := map[string]*blob{}
 	for _, step := range steps {
@@ -148,7 +148,7 @@ func (r *run) download(ctx context.Context, steps []*Step, revision string, flus
 	group.Go(func() error {
 		defer close(arrived)
 		done := 0
-		return r.fetch(ctx, blobs, revision, func(b *blob) error {
+		return r.fetch(ctx, blobs, from, func(b *blob) error {
 			select {
 			case arrived <- b:
 				done++
@@ -166,7 +166,8 @@ var errBadStart = errors.New("the saved start of a file is not its own")
 
 // fetch delivers each blob with its verified content. It saves the start of one that
 // is cut short, so that a file of any size arrives in the end.
-func (r *run) fetch(ctx context.Context, blobs []*blob, revision string, deliver func(*blob) error) error {
+func (r *run) fetch(ctx context.Context, blobs []*blob, from *feed, deliver func(*blob) error) error {
+	revision := from.next.Revision
 	saved, _ := r.content(partialName, maxRecordBytes) // without it the file starts anew
 	id, start, _ := bytes.Cut(saved, []byte("\n"))
 	if at := slices.IndexFunc(blobs, func(b *blob) bool { return b.Blob == string(id) }); at >= 0 {
@@ -197,10 +198,10 @@ func (r *run) fetch(ctx context.Context, blobs []*blob, revision string, deliver
 		}
 		return fmt.Errorf("%s: its content at revision %s does not have the hash %s", b.Path, revision, b.Blob)
 	}
-	err := r.source.Download(ctx, revision, api.Download{Paths: paths, Offset: int64(len(start))}, receive)
+	err := from.Download(ctx, revision, api.Download{Paths: paths, Offset: int64(len(start))}, receive)
 	if errors.Is(err, errBadStart) {
 		start = nil
-		err = r.source.Download(ctx, revision, api.Download{Paths: paths}, receive)
+		err = from.Download(ctx, revision, api.Download{Paths: paths}, receive)
 	}
 	return err
 }

@@ -21,7 +21,7 @@ func TestSyncsThatAreCutShortFinishTogether(t *testing.T) {
 	s := serving(a)
 	for range 30 {
 		s.allowance = new(allowance)
-		_, err := p.Sync(t.Context(), usual, s.source())
+		_, err := p.Sync(t.Context(), usual.from(s.source()))
 		if err == nil {
 			require.Equal(t, a, p.files())
 			require.NoFileExists(t, p.path(partialName))
@@ -42,7 +42,7 @@ func TestOnlySoundAndWantedDownloadsAreUsed(t *testing.T) {
 	}
 	must(0, os.Symlink("unwanted.sh", p.path(staged("d/link.md"))))
 	must(0, os.Chmod(p.path(staged("d/mode.md")), 0o755))
-	must(p.Sync(t.Context(), usual, s.source()))
+	must(p.Sync(t.Context(), usual.from(s.source())))
 	require.Equal(t, s.revisions[0], p.files())
 	require.Len(t, must(os.ReadDir(p.path("d"))), 5)
 	require.EqualValues(t, 4, s.fetched.Load())
@@ -54,7 +54,7 @@ func TestNoDownloadIsVouchedForUntilItIsFlushed(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	r := usual
 	r.Progress = func(int, int) { cancel() }
-	_, err := p.Sync(ctx, r, s.source())
+	_, err := p.Sync(ctx, r.from(s.source()))
 	require.ErrorIs(t, err, context.Canceled)
 	require.FileExists(t, p.path(staged("a.md")))
 	for _, file := range p.readIndex().files {

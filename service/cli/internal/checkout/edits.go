@@ -72,22 +72,28 @@ func (f *Folder) search(selection Selection) *search {
 // so a new file counts only inside a synced skill, or where Places names it.
 // projects are those that could take a new file. What traced says of a file
 // overrides the folder's records.
-func (f *Folder) SyncedEdits(lock *Lock, traced Trace, selection Selection, projects []api.Project) (Edits, error) {
-	st, err := f.state()
+func (f *Folder) SyncedEdits(lock *Source, traced Trace, selection Selection, projects []api.Project) (Edits, error) {
+	st, err := f.stateOf(lock)
 	if err != nil {
 		return Edits{}, err
 	}
 	for _, file := range lock.Files {
 		if _, known := st.origins[file.Target]; !known && slices.Contains(selection.Places, file.Target) {
 			// It was edited before this machine saw it, so it counts only if the user names it.
-			st.origins[file.Target] = origin{file, ""}
+			st.origins[file.Target] = origin{InstallFile: file}
 		}
 	}
 	for _, file := range traced.Origins {
-		st.origins[file.Target] = origin{file, traced.Revision}
+		st.origins[file.Target] = origin{InstallFile: file, Revision: traced.Revision}
 	}
 	s, skills := f.search(selection), map[string]origin{}
 	for _, o := range st.sorted() {
+		if o.Path == "" { // only the lock's digests know it
+			if o.Path, o.Project = sourceOf(o.Target, lock, nil, projects); o.Project == "" {
+				continue
+			}
+			st.origins[o.Target] = o
+		}
 		if o.Kind == api.InstallSkill {
 			skills[skillOf(o.Target)] = o
 		}
@@ -134,8 +140,8 @@ func (f *Folder) SyncedEdits(lock *Lock, traced Trace, selection Selection, proj
 }
 
 // SyncedPlaces lists where the folder holds synced files, and those of now that are missing here.
-func (f *Folder) SyncedPlaces(lock, now *Lock) ([]api.InstallFile, error) {
-	st, err := f.state()
+func (f *Folder) SyncedPlaces(lock, now *Source) ([]api.InstallFile, error) {
+	st, err := f.stateOf(lock)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +161,7 @@ func (f *Folder) SyncedPlaces(lock, now *Lock) ([]api.InstallFile, error) {
 }
 
 // sourceOf is the path in the repository of a file that sync would install at target.
-func sourceOf(target string, lock *Lock, skills map[string]origin, projects []api.Project) (name, project string) {
+func sourceOf(target string, lock *Source, skills map[string]origin, projects []api.Project) (name, project string) {
 	skill := skillOf(target)
 	if sibling, ok := skills[skill]; ok {
 		return strings.TrimSuffix(sibling.Path, sibling.Target[len(skill):]) + target[len(skill):], sibling.Project
@@ -185,7 +191,7 @@ func mappedSource(place string, projects []api.Project) (name, project, longest 
 	return name, project, longest
 }
 
-func unmappedSource(target string, lock *Lock, projects []api.Project) (name, project string) {
+func unmappedSource(target string, lock *Source, projects []api.Project) (name, project string) {
 	skill := skillOf(target)
 	name, isDocument := strings.CutPrefix(target, strings.TrimPrefix(lock.Docs+"/", "/"))
 	if skill != "" {
@@ -209,7 +215,7 @@ func unmappedSource(target string, lock *Lock, projects []api.Project) (name, pr
 
 // placesOf lists where a synced folder would hold a file that is not accepted yet. It undoes
 // sourceOf, by trying each end of the path in each folder that sync fills.
-func placesOf(name string, lock *Lock, skills map[string]origin, projects []api.Project) (places []api.InstallFile) {
+func placesOf(name string, lock *Source, skills map[string]origin, projects []api.Project) (places []api.InstallFile) {
 	folders := append([]string{lock.Docs}, SkillFolders...)
 	for _, p := range projects {
 		for _, targets := range p.Install {
@@ -235,7 +241,7 @@ func (f *Folder) Differences(accepted api.FileList, prefix string, project api.P
 	origins := map[string]origin{}
 	for _, file := range accepted.Files {
 		if target, ok := strings.CutPrefix(file.Path, prefix); ok && scope.Contains(file.Path) && fs.ValidPath(target) {
-			origins[target] = origin{api.InstallFile{Target: target, File: file, Project: project.ID}, accepted.Revision}
+			origins[target] = origin{InstallFile: api.InstallFile{Target: target, File: file, Project: project.ID}, Revision: accepted.Revision}
 			if err := s.compare(origins[target]); err != nil {
 				return Edits{}, err
 			}

@@ -1,7 +1,8 @@
 // Package checkout keeps accepted files in a local folder, and finds the edits
 // that were made to them there.
 //
-// Two records describe a synced folder. The [Lock] says what should be there; it
+// Two records describe a synced folder. The [Lock] says what should be there, for each
+// of its sources, by digests; the service's plan has the files behind them. The lock
 // is meant to be committed, so Git may change it at any time. The state, which is
 // private to one machine, says what each file was last seen to be and as of which
 // revision. A file is replaced or removed only while it is exactly what one of

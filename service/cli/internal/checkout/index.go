@@ -25,9 +25,10 @@ type index struct {
 type settled struct {
 	Program string
 	Frozen  bool
-	// Lock has no files.
-	Lock    *Lock
-	Plan    string
+	// Lock has no files or digests.
+	Lock *Lock
+	// Plans has the digest of each source's plan, by name, but for those that were left as they were.
+	Plans   map[string]string
 	Outcome Outcome
 }
 
@@ -96,7 +97,7 @@ func (f *Folder) writeIndex(x *index) {
 	}
 }
 
-// Head returns the folder's lock, or nil, perhaps without its files.
+// Head returns the folder's lock, or nil, perhaps without its digests.
 func (f *Folder) Head() (*Lock, error) {
 	x := f.readIndex()
 	f.loaded.Store(x)

@@ -31,7 +31,7 @@ func TestASyncWithNothingNewReadsNoFileAndWritesNone(t *testing.T) {
 		a[fmt.Sprintf("docs/%d/%d.md", i%5, i)] = fmt.Sprint(i)
 	}
 	s := serving(a)
-	must(p.Sync(t.Context(), usual, s.source()))
+	must(p.Sync(t.Context(), usual.from(s.source())))
 	p.write("docs/0/0.md", "mine")
 	p.sync(t, a)
 	p.settleDown(t, a)
@@ -39,13 +39,13 @@ func TestASyncWithNothingNewReadsNoFileAndWritesNone(t *testing.T) {
 	must(0, os.RemoveAll(p.path(partsFolder)))
 	before := p.stampAt(indexName)
 
-	out := must(p.Sync(t.Context(), usual, s.source()))
+	out := must(p.Sync(t.Context(), usual.from(s.source())))
 	require.Equal(t, []Step{{Target: "docs/0/0.md", Action: Edited}}, out.Steps)
-	require.Equal(t, len(a), out.Files)
+	require.Equal(t, len(a), out.Sources[0].Files)
 	require.Zero(t, s.partsFetched.Load())
 	require.Equal(t, before, p.stampAt(indexName))
 
-	r := p.start(usual, s.source())
+	r := p.start(usual.from(s.source()))
 	r.clock = func() int64 { t.Error("a file was read"); return 0 }
 	_, ok, err := r.shortcut(t.Context())
 	require.NoError(t, err)
@@ -55,7 +55,7 @@ func TestASyncWithNothingNewReadsNoFileAndWritesNone(t *testing.T) {
 func TestOnlyTheChangedPartOfAPlanIsFetched(t *testing.T) {
 	p, s := newPlace(t), serving(saved, accepted{"a.md": "changed", "gone.md": "bad advice", "same.md": "s"})
 	p.sync(t, saved)
-	must(p.Sync(t.Context(), usual, s.source()))
+	must(p.Sync(t.Context(), usual.from(s.source())))
 	require.EqualValues(t, 1, s.partsFetched.Load())
 	require.Len(t, must(os.ReadDir(p.path(partsFolder))), len(saved))
 }
@@ -76,7 +76,7 @@ func TestAnEditAsTheSyncBringsAFileIsNoticed(t *testing.T) {
 	for range 20 {
 		p, a, r := newPlace(t), accepted{"docs/a.md": "1"}, usual
 		r.Changed = func(target string) { p.write(target, "2") }
-		must(p.Sync(t.Context(), r, serving(a).source()))
+		must(p.Sync(t.Context(), r.from(serving(a).source())))
 		require.Equal(t, "edited docs/a.md", p.sync(t, a))
 	}
 }
@@ -160,24 +160,16 @@ func TestTheIndexChangesNoOutcome(outer *testing.T) {
 			case 8:
 				r = frozen
 			case 9:
-				r.Choose = func(*Lock) (Choices, error) { return Choices{Skip: []string{file}}, nil }
+				r.skip = []string{file}
 			}
 			_ = os.Remove(twin.path(indexName))
 			var said [2]string
 			for i, where := range []place{p, twin} {
 				change(where)
-				out, err := where.Sync(context.Background(), r, serving(revisions...).source())
+				out, err := where.Sync(context.Background(), r.from(serving(revisions...).source()))
 				said[i] = fmt.Sprint(string(must(json.Marshal(out))), err, where.files())
 			}
 			require.Equal(t, said[1], said[0])
 		}
 	})
-}
-
-func TestALockKeepsItsBytes(t *testing.T) {
-	p := newPlace(t)
-	for _, a := range []accepted{{"<a> & café.md": "1"}, {}} {
-		must(p.Sync(t.Context(), goBack, serving(a).source()))
-		require.Equal(t, string(must(json.MarshalIndent(a.lock(), "", "  ")))+"\n", string(must(os.ReadFile(p.path(LockName)))))
-	}
 }

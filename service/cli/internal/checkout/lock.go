@@ -1,13 +1,13 @@
 package checkout
 
 import (
-	"crypto/sha1"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,65 +15,149 @@ import (
 	"anteroom/service/internal/domain/layout"
 )
 
-const formatVersion = 1
-
-// SkillFolders are where agents look for a checkout's skills.
-var SkillFolders = []string{".agents/skills/", ".claude/skills/"}
-
-var reservedName = regexp.MustCompile(`(^|/)(\.anteroom|anteroom\.lock|antero~[0-9][^/]*)[. ]*(/|:|$)`)
-
-// isReserved runs for every file, so it spares most names the pattern.
-func isReserved(name string) bool {
-	return strings.Contains(name, "antero") && reservedName.MatchString(name)
-}
-
-func isHex(text string, digits int) bool {
-	for i := range len(text) {
-		if c := text[i]; (c < '0' || c > '9') && (c < 'a' || c > 'f') {
-			return false
-		}
-	}
-	return len(text) == digits
-}
-
-func isObjectID(text string) bool { return isHex(text, 2*sha1.Size) }
-
-// Choices are what the user asked for. The lock keeps them for the next sync.
+// Choices are what the user asked of a source. The lock keeps them for the next sync.
+// Each list is in order.
 type Choices struct {
-	Projects []string `json:"projects"`
+	Projects []string
+	// Only names the skills that are wanted, if not all are.
+	Only []string
 	// Docs is the folder that documents go below; "" is the top.
-	Docs string `json:"docs,omitempty"`
+	Docs string
 	// Skip lists files and folders that are left out.
-	Skip []string `json:"skip,omitempty"`
+	Skip []string
 }
 
 // Equal reports whether two sets of choices are the same.
 func (c Choices) Equal(other Choices) bool {
-	return c.Docs == other.Docs && slices.Equal(c.Projects, other.Projects) && slices.Equal(c.Skip, other.Skip)
+	return slices.Equal(c.Projects, other.Projects) && c.narrowLike(other)
 }
 
-// Lock pins a folder's files. It holds no address, so a checkout can never say
+// narrowLike is Equal but for the projects, which the service fills in.
+func (c Choices) narrowLike(other Choices) bool {
+	return c.Docs == other.Docs && slices.Equal(c.Only, other.Only) && slices.Equal(c.Skip, other.Skip)
+}
+
+// Sorted puts each list in order, without repeats.
+func (c Choices) Sorted() Choices {
+	return Choices{sortedSet(c.Projects), sortedSet(c.Only), c.Docs, sortedSet(c.Skip)}
+}
+
+func sortedSet(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// Lock says what a folder holds. It has no address, so a checkout can never say
 // where a token is sent.
 type Lock struct {
-	Version    int    `json:"version"`
-	Tenant     string `json:"tenant"`
-	Repository string `json:"repository"`
-	Revision   string `json:"revision"`
+	// Version is that of the file that it was read from.
+	Version int
+	// Sources are in order of name.
+	Sources []*Source
+
+	// conflict is set if the file has a merge conflict. Sources is then the two sides together.
+	conflict *conflict
+}
+
+// Source is what a folder has from one repository. It never changes once it is made.
+type Source struct {
+	Tenant, Repository, Revision string
+	// Pinned keeps it at its revision.
+	Pinned bool
 	Choices
-	Files []api.InstallFile `json:"files"`
+	// Taken lists the places that it would fill, were they not another source's. See [placeOf].
+	Taken []string
+	// Files are in order of target. The lock's file has only their digests: see [Folder.Resolve].
+	Files []api.InstallFile `json:"-"`
+
+	// digests has an entry for each skill's folder, with its final slash, and for each other file.
+	digests map[string]digest
+	// withheld has the targets of Files that count for the digests, and yet are not installed.
+	withheld map[string]bool
 }
 
-// Equal reports whether two locks pin the same files in the same way, at whatever revision.
+// Name is how people and the state know a source.
+func (s *Source) Name() string { return s.Tenant + "/" + s.Repository }
+
+// Source returns the source of that name, or nil. The lock may be nil.
+func (l *Lock) Source(name string) *Source {
+	for _, s := range l.sources() {
+		if s.Name() == name {
+			return s
+		}
+	}
+	return nil
+}
+
+func (l *Lock) sources() []*Source {
+	if l == nil {
+		return nil
+	}
+	return l.Sources
+}
+
+// Holder returns the source that has a file, or the skill that the file is in, or nil.
+func (l *Lock) Holder(target string) *Source {
+	entry := entryOf(target)
+	for _, s := range l.sources() {
+		if _, ok := s.digests[entry]; ok {
+			return s
+		}
+	}
+	return nil
+}
+
+// Equal reports whether two locks say the same.
 func (l *Lock) Equal(other *Lock) bool {
-	return l.Tenant == other.Tenant && l.Repository == other.Repository && l.Choices.Equal(other.Choices) && slices.Equal(l.Files, other.Files)
+	return slices.EqualFunc(l.sources(), other.sources(), func(a, b *Source) bool { return a.Revision == b.Revision && a.Equal(b) })
 }
 
-// NewLock applies the user's choices to the service's plan. A plan with an unsafe path
-// is refused whole. Files that skipReason objects to are left out, and returned.
-func NewLock(tenant, repository string, choices Choices, plan api.Install) (*Lock, []api.Skipped, error) {
+// Equal reports whether two sources have the same files in the same way, at whatever revision.
+func (s *Source) Equal(other *Source) bool {
+	return s.Name() == other.Name() && s.Pinned == other.Pinned && s.Choices.Equal(other.Choices) &&
+		slices.Equal(s.Taken, other.Taken) && maps.Equal(s.digests, other.digests)
+}
+
+// files lists what is to be installed, in order of target.
+func (l *Lock) files() []api.InstallFile {
+	var files []api.InstallFile
+	for _, s := range l.Sources {
+		if len(l.Sources) == 1 {
+			return s.installed()
+		}
+		files = append(files, s.installed()...)
+	}
+	slices.SortFunc(files, byTarget)
+	return files
+}
+
+func (s *Source) installed() []api.InstallFile {
+	if len(s.withheld) == 0 {
+		return s.Files
+	}
+	return slices.DeleteFunc(slices.Clone(s.Files), func(file api.InstallFile) bool { return s.withheld[file.Target] })
+}
+
+// withFiles is the source with a list of its files, and the digests that it had.
+func (s *Source) withFiles(files []api.InstallFile) *Source {
+	with := *s
+	with.Files = files
+	return &with
+}
+
+func byTarget(a, b api.InstallFile) int { return strings.Compare(a.Target, b.Target) }
+
+// NewSource applies the user's choices to the service's plan. A plan with an unsafe path
+// is refused whole. What is not installed is returned, with the reason.
+func NewSource(tenant, repository string, choices Choices, plan api.Install) (*Source, []api.Skipped, error) {
 	choices.Projects = plan.Projects
-	lock := &Lock{formatVersion, tenant, repository, plan.Revision, choices, make([]api.InstallFile, 0, len(plan.Files))}
+	s := &Source{
+		Tenant: tenant, Repository: repository, Revision: plan.Revision, Choices: choices,
+		Files: make([]api.InstallFile, 0, len(plan.Files)), withheld: map[string]bool{},
+	}
 	skipped := slices.Clone(plan.Skipped)
+	for _, name := range plan.NoSuchSkills {
+		skipped = append(skipped, api.Skipped{Path: name, Reason: "--only names it, and there is no such skill at this revision"})
+	}
 	for _, file := range plan.Files {
 		if err := checkFile(file); err != nil {
 			return nil, nil, fmt.Errorf("the service's plan is refused: %w", err)
@@ -84,17 +168,120 @@ func NewLock(tenant, repository string, choices Choices, plan api.Install) (*Loc
 		if path.Base(file.Target) == ".gitkeep" || below(file.Target, choices.Skip) {
 			continue
 		}
-		if reason := lock.skipReason(file); reason != "" {
+		if reason := choices.skipReason(file); reason != "" {
 			skipped = append(skipped, api.Skipped{Path: file.Path, Reason: reason})
-		} else {
-			lock.Files = append(lock.Files, file)
+			continue
+		}
+		// It stays in the lock, which must be the same on every system.
+		if s.Files = append(s.Files, file); !filepath.IsLocal(filepath.FromSlash(file.Target)) {
+			s.withheld[file.Target] = true
+			skipped = append(skipped, api.Skipped{Path: file.Path, Reason: "this system has no such file name"})
 		}
 	}
-	slices.SortFunc(lock.Files, func(a, b api.InstallFile) int { return strings.Compare(a.Target, b.Target) })
-	if err := lock.check(); err != nil {
+	slices.SortFunc(s.Files, byTarget)
+	s.digests = digestsOf(s.Files)
+	if err := s.checkFiles(); err != nil {
 		return nil, nil, fmt.Errorf("the service's plan is refused: %w", err)
 	}
-	return lock, skipped, nil
+	return s, skipped, nil
+}
+
+func (s *Source) checkFiles() error {
+	if !isObjectID(s.Revision) {
+		return errors.New("its revision is not a commit id of 40 lowercase hex digits")
+	}
+	for _, file := range s.Files {
+		if err := checkFile(file); err != nil {
+			return err
+		}
+		if reason := s.skipReason(file); reason != "" {
+			return fmt.Errorf("%q: %s", file.Target, reason)
+		}
+	}
+	return checkDistinct(targetsOf(s.Files))
+}
+
+func checkDistinct(targets []string) error {
+	seen := make(map[string]string, len(targets))
+	for _, target := range targets {
+		folded := layout.Fold(target)
+		if other, taken := seen[folded]; taken {
+			return fmt.Errorf("%q and %q are one file on some systems", other, target)
+		}
+		seen[folded] = target
+	}
+	return nil
+}
+
+// digest stands for a file or a skill. Its modes are apart, for systems that cannot tell them.
+type digest struct {
+	// content is a file's blob, or a hash of a skill's names and blobs.
+	content string
+	// modes is "" if nothing is executable. Otherwise it is "x" and, for a skill, a hash of those names.
+	modes string
+}
+
+const (
+	skillDigits = 40
+	modesDigits = 8
+)
+
+// entryOf is the lock's entry that covers a file.
+func entryOf(target string) string {
+	if skill := skillOf(target); skill != "" {
+		return skill
+	}
+	return target
+}
+
+func isSkillEntry(entry string) bool { return strings.HasSuffix(entry, "/") }
+
+// byEntry yields files, which are in order of target, an entry at a time.
+func byEntry(files []api.InstallFile) func(yield func(string, []api.InstallFile) bool) {
+	return func(yield func(string, []api.InstallFile) bool) {
+		for start, end := 0, 1; start < len(files); start, end = end, end+1 {
+			entry := entryOf(files[start].Target)
+			for isSkillEntry(entry) && end < len(files) && strings.HasPrefix(files[end].Target, entry) {
+				end++
+			}
+			if !yield(entry, files[start:end:end]) {
+				return
+			}
+		}
+	}
+}
+
+func digestsOf(files []api.InstallFile) map[string]digest {
+	digests := map[string]digest{}
+	for entry, files := range byEntry(files) {
+		digests[entry] = digestOfEntry(entry, files)
+	}
+	return digests
+}
+
+func digestOfEntry(entry string, files []api.InstallFile) (d digest) {
+	if !isSkillEntry(entry) {
+		if d.content = files[0].Blob; files[0].Executable {
+			d.modes = "x"
+		}
+		return d
+	}
+	var content, modes []byte
+	for _, file := range files {
+		name := file.Target[len(entry):]
+		if content = fmt.Appendf(content, "%s %s\n", file.Blob, name); file.Executable {
+			modes = fmt.Appendln(modes, name)
+		}
+	}
+	if d.content = hashOf(content)[:skillDigits]; modes != nil {
+		d.modes = "x" + hashOf(modes)[:modesDigits]
+	}
+	return d
+}
+
+// fingerprint identifies all that a source says.
+func (s *Source) fingerprint() string {
+	return fmt.Sprintf("%x", sha256.Sum256(s.appendTo(nil)))
 }
 
 // LockIn reads the lock in dir. It returns nil if there is none, or no dir.
@@ -106,10 +293,14 @@ func LockIn(dir string) (*Lock, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return f.Lock()
+	lock, err := f.Lock()
+	if err != nil {
+		return nil, err
+	}
+	return lock, lock.Unmerged()
 }
 
-// Lock reads the folder's lock. It returns nil if there is none.
+// Lock reads the folder's lock. It returns nil if there is none. See [Lock.Unmerged].
 func (f *Folder) Lock() (*Lock, error) {
 	lock, _, err := f.readLock()
 	return lock, err
@@ -117,7 +308,7 @@ func (f *Folder) Lock() (*Lock, error) {
 
 type parsedLock struct {
 	blob string
-	lock Lock
+	lock *Lock
 }
 
 func (f *Folder) readLock() (*Lock, version, error) {
@@ -128,110 +319,12 @@ func (f *Folder) readLock() (*Lock, version, error) {
 		return nil, found, nil
 	}
 	if parsed := f.parsed.Load(); parsed != nil && parsed.blob == found.blob {
-		return new(parsed.lock), found, nil
+		return parsed.lock, found, nil
 	}
-	var lock Lock
-	if err := decodeRecord(LockName, content, &lock); err != nil {
+	lock, err := parseLock(content)
+	if err != nil {
 		return nil, found, &RecordError{LockName, err}
 	}
-	// The list of CI systems grows. Such a file stays where it is, and is no longer ours.
-	lock.Files = slices.DeleteFunc(lock.Files, func(file api.InstallFile) bool { return layout.IsWorkflow(file.Target) })
-	if err := lock.check(); err != nil {
-		return nil, found, &RecordError{LockName, fmt.Errorf("%s is refused: %w", LockName, err)}
-	}
 	f.parsed.Store(&parsedLock{found.blob, lock})
-	return &lock, found, nil
-}
-
-func (l *Lock) check() error {
-	switch {
-	case l.Version != formatVersion:
-		return fmt.Errorf("this release reads version %d, not %d", formatVersion, l.Version)
-	case !isObjectID(l.Revision):
-		return errors.New("its revision is not a commit id")
-	}
-	targets := make(map[string]string, len(l.Files))
-	for _, file := range l.Files {
-		if err := checkFile(file); err != nil {
-			return err
-		}
-		if reason := l.skipReason(file); reason != "" {
-			return fmt.Errorf("%q: %s", file.Target, reason)
-		}
-		folded := layout.Fold(file.Target)
-		if other, taken := targets[folded]; taken {
-			return fmt.Errorf("%q and %q are one file on some systems", other, file.Target)
-		}
-		targets[folded] = file.Target
-	}
-	return nil
-}
-
-// checkFile refuses a target that is unsafe, or wrong for the kind of file.
-func checkFile(file api.InstallFile) error {
-	switch {
-	case layout.CheckPath(file.Target) != nil:
-		return fmt.Errorf("%q is not a safe place to write", file.Target)
-	case !fs.ValidPath(file.Path) || !isObjectID(file.Blob):
-		return fmt.Errorf("%q has no valid source", file.Target)
-	case file.Kind == api.InstallDocument, file.Kind == api.InstallMapped,
-		file.Kind == api.InstallSkill && skillOf(file.Target) != "",
-		file.Kind == api.InstallInstruction && isMarkdown(file.Target):
-		return nil
-	}
-	return fmt.Errorf("%q is no place for a file of the kind %q", file.Target, file.Kind)
-}
-
-// skipReason says why a well-formed file is not written, if it is not.
-func (l *Lock) skipReason(file api.InstallFile) string {
-	switch {
-	case isReserved(layout.Fold(file.Target)):
-		return "sync keeps its own records under that name"
-	case file.Kind == api.InstallDocument && layout.MayBeSettings(strings.TrimPrefix(file.Target, l.Docs+"/")):
-		return "a hidden file could be a tool's settings, so only Markdown is installed there"
-	case !filepath.IsLocal(filepath.FromSlash(file.Target)):
-		return "this system has no such file name"
-	}
-	return ""
-}
-
-// CleanPath turns a place that the user typed into a path below the folder, or
-// "" for the folder itself.
-func CleanPath(typed string) (string, error) {
-	clean := path.Clean(filepath.ToSlash(typed))
-	if clean == "." {
-		return "", nil
-	}
-	if layout.CheckPath(clean) != nil {
-		return "", fmt.Errorf("%q is not a usable path inside the folder", typed)
-	}
-	return clean, nil
-}
-
-// skillOf returns the folder, with its final slash, of the skill that target is
-// in, or "".
-func skillOf(target string) string {
-	for _, folder := range SkillFolders {
-		rest, ok := strings.CutPrefix(target, folder)
-		if name, _, nested := strings.Cut(rest, "/"); ok && nested {
-			return folder + name + "/"
-		}
-	}
-	return ""
-}
-
-func isMarkdown(name string) bool {
-	extension := strings.ToLower(path.Ext(name))
-	return extension == ".md" || extension == ".mdx"
-}
-
-// below reports whether name is one of places, or lies in one. "" holds everything.
-func below(name string, places []string) bool {
-	return slices.ContainsFunc(places, func(place string) bool {
-		return place == "" || name == place || strings.HasPrefix(name, place+"/")
-	})
-}
-
-func versionOf(file api.InstallFile) version {
-	return version{blob: file.Blob, executable: file.Executable}
+	return lock, found, nil
 }

@@ -20,28 +20,11 @@ const maxPartBytes = 1 << 20
 
 func hashOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
-// digestOf identifies a plan, at whatever revision.
-func digestOf(outline api.InstallOutline) string {
-	return hashOf(fmt.Appendf(nil, "%q%q", outline.Projects, outline.Parts))
-}
-
-// outline asks the service once in a run.
-func (r *run) outline(ctx context.Context, revision string, projects []string) (api.InstallOutline, error) {
-	key := fmt.Sprintf("%q%q", revision, projects)
-	if outline, ok := r.outlines[key]; ok {
-		return outline, nil
-	}
-	outline, err := r.source.Outline(ctx, revision, projects...)
-	if err == nil {
-		r.outlines[key] = outline
-	}
-	return outline, err
-}
-
 // assemble returns an outline's plan. It fetches only the parts that the folder lacks,
 // and keeps each as it arrives.
-func (r *run) assemble(ctx context.Context, outline api.InstallOutline) (api.Install, error) {
-	plan, parts := api.Install{Snapshot: outline.Snapshot, Projects: outline.Projects}, make([]api.InstallPart, len(outline.Parts))
+func (r *run) assemble(ctx context.Context, from *feed, outline api.InstallOutline) (api.Install, error) {
+	plan := api.Install{Snapshot: outline.Snapshot, Projects: outline.Projects, Choice: outline.Choice}
+	parts := make([]api.InstallPart, len(outline.Parts))
 	var (
 		decoding errgroup.Group
 		missing  []string
@@ -49,7 +32,7 @@ func (r *run) assemble(ctx context.Context, outline api.InstallOutline) (api.Ins
 	)
 	decoding.SetLimit(runtime.GOMAXPROCS(0))
 	decode := func(i int, content []byte) {
-		decoding.Go(func() error { return json.Unmarshal(content, &parts[i], lenient) })
+		decoding.Go(func() error { return json.Unmarshal(content, &parts[i]) })
 	}
 	for i, id := range outline.Parts {
 		if !isHex(id, 2*sha256.Size) {
@@ -61,7 +44,7 @@ func (r *run) assemble(ctx context.Context, outline api.InstallOutline) (api.Ins
 			missing, places = append(missing, id), append(places, i)
 		}
 	}
-	err := r.source.Parts(ctx, outline, missing, func(i int, part io.Reader) error {
+	err := from.Parts(ctx, outline, missing, func(i int, part io.Reader) error {
 		content, err := io.ReadAll(io.LimitReader(part, maxPartBytes))
 		if err != nil {
 			return err
@@ -90,9 +73,11 @@ func (r *run) assemble(ctx context.Context, outline api.InstallOutline) (api.Ins
 // dropOldParts removes those that this run had no use for. One that stays only takes room.
 func (r *run) dropOldParts() {
 	used := map[string]bool{}
-	for _, outline := range r.outlines {
-		for _, id := range outline.Parts {
-			used[id] = true
+	for _, f := range r.feeds {
+		for _, answer := range f.outlines {
+			for _, id := range answer.outline.Parts {
+				used[id] = true
+			}
 		}
 	}
 	if _, err := r.lstat(partsFolder); err != nil {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAProposedFileIsLookedForWhereSyncWouldPutIt(t *testing.T) {
-	lock := &Lock{Choices: Choices{Docs: "team"}}
+	lock := &Source{Choices: Choices{Docs: "team"}}
 	projects := []api.Project{{ID: "atlas", Paths: []string{"projects/atlas/docs/", "projects/atlas/skills/"}}}
 	for name, want := range map[string][]string{
 		"projects/atlas/docs/a/b.md":          {"team/docs/a/b.md"},

@@ -15,7 +15,7 @@ import (
 // Action is what a sync did, or would do, about one file.
 type Action string
 
-// The actions. The last two leave the file alone.
+// The actions. The last three leave the file alone.
 const (
 	Added   Action = "added"
 	Updated Action = "updated"
@@ -24,9 +24,13 @@ const (
 	Edited Action = "edited"
 	// Blocked is an accepted change that could not be made.
 	Blocked Action = "blocked"
+	// Kept is a file of a source that was removed, which is the user's own from now on.
+	Kept Action = "kept"
 
 	unchanged Action = ""
 )
+
+const keptReason = "its source is removed, but it is not as sync left it, so it stays as your own"
 
 // Step is one file that was not already as it should be.
 type Step struct {
@@ -37,35 +41,42 @@ type Step struct {
 	// want has no blob if the file is to go.
 	want  api.InstallFile
 	found version
+	// from is where want comes from.
+	from *feed
 }
 
-// plan has a step for every file, those that are to go first.
-func (v *survey) plan(ctx context.Context, s *state, lock *Lock) ([]Step, error) {
-	wanted := make(map[string]bool, len(lock.Files))
-	for _, file := range lock.Files {
+// plan has a step for every file, those that are to go first. It leaves alone the
+// sources that stay, by name, of which the lock has no Files.
+func (v *survey) plan(ctx context.Context, s *state, lock *Lock, stay map[string]bool) ([]Step, error) {
+	files := lock.files()
+	wanted := make(map[string]bool, len(files))
+	for _, file := range files {
 		wanted[file.Target] = true
 	}
 	var unwanted []string
-	for target := range s.origins {
-		if !wanted[target] {
+	for target, o := range s.origins {
+		if !wanted[target] && !stay[o.Source] {
 			unwanted = append(unwanted, target)
 		}
 	}
 	slices.Sort(unwanted)
-	if err := v.look(ctx, slices.Concat(unwanted, targetsOf(lock.Files))); err != nil {
+	if err := v.look(ctx, slices.Concat(unwanted, targetsOf(files))); err != nil {
 		return nil, err
 	}
-	steps, going := make([]Step, 0, len(unwanted)+len(lock.Files)), map[string]string{}
+	steps, going := make([]Step, 0, len(unwanted)+len(files)), map[string]string{}
 	for _, target := range unwanted {
 		step := v.decide(s, api.InstallFile{Target: target})
-		if step.Action == Blocked && below(target, lock.Skip) {
-			step.Action, step.Reason = unchanged, "" // the user has taken it over
-		} else if step.Action == Removed {
+		switch source := lock.Source(s.origins[target].Source); {
+		case step.Action == Removed:
 			going[layout.Fold(target)] = target
+		case step.Action == Blocked && source == nil:
+			step.Action, step.Reason = Kept, keptReason
+		case step.Action == Blocked && below(target, source.Skip):
+			step.Action, step.Reason = unchanged, "" // the user has taken it over
 		}
 		steps = append(steps, step)
 	}
-	for _, file := range lock.Files {
+	for _, file := range files {
 		step := v.decide(s, file)
 		if len(going) > 0 && step.Action != Added && v.freed(file.Target, going) {
 			step = Step{Target: file.Target, Action: Added, want: file}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 
@@ -12,13 +13,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"anteroom/config/textfile"
-)
-
-// These read and write what package encoding/json does, in half its time.
-var (
-	lenient  = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true))
-	compact  = json.JoinOptions(jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowDuplicateNames(true))
-	indented = json.JoinOptions(compact, jsontext.WithIndent("  "))
 )
 
 // RecordError says that the lock or the state cannot be used.
@@ -31,21 +25,54 @@ type RecordError struct {
 func (e *RecordError) Error() string { return e.err.Error() }
 func (e *RecordError) Unwrap() error { return e.err }
 
-// decodeRecord decodes the lock or the state.
-func decodeRecord(name string, content []byte, into any) (err error) {
-	if content, err = textfile.Decode(content); err == nil {
-		err = textfile.CheckUTF8(content)
+// textOf returns the lock or the state as UTF-8, however it was saved.
+func textOf(name string, content []byte) (text []byte, err error) {
+	if text, err = textfile.Decode(content); err == nil {
+		err = textfile.CheckUTF8(text)
 	}
-	if err != nil {
-		return fmt.Errorf("%s %w", name, err)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s %w", name, err)
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, fmt.Errorf("%s is damaged: it is empty", name)
 	}
-	if bytes.Contains(content, []byte("\n<<<<<<<")) {
-		return fmt.Errorf("%s holds a merge conflict: keep either side, then sync again", name)
-	}
-	if err := json.Unmarshal(content, into, lenient, json.RejectUnknownMembers(true)); err != nil {
-		return fmt.Errorf("%s is damaged, or from a newer release: %w", name, err)
+	return text, nil
+}
+
+// decodeRecord decodes the text of the lock or the state.
+func decodeRecord(name string, text []byte, into any) error {
+	if err := json.Unmarshal(text, into, json.RejectUnknownMembers(true)); err != nil {
+		return explainJSON(name, text, err)
 	}
 	return nil
+}
+
+// explainJSON names the line of a fault, and its cause.
+func explainJSON(name string, text []byte, err error) error {
+	offset, cause := int64(len(text)), err.Error()
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		offset, cause = wrong.ByteOffset, fmt.Sprintf("%q has the wrong kind of value", wrong.JSONPointer.LastToken())
+		if errors.Is(err, json.ErrUnknownName) {
+			cause = fmt.Sprintf("the field %q is unknown here, or from a newer release", wrong.JSONPointer.LastToken())
+		} else if wrong.JSONPointer == "" {
+			cause = "it is not a JSON object"
+		}
+	}
+	if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset, cause = min(broken.ByteOffset, offset), broken.Err.Error()
+		after, comma := bytes.CutPrefix(text[offset:], []byte(","))
+		switch after = bytes.TrimSpace(after); {
+		case errors.Is(err, jsontext.ErrDuplicateName):
+			cause = fmt.Sprintf("%q is there twice", broken.JSONPointer.LastToken())
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			cause = "it ends too early"
+		case comma && len(after) > 0 && (after[0] == '}' || after[0] == ']'):
+			cause = "JSON allows no comma after the last item"
+		case bytes.HasPrefix(after, []byte("/")), bytes.HasPrefix(after, []byte("#")):
+			cause = "JSON allows no comment"
+		}
+	}
+	return fmt.Errorf("%s is damaged: line %d: %s", name, 1+bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")), cause)
 }
 
 // writeRecord makes a file of our own hold content, in one step that outlasts a power cut.

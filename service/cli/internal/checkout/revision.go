@@ -6,15 +6,17 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
+	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/client"
 )
 
 // LostRevisionError refuses a sync that would leave a revision which the service
 // does not know. Whether that one was newer cannot be told, so it is taken to be.
 type LostRevisionError struct {
 	Revision string
+	// Pinned is set if the source was to stay at that revision.
+	Pinned bool
 	// Differences say what the sync would have done, a file a line.
 	Differences []string
 }
@@ -35,98 +37,160 @@ func (e *UntrueLockError) Error() string {
 	return fmt.Sprintf("%s does not say what its revision %.12s holds", LockName, e.Revision)
 }
 
-// nextLock works out the lock that the folder is to have. It is always one that
-// the service has confirmed.
-func (r *run) nextLock(ctx context.Context, s *state) (Outcome, error) {
-	old := s.lock
-	choices, err := r.Choose(old)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if r.Frozen {
-		return r.confirm(ctx, old)
-	}
-	out, err := r.lockAt(ctx, "", choices)
-	if err != nil {
-		return out, err
-	}
-	// What is accepted for other projects must not dirty this checkout.
-	keep := old != nil && old.Equal(out.lock)
-	if keep && old.Revision != out.Revision {
-		if keep, err = r.source.Knows(ctx, old.Revision); keep && s.confirmed != old.digest() {
-			var then Outcome
-			then, err = r.lockAt(ctx, old.Revision, choices)
-			keep = err == nil && old.Equal(then.lock)
-		}
-	}
-	if out.LockChanged = !keep; keep {
-		out.lock = old
-	}
-	return out, err
+// UnknownSkillsError refuses a choice of skills that are not there.
+type UnknownSkillsError struct {
+	Names []string
+	// Skills are the first of those that there are, and More counts the rest.
+	Skills []string
+	More   int
 }
 
-func (r *run) lockAt(ctx context.Context, revision string, choices Choices) (Outcome, error) {
-	outline, err := r.outline(ctx, revision, choices.Projects)
-	if err != nil {
-		return Outcome{}, err
-	}
-	plan, err := r.assemble(ctx, outline)
-	if err != nil {
-		return Outcome{}, err
-	}
-	lock, skipped, err := NewLock(r.source.Tenant, r.source.Repository, choices, plan)
-	if err != nil {
-		return Outcome{}, err
-	}
-	out := Outcome{Snapshot: plan.Snapshot, Skipped: skipped, plan: digestOf(outline)}
-	out.setLock(lock)
-	return out, nil
+func (e *UnknownSkillsError) Error() string {
+	return fmt.Sprintf("there is no skill %q in these projects", e.Names)
 }
 
-// confirm fails unless a sync at the lock's revision would have written that lock.
-func (r *run) confirm(ctx context.Context, lock *Lock) (Outcome, error) {
-	out := Outcome{Snapshot: api.Snapshot{Revision: lock.Revision}}
-	out.setLock(lock)
-	if known, err := r.source.Knows(ctx, lock.Revision); err != nil {
-		return out, err
-	} else if !known {
-		return out, &LostRevisionError{Revision: lock.Revision}
-	}
-	then, err := r.lockAt(ctx, lock.Revision, lock.Choices)
-	if out.plan = then.plan; err != nil || lock.Equal(then.lock) {
-		return out, err
-	}
-	return out, &UntrueLockError{lock.Revision, differences(lock, then.lock, "only in the lock", "differs", "not in the lock")}
-}
-
-// refuseToGoBack fails if the sync would undo any part of a revision that the service
-// does not know: the lock's or, if Git has since changed the lock, a file's own.
-func (r *run) refuseToGoBack(ctx context.Context, s *state, out Outcome) error {
-	const removed, replaced, added = "would be removed", "would be replaced", "would be added"
-	old := s.lock
-	if old != nil && out.LockChanged && old.Revision != out.Revision {
-		if known, err := r.source.Knows(ctx, old.Revision); err != nil {
+// advance finds what a source is to have, were it the only one, and what it had. That is
+// always something that the service has confirmed.
+func (r *run) advance(ctx context.Context, s *state, f *feed) error {
+	old, revision := s.lock.Source(f.name), r.revisionFor(f, s.lock)
+	if old != nil && revision == old.Revision {
+		if known, err := f.knows(ctx, revision); err != nil {
 			return err
 		} else if !known {
-			if lines := differences(old, out.lock, removed, replaced, added); lines != nil {
-				return &LostRevisionError{old.Revision, lines}
+			return &LostRevisionError{Revision: revision, Pinned: old.Pinned}
+		}
+	}
+	outline, err := f.outline(ctx, r.queryFor(f, revision))
+	if err != nil {
+		return err
+	}
+	// A skill that was chosen earlier may go, and must not hold up the rest.
+	if unknown := slices.DeleteFunc(slices.Clone(outline.NoSuchSkills), func(name string) bool {
+		return old != nil && slices.Contains(old.Only, name)
+	}); len(unknown) > 0 {
+		return &UnknownSkillsError{unknown, outline.Skills, outline.MoreSkills}
+	}
+	next, skipped, err := r.sourceOf(ctx, f, f.Choices, outline)
+	if err != nil {
+		return err
+	}
+	next.Pinned = f.Pin != ""
+	f.answer, f.next, f.skipped = outline, next, skipped
+	for _, version := range s.lock.versions(f.name) {
+		was, err := r.lookBack(ctx, s, f, version)
+		if err != nil {
+			return err
+		}
+		f.before = append(f.before, was)
+	}
+	if r.Frozen && !f.before[0].isTrue() {
+		return &UntrueLockError{old.Revision, differences(f.before[0].Source, next.without(old.Taken), "only in the lock", "differs", "not in the lock")}
+	}
+	return nil
+}
+
+// revisionFor is the revision that a source is to have, or "" for the newest.
+func (r *run) revisionFor(f *feed, lock *Lock) string {
+	if r.Frozen {
+		return lock.Source(f.name).Revision
+	}
+	return f.Pin
+}
+
+func (r *run) sourceOf(ctx context.Context, f *feed, choices Choices, outline api.InstallOutline) (*Source, []api.Skipped, error) {
+	plan, err := r.assemble(ctx, f, outline)
+	if err != nil {
+		return nil, nil, err
+	}
+	return NewSource(f.Tenant, f.Repository, choices, plan)
+}
+
+// heldAt returns what a sync at a source's revision would have made of it, whatever the lock says.
+// That is nil if the service has no such plan for this token, which must not keep a sync from going on.
+func (r *run) heldAt(ctx context.Context, f *feed, source *Source) (*Source, error) {
+	if known, err := f.knows(ctx, source.Revision); !known {
+		return nil, err
+	}
+	outline, err := f.outline(ctx, client.InstallQuery{Revision: source.Revision, Projects: source.Projects, Only: source.Only})
+	if slices.Contains([]api.Code{projection.NotFound, projection.InvalidManifest, projection.InvalidRequest, projection.TooLarge}, client.CodeOf(err)) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	held, _, err := r.sourceOf(ctx, f, source.Choices, outline)
+	if err != nil {
+		return nil, err
+	}
+	return held.without(source.Taken).pinnedLike(source), nil
+}
+
+func (s *Source) pinnedLike(other *Source) *Source {
+	like := *s
+	like.Pinned = other.Pinned
+	return &like
+}
+
+// nextLock puts the sources together. It returns the names of those that stay as they are.
+func (r *run) nextLock(ctx context.Context, old *Lock) (lock *Lock, stay map[string]bool) {
+	lock, stay = &Lock{Version: lockVersion}, map[string]bool{}
+	for _, s := range old.sources() {
+		if f := r.feed(s.Name()); s.Name() != r.Remove && (f == nil || f.err != nil) {
+			lock.Sources, stay[s.Name()] = append(lock.Sources, s.withFiles(nil)), true
+		}
+	}
+	var wanting []*Source
+	for _, f := range r.live() {
+		wanting = append(wanting, f.next)
+	}
+	taken := share(old, lock.Sources, wanting)
+	for _, f := range r.live() {
+		if f.final = f.next.without(taken[f.name]); r.Frozen {
+			f.final = f.before[0].Source
+		}
+		// What is accepted for other projects must not dirty this checkout.
+		if f.Pin == "" && len(f.before) == 1 && f.before[0].isTrue() && f.before[0].Equal(f.final) && slices.Equal(f.before[0].Files, f.final.Files) {
+			if known, _ := f.knows(ctx, f.before[0].Revision); known { // refuseToGoBack gets the same error
+				f.final = f.final.withFiles(f.final.Files)
+				f.final.Revision = f.before[0].Revision
+			}
+		}
+		lock.Sources = append(lock.Sources, f.final)
+	}
+	slices.SortFunc(lock.Sources, byName)
+	return lock, stay
+}
+
+// refuseToGoBack fails if the sync would undo any part of a source's revision that the service
+// does not know: the lock's or, if Git has since changed the lock, a file's own.
+func (r *run) refuseToGoBack(ctx context.Context, s *state, f *feed, steps []Step) error {
+	const removed, replaced, added = "would be removed", "would be replaced", "would be added"
+	for _, was := range f.before {
+		if was.Revision == f.next.Revision {
+			continue
+		} else if known, err := f.knows(ctx, was.Revision); err != nil {
+			return err
+		} else if !known && !r.GoBack {
+			if lines := differences(was.Source, f.final, removed, replaced, added); lines != nil {
+				return &LostRevisionError{Revision: was.Revision, Differences: lines}
 			}
 		}
 	}
 	atStake := map[string][]Step{}
-	for _, step := range out.Steps {
-		o := s.origins[step.Target]
-		if (step.Action == Removed || step.Action == Updated) && o.Revision != "" && o.Revision != out.Revision {
+	for _, step := range steps {
+		if step.Action != Removed && step.Action != Updated || r.GoBack {
+			continue
+		}
+		if o := s.origins[step.Target]; o.Source == f.name && o.Revision != "" && o.Revision != f.next.Revision {
 			atStake[o.Revision] = append(atStake[o.Revision], step)
 		}
 	}
 	for _, revision := range slices.Sorted(maps.Keys(atStake)) {
-		if known, err := r.source.Knows(ctx, revision); err != nil {
+		if known, err := f.knows(ctx, revision); err != nil {
 			return err
 		} else if known {
 			continue
 		}
-		kept, err := r.stillHas(ctx, old)
+		kept, err := r.stillHas(ctx, f)
 		if err != nil {
 			return err
 		}
@@ -143,48 +207,55 @@ func (r *run) refuseToGoBack(ctx context.Context, s *state, out Outcome) error {
 	return nil
 }
 
-// stillHas returns the files that the service has at a lock's revision, whatever the lock says they are.
-func (r *run) stillHas(ctx context.Context, lock *Lock) (map[api.InstallFile]bool, error) {
-	if lock == nil {
-		return nil, nil
-	}
-	if known, err := r.source.Knows(ctx, lock.Revision); !known {
-		return nil, err
-	}
-	then, err := r.lockAt(ctx, lock.Revision, lock.Choices)
-	if err != nil {
-		return nil, err
-	}
+// stillHas returns the files that the service has at the lock's revision, whatever the lock says they are.
+func (r *run) stillHas(ctx context.Context, f *feed) (map[api.InstallFile]bool, error) {
 	files := map[api.InstallFile]bool{}
-	for _, file := range then.lock.Files {
-		files[file] = true
+	for _, was := range f.before {
+		held, err := r.heldAt(ctx, f, was.Source)
+		if err != nil {
+			return nil, err
+		} else if held == nil {
+			continue
+		}
+		for _, file := range held.Files {
+			files[file] = true
+		}
 	}
 	return files, nil
 }
 
-// differences has a line for each target that is only in a, not the same in both, or only in b.
-func differences(a, b *Lock, onlyA, both, onlyB string) (lines []string) {
-	rest := map[string]api.InstallFile{}
-	for _, file := range a.Files {
-		rest[file.Target] = file
-	}
-	for _, file := range b.Files {
-		if other, ok := rest[file.Target]; !ok {
-			lines = append(lines, file.Target+": "+onlyB)
-		} else if other != file {
-			lines = append(lines, file.Target+": "+both)
+// differences has a line for each target that is only in a, not the same in both, or only
+// in b. For a skill of which a has only the digest, it has one line.
+func differences(a, b *Source, onlyA, both, onlyB string) (lines []string) {
+	versionsA, listed := map[string]digest{}, digestsOf(a.Files)
+	for entry, d := range a.digests {
+		if listed[entry] != d {
+			versionsA[entry] = d
 		}
-		delete(rest, file.Target)
 	}
-	for target := range rest {
-		lines = append(lines, target+": "+onlyA)
+	for i, file := range a.Files {
+		versionsA[file.Target] = digestOfEntry(file.Target, a.Files[i:])
+	}
+	compare := func(name string, d digest) {
+		if other, ok := versionsA[name]; !ok {
+			lines = append(lines, name+": "+onlyB)
+		} else if other != d {
+			lines = append(lines, name+": "+both)
+		}
+		delete(versionsA, name)
+	}
+	for entry, files := range byEntry(b.Files) {
+		if _, whole := versionsA[entry]; whole {
+			compare(entry, b.digests[entry])
+			continue
+		}
+		for i, file := range files {
+			compare(file.Target, digestOfEntry(file.Target, files[i:]))
+		}
+	}
+	for name := range versionsA {
+		lines = append(lines, name+": "+onlyA)
 	}
 	slices.Sort(lines)
 	return lines
-}
-
-// digest identifies all that a lock says.
-func (l *Lock) digest() string {
-	content, _ := json.Marshal(l, compact) // strings and booleans
-	return hashOf(content)
 }

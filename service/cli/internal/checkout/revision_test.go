@@ -4,9 +4,9 @@ package checkout
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"anteroom/service/api"
+	"anteroom/service/client"
 )
 
 var (
@@ -22,24 +23,26 @@ var (
 	newer = accepted{"a.md": "2", "new.md": "n", "same.md": "s"}
 	other = accepted{"a.md": "1", "gone.md": "bad advice", "same.md": "changed after the restore"}
 
-	frozen = Request{Choose: usual.Choose, Frozen: true}
-	goBack = Request{Choose: usual.Choose, GoBack: true}
+	frozen = flags{Request: Request{Frozen: true}}
+	goBack = flags{Request: Request{GoBack: true}}
 )
 
-func (p place) putLock(lock *Lock) { p.write(LockName, string(must(json.Marshal(lock)))) }
+func (p place) putLock(sources ...*Source) {
+	p.write(LockName, string((&Lock{Sources: sources}).encode()))
+}
 
 func TestAPlanIsMadeOnlyWhileTheFolderIsHeld(t *testing.T) {
 	p, source := newPlace(t), serving(saved).source()
 	plan, asked := source.Outline, 0
-	source.Outline = func(ctx context.Context, revision string, projects ...string) (api.InstallOutline, error) {
+	source.Outline = func(ctx context.Context, query client.InstallQuery) (api.InstallOutline, error) {
 		mutex := flock.New(filepath.Join(p.dir, flockName))
 		defer mutex.Close()
 		require.False(t, must(mutex.TryLock()))
 		asked++
-		return plan(ctx, revision, projects...)
+		return plan(ctx, query)
 	}
-	must(p.Sync(t.Context(), usual, source))
-	require.Equal(t, 1, asked)
+	must(p.Sync(t.Context(), usual.from(source)))
+	require.Equal(t, 2, asked, "once for the plan, and once to say that the folder has it")
 }
 
 // waiting is a context that runs a function when somebody first waits on it.
@@ -66,7 +69,7 @@ func TestASyncThatWaitedKeepsWhatTheOneAheadInstalled(t *testing.T) {
 		p.sync(t, saved, newer)
 	}}
 	var changed []string
-	out := must(p.Sync(ctx, Request{Choose: usual.Choose, Changed: func(target string) { changed = append(changed, target) }}, s.source()))
+	out := must(p.Sync(ctx, flags{Request: Request{Changed: func(target string) { changed = append(changed, target) }}}.from(s.source())))
 	require.Empty(t, out.Steps)
 	require.Equal(t, newer, p.files())
 	require.ElementsMatch(t, []string{"a.md", "gone.md", "new.md"}, changed)
@@ -84,19 +87,19 @@ func TestNoSyncGoesBackUnasked(t *testing.T) {
 			p.sync(t, saved, newer)
 			change(p)
 			lock := must(p.Lock())
-			for _, r := range []Request{usual, frozen} {
+			for _, r := range []flags{usual, frozen} {
 				if r.Frozen && lock == nil {
 					continue
 				}
-				_, err := p.Sync(t.Context(), r, source)
+				_, err := p.Sync(t.Context(), r.from(source))
 				require.ErrorAs(t, err, new(*LostRevisionError), name)
-				_, err = p.Check(t.Context(), r, source)
+				_, err = p.Check(t.Context(), r.from(source))
 				require.ErrorAs(t, err, new(*LostRevisionError), name)
 			}
 			require.Equal(t, newer, p.files(), name)
 			require.Equal(t, lock, must(p.Lock()), name)
 
-			must(p.Sync(t.Context(), goBack, source))
+			must(p.Sync(t.Context(), goBack.from(source)))
 			require.Equal(t, restored[len(restored)-1], p.files(), name)
 			require.Empty(t, p.sync(t, restored...), name)
 		}
@@ -108,7 +111,7 @@ func TestAKnownRevisionInTheLockDoesNotCoverLostFiles(t *testing.T) {
 	p.sync(t, saved, newer)
 	merged.Revision = saved.plan().Revision
 	p.putLock(merged)
-	_, err := p.Sync(t.Context(), usual, serving(saved, other).source())
+	_, err := p.Sync(t.Context(), usual.from(serving(saved, other).source()))
 	var lost *LostRevisionError
 	require.ErrorAs(t, err, &lost)
 	require.Equal(t, []string{"a.md: would be replaced", "new.md: would be removed"}, lost.Differences)
@@ -125,7 +128,7 @@ func TestAKnownRevisionInTheLockDoesNotCoverLostFiles(t *testing.T) {
 func TestALostDeletionIsNotUndone(t *testing.T) {
 	p, first := newPlace(t), accepted{"a.md": "1", "same.md": "s"}
 	p.sync(t, saved, first)
-	_, err := p.Sync(t.Context(), usual, serving(saved).source())
+	_, err := p.Sync(t.Context(), usual.from(serving(saved).source()))
 	var lost *LostRevisionError
 	require.ErrorAs(t, err, &lost)
 	require.Equal(t, []string{"gone.md: would be added"}, lost.Differences)
@@ -138,7 +141,7 @@ func TestALockOfTheSameFilesGetsATrueRevision(t *testing.T) {
 		lock.Revision = revision
 		p.putLock(lock)
 		require.Empty(t, p.sync(t, saved, newer))
-		require.Equal(t, newer.lock(), must(p.Lock()))
+		require.True(t, must(p.Lock()).Equal(&Lock{Sources: []*Source{newer.lock()}}))
 	}
 }
 
@@ -146,7 +149,7 @@ func TestAnOlderLockStillWorks(t *testing.T) {
 	p := newPlace(t)
 	p.sync(t, saved, newer)
 	p.putLock(saved.lock())
-	must(p.Sync(t.Context(), frozen, serving(saved, newer).source()))
+	must(p.Sync(t.Context(), frozen.from(serving(saved, newer).source())))
 	require.Equal(t, saved, p.files())
 	p.sync(t, saved, newer)
 	require.Equal(t, newer, p.files())
@@ -157,7 +160,7 @@ func TestAFrozenSyncInstallsOnlyWhatItsRevisionHolds(outer *testing.T) {
 	revisions := []accepted{saved, newer, other}
 	rapid.Check(outer, func(t *rapid.T) {
 		p, s := newPlace(outer), serving(revisions...)
-		draw := func() *Lock { return rapid.SampledFrom(revisions).Draw(t, "revision").lock() }
+		draw := func() *Source { return rapid.SampledFrom(revisions).Draw(t, "revision").lock() }
 		p.sync(t, saved)
 		lock, i := draw(), rapid.IntRange(0, 2).Draw(t, "file")
 		edits := []func(){
@@ -172,13 +175,15 @@ func TestAFrozenSyncInstallsOnlyWhatItsRevisionHolds(outer *testing.T) {
 			func() { lock.Docs = "handbook" },
 		}
 		edits[rapid.IntRange(0, len(edits)-1).Draw(t, "edit")]()
+		slices.SortFunc(lock.Files, byTarget)
+		lock.digests = digestsOf(lock.Files)
 		p.putLock(lock)
-		out, err := p.Sync(context.Background(), frozen, s.source())
+		out, err := p.Sync(context.Background(), frozen.from(s.source()))
 		if err != nil {
 			require.Equal(t, saved, p.files())
 			return
 		}
-		require.Equal(t, must(s.find(out.Revision)), p.files())
-		require.Equal(t, must(s.find(out.Revision)).lock(), lock)
+		require.Equal(t, must(s.find(out.Sources[0].Revision)), p.files())
+		require.True(t, must(s.find(out.Sources[0].Revision)).lock().Equal(lock))
 	})
 }

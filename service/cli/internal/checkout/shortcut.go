@@ -4,12 +4,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 )
 
 // shortcut returns the last sync's outcome, if nothing that it depended on has changed.
 func (r *run) shortcut(ctx context.Context) (out Outcome, ok bool, err error) {
 	last := r.earlier.settled
-	if last == nil || last.Program != r.Program || last.Frozen != r.Frozen {
+	if last == nil || last.Program != r.Program || last.Frozen != r.Frozen || r.Remove != "" || r.migrates(last.Lock) {
 		return out, false, nil
 	}
 	before := r.earlier.files
@@ -34,29 +36,36 @@ func (r *run) shortcut(ctx context.Context) (out Outcome, ok bool, err error) {
 }
 
 // stillAccepted reports whether the service would have a settled folder stay as it is.
+// A source's failure is left for the full sync to find, and is not asked for again.
 func (r *run) stillAccepted(ctx context.Context, last *settled) (out Outcome, ok bool, err error) {
-	choices, err := r.Choose(last.Lock)
-	if err != nil || choices.Docs != last.Lock.Docs || !slices.Equal(choices.Skip, last.Lock.Skip) {
+	if err := r.choose(last.Lock); err != nil || len(r.feeds) != len(last.Plans) {
 		return out, false, err
 	}
-	out, revision := last.Outcome, ""
-	if r.Frozen {
-		revision = last.Lock.Revision
-		if known, err := r.source.Knows(ctx, revision); !known {
-			return out, false, err
+	out = last.Outcome
+	out.Sources = slices.Clone(out.Sources)
+	var (
+		asking sync.WaitGroup
+		same   atomic.Int32
+	)
+	for i, source := range last.Lock.Sources {
+		f := r.feed(source.Name())
+		if f == nil || last.Plans[f.name] == "" || !f.narrowLike(source.Choices) || f.Pin != source.Pin() {
+			continue
 		}
+		f.holds = last.Plans[f.name]
+		asking.Go(func() {
+			outline, err := f.outline(ctx, r.queryFor(f, r.revisionFor(f, last.Lock)))
+			if err != nil || outline.Plan != f.holds {
+				return
+			}
+			out.Sources[i].Snapshot = r.snapshotOf(outline)
+			if known, _ := f.knows(ctx, source.Revision); known {
+				same.Add(1)
+			}
+		})
 	}
-	outline, err := r.outline(ctx, revision, choices.Projects)
-	if err != nil || digestOf(outline) != last.Plan {
-		return out, false, err
-	}
-	if r.Frozen {
-		return out, true, nil
-	}
-	if out.Snapshot, ok = outline.Snapshot, true; outline.Revision != last.Lock.Revision {
-		ok, err = r.source.Knows(ctx, last.Lock.Revision)
-	}
-	return out, ok, err
+	asking.Wait()
+	return out, int(same.Load()) == len(r.feeds), nil
 }
 
 // settle makes the index for a sync that came to its end.
@@ -71,7 +80,7 @@ func (r *run) settle(s *state, out Outcome) *index {
 	}
 	add(LockName, s.lockVersion)
 	add(stateName, s.version)
-	again.LockChanged, again.Steps = false, []Step{}
+	again.LockChanged, again.Steps, again.Notes = false, []Step{}, nil
 	blocked := false
 	for _, step := range out.Steps {
 		switch {
@@ -85,10 +94,13 @@ func (r *run) settle(s *state, out Outcome) *index {
 			add(step.Target, versionOf(step.want))
 		}
 	}
-	if !blocked {
-		head := *out.lock
-		head.Files, again.Steps = nil, changedSteps(again.Steps)
-		x.settled = &settled{r.Program, r.Frozen, &head, out.plan, again}
+	if !blocked && len(r.feeds) > 0 && len(r.live()) == len(r.feeds) {
+		plans := map[string]string{}
+		for _, f := range r.feeds {
+			plans[f.name] = f.answer.Plan
+		}
+		again.Steps = changedSteps(again.Steps)
+		x.settled = &settled{Program: r.Program, Frozen: r.Frozen, Lock: out.lock, Plans: plans, Outcome: again}
 	}
 	return x
 }

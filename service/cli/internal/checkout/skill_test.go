@@ -25,9 +25,9 @@ func skill(files accepted) accepted {
 
 // staging is a sync that has come as far as its first move.
 func (p place) staging(t fataler, revisions ...accepted) (*run, []*Step) {
-	r := p.start(usual, serving(revisions...).source())
+	r := p.start(usual.from(serving(revisions...).source()))
 	_, out, err := r.prepare(context.Background())
-	if err != nil || r.stage(context.Background(), out.Steps, out.Revision) != nil {
+	if err != nil || r.stage(context.Background(), out.Steps) != nil {
 		t.Fatalf("it could not be staged: %v", err)
 	}
 	var steps []*Step

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// maxTokens bounds the requests that a wrong file, taken for one of tokens, could cause.
+const maxTokens = 32
+
+// A givenToken is one of those that the user gave, and what the service says of it.
+type givenToken struct {
+	secret string
+	// where names it without showing it.
+	where string
+	// alone is set unless it is one of a list.
+	alone bool
+
+	// sessions has one for each repository that it reaches, unless there is err.
+	sessions []*session
+	err      error
+}
+
+// tokens reads those of each --token-file or, without one, of the environment.
+func (a *app) tokens(c *connection) (tokens []*givenToken, _ error) {
+	add := func(list, where string) {
+		secrets := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+		for i, secret := range secrets {
+			token := &givenToken{secret: secret, where: "the token of " + where, alone: len(secrets) == 1}
+			if !token.alone {
+				token.where = fmt.Sprintf("token %d of %s", i+1, where)
+			}
+			if !slices.ContainsFunc(tokens, func(other *givenToken) bool { return other.secret == secret }) && len(tokens) <= maxTokens {
+				tokens = append(tokens, token)
+			}
+		}
+	}
+	files := slices.DeleteFunc(slices.Clone(c.tokenFiles), func(file string) bool { return file == "" })
+	for i, file := range files {
+		list, err := readSecret("--token-file", file)
+		if err != nil {
+			return nil, misuse("%w", err).withNotice("No token can be read from the file of --token-file.")
+		}
+		// A token that was given in place of a file's name must not be shown.
+		add(list, fmt.Sprintf("--token-file number %d", i+1))
+	}
+	if len(files) == 0 {
+		add(a.getenv("ANTEROOM_TOKEN"), "ANTEROOM_TOKEN")
+	}
+	switch {
+	case len(tokens) == 0:
+		return nil, misuse("there is no token").
+			withHint(`Set ANTEROOM_TOKEN, or give --token-file. Make a token in the browser, or with "anteroom token".`).
+			withNotice("There is no token. Set ANTEROOM_TOKEN where your agent starts.")
+	case len(tokens) > maxTokens:
+		return nil, misuse("there are more than %d tokens", maxTokens).withHint("Give nothing but tokens, apart by commas, spaces or lines.").
+			withNotice("There are too many tokens.")
+	}
+	return tokens, nil
+}
+
+// token is for a command that has no repository to choose a token by.
+func (a *app) token(c *connection) (string, error) {
+	tokens, err := a.tokens(c)
+	if err != nil {
+		return "", err
+	} else if len(tokens) > 1 {
+		return "", misuse("this command takes one token, and there are %d", len(tokens)).withHint("Give it with --token-file.")
+	}
+	return tokens[0].secret, nil
+}
+
+// A keyring is the given tokens, of which at least one works.
+type keyring []*givenToken
+
+// keyring asks the service what each token reaches.
+func (a *app) keyring(ctx context.Context, c *connection) (keyring, error) {
+	tokens, err := a.tokens(c)
+	if err != nil {
+		return nil, err
+	}
+	var asking sync.WaitGroup
+	for _, token := range tokens {
+		asking.Go(func() { token.sessions, token.err = a.sessionsOf(ctx, c, token.secret) })
+	}
+	if asking.Wait(); !slices.ContainsFunc(tokens, func(token *givenToken) bool { return token.err == nil }) {
+		return nil, tokens[0].err
+	}
+	return tokens, nil
+}
+
+func (a *app) sessionsOf(ctx context.Context, c *connection, token string) (sessions []*session, _ error) {
+	service, err := a.dial(c, a.address(c), token)
+	if err != nil {
+		return nil, err
+	}
+	me, err := service.Me(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, tenant := range me.Tenants {
+		for _, id := range tenant.Repositories {
+			sessions = append(sessions, &session{Repository: service.Repository(tenant.ID, id), service: service, me: me})
+		}
+	}
+	if sessions == nil {
+		return nil, failed("%s is not a member of any tenant with a repository", me.Subject).
+			withHint(`A tenant's admin adds members on the Members page, or with "anteroom members add".`)
+	}
+	return sessions, nil
+}
+
+// failures has an error for each token that does not work.
+func (k keyring) failures() (failures []error) {
+	for _, token := range k {
+		if token.err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", token.where, token.err))
+		}
+	}
+	return failures
+}
+
+// reach returns a session for each repository that the flags allow. Of several tokens
+// for one, the first wins, unless a later one has all of the projects and it has not.
+func (k keyring) reach(c *connection, projects ...string) (sessions []*session) {
+	covers := func(s *session) bool {
+		return !s.me.Agent || !slices.ContainsFunc(projects, func(project string) bool { return !slices.Contains(s.me.Projects, project) })
+	}
+	for _, token := range k {
+		for _, s := range token.sessions {
+			switch at := slices.IndexFunc(sessions, func(other *session) bool { return other.name() == s.name() }); {
+			case !c.allows(s.Tenant, s.ID):
+			case at < 0:
+				sessions = append(sessions, s)
+			case !covers(sessions[at]) && covers(s):
+				sessions[at] = s
+			}
+		}
+	}
+	return sessions
+}
+
+// unreached is the error for a repository that no token reaches.
+func (k keyring) unreached() error {
+	if failures := k.failures(); failures != nil {
+		return fmt.Errorf("no working token reaches that repository: %w", failures[0])
+	} else if len(k) > 1 {
+		return failed("no token reaches that repository; they reach:").withDetails(choicesOf(k.reach(&connection{}))...).
+			withNotice("The tokens are for other repositories.")
+	}
+	return failed("the token does not reach that repository; it reaches:").withDetails(choicesOf(k.reach(&connection{}))...).
+		withNotice("The token is for another repository.")
+}
+
+// allows reports whether --tenant and --repository allow a repository.
+func (c *connection) allows(tenant, repository string) bool {
+	return cmp.Or(c.tenant, tenant) == tenant && cmp.Or(c.repository, repository) == repository
+}
+
+func choiceOf(tenant, repository string) string {
+	return "--tenant " + tenant + " --repository " + repository
+}
+
+func choicesOf(sessions []*session) (choices []string) {
+	for _, s := range sessions {
+		choices = append(choices, choiceOf(s.Tenant, s.ID))
+	}
+	return choices
+}
