@@ -128,15 +128,21 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 				return err
 			}
 		}
-		in.visible = slices.Compact(slices.Sorted(slices.Values(h.Readable(newest.Layout).Intersect(in.layout.Readable(in.projects)))))
 		if in.recalled, err = recall.In(tx, s.Tree); err != nil {
 			return err
 		}
-		if in.key, err = in.keyIn(tx, newest.Layout); err != nil {
+		if err := in.narrow(tx, h, newest.Layout); err != nil {
 			return err
 		}
 		return fn(tx, in)
 	})
+}
+
+// narrow works out what follows from the projects.
+func (in *inputs) narrow(tx *gitstore.Tx, h *repository.Handle, newest *layout.Layout) (err error) {
+	in.visible = slices.Compact(slices.Sorted(slices.Values(h.Readable(newest).Intersect(in.layout.Readable(in.projects)))))
+	in.key, err = in.keyIn(tx, newest)
+	return err
 }
 
 func (in *inputs) keyIn(tx *gitstore.Tx, newest *layout.Layout) (key, error) {
@@ -144,8 +150,13 @@ func (in *inputs) keyIn(tx *gitstore.Tx, newest *layout.Layout) (key, error) {
 	if in.only != nil {
 		text = fmt.Appendf(text, " %q", in.only)
 	}
-	for _, path := range slices.Concat([]string(in.visible), in.layout.ControlPaths, []string{layout.RulesFile}) {
+	for i, path := range slices.Concat([]string(in.visible), in.layout.ControlPaths, []string{layout.RulesFile}) {
 		v, err := tx.Lookup(in.tree, strings.TrimSuffix(path, "/"))
+		if err == nil && !v.Exists() && i < len(in.visible) {
+			var link string
+			link, err = linkAbove(tx, in.tree, path)
+			text = append(text, link...)
+		}
 		if err != nil {
 			return key{}, err
 		}

@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -24,10 +25,12 @@ const (
 const (
 	// What making a plan needs at most: for each file, for each folder, and whatever its size.
 	fileCost, folderCost, fixedCost = 350, 110, 1 << 20
+	// linkCost is for the words about a symlink or a submodule.
+	linkCost = 4 << 10
 	// pathCopies covers a path, its two targets, and their folded forms.
 	pathCopies = 4
 	// What a plan keeps.
-	entryCost, skipCost, partCost = 72, 64, 160
+	entryCost, classCost, skipCost, partCost = 72, 48, 64, 160
 )
 
 // plan never changes once it is made.
@@ -49,7 +52,8 @@ type entry struct {
 	gitstore.Version
 }
 
-type class struct{ kind, project string }
+// class is what many entries share. skill is the folder of theirs, if they have one.
+type class struct{ kind, project, skill string }
 
 func (e entry) view() api.InstallFile {
 	return api.InstallFile{
@@ -58,11 +62,27 @@ func (e entry) view() api.InstallFile {
 	}
 }
 
+// entries yields all that has a place in the plan, recalled or not.
+func (p *plan) entries() iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		for _, e := range p.files {
+			if !yield(e) {
+				return
+			}
+		}
+		for _, e := range p.recalled {
+			if !yield(e.entry) {
+				return
+			}
+		}
+	}
+}
+
 // extent is how much a plan looks at.
-type extent struct{ files, folders, pathBytes int64 }
+type extent struct{ files, folders, links, pathBytes int64 }
 
 func (e extent) cost() int64 {
-	return fixedCost + e.files*fileCost + e.folders*folderCost + e.pathBytes*pathCopies
+	return fixedCost + e.files*fileCost + e.folders*folderCost + e.links*linkCost + e.pathBytes*pathCopies
 }
 
 func (in *inputs) plan(tx *gitstore.Tx) (*plan, error) {
@@ -102,7 +122,8 @@ func remembered[T any](tx *gitstore.Tx, key any, cost int64, compute func() (T, 
 	return value, err
 }
 
-// walk visits the files of a project that the caller sees, in order.
+// walk visits the files of a project that the caller sees, in order, and the
+// symlinks and submodules that lie among them or in place of a folder above them.
 func (in *inputs) walk(tx *gitstore.Tx, project string, folder func(), file func(string, gitstore.Version) error) error {
 	if err := tx.Job().Err(); err != nil {
 		return err
@@ -116,7 +137,7 @@ func (in *inputs) walk(tx *gitstore.Tx, project string, folder func(), file func
 		return enters
 	}
 	return tx.Walk(in.tree, "", enter, func(path string, v gitstore.Version) error {
-		if !v.IsFile() || !paths.Contains(path) {
+		if !paths.Contains(path) && (v.IsFile() || !paths.Enters(path+"/")) {
 			return nil
 		}
 		return file(path, v)
@@ -125,7 +146,10 @@ func (in *inputs) walk(tx *gitstore.Tx, project string, folder func(), file func
 
 func (in *inputs) measure(tx *gitstore.Tx) (e extent, err error) {
 	for _, project := range in.projects {
-		err := in.walk(tx, project, func() { e.folders++ }, func(path string, _ gitstore.Version) error {
+		err := in.walk(tx, project, func() { e.folders++ }, func(path string, v gitstore.Version) error {
+			if !v.IsFile() {
+				e.links++
+			}
 			e.files, e.pathBytes = e.files+1, e.pathBytes+int64(len(path))
 			// A mapped file counts for each of its places.
 			for i, target := range in.layout.TargetsIn(project, path) {
@@ -153,12 +177,12 @@ func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
 	}
 	p := b.plan
 	slices.SortFunc(p.files, func(a, b entry) int { return strings.Compare(a.target, b.target) })
-	p.choice = b.choice()
+	p.skipped, p.choice = inOrder(p.skipped), b.choice()
 	if err := p.setAside(tx, in.recalled); err != nil {
 		return nil, err
 	}
 	p.cut()
-	p.bytes += int64(cap(p.files)*entryCost + len(p.parts)*partCost)
+	p.bytes += int64(cap(p.files)*entryCost + len(b.classes)*classCost + len(p.parts)*partCost)
 	for _, skip := range p.skipped {
 		p.bytes += int64(skipCost + len(skip.Path) + len(skip.Reason))
 	}
@@ -182,29 +206,34 @@ func (b *builder) add(tx *gitstore.Tx, project string) error {
 	var (
 		paths    []string
 		versions []gitstore.Version
+		unusable []layout.Unusable
 	)
 	err := b.walk(tx, project, func() {}, func(path string, v gitstore.Version) error {
-		paths, versions = append(paths, path), append(versions, v)
-		return nil
+		u, err := inspect(tx, path, v, b.visible)
+		if u.Kind != "" {
+			unusable = append(unusable, u)
+		} else {
+			paths, versions = append(paths, path), append(versions, v)
+		}
+		return err
 	})
 	if err != nil {
 		return err
 	}
 	l, p := b.layout, b.plan
-	installs, skipped := l.Installs(project, paths)
+	installs, skipped := l.Installs(project, paths, unusable...)
 	for _, skip := range skipped {
-		if b.wants(skip.Skill) {
-			p.skipped = append(p.skipped, api.Skipped{Path: skip.Path, Reason: skip.Reason})
-		}
+		b.skip(skip)
 	}
 	// A file that reaches the project from a collection is changed through a scope.
 	itselfOrScope := func(id string) bool { return id == project || l.ScopeOf(id) != layout.ProjectScope }
 	p.files = slices.Grow(p.files, len(installs))
 	for _, install := range installs {
-		if !b.wants(install.Skill) || !b.take(project, install) {
+		// A skill that is not wanted keeps its place, so that choosing skills changes no other file.
+		if !b.take(project, install) || !b.wants(install.Skill) {
 			continue
 		}
-		c := class{install.Kind, cmp.Or(l.ProjectFor([]string{install.Path}, project, itselfOrScope), project)}
+		c := class{install.Kind, cmp.Or(l.ProjectFor([]string{install.Path}, project, itselfOrScope), project), install.Skill}
 		if b.classes[c] == nil {
 			b.classes[c] = new(c)
 		}
@@ -238,7 +267,10 @@ func (b *builder) take(project string, install layout.Install) bool {
 		}
 	case holder.project == project:
 	case b.places[place].source != source:
-		b.plan.skipped = append(b.plan.skipped, api.Skipped{Path: install.Path, Reason: fmt.Sprintf("%q is taken by %q", target, holder.source)})
+		b.skip(layout.Skipped{Path: install.Path, Reason: fmt.Sprintf("%q is taken by %q", target, holder.source), Skill: install.Skill})
+		return false
+	case !b.layout.IsShared && !b.layout.Writable(holder.project).Contains(install.Path):
+		b.skip(layout.Skipped{Path: install.Path, Reason: fmt.Sprintf("%q comes from the project %s, which lacks this file", target, holder.project), Skill: install.Skill})
 		return false
 	default:
 		return false // the same file, which both projects get

@@ -1,13 +1,10 @@
 package layout
 
 import (
-	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-
-	"anteroom/service/internal/auth/pathset"
 )
 
 // The kinds of file that a checkout installs.
@@ -21,6 +18,9 @@ const (
 
 // SkillFile makes its folder a skill.
 const SkillFile = "SKILL.md"
+
+// Placeholder only keeps a folder in Git. No checkout misses it.
+const Placeholder = ".gitkeep"
 
 // skillFolders is where each provider looks for a checkout's skills.
 var skillFolders = map[string]string{codex: ".agents/skills", opencode: ".agents/skills", claudeCode: ".claude/skills"}
@@ -42,50 +42,24 @@ type Skipped struct {
 }
 
 // Installs says where a project's files go in a checkout. files are the accepted
-// paths within Readable of that project, in order.
+// paths within Readable of that project, and unusable the rest of what lies there, both in order.
 //
 // A skill goes to each of its providers' folders under its own name, an
 // instruction to its target, and a Shared project's document below docs/. Any other
 // file keeps its path, unless the rules map it. Targets pass CheckPath and never collide:
-// what is mapped, or assigned to the project by name, wins over the rest.
-func (l *Layout) Installs(project string, files []string) ([]Install, []Skipped) {
-	p := plan{installs: make([]Install, 0, len(files)), owners: map[string]string{}, folders: map[string]string{}}
-	if !l.IsShared || l.ScopeOf(project) != ProjectScope {
-		p.addFolders(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !l.writable[project].Contains(file) }),
-			func(path string) []placed { return l.placesIn(project, path) })
-		return p.installs, p.skipped
-	}
-	if !l.Has(project) {
-		return nil, nil
-	}
-	for _, a := range l.instructions.assignmentsFor(project) {
-		for _, f := range a.Files {
-			if _, ok := slices.BinarySearch(files, a.folder+"/"+f.Source); ok {
-				p.add(a.folder+"/"+f.Source, f.Target, Instruction)
-			}
-		}
-	}
-	for _, a := range l.skills.assignmentsFor(project) {
-		for _, file := range filesBelow(files, a.folder) {
-			if name, rest, _ := strings.Cut(file[len(a.folder)+1:], "/"); rest == SkillFile && a.includes(name) {
-				p.addSkill(path.Dir(file), files, a.Providers)
-			}
-		}
-	}
-	docs := l.settings.docsOf(project)
-	for _, file := range filesBelow(files, docs) {
-		p.add(file, "docs"+file[len(docs):], Document)
+// what is mapped, or assigned to the project by name, wins over the rest. Whatever the
+// project should get and cannot is skipped, with the reason.
+func (l *Layout) Installs(project string, files []string, unusable ...Unusable) ([]Install, []Skipped) {
+	p := plan{installs: make([]Install, 0, len(files)), owners: map[string]string{}, folders: map[string]string{}, unusable: unusable}
+	switch {
+	case !l.IsShared || l.ScopeOf(project) != ProjectScope:
+		files = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !l.writable[project].Contains(file) })
+		p.addFolders(files, func(path string) []placed { return l.placesIn(project, path) })
+		p.skipMissingSources(l, project, files)
+	case l.Has(project):
+		p.addAssigned(l, project, files)
 	}
 	return p.installs, p.skipped
-}
-
-// IsManifest reports whether a file says which skills or instructions are installed where.
-func (l *Layout) IsManifest(path string) bool {
-	return l.IsShared && (path == l.skills.file || path == l.instructions.file)
-}
-
-func (a assignment) includes(skill string) bool {
-	return (len(a.Include) == 0 || a.Include[0] == "*" || slices.Contains(a.Include, skill)) && !slices.Contains(a.Exclude, skill)
 }
 
 func filesBelow(sorted []string, folder string) []string {
@@ -101,7 +75,8 @@ type plan struct {
 	// folders maps the folders above the targets to a source below them.
 	owners, folders map[string]string
 	// skill is the folder of the skill that is being added.
-	skill string
+	skill    string
+	unusable []Unusable
 }
 
 // addFolders needs no manifest: the outermost folder with a SKILL.md is a skill.
@@ -112,15 +87,22 @@ func (p *plan) addFolders(files []string, placesOf func(path string) []placed) {
 			hasSkillFile[path.Dir(file)] = true
 		}
 	}
-	var skills, documents []string
-	for _, file := range files {
-		skill, places := "", placesOf(file)
+	for _, u := range p.unusable {
+		if path.Base(u.Path) == SkillFile {
+			hasSkillFile[path.Dir(u.Path)] = true
+		}
+	}
+	skillOf := func(file string) string {
 		for folder := range FoldersAbove(file) {
 			if hasSkillFile[folder] {
-				skill = folder
-				break
+				return folder
 			}
 		}
+		return ""
+	}
+	var skills, documents []string
+	for _, file := range files {
+		skill, places := skillOf(file), placesOf(file)
 		if skill == "" && places == nil {
 			documents = append(documents, file)
 		}
@@ -146,12 +128,22 @@ func (p *plan) addFolders(files []string, placesOf func(path string) []placed) {
 	for _, file := range documents {
 		p.add(file, file, Document)
 	}
+	for _, u := range p.unusable {
+		switch skill := skillOf(u.Path); {
+		case skill == "":
+			p.skipLoose(u, files, placesOf)
+		case u.Path == skill+"/"+SkillFile:
+			p.skipBroken(skill)
+		case p.unusableAt(skill+"/"+SkillFile) == nil:
+			p.skipped = append(p.skipped, Skipped{u.Path, u.reason(""), skill})
+		}
+	}
 }
 
 // addMapped installs settings only where the rules name the hidden place. Otherwise mapping
 // a folder would let whoever adds a file to it choose which tool runs that.
 func (p *plan) addMapped(file string, at placed) {
-	if MayBeSettings(at.below) && path.Base(file) != ".gitkeep" {
+	if MayBeSettings(at.below) && path.Base(file) != Placeholder {
 		p.skip(file, "%q is hidden and could be a tool's settings, so the rules' install must name it", at.target())
 		return
 	}
@@ -188,7 +180,7 @@ func (p *plan) addSkillAt(folder string, files []string, target string) {
 	if !p.reserve(folder, target) {
 		return
 	}
-	inner := plan{p.installs, p.skipped, map[string]string{}, map[string]string{}, folder}
+	inner := plan{installs: p.installs, skipped: p.skipped, owners: map[string]string{}, folders: map[string]string{}, skill: folder}
 	for _, file := range filesBelow(files, folder) {
 		inner.add(file, target+file[len(folder):], Skill)
 	}
@@ -201,15 +193,11 @@ func (p *plan) add(source, target, kind string) {
 	}
 }
 
-func (p *plan) skip(source, format string, args ...any) {
-	p.skipped = append(p.skipped, Skipped{source, fmt.Sprintf(format, args...), p.skill})
-}
-
 // reserve reports whether target is safe and was free. Reserving it twice for one
 // source is not reported as skipped.
 func (p *plan) reserve(source, target string) bool {
-	if CheckPath(target) != nil || pathset.IsOwn(target) {
-		p.skip(source, "%q is not a safe place to write", target)
+	if problem := placeProblem(target); problem != "" {
+		p.skip(source, "%q %s", shorten(target, MaxPathBytes), problem)
 		return false
 	}
 	folded := Fold(target)

@@ -238,7 +238,7 @@ func TestInstallsFollowAssignments(t *testing.T) {
 		".claude/skills/tiles/SKILL.md":   "kits/maps/tiles/SKILL.md",
 		".claude/skills/tiles/bin/run.sh": "kits/maps/tiles/bin/run.sh",
 	}, sources)
-	assert.Equal(t, []string{"skills/global/notes"}, skipped)
+	assert.Equal(t, []string{"skills/global/loose", "skills/global/notes"}, skipped)
 
 	implied := harbour().without(skills).with("projects/beacon/skills/own/SKILL.md", "")
 	sources, _ = installs(load(t, implied), "beacon", implied)
