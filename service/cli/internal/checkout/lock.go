@@ -158,7 +158,12 @@ func NewSource(tenant, repository string, choices Choices, plan api.Install) (*S
 	for _, name := range plan.NoSuchSkills {
 		skipped = append(skipped, api.Skipped{Path: name, Reason: "--only names it, and there is no such skill at this revision"})
 	}
-	for _, file := range plan.Files {
+	// A recall leaves the lock as it is, so that a frozen or pinned one stays true.
+	files := slices.Clip(plan.Files)
+	for _, file := range plan.Recalled {
+		files = append(files, file.InstallFile)
+	}
+	for i, file := range files {
 		if err := checkFile(file); err != nil {
 			return nil, nil, fmt.Errorf("the service's plan is refused: %w", err)
 		}
@@ -172,8 +177,10 @@ func NewSource(tenant, repository string, choices Choices, plan api.Install) (*S
 			skipped = append(skipped, api.Skipped{Path: file.Path, Reason: reason})
 			continue
 		}
-		// It stays in the lock, which must be the same on every system.
-		if s.Files = append(s.Files, file); !filepath.IsLocal(filepath.FromSlash(file.Target)) {
+		if s.Files = append(s.Files, file); i >= len(plan.Files) {
+			s.withheld[file.Target] = true
+		} else if !filepath.IsLocal(filepath.FromSlash(file.Target)) {
+			// It stays in the lock, which must be the same on every system.
 			s.withheld[file.Target] = true
 			skipped = append(skipped, api.Skipped{Path: file.Path, Reason: "this system has no such file name"})
 		}

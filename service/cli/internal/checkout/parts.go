@@ -23,7 +23,7 @@ func hashOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(cont
 // assemble returns an outline's plan. It fetches only the parts that the folder lacks,
 // and keeps each as it arrives.
 func (r *run) assemble(ctx context.Context, from *feed, outline api.InstallOutline) (api.Install, error) {
-	plan := api.Install{Snapshot: outline.Snapshot, Projects: outline.Projects, Choice: outline.Choice}
+	plan := api.Install{Snapshot: outline.Snapshot, Projects: outline.Projects, Choice: outline.Choice, Recalls: outline.Recalls}
 	parts := make([]api.InstallPart, len(outline.Parts))
 	var (
 		decoding errgroup.Group
@@ -66,6 +66,7 @@ func (r *run) assemble(ctx context.Context, from *feed, outline api.InstallOutli
 	plan.Files = make([]api.InstallFile, 0, total)
 	for _, part := range parts {
 		plan.Files, plan.Skipped = append(plan.Files, part.Files...), append(plan.Skipped, part.Skipped...)
+		plan.Recalled = append(plan.Recalled, part.Recalled...)
 	}
 	return plan, nil
 }
