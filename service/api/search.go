@@ -10,6 +10,8 @@ type SearchResult struct {
 	Line    int    `json:"line"`
 	// Score orders the results of one query, and means nothing beyond it.
 	Score float64 `json:"score"`
+	// Recalled is as in a File.
+	Recalled string `json:"recalled,omitempty"`
 }
 
 // SearchResults is a page of results, best first.

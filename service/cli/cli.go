@@ -70,6 +70,7 @@ func (a *app) teamCommands() []*cobra.Command {
 		a.proposalsCommand(),
 		a.proposeCommand(),
 		a.readCommand(),
+		a.recallCommand(),
 		a.runCommand(),
 		a.runsCommand(),
 		a.searchCommand(),

@@ -55,7 +55,9 @@ func (a *app) listFiles(ctx context.Context, s *session, filter client.FileFilte
 	return a.report(list, func() {
 		a.warnIfStale(list.Snapshot)
 		for _, file := range list.Files {
-			a.printf("%s\n", file.Path)
+			if a.printf("%s\n", file.Path); file.Recalled != "" {
+				a.warnf("%s is recalled", file.Path)
+			}
 		}
 	})
 }
@@ -69,6 +71,9 @@ func (a *app) printFile(ctx context.Context, s *session, path, revision string) 
 	document, err := s.Read(ctx, path, revision)
 	if err != nil {
 		return failed("%s: %w", path, err)
+	}
+	if document.Recall != "" {
+		a.warnf("this version of %s is recalled, so agents are not served it; \"anteroom recall\" says why", path)
 	}
 	text := string(document.Content)
 	if a.json {

@@ -53,6 +53,9 @@ func (a *app) printResults(found api.SearchResults) {
 	}
 	for _, result := range found.Results {
 		a.printf("%s\n", strings.TrimSpace(fmt.Sprintf("%s:%d  %s", result.Path, result.Line, result.Heading)))
+		if result.Recalled != "" {
+			a.printIndented("(recalled: agents are not served this version)")
+		}
 		a.printIndented(result.Snippet)
 	}
 }

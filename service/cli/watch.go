@@ -24,7 +24,7 @@ const (
 )
 
 var eventKinds = []string{
-	api.EventPublished, api.EventChangesRequested, api.EventCommented, api.EventAccepted, api.EventRejected, api.EventWithdrawn, api.EventNeeded,
+	api.EventPublished, api.EventChangesRequested, api.EventCommented, api.EventAccepted, api.EventRejected, api.EventWithdrawn, api.EventNeeded, api.EventRecalled,
 }
 
 type watcher struct {

@@ -86,6 +86,9 @@ func chatLine(event api.Event) string {
 	if event.Kind == api.EventNeeded {
 		line = fmt.Sprintf("Next for “%s”", event.Title)
 	}
+	if event.Kind == api.EventRecalled {
+		line = fmt.Sprintf("%s recalled %s: “%s”", actorName(event.Actor), event.Path, event.Title)
+	}
 	if event.Project != "" {
 		line += " in " + event.Project
 	}

@@ -88,6 +88,8 @@ type Document struct {
 	Blob        string
 	ContentType string
 	Content     []byte
+	// Recall is the id of the recall that keeps this version from agents, if there is one.
+	Recall string
 }
 
 // Read returns an accepted file, as of revision or, if that is empty, as of now.
@@ -110,6 +112,7 @@ func (r Repository) document(ctx context.Context, method, path, revision string)
 		Blob:        strings.Trim(strings.TrimPrefix(header.Get("ETag"), "W/"), `"`),
 		ContentType: header.Get("Content-Type"),
 		Content:     content,
+		Recall:      header.Get(api.RecallHeader),
 	}, err
 }
 

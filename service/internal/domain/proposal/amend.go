@@ -139,7 +139,11 @@ func (v *amendment) rebase(base string, edits []edit) error {
 	if err := landing.Err(); err != nil {
 		return err
 	}
-	err = rec.PutMerged(v.tx, slices.DeleteFunc(slices.Clone(landing.Changes), func(c gitstore.Change) bool { return replaced[c.Path] }))
+	merged := slices.DeleteFunc(slices.Clone(landing.Changes), func(c gitstore.Change) bool { return replaced[c.Path] })
+	if err := v.needNoRecalledMerge(merged); err != nil {
+		return err
+	}
+	err = rec.PutMerged(v.tx, merged)
 	rec.Base, rec.Changes, rec.Resolved, rec.Rebased = base, landing.Changes, nil, v.before != nil
 	return err
 }

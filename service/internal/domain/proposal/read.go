@@ -50,9 +50,14 @@ func File(h *repository.Handle, id, path string) (d history.Download, err error)
 			return err
 		}
 		c, _ := rec.change(path)
-		v := c.After
-		if !v.IsFile() || !rec.ViewFor(h, s).shows(path, v) || rec.Generation == 0 && rec.State != api.Draft {
+		v, view := c.After, rec.ViewFor(h, s)
+		if !v.IsFile() || !view.shows(path, v) || rec.Generation == 0 && rec.State != api.Draft {
 			return projection.Absent()
+		}
+		if r, err := view.withheld(tx, path); err != nil {
+			return err
+		} else if r != nil {
+			return r.Err(path)
 		}
 		if err := rec.stage(tx, repository.Of(h), []gitstore.Change{c}); err != nil {
 			return err

@@ -70,6 +70,11 @@ func undoing(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, positio
 		if !h.SeesAllProjects() && !readable.Contains(c.Path) {
 			return errNoOneProject() // before an error could say what that file is
 		}
+		if r, err := withheld(tx, h, s, c.Path, c.Before); err != nil {
+			return err
+		} else if r != nil {
+			return r.Err(c.Path)
+		}
 		size, err := history.Size(tx, c.Before)
 		if changes = append(changes, c); s.Layout.CheckSize(c.Path, size) == nil {
 			total += size

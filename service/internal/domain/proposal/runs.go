@@ -4,6 +4,7 @@ import (
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -19,7 +20,7 @@ func LoadWhole(tx *gitstore.Tx, h *repository.Handle, id string) (*Record, error
 }
 
 // WalkScope visits the regular files of the head that the proposal changes or may
-// change. The scope is the accepted one, so no head can widen it. tx must be staging.
+// change, but for recalled ones. The scope is the accepted one, so no head can widen it. tx must be staging.
 func (rec *Record) WalkScope(tx *gitstore.Tx, r *repository.Repository, s *history.Snapshot, visit func(string, gitstore.Version) error) error {
 	if err := rec.stage(tx, r, rec.Changes); err != nil {
 		return err
@@ -32,6 +33,9 @@ func (rec *Record) WalkScope(tx *gitstore.Tx, r *repository.Repository, s *histo
 		// A catalog's entries may name other remotes.
 		if !v.IsFile() || s.Layout.IsCatalog(path) {
 			return nil
+		}
+		if r, err := recall.OfContent(tx, s.Tree, path, v); r != nil || err != nil {
+			return err
 		}
 		return visit(path, v)
 	}

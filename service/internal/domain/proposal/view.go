@@ -28,6 +28,7 @@ type View struct {
 	// hunkBytes is the room for the hunks of all conflicts.
 	hunkBytes int64
 	findings  *stored.Findings
+	returning *returning
 	// Tally, if the caller has weighed the current review already, spares doing so again.
 	Tally *tally.Tally
 }
@@ -37,7 +38,7 @@ func (rec *Record) ViewFor(h *repository.Handle, s *history.Snapshot) View {
 	return View{
 		rec: rec, handle: h, accepted: s, known: slices.Concat(h.Readable(s.Layout), s.Layout.Writable(rec.Project)),
 		readsProposed: h.May(access.ReadProposed, rec.Target()), readsAccepted: h.May(access.Read, access.Target{}),
-		hunkBytes: maxHunkBytes, findings: &stored.Findings{Proposal: rec.ID},
+		hunkBytes: maxHunkBytes, findings: &stored.Findings{Proposal: rec.ID}, returning: &returning{},
 	}
 }
 
@@ -133,6 +134,12 @@ func (v View) conflicts(tx *gitstore.Tx, all []api.Conflict) (listed []api.Confl
 			if err != nil {
 				return nil, err
 			}
+			if r, err := v.withheld(tx, c.Path, own.Before, accepted); err != nil {
+				return nil, err
+			} else if r != nil {
+				c.Reason, c.HunksOmitted = c.Reason+", one of which is recalled", 0
+				break
+			}
 			var bytes int64
 			if c.Hunks, bytes, err = (threeWay{own.Before, own.After, accepted}).hunks(tx, room); err != nil {
 				return nil, err
@@ -188,16 +195,27 @@ func (v View) describe() api.Proposal {
 
 // Wire gives a file of the proposal or of one of its reviews with all its findings. It hides nothing.
 func (v View) Wire(tx *gitstore.Tx, f stored.ChangedFile) (api.ChangedFile, error) {
-	return v.findings.Wire(tx, f)
+	file, err := v.findings.Wire(tx, f)
+	if err == nil {
+		err = v.addRecalled(tx, &file)
+	}
+	return file, err
 }
 
 func (v View) files(tx *gitstore.Tx) (files []api.ChangedFile, err error) {
 	shown := v.shownFiles()
 	files = make([]api.ChangedFile, len(shown))
-	for i := 0; i < len(shown) && err == nil; i++ {
-		files[i], err = v.Wire(tx, shown[i])
+	for i, f := range shown {
+		if quotes, err := v.quotesRecalled(tx, f.Path, f.OldPath); err != nil {
+			return nil, err
+		} else if quotes {
+			f.Findings, f.Aside = nil, stored.Aside{}
+		}
+		if files[i], err = v.Wire(tx, f); err != nil {
+			return nil, err
+		}
 	}
-	return files, err
+	return files, nil
 }
 
 func (v View) shownFiles() []stored.ChangedFile {

@@ -32,11 +32,14 @@ func Create(h *repository.Handle, in api.CreateRecall) (view api.Recall, created
 	if err := h.Check(access.See, access.Target{}); err != nil {
 		return view, false, err
 	}
-	var r *Record
+	var (
+		r *Record
+		v gitstore.Version
+	)
 	repo := repository.Of(h)
 	// The look through the history must not hold up other writers.
 	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
-		if r, err = prepare(tx, h, s, in); err == nil {
+		if r, v, err = prepare(tx, h, s, in); err == nil {
 			view, err = r.view(tx, s, true)
 		}
 		return err
@@ -49,15 +52,14 @@ func Create(h *repository.Handle, in api.CreateRecall) (view api.Recall, created
 		if err != nil {
 			return err
 		}
-		version := gitstore.Stored(r.Version)
-		if err := authorize(tx, h, s, r.Path, gitstore.Version{Mode: r.mode, ID: version}); err != nil {
+		if err := authorize(tx, h, s, r.Path, v); err != nil {
 			return err
 		}
-		if earlier, err := Load(tx, string(tx.Value(versions, versionKey(r.Path, version)))); err != nil {
+		if earlier, err := Load(tx, string(tx.Value(versions, keyOf(r.Path, v)))); err != nil {
 			return err
 		} else if created = earlier == nil; !created {
 			r = earlier
-		} else if err := r.store(tx, h); err != nil {
+		} else if err := r.store(tx, h, v); err != nil {
 			return err
 		}
 		view, err = r.view(tx, s, true)
@@ -67,47 +69,46 @@ func Create(h *repository.Handle, in api.CreateRecall) (view api.Recall, created
 }
 
 // prepare returns the recall that a request asks for. It has an id only if it exists.
-func prepare(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, in api.CreateRecall) (*Record, error) {
+func prepare(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, in api.CreateRecall) (_ *Record, v gitstore.Version, err error) {
 	at, err := s.At(tx, in.Revision, "revision")
 	if err != nil {
-		return nil, err
+		return nil, v, err
 	}
 	path := strings.TrimSuffix(in.Path, "/")
 	if len(path) > layout.MaxPathBytes {
-		return nil, projection.Fail(projection.InvalidRequest, "A path has at most %d bytes.", layout.MaxPathBytes).In("path")
+		return nil, v, projection.Fail(projection.InvalidRequest, "A path has at most %d bytes.", layout.MaxPathBytes).In("path")
 	}
-	v, err := tx.Lookup(at.Tree, path)
-	if err != nil {
-		return nil, err
+	if v, err = tx.Lookup(at.Tree, path); err != nil {
+		return nil, v, err
 	}
 	if err := authorize(tx, h, s, path, v); err != nil {
-		return nil, err
+		return nil, v, err
 	}
 	r := &Record{
 		Path: path, Folder: v.Mode == gitstore.Folder, Version: v.ID.String(), Revision: at.Revision.String(),
-		By: h.Caller.Subject, At: repository.Of(h).Now().UTC(), mode: v.Mode,
+		By: h.Caller.Subject, At: repository.Of(h).Now().UTC(),
 	}
 	if r.Reason, err = layout.CheckLine("reason", in.Reason, MaxReason); err != nil {
-		return nil, err
+		return nil, v, err
 	}
 	switch all := s.Layout.All(); {
 	case path == "":
-		return nil, projection.Fail(projection.InvalidRequest, "Name the file or the folder to recall, from the top of the repository.").In("path")
+		return nil, v, projection.Fail(projection.InvalidRequest, "Name the file or the folder to recall, from the top of the repository.").In("path")
 	case pathset.IsOwn(path + "/"), slices.Contains(s.Layout.ControlPaths, path) && v.IsFile():
-		return nil, projection.Fail(projection.InvalidRequest, "%q says what is served, and a recall would not change that. Propose a change to it.", path).In("path")
+		return nil, v, projection.Fail(projection.InvalidRequest, "%q says what is served, and a recall would not change that. Propose a change to it.", path).In("path")
 	case !v.Exists() && (all.Contains(path) || all.Enters(path+"/")):
-		return nil, errNotThere(tx, at, path)
+		return nil, v, errNotThere(tx, at, path)
 	case !r.Folder && !v.IsFile(), !r.Concerns(all):
-		return nil, errNotServed(path)
+		return nil, v, errNotServed(path)
 	}
-	if earlier, err := Load(tx, string(tx.Value(versions, versionKey(path, v.ID)))); earlier != nil || err != nil {
-		return earlier, err
+	if earlier, err := Load(tx, string(tx.Value(versions, keyOf(path, v)))); earlier != nil || err != nil {
+		return earlier, v, err
 	}
 	if err := checkRoom(tx, h); err != nil {
-		return nil, err
+		return nil, v, err
 	}
 	r.Brought, err = broughtBy(tx, at, path, v.ID)
-	return r, err
+	return r, v, err
 }
 
 func errNotServed(path string) error {
@@ -124,10 +125,13 @@ func checkRoom(tx *gitstore.Tx, h *repository.Handle) error {
 	return nil
 }
 
-func (r *Record) store(tx *gitstore.Tx, h *repository.Handle) error {
+func (r *Record) store(tx *gitstore.Tx, h *repository.Handle, v gitstore.Version) error {
 	r.ID = nextID(tx, r.At)
-	index := gitstore.Write{Bucket: versions, Key: versionKey(r.Path, gitstore.Stored(r.Version)), Value: []byte(r.ID)}
-	if err := cmp.Or(checkRoom(tx, h), tx.Apply(records.Put(r.ID, r), index)); err != nil {
+	index := gitstore.Write{Bucket: versions, Key: keyOf(r.Path, v), Value: []byte(r.ID)}
+	if err := checkRoom(tx, h); err != nil {
+		return err
+	}
+	if err := tx.Apply(records.Put(r.ID, r), index); err != nil {
 		return err
 	}
 	return repository.Of(h).Record(tx, audit.Entry{

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"anteroom/service/internal/domain/internal/repository"
-	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -38,7 +37,7 @@ func IDOf(tx *gitstore.Tx, tree gitstore.ID, path string) (string, error) {
 		if at, end = entries.Find(name), end+1+len(name); err != nil || !at.Exists() {
 			return "", err
 		}
-		if found := tx.Value(versions, versionKey(path[:end], at.ID)); found != nil {
+		if found := tx.Value(versions, keyOf(path[:end], at)); found != nil {
 			id = found
 		}
 	}
@@ -52,38 +51,6 @@ func Check(tx *gitstore.Tx, h *repository.Handle, tree gitstore.ID, path string)
 		return nil, r.Err(path)
 	}
 	return r, err
-}
-
-// OfContent is Of for a file that is not read from a revision, such as one side of a proposal.
-// It finds a recall that took that blob away at that path, unless the newest tree serves it there:
-// most files of a recalled folder are also in its good version.
-func OfContent(tx *gitstore.Tx, newest gitstore.ID, path string, v gitstore.Version) (*Record, error) {
-	if !v.IsFile() || !Any(tx) {
-		return nil, nil
-	}
-	if now, err := tx.Lookup(newest, path); err != nil {
-		return nil, err
-	} else if now.ID == v.ID {
-		return Of(tx, newest, path)
-	}
-	if id := tx.Value(versions, versionKey(path, v.ID)); id != nil {
-		return Load(tx, string(id))
-	}
-	for folder := range layout.FoldersAbove(path) {
-		for version, id := range tx.Scan(versions, gitstore.Key(folder, ""), "") {
-			r, err := Load(tx, string(id))
-			if err != nil {
-				return nil, err
-			}
-			// A rewritten history can have taken the tree with it.
-			if tree := gitstore.ID([]byte(version)); r.Folder && tx.Has(tree) {
-				if then, err := tx.Lookup(tree, path[len(folder)+1:]); err != nil || then.ID == v.ID {
-					return r, err
-				}
-			}
-		}
-	}
-	return nil, nil
 }
 
 // Set has the recalled files and folders of one tree, each with its recall's id. It is shared: never change one.
@@ -117,12 +84,12 @@ func In(tx *gitstore.Tx, tree gitstore.ID) (set Set, err error) {
 		set = Set{}
 		var bytes int64
 		for key, id := range tx.Scan(versions, "", "") {
-			path := key[:len(key)-len(tree)-1]
+			path := strings.TrimSuffix(key[:len(key)-len(tree)-1], "/")
 			v, err := tx.Lookup(tree, path)
 			if err != nil {
 				return err
 			}
-			if string(v.ID[:]) == key[len(path)+1:] {
+			if keyOf(path, v) == key {
 				set[path], bytes = string(id), bytes+int64(100+len(key))
 			}
 		}

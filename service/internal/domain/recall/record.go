@@ -34,13 +34,14 @@ type Record struct {
 	By       string    `json:"by"`
 	At       time.Time `json:"at"`
 	Brought  *brought  `json:"brought,omitempty"`
-
-	// mode is known only until the record is stored.
-	mode gitstore.Mode
 }
 
-func versionKey(path string, version gitstore.ID) string {
-	return gitstore.Key(path, string(version[:]))
+// keyOf is a version's key in versions. A file's mode is no part of it.
+func keyOf(path string, v gitstore.Version) string {
+	if v.Mode == gitstore.Folder {
+		path += "/"
+	}
+	return gitstore.Key(path, string(v.ID[:]))
 }
 
 // Newest returns the id of the newest recall, or "". It stands for all of them in the key of a cache.

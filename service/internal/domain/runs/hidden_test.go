@@ -8,6 +8,7 @@ import (
 
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/delivery"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/testkit/domaintest"
 	"anteroom/service/internal/testkit/gittest"
 	st "anteroom/service/internal/testkit/servicetest"
@@ -43,4 +44,21 @@ func TestASandboxGetsNoFileOutsideTheProject(t *testing.T) {
 	files := f.ordered(api.VerbProvision)[0].Job.Files
 	require.Len(t, files, 1)
 	assert.Equal(t, "docs/check.sh", files[0].Path)
+}
+
+func TestASandboxGetsNoRecalledFile(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, st.Options{})
+	f.Land("docs", st.Files{"docs/bad.md": "bad\n", "docs/good.md": "good\n"})
+	f.proposal = f.Publish(f.Agent(st.Contributor), "docs", st.Files{"docs/new.md": "new\n"})
+	_, _, err := recall.Create(f.As(st.Admin), api.CreateRecall{Path: "docs/bad.md", Reason: "Wrong"})
+	require.NoError(t, err)
+	f.connect()
+	require.NoError(t, f.approve(f.As(st.Admin), st.Must(f.request(f.Agent(st.Contributor), api.OneShot))(t).ID))
+	st.Eventually(t, "the sandbox", func() bool { return len(f.ordered(api.VerbProvision)) == 1 })
+	var paths []string
+	for _, file := range f.ordered(api.VerbProvision)[0].Job.Files {
+		paths = append(paths, file.Path)
+	}
+	assert.ElementsMatch(t, []string{"docs/good.md", "docs/new.md"}, paths)
 }

@@ -164,6 +164,9 @@ func (e *evidence) reading(fn func(f file, length uint32, weights []uint32)) *qu
 	return &queue{stepWork: e.stepWork, take: func(files []file) (int, error) {
 		err := e.tx.Step(readBytesOf(files)+int64(workOf(files)/2), func() error {
 			for _, f := range files {
+				if e.withheld.Of(f.path) != "" {
+					continue
+				}
 				text, err := f.text(e.tx)
 				if err != nil {
 					return err

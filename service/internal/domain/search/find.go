@@ -12,6 +12,7 @@ import (
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/paging"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/host/budget"
 )
@@ -35,7 +36,10 @@ func (ix *Indexes) Find(h *repository.Handle, text, project string, page api.Pag
 	if err != nil && after != "" {
 		return found, paging.BadCursor()
 	}
-	var snapshot api.Snapshot
+	var (
+		snapshot api.Snapshot
+		recalled recall.Set
+	)
 	view := func(fn func(*gitstore.Tx, corpus) error) error {
 		return repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 			visible, err := library.ReadableIn(h, s, project)
@@ -43,11 +47,21 @@ func (ix *Indexes) Find(h *repository.Handle, text, project string, page api.Pag
 				return err
 			}
 			snapshot = repository.Of(h).Stamp(s.Revision)
-			return fn(tx, corpus{s.Tree, s.Layout.All(), visible})
+			if recalled, err = recall.In(tx, s.Tree); err != nil {
+				return err
+			}
+			c := corpus{tree: s.Tree, covered: s.Layout.All(), visible: visible}
+			if recall.Withholds(h) {
+				c.withheld = recalled
+			}
+			return fn(tx, c)
 		})
 	}
 	found, err = ix.find(h.Job, ix.indexOf(h.Names()), view, q, int(skip), limit)
 	found.Snapshot = snapshot
+	for i, result := range found.Results {
+		found.Results[i].Recalled = recalled.Of(result.Path)
+	}
 	if end := int(skip) + limit; end < found.Total {
 		found.Next = paging.Cursor(strconv.Itoa(end))
 	}
@@ -59,6 +73,8 @@ type corpus struct {
 	tree gitstore.ID
 	// covered is what any caller could see, and visible what this one can.
 	covered, visible pathset.Set
+	// withheld is left out of visible.
+	withheld recall.Set
 }
 
 // viewer runs fn on the newest revision, in a transaction of its own.

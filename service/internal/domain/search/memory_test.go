@@ -210,7 +210,7 @@ func TestASearchUnderWayHoldsNothingOfADroppedIndex(t *testing.T) {
 
 	q, _ := parseQuery("example user") // the table has to be read
 	require.NoError(t, s.store.View(func(tx *gitstore.Tx) error {
-		e := &evidence{sizes: ix.sizes, corpus: corpus{tree, everything, everything}, tx: tx, query: q, holders: []int{0, 0}}
+		e := &evidence{sizes: ix.sizes, corpus: corpus{tree: tree, covered: everything, visible: everything}, tx: tx, query: q, holders: []int{0, 0}}
 		require.NoError(t, e.consult(x))
 		ix.release(x, x.shrink())
 		require.Zero(t, ix.total)

@@ -97,7 +97,7 @@ func (s fixture) must(ix *Indexes, a ask, text string) api.SearchResults {
 
 func (s fixture) find(ix *Indexes, tree gitstore.ID, visible pathset.Set, text string) api.SearchResults {
 	s.Helper()
-	return s.must(ix, ask{corpus: corpus{tree, everything, visible}}, text)
+	return s.must(ix, ask{corpus: corpus{tree: tree, covered: everything, visible: visible}}, text)
 }
 
 func pathsOf(found api.SearchResults) string {

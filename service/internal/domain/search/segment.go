@@ -87,7 +87,7 @@ func (s *segment) lookUp(e *evidence, keys []uint64) {
 	weights := make([]uint32, len(q.terms))
 	for i := range s.documents {
 		switch d := &s.documents[i]; {
-		case d.gone || !e.visible.Contains(d.path):
+		case d.gone || !e.visible.Contains(d.path) || e.withheld.Of(d.path) != "":
 		case d.filter != nil && slices.ContainsFunc(keys, d.filter.mayHold):
 			e.suspect(d.file)
 		default:

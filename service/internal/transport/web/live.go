@@ -53,7 +53,7 @@ func (v *pageRequest) liveReview(h handle, id string) (answer, error) {
 			break // the wait has ended
 		}
 		changed := slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Proposal == proposalID && e.Actor != v.caller.Actor() })
-		if !changed && slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Kind == api.EventAccepted }) {
+		if !changed && slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Kind == api.EventAccepted || e.Kind == api.EventRecalled }) {
 			_, changed, err = v.glance(h, id)
 		}
 		if changed {
