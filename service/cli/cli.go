@@ -31,6 +31,8 @@ type app struct {
 	environ []string
 	envFile string
 	json    bool
+	// user is --user, of sync, hook and propose.
+	user bool
 	// started tells a command's own error from cobra's usage errors.
 	started bool
 }

@@ -103,6 +103,7 @@ func (a *app) finish(command *cobra.Command, err error) int {
 
 func (a *app) printFailure(f *exitError) {
 	problem, _ := errors.AsType[*api.Problem](f.err)
+	hint := a.advise(f.hint)
 	if a.json {
 		// There is nowhere left to report a failure to write this.
 		_ = writeJSON(a.stderr, struct {
@@ -110,7 +111,7 @@ func (a *app) printFailure(f *exitError) {
 			Details []string     `json:"details,omitempty"`
 			Hint    string       `json:"hint,omitempty"`
 			Problem *api.Problem `json:"problem,omitempty"`
-		}{f.Error(), f.details, f.hint, problem})
+		}{f.Error(), f.details, hint, problem})
 		return
 	}
 	if problem != nil && problem.Path != "" && !strings.Contains(f.Error(), problem.Path) {
@@ -121,8 +122,8 @@ func (a *app) printFailure(f *exitError) {
 	for _, line := range slices.Concat(otherFaults(problem), f.details) {
 		fmt.Fprintf(a.stderr, "  %s\n", escape(line))
 	}
-	if f.hint != "" {
-		fmt.Fprintf(a.stderr, "hint: %s\n", escape(f.hint))
+	if hint != "" {
+		fmt.Fprintf(a.stderr, "hint: %s\n", escape(hint))
 	}
 }
 

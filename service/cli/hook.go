@@ -56,8 +56,8 @@ func (a *app) hookCommand() *cobra.Command {
 		Short: "Sync from a coding agent's start-up hook",
 		Long: `Syncs a folder that has anteroom.lock, ends within two seconds, and exits 0
 whatever the service does. What it has no time for, the next one finishes. Without
-a lock it does nothing, unless --project, --only, --dir or --docs asks for a first
-sync. It adds no source to a lock, unless --repository names one.
+a lock it does nothing, unless --project, --only, --dir, --docs or --user asks for a
+first sync. It adds no source to a lock, unless --repository names one.
 
 It is silent when all is well, and for the first hour that the service is away.
 Otherwise it prints JSON that the agent's client shows to you. After changing a
@@ -65,7 +65,7 @@ skill, it asks Claude Code to load the skills again.
 
 It does not read its standard input, where agents describe the session. It sends
 no prompt, command or local path, and starts nothing.`,
-		Example: "  anteroom hook\n  anteroom hook --client codex\n  anteroom hook --verbose",
+		Example: "  anteroom hook\n  anteroom hook --user\n  anteroom hook --client codex\n  anteroom hook --verbose",
 		Args:    cobra.NoArgs,
 		PreRunE: func(*cobra.Command, []string) error { return oneOf("client", r.client, hookClients) },
 		// Not RunE, which withEnvFile would fail for a file that cannot be read.
@@ -79,6 +79,7 @@ no prompt, command or local path, and starts nothing.`,
 		},
 	}
 	r.addFlags(command)
+	command.Flags().BoolVar(&a.user, "user", false, userUsage)
 	command.Flags().StringVar(&r.client, "client", claudeCode, "answer as the client `NAME` expects: "+strings.Join(hookClients, " or "))
 	command.Flags().BoolVar(&r.verbose, "verbose", false, "say on standard error what went wrong, if anything did")
 	complete(command, "client", hookClients)
@@ -87,13 +88,16 @@ no prompt, command or local path, and starts nothing.`,
 
 // hook syncs and answers the client. Its error is for --verbose.
 func (a *app) hook(ctx context.Context, r *hookRequest) error {
-	dir, err := folderOf(r.dir)
+	at, err := a.placeOf(r.dir)
 	if err != nil {
-		return err
+		if !a.user {
+			return err
+		}
+		return errors.Join(err, writeJSON(a.stdout, hookAnswer{SystemMessage: a.advise(notice(at, err))}))
 	}
 	// A hook in a person's own settings runs in every folder that they open.
-	_, err = os.Lstat(filepath.Join(dir, checkout.LockName))
-	if err != nil && !slices.ContainsFunc([]string{"project", "only", "dir", "docs"}, r.changed) {
+	_, err = os.Lstat(filepath.Join(at.dir, checkout.LockName))
+	if err != nil && !at.home && !slices.ContainsFunc([]string{"project", "only", "dir", "docs"}, r.changed) {
 		return failed("there is no %s here, so nothing was done", checkout.LockName).withHint(`"anteroom sync" writes it.`)
 	}
 	var skillsChanged atomic.Bool
@@ -102,7 +106,7 @@ func (a *app) hook(ctx context.Context, r *hookRequest) error {
 			skillsChanged.Store(true)
 		}
 	})
-	answer := hookAnswer{SystemMessage: notice(dir, err)}
+	answer := hookAnswer{SystemMessage: a.advise(notice(at, err))}
 	if skillsChanged.Load() && r.client != codex {
 		answer.Specific = &sessionStart{"SessionStart", true}
 	}

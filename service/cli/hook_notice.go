@@ -29,13 +29,13 @@ import (
 const briefOutage = time.Hour
 
 // notice is what a person is told about a hook that ended with err, if anything.
-func notice(dir string, err error) string {
+func notice(at place, err error) string {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return ""
 	}
 	var causes []string
 	for _, trouble := range troublesIn(err) {
-		if cause := causeToTell(dir, trouble); cause != "" && !slices.Contains(causes, cause) {
+		if cause := causeToTell(at, trouble); cause != "" && !slices.Contains(causes, cause) {
 			causes = append(causes, cause)
 		}
 	}
@@ -58,11 +58,11 @@ func troublesIn(err error) []error {
 	return []error{err}
 }
 
-func causeToTell(dir string, err error) string {
+func causeToTell(at place, err error) string {
 	cause, passing := causeOf(err)
 	if passing {
 		// If the time cannot be kept, silence could last for ever.
-		if since, err := noteOutage(dir); err == nil && time.Since(since).Abs() < briefOutage {
+		if since, err := noteOutage(at); err == nil && time.Since(since).Abs() < briefOutage {
 			return ""
 		} else if err == nil {
 			cause += " No hook has succeeded since " + since.Format("2 January 2006, 15:04") + "."
@@ -71,11 +71,11 @@ func causeToTell(dir string, err error) string {
 	return cause
 }
 
-func noteOutage(dir string) (time.Time, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+func noteOutage(at place) (time.Time, error) {
+	if err := os.MkdirAll(at.dir, 0o777); err != nil {
 		return time.Time{}, err
 	}
-	folder, err := checkout.Open(dir)
+	folder, err := at.open()
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -15,6 +15,8 @@ import (
 	"anteroom/service/client"
 )
 
+const userUsage = "install only skills, in ~/.agents/skills and ~/.claude/skills"
+
 // syncRequest is the flags of sync and hook.
 type syncRequest struct {
 	connection
@@ -23,6 +25,7 @@ type syncRequest struct {
 	frozen, check, goBack, latest bool
 	// isHook is set where nobody has just asked for the sync.
 	isHook bool
+	user   bool
 	// changed reports whether a flag was given.
 	changed func(flag string) bool
 }
@@ -59,6 +62,7 @@ restore from an older backup, it changes nothing without --go-back.`,
 		Example: `  anteroom sync --project docs --dir .
   anteroom sync --repository skills --only pdf --only docx
   anteroom sync --revision 3f2a9c1d07be
+  anteroom sync --user
   anteroom sync --frozen
   anteroom sync --check`,
 		Args: cobra.NoArgs,
@@ -80,6 +84,7 @@ restore from an older backup, it changes nothing without --go-back.`,
 		},
 	}
 	r.addFlags(command)
+	command.Flags().BoolVar(&a.user, "user", false, userUsage)
 	command.Flags().BoolVar(&r.check, "check", false, "write nothing, and exit 1 on drift; with --frozen, compare with the lock alone")
 	command.Flags().BoolVar(&r.goBack, "go-back", false, "replace files that came from a revision which the service no longer has")
 	command.Flags().StringVar(&r.revision, "revision", "", "pin the source to the accepted revision `REV`, or the one that starts so")
@@ -102,15 +107,19 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 	if err := r.checkFlags(); err != nil {
 		return nil, err
 	}
-	dir, err := folderOf(r.dir)
+	if r.user = a.user; r.user && r.changed("docs") {
+		return nil, misuse("--user installs no documents, so --docs does not apply").withNotice("The hook has both --user and --docs.")
+	}
+	at, err := a.placeOf(r.dir)
 	if err != nil {
 		return nil, err
 	}
+	dir := at.dir
 	var (
 		folder *checkout.Folder
 		old    *checkout.Lock
 	)
-	if opened, err := checkout.Open(dir); err == nil {
+	if opened, err := at.open(); err == nil {
 		folder = opened
 		defer folder.Close()
 		if old, err = folder.Head(); err != nil {
@@ -118,6 +127,11 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 		}
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
+	}
+	if r.user && !r.changed("remove") {
+		if err := a.checkClaudeFolder(folder); err != nil {
+			return nil, err
+		}
 	}
 	switch {
 	case r.changed("remove"):

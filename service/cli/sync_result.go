@@ -19,6 +19,8 @@ type syncResult struct {
 	Files    int             `json:"files"`
 	Changes  []checkout.Step `json:"changes"`
 	Skipped  []api.Skipped   `json:"skipped"`
+	// NotSkills counts the files that --user leaves out.
+	NotSkills int `json:"not_skills,omitempty"`
 	// LockChanged is set if the lock was rewritten or, under --check, would be.
 	LockChanged bool           `json:"lock_changed"`
 	Sources     []sourceResult `json:"sources"`
@@ -79,6 +81,7 @@ func (r *syncRequest) resultOf(out checkout.Outcome, keys keyring) *syncResult {
 			source.Error = source.err.Error()
 		}
 		result.Sources, result.Skipped = append(result.Sources, source), append(result.Skipped, s.Skipped...)
+		result.NotSkills += s.NotSkills
 		result.Files, result.Stale = result.Files+s.Files, result.Stale || s.Stale
 	}
 	if synced := result.with(sourceSynced); len(synced) == 1 {
@@ -212,6 +215,9 @@ func (result *syncResult) summary(r *syncRequest) string {
 	if n := len(result.Skipped); n > 0 {
 		start, end = "In step", fmt.Sprintf(" Not installed: %d, named above.", n)
 	}
+	if result.NotSkills > 0 {
+		end += fmt.Sprintf(" Left out, as --user installs only skills: %s.", count(result.NotSkills, "file"))
+	}
 	if n := len(result.Sources) - len(parts); n > 0 {
 		start, end = "In step", end+fmt.Sprintf(" Not checked: %s.", count(n, "other source"))
 	}
@@ -240,7 +246,15 @@ func (result *syncResult) filesError(r *syncRequest) *exitError {
 	has := func(action checkout.Action) bool {
 		return slices.ContainsFunc(result.Changes, func(step checkout.Step) bool { return step.Action == action })
 	}
-	const hint = `Send an edit back with "anteroom propose". To take the accepted file, move yours away and sync again; to keep yours, give --skip PATH.`
+	hint := `Send an edit back with "anteroom propose". To take the accepted file, move yours away and sync again; to keep yours, give --skip PATH.`
+	if slices.ContainsFunc(result.Changes, func(step checkout.Step) bool { return step.Link != "" }) {
+		// No word of --skip, which would take the files from all who share the lock.
+		hint = "Nothing is written through a link. Remove it, or point it at where sync puts the same files, such as .claude/skills at ../.agents/skills."
+		if r.user {
+			hint = "Nothing is written through a link. If ~/.claude is one, make ~/.claude/skills a link to ~/.agents/skills, with the skills that it holds moved there. " +
+				"To go without those files, give --skip PATH."
+		}
+	}
 	switch {
 	case r.check && r.frozen && len(result.Changes) > 0:
 		return failed("the folder has drifted from what the lock says")
@@ -249,9 +263,9 @@ func (result *syncResult) filesError(r *syncRequest) *exitError {
 	case r.check && result.LockChanged:
 		return failed("%s is behind what was accepted", checkout.LockName).withHint(`Run "anteroom sync".`)
 	case has(checkout.Blocked):
-		return failed("some files were left as they are").withHint(hint)
+		return failed("some files were left as they are").withHint("%s", hint)
 	case r.frozen && has(checkout.Edited):
-		return failed("some files were edited, so the folder is not what the lock says").withHint(hint)
+		return failed("some files were edited, so the folder is not what the lock says").withHint("%s", hint)
 	}
 	return nil
 }

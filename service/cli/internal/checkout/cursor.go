@@ -10,7 +10,7 @@ import (
 // cursor keeps the folders of the last path open, so that files in order of name
 // cost one system call each. It is for one goroutine.
 type cursor struct {
-	top *os.Root
+	top *tree
 	// folder ends in a slash, unless it is the top. open has one entry for each slash.
 	folder string
 	open   []*os.Root
@@ -19,11 +19,12 @@ type cursor struct {
 // enter opens a folder, named with its final slash, through real folders alone.
 // It returns nil if there is none and it is not to create one.
 func (c *cursor) enter(folder string, create bool) (*os.Root, error) {
+	folder = c.top.real(folder)
 	for !strings.HasPrefix(folder, c.folder) {
 		c.leave()
 	}
 	for {
-		dir := c.top
+		dir := c.top.os
 		if len(c.open) > 0 {
 			dir = c.open[len(c.open)-1]
 		}
@@ -73,6 +74,7 @@ type entry struct {
 }
 
 func (c *cursor) find(name string) (p entry, err error) {
+	name = c.top.real(name)
 	cut := strings.LastIndexByte(name, '/') + 1
 	p.folder, p.name = name[:cut], name[cut:]
 	if p.dir, err = c.enter(p.folder, false); p.dir != nil {
@@ -80,6 +82,8 @@ func (c *cursor) find(name string) (p entry, err error) {
 	}
 	return p, err
 }
+
+const aLink = "a symlink, and none is followed"
 
 // lstatIn refuses a symlink, and returns nil if there is nothing.
 func lstatIn(dir *os.Root, folder, name string) (fs.FileInfo, error) {
@@ -90,7 +94,7 @@ func lstatIn(dir *os.Root, folder, name string) (fs.FileInfo, error) {
 	case err != nil:
 		return nil, err
 	case info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0: // a Windows junction is irregular
-		return nil, &blockedPathError{folder + name, "a symlink, and none is followed"}
+		return nil, &blockedPathError{folder + name, aLink}
 	}
 	return info, nil
 }

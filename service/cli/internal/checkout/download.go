@@ -211,6 +211,7 @@ func (r *run) write(arrived <-chan *blob, flush chan<- sighting) error {
 	c := cursor{top: r.root}
 	defer c.close()
 	for b := range arrived {
+		ends := endsOf(b.content)
 		for _, step := range b.steps {
 			p, file, err := c.create(staged(step.Target), step.want.Executable)
 			if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
@@ -225,7 +226,7 @@ func (r *run) write(arrived <-chan *blob, flush chan<- sighting) error {
 			if err := errors.Join(err, file.Close()); err != nil {
 				return err
 			}
-			flush <- sighting{staged(step.Target), p.stamp(), version{blob: b.Blob, executable: isExecutable(p.info)}}
+			flush <- sighting{staged(step.Target), p.stamp(), version{blob: b.Blob, executable: isExecutable(p.info), ends: ends}}
 		}
 		b.content = nil
 	}

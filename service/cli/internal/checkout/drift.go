@@ -53,8 +53,12 @@ func (f *Folder) Drift(ctx context.Context, meant func(*Source) bool) (out Outco
 		}
 	}
 	for skill, removals := range unknown {
+		if place := v.leadsTo(skill) + "/"; place != skill && unknown[place] != nil {
+			continue // it is told once, where the files are
+		}
 		out.Steps = append(out.Steps, v.driftOf(skill, removals))
 	}
+	out.excuseLostBits()
 	out.Steps = changedSteps(out.Steps)
 	return out, err
 }

@@ -21,7 +21,7 @@ func (p place) clone(t *testing.T, convert func(string) string) place {
 	for name, content := range p.files() {
 		clone.write(name, convert(content))
 	}
-	clone.write(LockName, convert(string(must(p.root.ReadFile(LockName)))))
+	clone.write(LockName, convert(string(must(os.ReadFile(p.dir+"/"+LockName)))))
 	return clone
 }
 

@@ -21,7 +21,8 @@
 // the version that each of its files came from.
 //
 // Paths from the service, the lock and the state are all checked alike. Every
-// access goes through an os.Root, and a symlink on the way stops it.
+// access goes through an os.Root, and a symlink on the way stops it. One that leads
+// to where sync puts the same file anyway is no fault: there is nothing to do behind it.
 package checkout
 
 import (
@@ -65,7 +66,7 @@ const (
 
 // Folder is a local folder. Its own path is the user's choice, and may be a symlink.
 type Folder struct {
-	root       *os.Root
+	root       *tree
 	keepsModes func() bool
 	// What Head has read, so that the sync after it need not again.
 	loaded atomic.Pointer[index]
@@ -73,9 +74,11 @@ type Folder struct {
 }
 
 // Open opens a folder that exists.
-func Open(dir string) (*Folder, error) {
+func Open(dir string) (*Folder, error) { return open(dir, false) }
+
+func open(dir string, home bool) (*Folder, error) {
 	root, err := os.OpenRoot(dir)
-	f := &Folder{root: root}
+	f := &Folder{root: &tree{root, home}}
 	f.keepsModes = sync.OnceValue(f.findModes)
 	return f, err
 }
@@ -144,7 +147,7 @@ func (p entry) read(limit int64) ([]byte, version, error) {
 		return nil, version{}, err
 	}
 	found := version{blob: BlobID(content), executable: isExecutable(p.info)}
-	if p.name != LockName && !strings.HasPrefix(p.folder, privateFolder+"/") {
+	if found.ends = endsOf(content); p.name != LockName && !strings.Contains(p.folder, privateFolder+"/") {
 		found.twins = twinsOf(content)
 	}
 	return content, found, nil

@@ -30,10 +30,12 @@ type settled struct {
 	// Plans has the digest of each source's plan, by name, but for those that were left as they were.
 	Plans   map[string]string
 	Outcome Outcome
+	// Links stand in for files, and must still lead where they did.
+	Links links
 }
 
 const (
-	indexFormat = 2
+	indexFormat = 3
 	// numbersBytes is a sighting's stamp and executable bit.
 	numbersBytes = 5*8 + 1
 )
@@ -65,6 +67,7 @@ func (f *Folder) readIndex() *index {
 	for rest != "" {
 		var s sighting
 		s.name, rest, _ = strings.Cut(rest, "\x00")
+		s.version.ends, rest, _ = strings.Cut(rest, "\x00")
 		s.version.twins, rest, _ = strings.Cut(rest, "\x00")
 		if s.version.blob, rest, _ = strings.Cut(rest, "\x00"); len(rest) < numbersBytes {
 			return &index{}
@@ -83,6 +86,7 @@ func (f *Folder) writeIndex(x *index) {
 	content := append(append(make([]byte, 0, len(head)+len(x.files)*160), head...), '\n')
 	for _, s := range x.files {
 		content = append(append(content, s.name...), 0)
+		content = append(append(content, s.version.ends...), 0)
 		content = append(append(content, s.version.twins...), 0)
 		content = append(append(content, s.version.blob...), 0)
 		for _, n := range [...]uint64{uint64(s.stamp.size), uint64(s.stamp.modified), uint64(s.stamp.changed), s.stamp.inode, uint64(s.stamp.mode)} {

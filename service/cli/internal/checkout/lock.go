@@ -73,6 +73,10 @@ type Source struct {
 	digests map[string]digest
 	// withheld has the targets of Files that count for the digests, and yet are not installed.
 	withheld map[string]bool
+	// crlf has notes of line ends, by the content of a digest. Two sources are equal without them.
+	crlf map[string]string
+	// notSkills counts the files that a home does not take.
+	notSkills int
 }
 
 // Name is how people and the state know a source.
@@ -288,7 +292,7 @@ func digestOfEntry(entry string, files []api.InstallFile) (d digest) {
 
 // fingerprint identifies all that a source says.
 func (s *Source) fingerprint() string {
-	return fmt.Sprintf("%x", sha256.Sum256(s.appendTo(nil)))
+	return fmt.Sprintf("%x", sha256.Sum256(s.appendTo(nil, nil)))
 }
 
 // LockIn reads the lock in dir. It returns nil if there is none, or no dir.
@@ -329,6 +333,9 @@ func (f *Folder) readLock() (*Lock, version, error) {
 		return parsed.lock, found, nil
 	}
 	lock, err := parseLock(content)
+	if err == nil && f.root.home {
+		err = lock.checkForHome()
+	}
 	if err != nil {
 		return nil, found, &RecordError{LockName, err}
 	}

@@ -36,6 +36,8 @@ type sourceRecord struct {
 	// Skills are by name or, where the skill folders do not all have the same, by folder.
 	Skills map[string]*string `json:"skills"`
 	Files  map[string]*string `json:"files"`
+	// CRLF has notes of line ends, by digest.
+	CRLF map[string]string `json:"crlf"`
 }
 
 type firstLockRecord struct {
@@ -142,6 +144,12 @@ func (r *sourceRecord) source() (*Source, error) {
 	if err := cmp.Or(s.checkChoices(), s.checkFiles()); err != nil {
 		return nil, err
 	}
+	for id, note := range r.CRLF {
+		if !isObjectID(id) || !validNote.MatchString(note) {
+			return nil, fmt.Errorf(`"crlf" has no valid note for %q`, id)
+		}
+	}
+	s.crlf = r.CRLF
 	var entries []string
 	add := func(entry string, text *string) error {
 		name := strings.TrimSuffix(entry, "/")
@@ -233,12 +241,12 @@ func (l *Lock) encode() []byte {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = s.appendTo(text)
+		text = s.appendTo(text, s.crlf)
 	}
 	return append(text, "\n  ]\n}\n"...)
 }
 
-func (s *Source) appendTo(text []byte) []byte {
+func (s *Source) appendTo(text []byte, notes map[string]string) []byte {
 	quote := func(value string) { text, _ = jsontext.AppendQuote(text, value) } // all were checked to be UTF-8
 	field := func(name string) { text = fmt.Appendf(text, ",\n      %q: ", name) }
 	word := func(name, value string) {
@@ -288,6 +296,11 @@ func (s *Source) appendTo(text []byte) []byte {
 	skills, files := s.lines()
 	lines("skills", skills)
 	lines("files", files)
+	crlf := make(map[string]digest, len(notes))
+	for id, note := range notes {
+		crlf[id] = digest{content: note}
+	}
+	lines("crlf", crlf)
 	return append(text, "\n    }"...)
 }
 

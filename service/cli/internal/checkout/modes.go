@@ -59,3 +59,14 @@ func gitFolder(dir string) string {
 		}
 	}
 }
+
+// excuseLostBits has a check name the files whose executable bit Git has lost, and pass. Nobody
+// here changed them, and whoever committed them could not have kept it.
+func (o *Outcome) excuseLostBits() {
+	for i, step := range o.Steps {
+		if step.onlyBit && step.Action == Updated {
+			o.Steps[i].Action = unchanged
+			o.Notes = append(o.Notes, step.Target+" was committed without its executable bit; a sync gives it back")
+		}
+	}
+}

@@ -37,12 +37,16 @@ type Step struct {
 	Target string `json:"target"`
 	Action Action `json:"action"`
 	Reason string `json:"reason,omitempty"`
+	// Link is the symlink that blocks it, if one does.
+	Link string `json:"link,omitempty"`
 
 	// want has no blob if the file is to go.
 	want  api.InstallFile
 	found version
 	// from is where want comes from.
 	from *feed
+	// onlyBit is set if all that it does is give back an executable bit that Git has lost.
+	onlyBit bool
 }
 
 // plan has a step for every file, those that are to go first. It leaves alone the
@@ -83,6 +87,10 @@ func (v *survey) plan(ctx context.Context, s *state, lock *Lock, stay map[string
 		}
 		steps = append(steps, step)
 	}
+	if v.root.home {
+		v.spareOwnSkills(s, steps)
+	}
+	v.seeThroughLinks(s, steps)
 	return steps, nil
 }
 
@@ -138,6 +146,10 @@ func (v *survey) decide(s *state, want api.InstallFile) Step {
 		step.Action = Added
 	case unedited && want.Blob == "":
 		step.Action = Removed
+	case old.LostBit && found.has(old.Blob) && want.Blob == "":
+		step.Action = Removed
+	case old.LostBit && found.has(old.Blob):
+		step.Action, step.onlyBit = Updated, versionOf(old.InstallFile) == versionOf(want)
 	case unedited:
 		step.Action = Updated
 	case !known:

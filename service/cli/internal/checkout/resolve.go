@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"bytes"
 	"context"
 	"io/fs"
 	"maps"
@@ -84,7 +83,7 @@ func (v *survey) recognize(ctx context.Context, s *state, source, held *Source, 
 		case !isSkillEntry(entry):
 			take(entry, []api.InstallFile{{Target: entry, Kind: api.InstallMapped, File: api.File{Blob: d.content, Executable: d.modes != ""}}})
 		case anywhere[d] == "":
-			if files, err := v.skillWith(ctx, entry, d, askGit); err != nil {
+			if files, err := v.skillWith(ctx, entry, d, source.crlf[d.content], askGit); err != nil {
 				return nil, nil, err
 			} else if files != nil {
 				take(entry, files)
@@ -111,7 +110,7 @@ func (v *survey) recognize(ctx context.Context, s *state, source, held *Source, 
 
 // skillWith returns the files of a skill's folder that have a digest, or nil. A digest does not
 // say which those are, so it tries without and with what tools leave behind, and what Git ignores.
-func (v *survey) skillWith(ctx context.Context, skill string, want digest, askGit bool) ([]api.InstallFile, error) {
+func (v *survey) skillWith(ctx context.Context, skill string, want digest, note string, askGit bool) ([]api.InstallFile, error) {
 	if info, err := v.lstat(path.Clean(skill)); err != nil || info == nil || !info.IsDir() {
 		return nil, nil //nolint:nilerr // whoever wants the skill will get the same error
 	}
@@ -141,15 +140,16 @@ func (v *survey) skillWith(ctx context.Context, skill string, want digest, askGi
 		if err := v.look(ctx, some); err != nil {
 			return nil, err
 		}
-		if files := v.withDigest(skill, some, want); files != nil {
+		if files := v.withDigest(skill, some, want, note); files != nil {
 			return files, nil
 		}
 	}
 	return nil, nil
 }
 
-// withDigest returns some files of a skill if they have a digest, as they are or with LF alone.
-func (v *survey) withDigest(skill string, names []string, want digest) []api.InstallFile {
+// withDigest returns some files of a skill if they have a digest, as they are or with the
+// line ends of a note. Git may have lost all their executable bits.
+func (v *survey) withDigest(skill string, names []string, want digest, note string) []api.InstallFile {
 	asIs, plain, anyMode := make([]api.InstallFile, len(names)), make([]api.InstallFile, len(names)), !hasModes
 	for i, name := range names {
 		found, err := v.found(name)
@@ -161,15 +161,16 @@ func (v *survey) withDigest(skill string, names []string, want digest) []api.Ins
 	}
 	matches := func(files []api.InstallFile) bool {
 		d := digestOfEntry(skill, files)
-		return d.content == want.content && (anyMode || d.modes == want.modes)
+		return d.content == want.content && (anyMode || d.modes == want.modes || d.modes == "")
 	}
 	if matches(asIs) {
 		return asIs
 	}
+	ends := endsIn(note, len(names))
 	for i, file := range asIs {
 		plain[i] = file
 		if content, err := v.content(file.Target, MaxFileBytes); err == nil && hasLines(content) {
-			plain[i].Blob = BlobID(bytes.ReplaceAll(content, crlf, lf))
+			plain[i].Blob = BlobID(withEnds(content, ends[i]))
 		}
 	}
 	if matches(plain) {

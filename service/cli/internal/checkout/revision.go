@@ -102,7 +102,7 @@ func (r *run) sourceOf(ctx context.Context, f *feed, choices Choices, outline ap
 	if err != nil {
 		return nil, nil, err
 	}
-	return NewSource(f.Tenant, f.Repository, choices, plan)
+	return r.NewSource(f.Tenant, f.Repository, choices, plan)
 }
 
 // heldAt returns what a sync at a source's revision would have made of it, whatever the lock says.

@@ -24,7 +24,7 @@ func (r *run) shortcut(ctx context.Context) (out Outcome, ok bool, err error) {
 	looked := make(chan bool)
 	go func() {
 		problems, err := refresh(ctx, r.root, files[1:], r.clock)
-		looked <- err == nil && len(problems) == 0
+		looked <- err == nil && len(problems) == 0 && last.Links.hold(r.Folder)
 	}()
 	out, ok, err = r.stillAccepted(ctx, last)
 	unchanged := <-looked && slices.EqualFunc(files, before, same)
@@ -100,7 +100,7 @@ func (r *run) settle(s *state, out Outcome) *index {
 			plans[f.name] = f.answer.Plan
 		}
 		again.Steps = changedSteps(again.Steps)
-		x.settled = &settled{Program: r.Program, Frozen: r.Frozen, Lock: out.lock, Plans: plans, Outcome: again}
+		x.settled = &settled{Program: r.Program, Frozen: r.Frozen, Lock: out.lock, Plans: plans, Outcome: again, Links: r.links}
 	}
 	return x
 }

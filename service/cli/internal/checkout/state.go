@@ -23,6 +23,8 @@ type origin struct {
 	Revision string `json:"revision"`
 	// Source is the name of the one that it came from.
 	Source string `json:"-"`
+	// LostBit is set if the file came without its executable bit, as one that was committed on Windows does.
+	LostBit bool `json:"lost_bit,omitzero"`
 }
 
 // state is what this machine knows of the folder.
@@ -89,6 +91,7 @@ func (f *Folder) readState() (*state, error) {
 func (f *Folder) savedStateFor(lock *Lock) (*state, error) {
 	s, err := f.savedState()
 	if err == nil {
+		s.lock = lock
 		s.nameAfter(lock)
 	}
 	return s, err
@@ -159,6 +162,9 @@ func (s *state) reconcile(ctx context.Context, v *survey, versions ...prior) err
 		moved      = !slices.ContainsFunc(versions, func(p prior) bool { return p.Revision == s.sources[name].revision })
 	)
 	for _, p := range versions {
+		if err := v.learnEnds(ctx, p.Source, s.lock); err != nil {
+			return err
+		}
 		files := p.Files
 		if p.held != nil && p.held != p.Source {
 			files = slices.Concat(p.held.Files, files)
@@ -183,12 +189,15 @@ func (s *state) reconcile(ctx context.Context, v *survey, versions ...prior) err
 			// If only the line ends were changed, that is still to be done here.
 			return found.is(versionOf(o.InstallFile)) && (found.blob != old.Blob || found.blob == o.Blob)
 		})
-		switch {
+		switch first := candidates[target][0]; {
 		case err != nil || found.blob == "":
 			// Whoever wants the file will get the same error.
 		case at >= 0 && (old.InstallFile != candidates[target][at].InstallFile || old.Source != name):
 			s.origins[target], s.unsaved = candidates[target][at], true
 		case known && found.is(versionOf(old.InstallFile)):
+		case first.Executable && !found.executable && found.has(first.Blob) && first.Blob != old.Blob:
+			first.LostBit = true
+			s.origins[target], s.unsaved = first, true
 		case len(versions) > 1 && v.isConflictOf(target, candidates[target]):
 			// The service has both sides, so the markers can go like a synced file.
 			o := candidates[target][0]
@@ -240,7 +249,7 @@ func (s *state) record(step *Step) {
 	case step.want.Blob == "":
 		delete(s.origins, step.Target)
 	default:
-		s.origins[step.Target] = origin{InstallFile: step.want, Revision: step.from.final.Revision, Source: step.from.name}
+		s.origins[step.Target] = origin{InstallFile: step.want, Revision: step.from.final.Revision, Source: step.from.name, LostBit: old.LostBit && step.Action == Edited}
 	}
 }
 

@@ -3,7 +3,6 @@ package checkout
 import (
 	"context"
 	"io/fs"
-	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -64,7 +63,7 @@ func (f *Folder) stampAt(name string) stamp {
 // refresh brings sightings up to date, and reads only the files whose stamps differ.
 // It calls clock before it reads one, and returns why each could not be, by index.
 // When ctx ends, the rest stay as they were.
-func refresh(ctx context.Context, root *os.Root, files []sighting, clock func() int64) (map[int]error, error) {
+func refresh(ctx context.Context, root *tree, files []sighting, clock func() int64) (map[int]error, error) {
 	const run = 256
 	var (
 		next     atomic.Int64
@@ -118,6 +117,9 @@ type survey struct {
 	known map[string]sighting
 	// seen has the names that this run has looked at, each with its problem or nil.
 	seen map[string]error
+	// links has those that it met, and noted the mixed line ends that the lock told it, by blob.
+	links links
+	noted map[string]string
 }
 
 func (f *Folder) survey() *survey {
@@ -125,7 +127,7 @@ func (f *Folder) survey() *survey {
 	if earlier == nil {
 		earlier = f.readIndex()
 	}
-	return &survey{Folder: f, earlier: earlier, clock: func() int64 { return 0 }}
+	return &survey{Folder: f, earlier: earlier, clock: func() int64 { return 0 }, links: links{}, noted: map[string]string{}}
 }
 
 func (s *survey) recall() map[string]sighting {

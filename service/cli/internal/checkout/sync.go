@@ -41,7 +41,7 @@ type Outcome struct {
 	LockChanged bool
 	// Steps are in order of target.
 	Steps []Step
-	// Notes say what was given up to mend a merge conflict.
+	// Notes say what was given up to mend a merge conflict, and what a check lets pass.
 	Notes []string
 
 	lock *Lock
@@ -58,8 +58,10 @@ type Result struct {
 	Pinned         bool
 	Projects, Only []string
 	// Files counts those that it installs.
-	Files   int
-	Skipped []api.Skipped
+	Files int
+	// NotSkills counts those that a home does not take.
+	NotSkills int
+	Skipped   []api.Skipped
 }
 
 // Name is the source's.
@@ -104,6 +106,7 @@ func (f *Folder) Check(ctx context.Context, request Request) (Outcome, error) {
 	if !ok && err == nil {
 		_, out, err = r.prepare(ctx)
 	}
+	out.excuseLostBits()
 	out.Steps = changedSteps(out.Steps)
 	return out, err
 }
@@ -114,6 +117,7 @@ func (f *Folder) Sync(ctx context.Context, request Request) (Outcome, error) {
 	if request.Changed == nil {
 		request.Changed = func(string) {}
 	}
+	request.Changed = f.alsoThroughLinks(request.Changed)
 	release, err := f.takeTurn(ctx, request.Changed)
 	if err != nil {
 		return Outcome{}, err
@@ -267,7 +271,7 @@ func (r *run) results(lock *Lock) (results []Result) {
 		result := resultOf(source)
 		if f := r.feed(source.Name()); f != nil && f.err == nil {
 			result.Synced, result.Snapshot, result.Files = true, r.snapshotOf(f.answer), len(source.installed())
-			result.Skipped = slices.Concat(f.skipped, lock.losses(source, f.next))
+			result.Skipped, result.NotSkills = slices.Concat(f.skipped, lock.losses(source, f.next)), f.next.notSkills
 		} else if f != nil {
 			result.Err = f.err
 		}
@@ -289,6 +293,7 @@ func (r *run) snapshotOf(outline api.InstallOutline) api.Snapshot {
 // install carries out steps whose files are staged.
 func (r *run) install(ctx context.Context, s *state, out Outcome) error {
 	if out.LockChanged {
+		r.noteEnds(out.lock, s.lock)
 		if err := r.replaceLock(s, out.lock); err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ func identify(p entry) (changed int64, inode uint64) {
 // writeOut hands a file to the drive. One later Sync, which is slow, empties the drive's cache for all.
 func writeOut(file *os.File) error { return unix.Fsync(int(file.Fd())) }
 
-func flushAll(*os.Root) error { return errors.ErrUnsupported }
+func flushAll(*tree) error { return errors.ErrUnsupported }
 
 func exchangeAt(aIn *os.File, a string, bIn *os.File, b string) error {
 	return unix.RenameatxNp(int(aIn.Fd()), a, int(bIn.Fd()), b, unix.RENAME_SWAP)

@@ -19,7 +19,7 @@ func identify(p entry) (changed int64, inode uint64) {
 
 func writeOut(file *os.File) error { return file.Sync() }
 
-func flushAll(root *os.Root) error {
+func flushAll(root *tree) error {
 	dir, err := root.Open(privateFolder)
 	if err != nil {
 		return err

@@ -13,6 +13,6 @@ const noWait = 0
 
 func writeOut(file *os.File) error { return file.Sync() }
 
-func flushAll(*os.Root) error { return errors.ErrUnsupported }
+func flushAll(*tree) error { return errors.ErrUnsupported }
 
 func exchangeAt(*os.File, string, *os.File, string) error { return errors.ErrUnsupported }

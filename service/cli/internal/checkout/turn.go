@@ -19,7 +19,7 @@ func (f *Folder) takeTurn(ctx context.Context, changed func(target string)) (rel
 	if err := f.root.MkdirAll(privateFolder, 0o777); err != nil {
 		return nil, err
 	}
-	mutex := flock.New(filepath.Join(f.root.Name(), flockName))
+	mutex := flock.New(filepath.Join(f.root.Name(), f.root.real(flockName)))
 	free, err := mutex.TryLock()
 	if err == nil && !free {
 		err = f.wait(ctx, mutex, changed)

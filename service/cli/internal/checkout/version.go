@@ -15,6 +15,8 @@ type version struct {
 
 	// twins are the ids, end to end, that a text would have with other line ends.
 	twins string
+	// ends says which of its lines end in CRLF. See [endsOf].
+	ends string
 	// anyMode is set where the executable bit means nothing.
 	anyMode bool
 }
