@@ -51,7 +51,7 @@ type feed struct {
 	skipped []api.Skipped
 	// before is what the old lock has of it, and final what the new one does.
 	before []prior
-	final *Source
+	final  *Source
 }
 
 type outlineAnswer struct {

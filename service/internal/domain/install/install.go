@@ -25,7 +25,8 @@ import (
 
 // Selection says which plan is meant.
 type Selection struct {
-	// Projects are by default all that the caller can see. Where two want one place, the earlier id wins.
+	// Projects are by default all that the caller can see. Where two want one place, the skill
+	// that was accepted first wins, and otherwise the earlier id.
 	Projects []string
 	// Only names the skills that are wanted, by default all. Other files come either way.
 	Only []string
@@ -84,6 +85,8 @@ type inputs struct {
 	// visible is what the caller may read of those projects now.
 	visible  pathset.Set
 	recalled recall.Set
+	// position is the revision's, if the plan depends on the history.
+	position uint64
 	key      key
 }
 
@@ -134,7 +137,7 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 		if err := in.narrow(tx, h, newest.Layout); err != nil {
 			return err
 		}
-		return fn(tx, in)
+		return in.withHistory(tx, s, fn)
 	})
 }
 

@@ -168,8 +168,8 @@ func (in *inputs) measure(tx *gitstore.Tx) (e extent, err error) {
 	return e, nil
 }
 
-func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
-	b := builder{plan: &plan{}, inputs: in, places: map[string]claim{}, folders: map[string]claim{}, classes: map[class]*class{}, names: map[string]bool{}}
+func (in *inputs) buildWith(tx *gitstore.Tx, s *seniority) (*plan, error) {
+	b := builder{plan: &plan{}, seniority: s, inputs: in, places: map[string]claim{}, folders: map[string]claim{}, classes: map[class]*class{}, names: map[string]bool{}}
 	for _, project := range in.projects {
 		if err := b.add(tx, project); err != nil {
 			return nil, err
@@ -191,6 +191,7 @@ func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
 
 type builder struct {
 	*inputs
+	*seniority
 	plan *plan
 	// places maps a folded target, of a file or a whole skill, to who has it, and
 	// folders maps those above the targets to somebody who has a place below them.
@@ -200,7 +201,11 @@ type builder struct {
 	names map[string]bool
 }
 
-type claim struct{ project, source string }
+type claim struct {
+	project, source string
+	// skill is its folder, if it is one.
+	skill string
+}
 
 func (b *builder) add(tx *gitstore.Tx, project string) error {
 	var (
@@ -221,7 +226,7 @@ func (b *builder) add(tx *gitstore.Tx, project string) error {
 		return err
 	}
 	l, p := b.layout, b.plan
-	installs, skipped := l.Installs(project, paths, unusable...)
+	installs, skipped := l.InstallsSince(b.since, project, paths, unusable...)
 	for _, skip := range skipped {
 		b.skip(skip)
 	}
@@ -257,12 +262,18 @@ func (b *builder) take(project string, install layout.Install) bool {
 	for folder := range layout.FoldersAbove(place) {
 		holder = cmp.Or(holder, b.places[folder])
 	}
-	switch {
+	if rival := b.places[place]; install.Kind == layout.Skill && rival.skill != "" && rival.project != project {
+		b.contest(place, rival.skill, install.Skill)
+	}
+	switch senior := b.senior(place, install.Skill); {
+	case senior != "":
+		b.skip(layout.Skipped{Path: install.Path, Reason: fmt.Sprintf("%q is taken by %q", target, senior+"/"), Skill: install.Skill})
+		return false
 	case holder == claim{}:
 		if project != b.projects[len(b.projects)-1] { // nobody comes after the last
-			b.places[place] = claim{project, source}
+			b.places[place] = claim{project, source, install.Skill}
 			for folder := range layout.FoldersAbove(place) {
-				b.folders[folder] = claim{project, source}
+				b.folders[folder] = claim{project, source, install.Skill}
 			}
 		}
 	case holder.project == project:

@@ -50,7 +50,11 @@ type Skipped struct {
 // what is mapped, or assigned to the project by name, wins over the rest. Whatever the
 // project should get and cannot is skipped, with the reason.
 func (l *Layout) Installs(project string, files []string, unusable ...Unusable) ([]Install, []Skipped) {
-	p := plan{installs: make([]Install, 0, len(files)), owners: map[string]string{}, folders: map[string]string{}, unusable: unusable}
+	return l.installs(nil, project, files, unusable)
+}
+
+func (l *Layout) installs(r *rivals, project string, files []string, unusable []Unusable) ([]Install, []Skipped) {
+	p := plan{installs: make([]Install, 0, len(files)), owners: map[string]string{}, folders: map[string]string{}, unusable: unusable, rivals: r}
 	switch {
 	case !l.IsShared || l.ScopeOf(project) != ProjectScope:
 		files = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !l.writable[project].Contains(file) })
@@ -77,6 +81,8 @@ type plan struct {
 	// skill is the folder of the skill that is being added.
 	skill    string
 	unusable []Unusable
+	// rivals is nil if the first listed is to win.
+	rivals *rivals
 }
 
 // addFolders needs no manifest: the outermost folder with a SKILL.md is a skill.
@@ -122,6 +128,7 @@ func (p *plan) addFolders(files []string, placesOf func(path string) []placed) {
 			p.addMappedSkill(skill, files, at)
 		}
 	}
+	p.rivals.lower()
 	for _, skill := range skills {
 		p.addSkill(skill, files, []string{codex, claudeCode})
 	}
@@ -177,6 +184,10 @@ func (p *plan) addSkill(folder string, files, providers []string) {
 func (p *plan) addSkillAt(folder string, files []string, target string) {
 	p.skill = folder
 	defer func() { p.skill = "" }()
+	if senior := p.rivals.senior(folder, target); senior != "" {
+		p.skip(folder, "%q is taken by %q", target, senior)
+		return
+	}
 	if !p.reserve(folder, target) {
 		return
 	}

@@ -22,7 +22,12 @@ func (p *plan) addAssigned(l *Layout, project string, files []string) {
 			}
 		}
 	}
+	byName := true
 	for _, a := range l.skills.assignmentsFor(project) {
+		if byName && a.Scope != ProjectScope {
+			byName = false
+			p.rivals.lower()
+		}
 		folders = append(folders, a.folder)
 		p.addCollection(a, l.skills.file, files)
 	}
