@@ -54,12 +54,14 @@ func Download(file File, size int64, etag string) Response {
 	return r.With("Cache-Control", "private, no-cache")
 }
 
+const bytesType = "application/octet-stream"
+
 func harmless(contentType string) string {
 	switch contentType {
 	case "text/plain; charset=utf-8", "image/png", "image/jpeg", "image/gif", "image/webp":
 		return contentType
 	}
-	return "application/octet-stream"
+	return bytesType
 }
 
 // Page answers with HTML that html/template produced, under its own policy.

@@ -109,8 +109,16 @@ func (w *writer) send(r *http.Request, response Response) error {
 	if response.file != nil {
 		return w.sendFile(r, response.file, response.size)
 	}
+	w.markDownload(response.contentType)
 	w.writeBody(response.status, response.contentType, response.body)
 	return nil
+}
+
+// markDownload has a browser save mere bytes. It takes the name from the address, so no user's text is in the header.
+func (w *writer) markDownload(contentType string) {
+	if contentType == bytesType {
+		w.Header().Set("Content-Disposition", "attachment")
+	}
 }
 
 func (w *writer) sendFile(r *http.Request, file File, size int64) error {
@@ -118,6 +126,7 @@ func (w *writer) sendFile(r *http.Request, file File, size int64) error {
 	if err != nil {
 		return err
 	}
+	w.markDownload(harmless(contentType))
 	w.Header()["Content-Type"] = []string{harmless(contentType)}
 	w.Header()["Content-Length"] = []string{strconv.FormatInt(size, 10)}
 	if r.Method == http.MethodHead {

@@ -1,6 +1,6 @@
 package api
 
-// Opaque describes one version of a file that cannot be read as text.
+// Opaque describes one version of a file that is not text, or is too large to be read as text.
 type Opaque struct {
 	// Kind is what its bytes say that it is, in words, such as "ZIP archive".
 	Kind      string `json:"kind"`
@@ -9,6 +9,8 @@ type Opaque struct {
 	SHA256    string `json:"sha256"`
 	// Picture marks a whole picture that a page shows, and that is nothing else.
 	Picture bool `json:"picture,omitempty"`
+	// Legible marks UTF-8 text with a few NUL bytes, which a page still shows.
+	Legible bool `json:"legible,omitempty"`
 	// Runs says why it counts as a program, such as "it holds macros".
 	Runs string `json:"runs,omitempty"`
 	// Misnamed is set if its name's extension stands for something else.

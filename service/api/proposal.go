@@ -126,6 +126,9 @@ type ChangedFile struct {
 	LinesAdded    int       `json:"lines_added"`
 	LinesRemoved  int       `json:"lines_removed"`
 	Findings      []Finding `json:"findings"`
+	// These are set for each side that is not text, or is too large to be compared.
+	OpaqueBefore *Opaque `json:"opaque_before,omitempty"`
+	OpaqueAfter  *Opaque `json:"opaque_after,omitempty"`
 }
 
 // Conflict is a file that the proposal and the accepted branch both changed.

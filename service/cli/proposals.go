@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"anteroom/service/api"
 	"anteroom/service/client"
+	"anteroom/service/internal/text/opaque"
 )
 
 var proposalStates = []string{
@@ -171,7 +173,12 @@ func (a *app) printChanges(p api.Proposal) {
 		if file.Status != api.Deleted && file.Executable != file.WasExecutable {
 			mode = map[bool]string{true: ", executable", false: ", no longer executable"}[file.Executable]
 		}
-		a.printf("  %-8s  %s (+%d -%d%s)\n", file.Status, name, file.LinesAdded, file.LinesRemoved, mode)
+		size := fmt.Sprintf("+%d -%d", file.LinesAdded, file.LinesRemoved)
+		if d := cmp.Or(file.OpaqueAfter, file.OpaqueBefore); d != nil {
+			size = opaque.Size(d.Size)
+		}
+		a.printf("  %-8s  %s (%s%s)\n", file.Status, name, size, mode)
+		a.printOpaque(file)
 		for _, finding := range file.Findings {
 			if !finding.Existing {
 				a.printf("            %s%s: %s\n", finding.Severity, atLine(finding.Line), finding.Message)

@@ -11,6 +11,7 @@ import (
 
 	"anteroom/service/api"
 	"anteroom/service/client"
+	"anteroom/service/internal/text/opaque"
 )
 
 func (a *app) readCommand() *cobra.Command {
@@ -22,7 +23,8 @@ func (a *app) readCommand() *cobra.Command {
 		Use:   "read [PATH]",
 		Short: "Print an accepted file, or list the accepted files",
 		Long: `Prints the accepted file at PATH, byte for byte. On a terminal, control
-characters are spelled out. Without PATH, lists the files that the token can read.`,
+characters are spelled out, and a file that is not text is only described.
+Without PATH, lists the files that the token can read.`,
 		Example: `  anteroom read
   anteroom read docs/onboarding.md`,
 		Args:              cobra.MaximumNArgs(1),
@@ -91,8 +93,8 @@ func (a *app) printFile(ctx context.Context, s *session, path, revision string) 
 	}
 	a.warnIfStale(document.Snapshot)
 	if isTerminal(a.stdout) {
-		if !utf8.ValidString(text) {
-			return failed("%s is not text", path).withHint("Redirect the output to a file.")
+		if opaque.Is(document.Content) && !opaque.IsLegible(document.Content) {
+			return failed("%s is not text: %s", path, opaque.Summary(opaque.Describe(path, document.Content))).withHint("Redirect the output to a file.")
 		}
 		text = escapeLines(text)
 	}

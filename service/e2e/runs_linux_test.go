@@ -17,6 +17,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/testkit/opaquetest"
 	"anteroom/service/internal/testkit/sandboxtest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
@@ -94,6 +95,12 @@ func TestAScriptRunsFromRequestToAttachedResult(t *testing.T) {
 		require.Equal(t, []any{api.RunFailed, 3}, []any{attached[0].State, *attached[0].ExitCode})
 		operate(t, y.Service, 0, "verify")
 	})
+}
+
+func TestAFileThatIsNotTextReachesTheSandboxWhole(t *testing.T) {
+	y, font := openYard(t, api.Bubblewrap, st.Options{}), opaquetest.Font+strings.Repeat("\x00\xff\r\n", 5<<18)
+	y.p = y.agent.Publish("skills", "Add a font", st.Files{"skills/greet/a.woff2": font})
+	require.Contains(t, y.settled(y.start(api.OneShot, "", "sha256sum skills/greet/a.woff2")).Output, opaquetest.SHA256(font))
 }
 
 func TestHogsStopAtTheirLimits(t *testing.T) {

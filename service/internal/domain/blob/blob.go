@@ -2,9 +2,11 @@
 package blob
 
 import (
+	"anteroom/service/api"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/text/opaque"
 )
 
 // Ref is a file that a handle's caller may read. The zero Ref is an absent file.
@@ -80,5 +82,19 @@ func Load(h *repository.Handle, r Ref, copies int64) (d history.Document, err er
 		return d, err
 	}
 	err = Read(h, r.size, []Ref{r}, func(files []history.Document) { d = files[0] })
+	return d, err
+}
+
+// Describe says what a file is, for an answer. It gives nil where [history.Opaque] does.
+func Describe(h *repository.Handle, r Ref) (d *api.Opaque, err error) {
+	if r.filtered {
+		return nil, nil
+	}
+	err = repository.View(h, func(tx *gitstore.Tx, _ *history.Snapshot) error {
+		if d, err = history.Opaque(tx, r.path, r.version); err != nil {
+			return err
+		}
+		return tx.Job().Keep(opaque.Bytes(d))
+	})
 	return d, err
 }

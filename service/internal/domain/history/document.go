@@ -1,9 +1,12 @@
 package history
 
 import (
+	"unicode/utf8"
+
 	"anteroom/projection"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/text/markdown"
 )
 
 // Document is a file's bytes, with what a transport needs in order to serve them.
@@ -39,11 +42,16 @@ func OpenFile(tx *gitstore.Tx, path string, v gitstore.Version) (File, error) {
 	return File{source, path}, err
 }
 
-// ContentType reads the file's start, and only if it is named like an image.
+// ContentType reads the file's start, unless it is Markdown, which most reads are for.
 func (f File) ContentType() (_ string, err error) {
 	var start []byte
-	if layout.NamesImage(f.path) {
+	if !markdown.Is(f.path) {
 		start, err = f.Start()
+	}
+	if int64(len(start)) < f.Size { // it may end inside a character
+		for cut := 1; cut < utf8.UTFMax && !utf8.Valid(start); cut++ {
+			start = start[:len(start)-1]
+		}
 	}
 	return layout.ContentType(f.path, start), err
 }

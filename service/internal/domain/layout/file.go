@@ -13,6 +13,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/internal/text/findings"
 	"anteroom/service/internal/text/markdown"
+	"anteroom/service/internal/text/opaque"
 )
 
 // The largest file that can be proposed. The Shared one is the format's.
@@ -49,13 +50,21 @@ func NamesImage(name string) bool {
 	return slices.Contains(imageExtensions, strings.ToLower(path.Ext(name)))
 }
 
-// ContentType is an image's type if both its name and its bytes say that it is
-// one, and plain text for everything else.
+// ShowsAsImage reports whether a file is served as the image that its bytes say it is.
+func ShowsAsImage(name, mediaType string) bool {
+	return NamesImage(name) && slices.Contains(imageTypes, mediaType)
+}
+
+// ContentType is an image's type if both its name and its bytes say that it is one. Otherwise
+// it is plain text or mere bytes, so that no browser runs the file.
 func ContentType(name string, content []byte) string {
 	if NamesImage(name) {
-		if sniffed := http.DetectContentType(content); slices.Contains(imageTypes, sniffed) {
+		if sniffed := http.DetectContentType(content); ShowsAsImage(name, sniffed) {
 			return sniffed
 		}
+	}
+	if !IsText(content) {
+		return "application/octet-stream"
 	}
 	return plainText
 }
@@ -95,7 +104,7 @@ func (l *Layout) CheckFile(name string, mode uint32, content []byte) error {
 }
 
 // IsText reports UTF-8 without NUL bytes.
-func IsText(content []byte) bool { return bytes.IndexByte(content, 0) < 0 && utf8.Valid(content) }
+func IsText(content []byte) bool { return !opaque.Is(content) }
 
 // NamesText reports whether agents read a file of that name as text. Other bytes there
 // could tell them what no reviewer was shown.

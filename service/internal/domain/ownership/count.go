@@ -10,6 +10,7 @@ import (
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/text/findings"
+	"anteroom/service/internal/text/opaque"
 )
 
 const (
@@ -128,8 +129,9 @@ func runs(tx *gitstore.Tx, l *layout.Layout, file candidate) (executable bool, e
 	if known, ok := tx.Job().Cached(key); ok {
 		return known.(bool), nil
 	}
-	err = history.Examine(tx, findings.Memory, []gitstore.Version{file.version}, func(contents [][]byte) error {
-		f := findings.File{Path: file.path, After: contents[0], Manifest: key.manifest}
+	memory := func(size int64) int64 { return max(findings.Memory(size), opaque.Memory(size)) }
+	err = history.Examine(tx, memory, []gitstore.Version{file.version}, func(contents [][]byte) error {
+		f := findings.File{Path: file.path, After: contents[0], Manifest: key.manifest, OpaqueAfter: history.OpaqueOf(tx, file.path, file.version, contents[0])}
 		env := findings.Env{Targets: func(string) []string { return targets }}
 		executable = f.IsScript() || slices.ContainsFunc(findings.Check(f, env), func(found api.Finding) bool { return found.Executes })
 		tx.Job().Cache(key, executable, int64(entryBytes+len(key.path)+len(key.targets)))

@@ -15,6 +15,7 @@ import (
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/text/findings"
 	"anteroom/service/internal/text/merge"
+	"anteroom/service/internal/text/opaque"
 )
 
 // Past this many pairs of a deleted and an added file, only an unchanged file counts as renamed.
@@ -75,25 +76,36 @@ func (rec *Record) Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID,
 // examine counts a file's lines and gets its findings.
 func (c *checker) examine(l *layout.Layout, f *stored.ChangedFile, change gitstore.Change) error {
 	sides := []gitstore.Version{change.Before, change.After}
+	paths := []string{cmp.Or(f.OldPath, f.Path), f.Path}
+	// A description would say more than these files show.
+	describes := !slices.ContainsFunc(paths, func(path string) bool { return l.Hides(path) || l.Rewrites(path) })
 	var unread [2]bool
+	var about [2]*api.Opaque
 	for i, side := range sides {
 		var err error
-		if unread[i], err = history.Oversized(c.tx, side); err != nil {
+		if unread[i], err = history.Oversized(c.tx, side); unread[i] && describes {
+			about[i], err = history.Opaque(c.tx, paths[i], side)
+		}
+		if err != nil {
 			return err
 		} else if unread[i] {
 			sides[i] = gitstore.Version{}
 		}
 	}
-	memory := func(size int64) int64 { return max(findings.Memory(size), merge.Memory(size)) }
+	memory := func(size int64) int64 { return max(findings.Memory(size), merge.Memory(size), opaque.Memory(size)) }
 	return history.Examine(c.tx, memory, sides, func(contents [][]byte) error {
 		for i := range contents {
 			if unread[i] {
 				contents[i] = []byte{}
+			} else if describes {
+				about[i] = history.OpaqueOf(c.tx, paths[i], sides[i], contents[i])
 			}
 		}
+		f.OpaqueBefore, f.OpaqueAfter = stored.OpaqueOf(about[0]), stored.OpaqueOf(about[1])
 		file := findings.File{
 			Path: f.Path, OldPath: f.OldPath, Before: l.Shown(f.Path, contents[0]), After: l.Shown(f.Path, contents[1]),
 			Executable: f.Executable, WasExecutable: f.WasExecutable, Manifest: l.IsManifest(f.Path), Unread: unread[0] || unread[1],
+			OpaqueBefore: about[0], OpaqueAfter: about[1],
 		}
 		if !file.Unread {
 			f.LinesAdded, f.LinesRemoved = merge.Stat(file.Before, file.After)

@@ -10,6 +10,7 @@ import (
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/text/opaque"
 )
 
 // A page ends with the proposal that takes it past pageBytes.
@@ -113,7 +114,7 @@ func (l *lister) consider(tx *gitstore.Tx, s *history.Snapshot, id string) error
 func answerBytes(p api.Proposal) int64 {
 	bytes := int64(1000 + len(p.Description))
 	for _, f := range p.Files {
-		bytes += int64(130 + len(f.Path) + len(f.OldPath))
+		bytes += int64(130+len(f.Path)+len(f.OldPath)) + opaque.Bytes(f.OpaqueBefore) + opaque.Bytes(f.OpaqueAfter)
 		for _, finding := range f.Findings {
 			bytes += int64(80 + len(finding.Message))
 		}

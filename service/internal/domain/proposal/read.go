@@ -24,7 +24,10 @@ func answer(h *repository.Handle, rec *Record) (p api.Proposal, err error) {
 				rec = now
 			}
 		}
-		p, _, err = rec.ViewFor(h, s).Assess(tx, false)
+		view := rec.ViewFor(h, s)
+		if p, _, err = view.Assess(tx, false); err == nil {
+			_ = view.listEntries(tx, p.Files) // the change is made, and the answer counts what it leaves out
+		}
 		return err
 	})
 	return p, err
@@ -34,10 +37,14 @@ func answer(h *repository.Handle, rec *Record) (p api.Proposal, err error) {
 func Get(h *repository.Handle, id string) (p api.Proposal, err error) {
 	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
 		rec, err := Load(tx, h, id)
-		if err == nil {
-			p, _, err = rec.ViewFor(h, s).Assess(tx, true)
+		if err != nil {
+			return err
 		}
-		return err
+		view := rec.ViewFor(h, s)
+		if p, _, err = view.Assess(tx, true); err != nil {
+			return err
+		}
+		return view.listEntries(tx, p.Files)
 	})
 	return p, err
 }

@@ -45,10 +45,12 @@ func rehearse(ctx context.Context, h *repository.Handle, base string, req reques
 			return nil, err
 		}
 		rec := req.record()
-		p, _, err := rec.ViewFor(h, s).Assess(tx, false)
+		view := rec.ViewFor(h, s)
+		p, _, err := view.Assess(tx, false)
 		if err != nil {
 			return nil, err
 		}
+		_ = view.listEntries(tx, p.Files) // as in the real answer, what is left out is counted
 		result = api.DryRun{State: p.State, Project: p.Project, Base: p.Base, CreatesProject: p.CreatesProject, Files: p.Files, Conflicts: p.Conflicts}
 		if unseeded != s.Revision {
 			result.Base = unseeded.String()

@@ -31,7 +31,7 @@ func (c contents) bytes() (bytes int64) {
 		bytes += int64(250 + 2*len(change.Path))
 	}
 	for _, f := range c.Files {
-		bytes += stored.FindingsBytes(f.Findings) + stored.FindingsBytes(f.ProjectFindings)
+		bytes += stored.FindingsBytes(f.Findings) + stored.FindingsBytes(f.ProjectFindings) + f.OpaqueBytes()
 	}
 	return bytes
 }

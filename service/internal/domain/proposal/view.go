@@ -239,6 +239,9 @@ func (v View) shownFiles() []stored.ChangedFile {
 		if !shown {
 			f.Findings, f.Aside = nil, stored.Aside{} // they quote the file
 		}
+		if !shown || !v.readsAccepted && f.Status != api.Added {
+			f.OpaqueBefore, f.OpaqueAfter = nil, nil
+		}
 		if !v.readsAccepted && (!shown || f.Status != api.Added) || !shown && v.accepted.Layout.IsCatalog(f.Path) {
 			f.Findings, f.Aside, f.LinesAdded, f.LinesRemoved = nil, stored.Aside{}, 0, 0 // they measure what the caller cannot read
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"anteroom/projection"
+	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/history"
@@ -14,7 +15,11 @@ import (
 )
 
 // Sides is a review's file before and after. Neither exists if the file is not shown.
-type Sides struct{ Before, After blob.Ref }
+type Sides struct {
+	Before, After blob.Ref
+	// These describe each side that is opaque, without an archive's entries.
+	OpaqueBefore, OpaqueAfter *api.Opaque
+}
 
 // Contents says what a review's page compares, without reading any file.
 type Contents struct {
@@ -52,6 +57,7 @@ func (st *state) sides(f *tally.File) (sides Sides, err error) {
 	if l := st.accepted.Layout; l.Hides(f.Path) || f.OldPath != "" && l.Hides(f.OldPath) {
 		return sides, nil
 	}
+	sides.OpaqueBefore, sides.OpaqueAfter = f.OpaqueBefore.Wire(), f.OpaqueAfter.Wire()
 	if sides.Before, err = blob.Proposed(st.tx, st.accepted, cmp.Or(f.OldPath, f.Path), f.Before()); err == nil {
 		sides.After, err = blob.Proposed(st.tx, st.accepted, f.Path, f.After())
 	}

@@ -47,12 +47,16 @@ func (st *state) presentFiles(view proposal.View, deciding bool) ([]api.ReviewFi
 		return nil, err
 	}
 	files := make([]api.ReviewFile, len(st.review.Files))
+	var listed proposal.Listed
 	for i, f := range st.review.Files {
 		w := api.ReviewFile{
 			DependsOn: f.DependsOn, Revealed: f.Revealed, Decisions: make([]api.PersonDecision, len(f.Decisions)),
 			AcceptsRequired: f.Accepts(), Owners: f.Owners, Checks: checks.of(&f), Before: blobID(f.Before()), After: blobID(f.After()),
 		}
 		if w.ChangedFile, err = view.Wire(st.tx, f.ChangedFile); err != nil {
+			return nil, err
+		}
+		if err := view.ListEntries(st.tx, &w.ChangedFile, f.Before(), f.After(), &listed); err != nil {
 			return nil, err
 		}
 		w.Decision, w.DecidedBy = f.Result()

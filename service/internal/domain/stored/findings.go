@@ -94,8 +94,9 @@ func (fs *Findings) Wire(tx *gitstore.Tx, f ChangedFile) (api.ChangedFile, error
 	view := api.ChangedFile{
 		Path: f.Path, OldPath: f.OldPath, Status: f.Status, Executable: f.Executable, WasExecutable: f.WasExecutable,
 		LinesAdded: f.LinesAdded, LinesRemoved: f.LinesRemoved, Findings: []api.Finding{},
+		OpaqueBefore: f.OpaqueBefore.Wire(), OpaqueAfter: f.OpaqueAfter.Wire(),
 	}
-	bytes := int64(200 + len(f.Path) + len(f.OldPath))
+	bytes := int64(200+len(f.Path)+len(f.OldPath)) + f.OpaqueBytes()
 	add := func(list *[]Finding) {
 		bytes += FindingsBytes(*list)
 		view.Findings = slices.Grow(view.Findings, len(*list))

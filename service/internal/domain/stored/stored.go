@@ -55,6 +55,9 @@ type ChangedFile struct {
 	LinesRemoved  int        `json:"lines_removed,omitzero"`
 	// Inert is set if the file was examined, and is no script and has no finding that executes.
 	Inert bool `json:"inert,omitzero"`
+	// These are set for each side that is not text, or is too large to be compared.
+	OpaqueBefore *Opaque `json:"opaque_before,omitempty"`
+	OpaqueAfter  *Opaque `json:"opaque_after,omitempty"`
 	// InstalledAs digests where checkouts installed the file when it was examined.
 	InstalledAs string `json:"installed_as,omitempty"`
 	// The findings are here or aside. [Findings.Wire] gives either.

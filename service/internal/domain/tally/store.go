@@ -87,7 +87,7 @@ func (rv *Review) Bytes() (bytes int64) {
 		return 0
 	}
 	for _, f := range rv.Files {
-		bytes += int64(400+2*len(f.Path)+100*len(f.Decisions)+100*(len(f.DependsOn)+len(f.Owners))) + stored.FindingsBytes(f.Findings)
+		bytes += int64(400+2*len(f.Path)+100*len(f.Decisions)+100*(len(f.DependsOn)+len(f.Owners))) + stored.FindingsBytes(f.Findings) + f.OpaqueBytes()
 	}
 	return bytes + int64(300*(len(rv.Objected)+len(rv.Seen)))
 }

@@ -150,8 +150,6 @@ var (
 	keysInHarmless = []string{"pluginRoot"}
 	// actionKeys hold what a hook or a server runs.
 	actionKeys = strings.Fields("command args bash powershell windows linux osx url httpUrl serverUrl prompt")
-
-	scriptExtensions = strings.Fields(".sh .bash .zsh .fish .ps1 .bat .cmd .py .js .mjs .cjs .ts .mts .rb .pl .php .lua")
 )
 
 func effects(keys map[effect]string) map[string]effect {

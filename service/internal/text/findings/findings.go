@@ -39,6 +39,8 @@ type File struct {
 	Manifest bool
 	// Unread marks a change with a side that is too large to examine. That side is given as empty.
 	Unread bool
+	// These describe each side that is not text, or is unread. Nil says nothing of it.
+	OpaqueBefore, OpaqueAfter *api.Opaque
 }
 
 // afterUnread reports that After could be any text.
@@ -78,7 +80,7 @@ func Check(f File, env Env) []api.Finding {
 		now.content()
 		now.changedLinkTargets()
 	}
-	earlier := File{Path: cmp.Or(f.OldPath, f.Path), Before: f.Before, After: f.Before, Manifest: f.Manifest, Unread: f.Unread}
+	earlier := File{Path: cmp.Or(f.OldPath, f.Path), Before: f.Before, After: f.Before, Manifest: f.Manifest, Unread: f.Unread, OpaqueAfter: f.OpaqueBefore}
 	if f.Unread {
 		now.unread(newChecker(earlier, *cmp.Or(env.Before, &env)))
 	} else if f.Before != nil {
@@ -91,7 +93,9 @@ func Check(f File, env Env) []api.Finding {
 	}
 	now.removedMappings()
 	now.mode()
-	now.script()
+	if !now.opaque() {
+		now.script()
+	}
 	return now.report()
 }
 
@@ -146,9 +150,10 @@ func (c *checker) content() {
 	c.mappings()
 	c.commands()
 	c.imports()
-	if c.mended {
+	if c.mended || isBinary(c.OpaqueAfter) && !c.OpaqueAfter.Legible {
 		return
 	}
+	c.lfsPointer()
 	c.unicode()
 	c.frontMatter()
 	switch {
@@ -160,7 +165,9 @@ func (c *checker) content() {
 }
 
 func (c *checker) unread(old *checker) {
-	c.add("not_rendered", Warning, 0, "This file, or its earlier version, is too large to be checked. Read all of it.")
+	if c.unreadText() {
+		c.add("not_rendered", Warning, 0, "This file, or its earlier version, is too large to be checked or compared. Read all of it.")
+	}
 	if c.roles|old.roles != 0 {
 		c.executes("client_setting", 0, "An agent's client loads this file, and what it takes from it could not be listed.")
 	}

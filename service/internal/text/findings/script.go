@@ -3,17 +3,19 @@ package findings
 import (
 	"bytes"
 	"cmp"
-	"path"
-	"slices"
 
 	"anteroom/config/textfile"
+	"anteroom/service/api"
+	"anteroom/service/internal/text/opaque"
 )
 
-// IsScript reports whether either side of a change is code, by its mode, its name or its
-// first line, wherever it lies. A side that was not read could be.
+// IsScript reports whether either side of a change is code, by its mode, its name, its first
+// line or its format, wherever it lies. Text that was not read could be.
 func (f File) IsScript() bool {
 	code := func(name string, content []byte) bool {
-		return content != nil && (slices.Contains(scriptExtensions, path.Ext(folded(name))) || bytes.HasPrefix(textfile.TrimMark(content), []byte("#!")))
+		return content != nil && (opaque.NamesScript(name) || bytes.HasPrefix(textfile.TrimMark(content), []byte("#!")))
 	}
-	return f.Executable || f.WasExecutable || f.Unread || code(f.Path, f.After) || code(cmp.Or(f.OldPath, f.Path), f.Before)
+	runs := func(d *api.Opaque) bool { return d != nil && d.Runs != "" }
+	return f.Executable || f.WasExecutable || f.unreadText() || runs(f.OpaqueBefore) || runs(f.OpaqueAfter) ||
+		code(f.Path, f.After) || code(cmp.Or(f.OldPath, f.Path), f.Before)
 }

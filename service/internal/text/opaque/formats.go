@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gabriel-vasile/mimetype"
 
@@ -35,6 +36,12 @@ type format struct {
 	// extensions are the endings that suit it, with spaces between.
 	extensions string
 }
+
+// TextType is the media type of text, which is opaque only by its size.
+const TextType = "text/plain"
+
+// IsCode is why a file runs that is a program itself.
+const IsCode = "it is code"
 
 const (
 	unknownType = "application/octet-stream"
@@ -94,10 +101,16 @@ var formats = []format{
 // headBytes is how much of a file's start says what it is.
 const headBytes = 4096
 
+// IsLegible reports text that has at most a stray NUL byte here and there.
+func IsLegible(content []byte) bool {
+	isControl := func(r rune) bool { return r > 0 && r < '\a' }
+	return bytes.Count(content, []byte{0}) <= 1+len(content)/100 && utf8.Valid(content) && !bytes.ContainsFunc(content, isControl)
+}
+
 func detect(content []byte) format {
 	switch {
 	case !Is(content):
-		return format{"text/plain", "text", data, ""}
+		return format{TextType, "text", data, ""}
 	case bytes.HasPrefix(content, []byte("#!")):
 		return format{unknownType, "script with binary data", program, ""}
 	case len(content) > 2 && content[0] == 0x80 && content[1] >= 2 && content[1] <= 5:
@@ -105,7 +118,7 @@ func detect(content []byte) format {
 	}
 	found := mimetype.Detect(content)
 	for m := found; m != nil; m = m.Parent() {
-		if m.Is("text/plain") {
+		if m.Is(TextType) && !IsLegible(content) {
 			if bytes.IndexByte(content, 0) >= 0 && !strings.Contains(found.String(), "utf-16") {
 				return format{unknownType, "text with binary data", data, ""}
 			}
@@ -114,6 +127,9 @@ func detect(content []byte) format {
 		if i := slices.IndexFunc(formats, func(f format) bool { return m.Is(f.mediaType) }); i >= 0 {
 			return formats[i]
 		}
+	}
+	if IsLegible(content) {
+		return format{unknownType, "text with NUL bytes", data, textExtensions}
 	}
 	if extension := strings.TrimPrefix(found.Extension(), "."); extension != "" {
 		return format{found.String(), strings.ToUpper(extension) + " file", data, extension}
@@ -151,7 +167,7 @@ var oleMacros = []byte("_\x00V\x00B\x00A\x00_\x00P\x00R\x00O\x00J\x00E\x00C\x00T
 func (f format) runs(content []byte) string {
 	switch {
 	case f.class == program:
-		return "it is code"
+		return IsCode
 	case f.mediaType == oleType && bytes.Contains(content, oleMacros):
 		return "it holds macros"
 	case f.mediaType == pdfType && (bytes.Contains(content, []byte("/JavaScript")) || bytes.Contains(content, []byte("/Launch"))):
@@ -174,7 +190,7 @@ func (f format) contradicts(name string) bool {
 	if hasExtension(name, f.extensions) {
 		return false
 	}
-	return f.mediaType != "text/plain" && hasExtension(name, textExtensions) ||
+	return f.mediaType != TextType && hasExtension(name, textExtensions) ||
 		slices.ContainsFunc(formats, func(other format) bool { return hasExtension(name, other.extensions) })
 }
 

@@ -62,6 +62,7 @@ func Describe(name string, content []byte) api.Opaque {
 	if d.Archive == nil && endsInZip(content) {
 		d.Kind, d.Archive, d.Picture, d.Runs = f.kind+" with appended ZIP archive", listZip(content), false, ""
 	}
+	d.Legible = d.Archive == nil && f.class != picture && IsLegible(content)
 	d.Runs = cmp.Or(f.runs(content), d.Runs, archiveRuns(d.Archive))
 	if d.Runs == "" && NamesScript(name) {
 		d.Runs = "it has the name of a script"

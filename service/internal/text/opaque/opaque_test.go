@@ -23,6 +23,7 @@ import (
 	"pgregory.net/rapid"
 
 	"anteroom/service/api"
+	"anteroom/service/internal/testkit/memorytest"
 	"anteroom/service/internal/text/opaque"
 )
 
@@ -140,6 +141,7 @@ var samples = []struct {
 	{name: "a.7z", content: "7z\xbc\xaf\x27\x1c\x00", kind: "7-Zip archive", runs: "it may hold programs, as archives of this kind are not opened"},
 	{name: "a.csv", content: "caf\xe9,1\n", kind: "text that is not UTF-8"},
 	{name: "a.ps1", content: "\xff\xfel\x00s\x00", kind: "text that is not UTF-8", runs: "it has the name of a script"},
+	{name: "a.csv", content: "a,b\x00\n", kind: "text with NUL bytes"},
 	{name: "a.bin", content: "\x01\x00\x02", kind: "binary data"},
 	{name: "a.txt", content: "MZ is how it starts", kind: "text"},
 }
@@ -211,16 +213,20 @@ func TestALongNameKeepsItsEnds(t *testing.T) {
 
 func TestCompareNamesWhatChanged(t *testing.T) {
 	t.Parallel()
-	old := opaque.Describe("a", []byte(zipOf(note, entry{"b", "1", 0}, entry{"c", "", 0}, entry{"gone", "", 0}))).Archive
-	now := opaque.Describe("a", []byte(tarOf(note, entry{"b", "2", 0}, entry{"c", "", 0o755}, entry{"new", "", 0}))).Archive
-	before, after := opaque.Compare(*old, *now)
-	assert.Equal(t, []string{"note.txt", "b", "c", "deleted gone"}, listed(before))
-	assert.Equal(t, []string{"note.txt", "modified b", "modified c executable", "added new"}, listed(after))
-	assert.Equal(t, []string{"note.txt", "b", "c", "gone"}, listed(old), "a cached description stays as it is")
+	old := opaque.Describe("a", []byte(zipOf(note, entry{"b", "1", 0}, entry{"c", "", 0}, entry{"gone", "", 0})))
+	now := opaque.Describe("a", []byte(tarOf(note, entry{"b", "2", 0}, entry{"c", "", 0o755}, entry{"new", "", 0})))
+	before, after := opaque.Compare(&old, &now)
+	assert.Equal(t, []string{"note.txt", "b", "c", "deleted gone"}, listed(before.Archive))
+	assert.Equal(t, []string{"note.txt", "modified b", "modified c executable", "added new"}, listed(after.Archive))
+	assert.Equal(t, []string{"note.txt", "b", "c", "gone"}, listed(old.Archive), "a cached description stays as it is")
 
-	now.Incomplete = "it is damaged"
-	before, _ = opaque.Compare(*old, *now)
-	assert.Equal(t, listed(old), listed(before), "what a cut list lacks may still be there")
+	short := opaque.Abridge(after, 3).Archive
+	assert.Equal(t, []string{"modified c executable", "modified b", "added new"}, listed(short))
+	assert.Equal(t, 1, short.EntriesOmitted)
+
+	now.Archive.Incomplete = "it is damaged"
+	before, _ = opaque.Compare(&old, &now)
+	assert.Equal(t, listed(old.Archive), listed(before.Archive), "what a cut list lacks may still be there")
 }
 
 func TestAnArchiveListsWhatWasPacked(t *testing.T) {
@@ -272,5 +278,24 @@ func TestAnLFSPointerIsRecognised(t *testing.T) {
 		"A pointer looks like this:\n" + pointer: false, pointer + "and more\n": false, pointer[:43]: false, "": false,
 	} {
 		assert.Equal(t, is, opaque.IsLFSPointer([]byte(content)), "%q", content)
+	}
+}
+
+func BenchmarkMemory(b *testing.B) {
+	named := func(count, length int) []entry {
+		return slices.Repeat([]entry{{name: strings.Repeat("n", length)}}, count)
+	}
+	for name, content := range map[string]func() string{
+		"largest directory": func() string { return zipOf(named(20_000, 350)...) },
+		"long names":        func() string { return zipOf(named(125, 65_000)...) },
+		"short names":       func() string { return zipOf(named(opaque.MaxEntries, 1)...) },
+		"packed names":      func() string { return gzipOf(tarOf(named(opaque.MaxEntries, 99)...)) },
+		"one packed name":   func() string { return gzipOf(tarOf(named(1, 300_000)...)) },
+		"bomb":              func() string { return gzipOf(strings.Repeat("\x00", 1<<30)) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			file := []byte(content())
+			memorytest.Report(b, int64(len(file)), opaque.Memory(int64(len(file))), func() { opaque.Describe("a", file) })
+		})
 	}
 }

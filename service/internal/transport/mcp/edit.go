@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -10,6 +9,7 @@ import (
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/text/lineends"
 	"anteroom/service/internal/text/merge"
+	"anteroom/service/internal/text/opaque"
 )
 
 // The limits of one call's replacements: how many, and the size of the files that they are in.
@@ -95,8 +95,8 @@ func replaceMemory(size int, replacements []replacement) int64 {
 
 // replace matches with LF alone, since models write LF whatever they read.
 func replace(original string, replacements []replacement) (string, *projection.Error) {
-	if !utf8.ValidString(original) {
-		return "", projection.Fail(projection.UnsupportedFile, "This file is not text.")
+	if opaque.Is([]byte(original)) {
+		return "", projection.Fail(projection.UnsupportedFile, "This file is not text, so it takes no replacements. It can be deleted, or sent whole with anteroom propose.")
 	}
 	text := lineends.Normalize(original)
 	hasCRLF := text != original

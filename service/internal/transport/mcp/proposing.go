@@ -12,6 +12,7 @@ import (
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
+	"anteroom/service/internal/text/opaque"
 )
 
 func addProposingTools(server *sdk.Server) {
@@ -43,6 +44,7 @@ type progress struct {
 func progressOf(p api.Proposal) progress {
 	for i, f := range p.Files { // an agent would set about mending what it did not bring
 		p.Files[i].Findings = slices.DeleteFunc(f.Findings, func(found api.Finding) bool { return found.Existing })
+		p.Files[i].OpaqueBefore, p.Files[i].OpaqueAfter = opaque.Abridge(f.OpaqueBefore, listedEntries), opaque.Abridge(f.OpaqueAfter, listedEntries)
 	}
 	next := "Give the user review_url: a person has to review it. Call get_feedback later, without polling."
 	switch {

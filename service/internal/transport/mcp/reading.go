@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -13,10 +12,14 @@ import (
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
+	"anteroom/service/internal/text/opaque"
 )
 
 // listedAtOnce keeps a list to a few thousand of a model's tokens.
 const listedAtOnce = 300
+
+// listedEntries is how much of one archive an answer lists.
+const listedEntries = 20
 
 func addReadingTools(server *sdk.Server) {
 	addTool(server, "list_documents", reads,
@@ -26,7 +29,8 @@ func addReadingTools(server *sdk.Server) {
 		"Search the accepted files for a few keywords. Gives the best files first, each with a heading and a snippet. "+
 			"Case and accents do not matter.", (*call).searchDocuments)
 	addTool(server, "read_document", reads,
-		"Read one accepted file whole. Gives its revision, which is the base for a change to it, and then its exact content.", (*call).readDocument)
+		"Read one accepted file whole. Gives its revision, which is the base for a change to it, and then its exact content. "+
+			"A file that is not text is also described.", (*call).readDocument)
 }
 
 type listInput struct {
@@ -85,6 +89,8 @@ type document struct {
 	Path string `json:"path"`
 	*api.Snapshot
 	Accepted bool `json:"accepted"`
+	// Opaque describes a file that is not text.
+	Opaque *api.Opaque `json:"opaque,omitempty"`
 
 	content sdk.Content
 }
@@ -94,14 +100,22 @@ func (*document) View() {}
 // locate refuses a file that is too large for a message, before it is read.
 func (c *call) locate(path, revision string) (library.Located, error) {
 	file, err := library.Locate(c.Handle, path, revision)
-	if err == nil && file.Size() > layout.MaxTextBytes {
-		err = tooLargeToRead(path)
+	if err != nil || file.Size() <= layout.MaxTextBytes {
+		return file, err
 	}
-	return file, err
+	about, err := blob.Describe(c.Handle, file.Ref)
+	if err != nil {
+		return file, err
+	}
+	return file, tooLargeToRead(path, about)
 }
 
-func tooLargeToRead(path string) error {
-	return projection.Fail(projection.TooLarge, "This file has more than %d bytes. The HTTP API and anteroom sync give it.", layout.MaxTextBytes).At(path)
+func tooLargeToRead(path string, about *api.Opaque) error {
+	what := "This file"
+	if about != nil {
+		what += " (" + opaque.Summary(*about) + ")"
+	}
+	return projection.Fail(projection.TooLarge, "%s has more than %d bytes. The HTTP API and anteroom sync give it.", what, layout.MaxTextBytes).At(path)
 }
 
 // readCopies is the memory of an answer with a usual file, in multiples of the file's size.
@@ -131,7 +145,7 @@ func (c *call) readProposed(id, path string) (d history.Document, err error) {
 func (c *call) keepAnswer(d history.Document) error {
 	size := int64(len(d.Content))
 	encoded := size * 4 / 3
-	if utf8.Valid(d.Content) {
+	if !opaque.Is(d.Content) {
 		encoded = jsonSize(d.Content)
 	}
 	return c.Job.Keep(2*size + answerCopies*encoded)
@@ -152,12 +166,18 @@ func (c *call) readDocument(in readInput) (projection.View, error) {
 	default:
 		file, err = c.readProposed(in.Proposal, in.Path)
 	}
+	if err == nil && opaque.Is(file.Content) {
+		err = c.Job.Step(opaque.Memory(int64(len(file.Content))), func() error {
+			d.Opaque = opaque.Abridge(new(opaque.Describe(in.Path, file.Content)), listedEntries)
+			return nil
+		})
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case strings.HasPrefix(file.ContentType, "image/"):
 		d.content = &sdk.ImageContent{MIMEType: file.ContentType, Data: file.Content}
-	case utf8.Valid(file.Content):
+	case d.Opaque == nil:
 		d.content = &sdk.TextContent{Text: string(file.Content)}
 	default:
 		d.content = &sdk.EmbeddedResource{Resource: contentsOf(in.Path, file)}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/url"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -14,6 +13,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/text/markdown"
+	"anteroom/service/internal/text/opaque"
 )
 
 const resourcePrefix = "anteroom://accepted/"
@@ -86,7 +86,7 @@ func contentsOf(path string, file history.Document) *sdk.ResourceContents {
 	case strings.HasPrefix(file.ContentType, "image/"):
 		contents.MIMEType = file.ContentType
 		return contents
-	case !utf8.Valid(file.Content):
+	case opaque.Is(file.Content):
 		contents.MIMEType = "application/octet-stream"
 		return contents
 	case markdown.Is(path):

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"path"
 	"strings"
-	"unicode/utf8"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -22,7 +21,10 @@ import (
 	"anteroom/service/internal/text/prose"
 )
 
-var editorPage = newPage("library", "proposing", "editor")
+var (
+	editorPage   = newPage("library", "proposing", "editor")
+	deletionPage = newPage("library", "deletion")
+)
 
 // An editorForm is what the editor sends. Original is the file being changed, and Proposal
 // the open proposal that it is changed in; either may be empty.
@@ -35,9 +37,11 @@ type editorForm struct {
 	Project, ProjectTitle          string
 	NewProject, Returned           bool
 	AllowCredentials               bool
-	Problem                        *projection.Problem
-	Findings                       findingList
-	Preview                        template.HTML
+	// OnlyDeletes is set for a file that cannot be edited.
+	OnlyDeletes bool
+	Problem     *projection.Problem
+	Findings    findingList
+	Preview     template.HTML
 }
 
 // Keep names what the browser stores while it is typed.
@@ -49,11 +53,22 @@ func (d *editorForm) DefaultTitle() string {
 	switch {
 	case d.NewProject:
 		return "Add a project"
+	case d.OnlyDeletes:
+		return "Delete " + path.Base(d.Original)
 	case d.Original == "":
 		_, name := path.Split(d.Path)
 		return "Add " + cmp.Or(name, "a document")
 	}
 	return "Edit " + path.Base(d.Original)
+}
+
+// editable is original, if that is text.
+func (d *editorForm) editable(h handle) (history.Document, error) {
+	file, err := d.original(h)
+	if err == nil && !layout.IsText(file.Content) {
+		err = projection.Fail(projection.UnsupportedFile, "Only text can be edited here.").At(d.Original)
+	}
+	return file, err
 }
 
 func (d *editorForm) original(h handle) (history.Document, error) {
@@ -99,11 +114,12 @@ func (v *pageRequest) editor(h handle) (answer, error) {
 		d.Base, d.Head, d.Title, d.Description = p.Base, p.Head, p.Title, p.Description
 	}
 	if d.Original != "" {
-		file, err := d.original(h)
-		if err != nil {
+		file, err := d.editable(h)
+		if code := projection.CodeOf(err); d.Proposal == "" && (code == projection.UnsupportedFile || code == projection.TooLarge) {
+			d.OnlyDeletes = true
+			return v.showEditor(h, d, http.StatusOK)
+		} else if err != nil {
 			return answer{}, err
-		} else if !utf8.Valid(file.Content) {
-			return answer{}, projection.Fail(projection.UnsupportedFile, "Only text can be edited here.").At(d.Original)
 		}
 		d.Content = string(file.Content)
 		if err := h.Job.Keep(int64(len(d.Content))); err != nil {
@@ -115,6 +131,9 @@ func (v *pageRequest) editor(h handle) (answer, error) {
 
 func (v *pageRequest) showEditor(h handle, d *editorForm, status int) (answer, error) {
 	d.Body, d.Place = v.body, placeOf(h).At(d.Original)
+	if d.OnlyDeletes {
+		return v.showAs(status, deletionPage, d.DefaultTitle(), d)
+	}
 	if len(d.Content) <= layout.MaxTextBytes {
 		// What was typed comes back even when there is no room to preview it.
 		if err := d.preview(h); projection.CodeOf(err) == projection.Overloaded {
@@ -167,7 +186,7 @@ func (v *pageRequest) edit(h handle) (_ answer, err error) {
 		Base: v.field("base"), Original: v.field("original"), Proposal: v.field("proposal"), Head: v.field("head"),
 		Path: strings.TrimSpace(v.field("path")), Content: v.field("content"), Title: v.field("title"), Description: v.field("description"),
 		Project: strings.TrimSpace(v.field("project")), ProjectTitle: v.field("project_title"), NewProject: v.field("new") != "", Returned: true,
-		AllowCredentials: v.field("allow_credentials") != "",
+		AllowCredentials: v.field("allow_credentials") != "", OnlyDeletes: v.field("only_deletes") != "",
 	}
 	if v.field("do") == "preview" {
 		return v.showEditor(h, d, http.StatusOK)
@@ -175,7 +194,7 @@ func (v *pageRequest) edit(h handle) (_ answer, err error) {
 	if d.Path == layout.RulesFile && d.Original == "" && !d.NewProject { // what was typed moves to the editor that previews it
 		return v.showRulesEditor(h, &rulesForm{Base: d.Base, Content: d.Content, Title: d.Title, Description: d.Description, Returned: true}, http.StatusOK)
 	}
-	p, err := v.propose(h, d, v.field("do") == "delete")
+	p, err := v.propose(h, d, v.field("do") == "delete" || d.OnlyDeletes)
 	if err != nil {
 		d.Problem = v.problem(err)
 		return v.showEditor(h, d, d.Problem.Status)
@@ -219,7 +238,7 @@ func (d *editorForm) edits(h handle) ([]api.FileEdit, error) {
 	if d.Original == "" {
 		return edits, nil
 	}
-	file, err := d.original(h)
+	file, err := d.editable(h)
 	if err != nil {
 		return nil, err
 	}

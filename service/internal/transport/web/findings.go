@@ -46,7 +46,7 @@ const (
 // grantOrder puts first what runs with nobody asking.
 var grantOrder = []string{
 	"plugin", "skill_hooks", "mcp_server", "skill_command", "restriction_removed", "skill_allowed_tools",
-	"permission", "file_import", "client_setting", "script", "new_executable",
+	"permission", "file_import", "client_setting", "program", "script", "new_executable",
 }
 
 // A grant is one thing that a change lets a client do, and the files that say so.

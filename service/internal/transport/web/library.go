@@ -7,6 +7,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
@@ -17,7 +18,7 @@ import (
 
 var (
 	repositoriesPage = newPage("library", "repositories")
-	libraryPage      = newPage("library", "library")
+	libraryPage      = newPage("library", "library", "opaque")
 	searchPage       = newPage("library", "search")
 	historyPage      = newPage("library", "history")
 )
@@ -34,22 +35,23 @@ func (v *pageRequest) repositories() (answer, error) {
 }
 
 type libraryView struct {
-	Body                              *body
-	Place                             place
-	Heading, History, Edit, Add, Next string
-	CanAddProject, CanConfirm         bool
-	mode                              mode
-	Condition                         api.Repository
-	Projects                          []api.Project
-	Entries                           []link
-	Document                          *documentView
-	Last                              *api.Revision
+	Body                                      *body
+	Place                                     place
+	Heading, History, Edit, Delete, Add, Next string
+	CanAddProject, CanConfirm                 bool
+	mode                                      mode
+	Condition                                 api.Repository
+	Projects                                  []api.Project
+	Entries                                   []link
+	Document                                  *documentView
+	Last                                      *api.Revision
 }
 
 type documentView struct {
 	Executable, Markdown, Source, Oversized bool
 	Image, Raw                              string
 	HTML                                    template.HTML
+	Opaque                                  *opaqueView
 }
 
 // options render a document of the library, with links that stay in it.
@@ -88,8 +90,11 @@ func (v *pageRequest) showFile(h handle, s *libraryView, d library.Located) erro
 	if err != nil {
 		return err
 	}
-	if s.History = with(s.History, "path", name); s.Condition.May.Has(api.MayPropose) && kind != pictureSide && kind != binarySide && d.Size() <= layout.MaxTextBytes {
+	if s.History = with(s.History, "path", name); s.Condition.May.Has(api.MayPropose) {
 		s.Edit = with(s.Place.Home()+"/edit", "path", name)
+		if s.Document.Opaque != nil || kind == pictureSide || d.Size() > layout.MaxTextBytes {
+			s.Edit, s.Delete = "", s.Edit
+		}
 	}
 	changes, err := library.History(v.Context(), h, name, api.Page{Limit: 1})
 	if len(changes.History) > 0 {
@@ -104,6 +109,11 @@ func (v *pageRequest) showDocument(h handle, s *libraryView, d library.Located) 
 	if err := h.Job.Reserve(what.expectedHTML(h) + chunkBytes); err != nil {
 		return absentSide, err
 	}
+	about, err := blob.Describe(h, d.Ref)
+	if err != nil {
+		return absentSide, err
+	}
+	what.known[1] = kindDescribed(d.Ref, about)
 	shown, err := v.renderer.render(v.Context(), h, what, s.Place.options(name, d.Revision))
 	if err != nil {
 		return absentSide, err
@@ -112,6 +122,7 @@ func (v *pageRequest) showDocument(h handle, s *libraryView, d library.Located) 
 	s.Document = &documentView{
 		Executable: d.Executable(), Markdown: markdown.Rendered(name), Source: s.mode.source, Oversized: kind == oversizedSide,
 		Raw: s.Place.raw(name, d.Revision), HTML: shown.html,
+		Opaque: newOpaqueView(name, nil, about, [2]link{1: {URL: s.Place.raw(name, d.Revision)}}),
 	}
 	if kind == pictureSide {
 		s.Document.Image = s.Document.Raw

@@ -12,6 +12,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/routeallow"
+	"anteroom/service/internal/text/opaque"
 	"anteroom/service/internal/text/prose"
 )
 
@@ -35,7 +36,7 @@ func newPage(section string, names ...string) page {
 }
 
 var functions = template.FuncMap{
-	"asset": assetPath, "text": prose.Text, "join": strings.Join, "ago": ago, "count": count,
+	"asset": assetPath, "text": prose.Text, "join": strings.Join, "ago": ago, "count": count, "bytes": opaque.Size,
 	"pathName": pathName, "split": strings.Split, "some": some, "whose": whose, "uncounted": uncounted, "same": slices.Equal[[]string],
 	"short": func(id string) string { return id[:min(len(id), 8)] },
 	"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },

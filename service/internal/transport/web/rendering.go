@@ -1,17 +1,18 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"html/template"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/text/opaque"
 	"anteroom/service/internal/text/prose"
 )
 
@@ -49,7 +50,9 @@ type subject struct {
 	here place
 	// A file of the library has only the side after.
 	before, after blob.Ref
-	mode          mode
+	// known has the kind of a side that need not be read to learn it.
+	known [2]sideKind
+	mode  mode
 	// revision is the one whose pictures are shown.
 	revision string
 	// In a review, links lead to the review's own files, and keep the view since one's last.
@@ -78,10 +81,10 @@ type rendering struct {
 	kinds [2]sideKind
 }
 
-// readable returns the sides, without those that are too large to show.
+// readable returns the sides, without those that have no text to show.
 func (s subject) readable() (refs []blob.Ref, sizes []int64) {
-	for _, r := range []blob.Ref{s.before, s.after} {
-		if r.Size() > prose.MaxSourceBytes {
+	for i, r := range []blob.Ref{s.before, s.after} {
+		if r.Size() > prose.MaxSourceBytes || s.known[i] != absentSide {
 			r = blob.Ref{}
 		} else if r.Exists() {
 			sizes = append(sizes, r.Size())
@@ -91,6 +94,15 @@ func (s subject) readable() (refs []blob.Ref, sizes []int64) {
 	return refs, sizes
 }
 
+// textBytes is how much is read to render it.
+func (s subject) textBytes() (total int64) {
+	_, sizes := s.readable()
+	for _, size := range sizes {
+		total += size
+	}
+	return total
+}
+
 // expectedHTML is the memory to reserve for a rendering.
 func (s subject) expectedHTML(h handle) int64 {
 	if cached, ok := h.Job.Cached(s); ok {
@@ -98,7 +110,7 @@ func (s subject) expectedHTML(h handle) int64 {
 	}
 	// Only a text that is nearly all links or invisible characters needs more. Keep counts that.
 	const perByte = 32
-	return min(perByte*(s.before.Size()+s.after.Size()), prose.MaxHTML)
+	return min(perByte*s.textBytes(), prose.MaxHTML)
 }
 
 // renderer lets one request at a time render a subject, so that the others find it in the cache.
@@ -140,7 +152,7 @@ func (s subject) render(files []history.Document, o prose.Options) *rendering {
 	var r rendering
 	var texts [2][]byte
 	for i, ref := range []blob.Ref{s.before, s.after} {
-		switch r.kinds[i] = kindOf(ref, files[i]); r.kinds[i] {
+		switch r.kinds[i] = cmp.Or(s.known[i], kindOf(ref, files[i])); r.kinds[i] {
 		case emptySide:
 			texts[i] = []byte{} // and not absent
 		case textSide:
@@ -163,7 +175,7 @@ func kindOf(r blob.Ref, d history.Document) sideKind {
 		return absentSide
 	case strings.HasPrefix(d.ContentType, "image/"), unread && layout.NamesImage(r.Path()):
 		return pictureSide
-	case !utf8.Valid(d.Content):
+	case opaque.Is(d.Content) && !opaque.IsLegible(d.Content):
 		return binarySide
 	case unread || !prose.Fits(d.Content):
 		return oversizedSide

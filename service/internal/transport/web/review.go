@@ -15,7 +15,7 @@ import (
 	"anteroom/service/internal/domain/review"
 )
 
-var reviewPage = newPage("queue", "review", "review-file", "standing", "ownership", "runs")
+var reviewPage = newPage("queue", "review", "review-file", "opaque", "standing", "ownership", "runs")
 
 func reviewURL(id string) string { return "/reviews/" + url.PathEscape(id) }
 

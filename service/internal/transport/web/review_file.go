@@ -14,6 +14,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/text/markdown"
 	"anteroom/service/internal/text/prose"
@@ -40,6 +41,8 @@ type fileView struct {
 	OtherView                    *link
 	Pictures, Oversized          []link
 	Diff                         template.HTML
+	// Opaque is set if a side is not text, or is too large to be compared.
+	Opaque *opaqueView
 	// Unlisted leads to the findings, if the page has no room for them.
 	Unlisted string
 	// Mine is this person's decision, and Others those that are listed below the buttons.
@@ -94,26 +97,33 @@ type comparison struct {
 	inReview map[string]bool
 }
 
-// subjects yields the files that the page has room for, by their sizes.
+func (c *comparison) subject(name string) subject {
+	both := c.Sides[name]
+	s := subject{
+		here: c.library.At(name), before: both.Before, after: both.After, mode: c.mode,
+		known:    [2]sideKind{kindDescribed(both.Before, both.OpaqueBefore), kindDescribed(both.After, both.OpaqueAfter)},
+		revision: c.Revision, review: c.id, since: c.since, alone: c.only != "" || len(c.Paths) == 1,
+	}
+	if then, seen := c.earlier(name); seen {
+		if s.before, s.known[0] = then.After, absentSide; s.before.SameContent(s.after) {
+			s.known[0] = s.known[1]
+		}
+	}
+	return s
+}
+
+// subjects yields the files to render that the page has room for, by their sizes.
 func (c *comparison) subjects(yield func(subject) bool) {
 	left := int64(pageText)
 	for _, name := range c.Paths {
-		both, readable := c.Sides[name]
-		if !readable {
+		if _, readable := c.Sides[name]; !readable {
 			continue
 		}
-		if then, seen := c.earlier(name); seen {
-			both.Before = then.After
+		s := c.subject(name)
+		if s.isAllKnown() {
+			continue
 		}
-		s := subject{
-			here: c.library.At(name), before: both.Before, after: both.After, mode: c.mode,
-			revision: c.Revision, review: c.id, since: c.since, alone: c.only != "" || len(c.Paths) == 1,
-		}
-		_, sizes := s.readable()
-		for _, size := range sizes {
-			left -= size
-		}
-		if left < 0 && !s.alone || !yield(s) {
+		if left -= s.textBytes(); left < 0 && !s.alone || !yield(s) {
 			return
 		}
 	}
@@ -136,7 +146,7 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 	for _, name := range c.Paths {
 		c.inReview[name] = true
 	}
-	views, room := map[string]*fileView{}, pageFindings
+	views, room, entries := map[string]*fileView{}, pageFindings, proposal.MaxListedEntries
 	for i, f := range r.Review.Files {
 		view := fileViewOf(f)
 		view.Body, view.Review, view.Anchor, view.Shown = v.body, r.URL, anchor(i), !r.Later && (r.Only == "" || r.Only == f.Path)
@@ -153,11 +163,17 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 		if _, readable := c.Sides[f.Path]; !readable {
 			continue
 		}
-		if view.Open && f.After != "" && f.Status != api.Dependent && !layout.NamesImage(f.Path) && r.Proposal.May.Has(api.MayUpdate) {
+		if view.Open && f.After != "" && f.Status != api.Dependent && f.OpaqueAfter == nil && !layout.NamesImage(f.Path) && r.Proposal.May.Has(api.MayUpdate) {
 			view.Edit = with(r.Library.Home()+"/edit", "path", f.Path, "proposal", r.Proposal.ID)
 		}
 		_, view.SinceMine = c.earlier(f.Path)
 		view.NewToMe, view.Deferred = c.since && !view.SinceMine, c.fileURL(f.Path, c.mode)
+		if err := view.describe(h, c, &entries); err != nil {
+			return err
+		}
+		if s := c.subject(f.Path); s.isAllKnown() {
+			view.show(c, s, &rendering{kinds: s.known})
+		}
 	}
 	return v.compare(h, c, views)
 }
@@ -191,7 +207,7 @@ func (v *pageRequest) compare(h handle, c *comparison, views map[string]*fileVie
 				return err
 			})
 		})
-		if s.before.Size()+s.after.Size() > smallBytes {
+		if s.textBytes() > smallBytes {
 			<-done
 		}
 	}
@@ -200,18 +216,16 @@ func (v *pageRequest) compare(h handle, c *comparison, views map[string]*fileVie
 
 func (view *fileView) show(c *comparison, s subject, shown *rendering) {
 	view.Deferred, view.Diff = "", shown.html
-	sides := []link{{"Before", sideURL(c.id, view.Path, "before")}, {"After", sideURL(c.id, view.Path, "after")}}
-	if then, seen := c.earlier(view.Path); seen {
-		sides[0].URL = sideURL(then.Review, view.Path, "after")
-	}
-	for i, side := range sides {
+	for i, side := range c.sideLinks(view.Path) {
 		switch shown.kinds[i] {
 		case pictureSide:
 			view.Pictures = append(view.Pictures, side)
 		case oversizedSide:
 			view.Oversized = append(view.Oversized, side)
 		case binarySide:
-			view.Remark = side.Name + ", this file is not text, and cannot be shown."
+			if !view.Opaque.describes(i) {
+				view.Remark = side.Name + ", this file is not text, and cannot be shown."
+			}
 		}
 	}
 	switch same := s.before.SameContent(s.after); {
@@ -221,12 +235,21 @@ func (view *fileView) show(c *comparison, s subject, shown *rendering) {
 		view.Remark = "This is not shown: it is not a regular file, or no project covers it."
 	case same && view.Status != api.Dependent:
 		view.Remark = "The content is unchanged."
-	case len(view.Diff)+len(view.Pictures)+len(view.Oversized) == 0:
+	case len(view.Diff)+len(view.Pictures)+len(view.Oversized) == 0 && view.Opaque == nil:
 		view.Remark = cmp.Or(view.Remark, "This file is empty.")
 	}
 	if view.Diff != "" && markdown.Rendered(view.Path) {
 		view.OtherView = &link{map[bool]string{true: "Rendered", false: "Source"}[c.mode.source], c.fileURL(view.Path, mode{source: !c.mode.source})}
 	}
+}
+
+// sideLinks lead to the bytes of the two versions that are compared.
+func (c *comparison) sideLinks(name string) [2]link {
+	sides := [2]link{{"Before", sideURL(c.id, name, "before")}, {"After", sideURL(c.id, name, "after")}}
+	if then, seen := c.earlier(name); seen {
+		sides[0].URL = sideURL(then.Review, name, "after")
+	}
+	return sides
 }
 
 func (c *comparison) fileURL(name string, m mode) string {
