@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/cli/internal/checkout"
 	"anteroom/service/client"
@@ -36,7 +36,9 @@ Any other folder stands for the top of the repository, or for --prefix in it. It
 compared with the accepted revision that it came from, as Git or its content tells,
 so that what was accepted since is kept. If that cannot be told, give --base.
 
-PATHs narrow what is sent. A missing file counts only with --delete.
+PATHs narrow what is sent. A missing file counts only with --delete, which also
+finds its new name. New files that Git ignores, hidden ones outside skills and
+tools' leftovers are sent only if you name them. All that stays behind is listed.
 
 A person proposes the repository's rules by naming .anteroom/rules.yaml alone.`,
 		Example: `  anteroom propose --title "Explain the release train"
@@ -65,7 +67,7 @@ A person proposes the repository's rules by naming .anteroom/rules.yaml alone.`,
 	flags.BoolVar(&r.again, "again", false, "also propose the synced files that the service has lost, as after a restore")
 	flags.BoolVar(&r.AllowCredentials, "allow-credentials", false, "send a file although it gains a private key or a token")
 	flags.BoolVar(&r.draft, "draft", false, "do not ask for review yet")
-	flags.BoolVar(&r.dryRun, "dry-run", false, "list what would be sent, and send nothing")
+	flags.BoolVar(&r.dryRun, "dry-run", false, "list what would be sent, or refused, and store nothing")
 	return command
 }
 
@@ -75,118 +77,98 @@ func (a *app) propose(ctx context.Context, r *proposeRequest, paths []string) er
 		return err
 	}
 	defer folder.Close()
-	if lock != nil && len(lock.Sources) == 1 {
-		r.tenant, r.repository = cmp.Or(r.tenant, lock.Sources[0].Tenant), cmp.Or(r.repository, lock.Sources[0].Repository)
+	p := &proposer{app: a, proposeRequest: r, folder: folder, lock: lock}
+	if err := p.connect(ctx); err != nil {
+		return err
 	}
-	s, err := a.open(ctx, &r.connection)
+	edits, err := p.find(ctx)
 	if err != nil {
 		return err
 	}
-	var source *checkout.Source
-	if lock != nil {
-		if source, err = s.sourceIn(ctx, folder, lock); err != nil {
-			return err
-		}
-	}
-	var earlier api.Proposal
-	if r.update != "" {
-		if earlier, err = s.Proposal(ctx, r.update); err != nil {
-			return err
-		}
-		if r.Project = cmp.Or(r.Project, earlier.Project); r.Project != earlier.Project {
-			return misuse("that proposal is for the project %s", earlier.Project)
-		}
-		for _, file := range earlier.Files {
-			r.Resend = append(r.Resend, file.Path, file.OldPath)
-			if file.Status == api.Added || file.OldPath != "" {
-				r.Added = append(r.Added, file.Path)
-			}
-		}
-	}
-	if r.isForRules() {
-		// No sync installs them, so the lock knows nothing of them.
-		if lock, r.Project = nil, api.RulesProject; r.prefix == "" && (len(r.Places) == 0 || slices.Equal(r.Places, []string{layout.RulesFolder})) {
-			r.Places = []string{layout.RulesFile}
-		}
-	}
-	finder := &proposer{app: a, proposeRequest: r, session: s, folder: folder, earlier: earlier}
-	var edits checkout.Edits
-	if lock != nil {
-		edits, err = finder.syncedEdits(ctx, source)
-	} else {
-		edits, err = finder.differences(ctx)
-	}
-	if err == nil {
-		err = finder.keepConflicts(ctx, edits.Files)
-	}
-	if err != nil {
-		return err
-	}
-	for _, ignored := range edits.Ignored {
-		a.warnf("left out %s: %s", ignored.Path, ignored.Reason)
-	}
+	p.warnRenamed(edits)
+	p.warnLeftOut(edits.Ignored)
 	switch {
-	case r.dryRun:
-		return finder.printEdits(edits.Files)
-	case len(edits.Files) == 0 && r.update == "" && finder.behind:
-		return failed("nothing here was edited: the files are as they were accepted earlier")
-	case len(edits.Files) == 0 && r.update == "" && r.again:
-		return failed("the service has lost none of these files").withHint("A missing file counts with --delete.")
-	case len(edits.Files) == 0 && r.update == "" && lock != nil:
-		return failed("no synced file was edited").withHint("Name a new file to propose it. A missing one counts with --delete.")
+	case len(edits.Refused) > 0:
+		return p.refuse(ctx, edits)
 	case len(edits.Files) == 0 && r.update == "":
-		return failed("nothing here differs from what is accepted in %s", r.Project).
-			withHint("The folder stands for the top of the repository, unless --prefix says where it belongs.")
+		return p.nothingToSend(edits)
+	case r.dryRun:
+		result, err := p.session.rehearse(ctx, p.submission(edits.Files))
+		if err != nil {
+			return err
+		}
+		return p.printDryRun(edits, result)
 	}
 	a.progress("Sending " + count(len(edits.Files), "file"))
-	p, err := r.send(ctx, s, earlier, edits.Files)
-	a.progress("")
-	if err != nil {
+	sent, err := p.session.submit(ctx, p.submission(edits.Files))
+	if a.progress(""); err != nil {
 		return err
 	}
-	for _, old := range earlier.Files {
-		if !slices.ContainsFunc(p.Files, func(f api.ChangedFile) bool { return f.Path == old.Path || f.OldPath == old.Path }) {
-			a.warnf("the proposal no longer changes %s", old.Path)
+	return p.printSent(edits, sent)
+}
+
+// find works out the edits, and sets Project and Base.
+func (p *proposer) find(ctx context.Context) (edits checkout.Edits, err error) {
+	var source *checkout.Source
+	if p.lock != nil {
+		if source, err = p.session.sourceIn(ctx, p.folder, p.lock); err != nil {
+			return edits, err
 		}
 	}
-	return a.report(p, func() {
-		a.printf("%s\n%s in %s: %s\n", p.Title, p.ID, p.Project, stateOf(p))
-		a.printChanges(p)
-		finder.printBase(edits.Files)
-		if p.State == api.Draft {
-			a.printf("To ask for review: anteroom propose --update %s\n", p.ID)
-		} else {
-			a.printf("Review: %s\n", p.ReviewURL)
-		}
-	})
-}
-
-func (p *proposer) printEdits(files []checkout.Edit) error {
-	return p.report(map[string]any{"project": p.Project, "base": p.Base, "files": append([]checkout.Edit{}, files...)}, func() {
-		for _, edit := range files {
-			p.printf("  %-8s  %s\n", edit.Status, edit.Path)
-		}
-		p.printBase(files)
-		p.printf("Would send %s.\n", count(len(files), "file"))
-	})
-}
-
-// printBase says which base was worked out, if any file needs one.
-func (p *proposer) printBase(files []checkout.Edit) {
-	if !p.changed("base") && slices.ContainsFunc(files, func(edit checkout.Edit) bool { return edit.Status != api.Added }) {
-		p.printf("Base: %s, going by %s\n", short(p.Base), p.evidence)
+	if err = p.session.mustPropose(p.Project); err == nil && p.update != "" {
+		err = p.takeUp(ctx)
 	}
+	if err == nil && p.update != "" && source == nil && !p.changed("prefix") {
+		err = p.findPrefix()
+	}
+	if err != nil {
+		return edits, err
+	}
+	if p.isForRules() {
+		// No sync installs them, so the lock knows nothing of them.
+		if source, p.Project = nil, api.RulesProject; p.prefix == "" && (len(p.Places) == 0 || slices.Equal(p.Places, []string{layout.RulesFolder})) {
+			p.Places = []string{layout.RulesFile}
+		}
+	}
+	if source != nil {
+		edits, err = p.syncedEdits(ctx, source)
+	} else {
+		edits, err = p.differences(ctx)
+	}
+	if err != nil {
+		return edits, err
+	}
+	edits.Ignored = append(edits.Ignored, p.elsewhere...)
+	return edits, p.keepConflicts(ctx, edits.Files)
 }
 
-func (r *proposeRequest) send(ctx context.Context, s *session, earlier api.Proposal, edits []checkout.Edit) (api.Proposal, error) {
+// refuse names the files that cannot be sent, together with those of the others that the service would refuse.
+func (p *proposer) refuse(ctx context.Context, edits checkout.Edits) error {
+	var all refusals
+	for _, refused := range edits.Refused {
+		all.faults = append(all.faults, api.FileFault{Code: refused.Code, Detail: refused.Detail, Path: refused.Target})
+	}
+	if len(edits.Files) > 0 {
+		_, err := p.session.rehearse(ctx, p.submission(edits.Files))
+		if err := all.add(err, nil); err != nil && client.CodeOf(err) != projection.NoChange {
+			p.warnf("%s", err)
+		}
+	}
+	return all.err()
+}
+
+func (p *proposer) submission(edits []checkout.Edit) submission {
+	in := submission{CreateProposal: p.CreateProposal, earlier: p.earlier, blank: p.changed("description")}
+	if in.Publish = !p.draft; in.Title == "" && !in.isUpdate() {
+		in.Title = "Dry run"
+	}
 	for _, edit := range edits {
 		file := api.FileEdit{Path: edit.Path, Delete: true}
 		if edit.Status != api.Deleted {
 			file = client.Edit(edit.Path, edit.Content)
 			file.Executable = edit.Executable
 		}
-		r.Files = append(r.Files, file)
+		in.Files = append(in.Files, file)
 	}
-	r.Publish = !r.draft
-	return s.submit(ctx, submission{CreateProposal: r.CreateProposal, earlier: earlier, blank: r.changed("description")})
+	return in
 }

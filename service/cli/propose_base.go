@@ -22,6 +22,9 @@ type proposer struct {
 	*proposeRequest
 	session *session
 	folder  *checkout.Folder
+	// lock is nil if the folder is not synced. elsewhere are the edits of its other sources.
+	lock      *checkout.Lock
+	elsewhere []api.Skipped
 	// earlier is the proposal that is being updated, if one is.
 	earlier api.Proposal
 

@@ -37,7 +37,7 @@ func (r *proposeRequest) openFolder(paths []string) (*checkout.Folder, *checkout
 		}
 		place, err := checkout.CleanPath(name)
 		if err != nil {
-			return nil, nil, misuse("%w", err)
+			return nil, nil, misuse("%w", cmp.Or(layout.CheckPath(filepath.ToSlash(name)), err))
 		}
 		r.Places = append(r.Places, place)
 	}
@@ -64,57 +64,19 @@ func (r *proposeRequest) isForRules() bool {
 		r.Project == "" && slices.ContainsFunc(r.Places, func(place string) bool { return layout.AffectsRules(path.Join(r.prefix, place)) })
 }
 
-// projects lists what a proposal can name, scopes last.
-func (s *session) projects(ctx context.Context) (projects, scopes []api.Project, err error) {
-	for project, err := range client.All(func(page api.Page) ([]api.Project, string, error) {
-		list, err := s.Projects(ctx, page)
-		if page.Cursor == "" {
-			scopes = list.Scopes
-		}
-		return list.Projects, list.Next, err
-	}) {
-		if err != nil {
-			return nil, nil, err
-		}
-		projects = append(projects, project)
-	}
-	return projects, scopes, nil
-}
-
 // differences compares a folder that is not synced, and sets Project and Base.
 func (p *proposer) differences(ctx context.Context) (checkout.Edits, error) {
-	projects, scopes, err := p.session.projects(ctx)
+	prefix := strings.TrimPrefix(p.prefix+"/", "/")
+	project, err := p.chooseProject(ctx, prefix)
 	if err != nil {
 		return checkout.Edits{}, err
 	}
-	if p.Project == "" && len(projects) == 1 {
-		p.Project = projects[0].ID
-	}
-	// Only the service knows the paths of a project that this proposal creates.
-	project := api.Project{ID: p.Project, Paths: []string{""}}
-	known := slices.Concat(projects, scopes)
-	if p.Project == api.RulesProject {
-		if p.session.me.Agent {
-			return checkout.Edits{}, failed("only a person may propose rules, and this is an agent's token").withHint("Use a token of your own, or edit the rules in the browser.")
-		}
-		known = []api.Project{{ID: api.RulesProject, Paths: []string{layout.RulesFile}}}
-	}
-	if at := slices.IndexFunc(known, func(other api.Project) bool { return other.ID == p.Project }); at >= 0 {
-		project, p.filter.Project = known[at], p.Project
-	} else if p.ProjectTitle == "" || p.Project == "" {
-		f := misuse("choose one of the token's projects:")
-		for _, other := range known {
-			f.details = append(f.details, "--project "+other.ID+"  ("+strings.Join(other.Paths, ", ")+")")
-		}
-		return checkout.Edits{}, f
-	}
-	prefix := strings.TrimPrefix(p.prefix+"/", "/")
 	if p.Base != "" {
 		accepted, err := p.session.AllFiles(ctx, client.FileFilter{Revision: p.Base})
 		if err != nil {
 			return checkout.Edits{}, err
 		}
-		edits, err := p.folder.Differences(accepted, prefix, project, p.Selection)
+		edits, err := p.folder.Differences(ctx, accepted, prefix, project, p.Selection)
 		if err == nil {
 			err = edits.KeepLineEnds(ctx, p.Selection, p.fetchOrigin)
 		}
@@ -138,7 +100,7 @@ func (p *proposer) differences(ctx context.Context) (checkout.Edits, error) {
 			origins.Files = append(origins.Files, origin.File)
 		}
 	}
-	edits, err := p.folder.Differences(origins, prefix, project, p.Selection)
+	edits, err := p.folder.Differences(ctx, origins, prefix, project, p.Selection)
 	if err == nil {
 		err = edits.KeepLineEnds(ctx, p.Selection, p.fetchOrigin)
 	}
@@ -154,22 +116,22 @@ func (p *proposer) syncedEdits(ctx context.Context, lock *checkout.Source) (chec
 	if err != nil {
 		return checkout.Edits{}, err
 	}
-	projects = slices.DeleteFunc(append(projects, scopes...), func(other api.Project) bool {
+	projects = slices.DeleteFunc(append(projects, p.widen(ctx, scopes, "", lock.Docs)...), func(other api.Project) bool {
 		return other.ID != p.Project && (p.Project != "" || !slices.Contains(lock.Projects, other.ID))
 	})
-	var trace checkout.Trace
+	search := checkout.Synced{Selection: p.Selection, Lock: p.lock, Projects: projects, Fetch: p.fetchOrigin}
 	if p.evidence = checkout.LockName; p.again {
-		if trace, err = p.traceAgain(ctx, lock); err != nil {
+		if search.Traced, err = p.traceAgain(ctx, lock); err != nil {
 			return checkout.Edits{}, err
 		}
 	}
-	edits, err := p.folder.SyncedEdits(lock, trace, p.Selection, projects)
+	edits, err := p.folder.SyncedEdits(ctx, lock, search)
 	if err == nil && edits.Untraced != nil && p.Base == "" {
-		if err = p.readHistory(ctx); err == nil {
-			trace, err = p.trace(ctx, edits.Untraced, "")
+		if err = cmp.Or(p.session.mustPropose(cmp.Or(p.Project, edits.Untraced[0].Project)), p.readHistory(ctx)); err == nil {
+			search.Traced, err = p.trace(ctx, edits.Untraced, "")
 		}
 		if err == nil {
-			edits, err = p.folder.SyncedEdits(lock, trace, p.Selection, projects)
+			edits, err = p.folder.SyncedEdits(ctx, lock, search)
 		}
 	}
 	if err == nil {
@@ -178,23 +140,11 @@ func (p *proposer) syncedEdits(ctx context.Context, lock *checkout.Source) (chec
 	if err != nil {
 		return edits, err
 	}
-	var choices []string
-	edits.Files = slices.DeleteFunc(edits.Files, func(edit checkout.Edit) bool {
-		choices = append(choices, "--project "+edit.Project)
-		other := p.Project != "" && edit.Project != p.Project
-		if other {
-			edits.Ignored = append(edits.Ignored, api.Skipped{Path: edit.Target, Reason: "it belongs to the project " + edit.Project})
-		}
-		return other
-	})
-	if len(edits.Files) == 0 {
-		return edits, nil
+	if err := p.keepToOneProject(&edits); err != nil || len(edits.Files) == 0 {
+		return edits, err
 	}
-	if slices.Sort(choices); p.Project == "" && choices[0] != choices[len(choices)-1] {
-		return edits, misuse("the edits belong to several projects, and a proposal to one; choose:").withDetails(slices.Compact(choices)...)
-	}
-	if p.Project = edits.Files[0].Project; p.Base == "" {
-		err = p.chooseBase(ctx, edits.Files, cmp.Or(trace.Revision, lock.Revision))
+	if err = p.session.mustPropose(p.Project); err == nil && p.Base == "" {
+		err = p.chooseBase(ctx, edits.Files, cmp.Or(search.Traced.Revision, lock.Revision))
 	}
 	return edits, err
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -38,14 +37,6 @@ func escapedLen(text string) int {
 	return n
 }
 
-// compact spells a file in base64 where JSON's escapes would make it longer, so that any file fits a body.
-func compact(file api.FileEdit) api.FileEdit {
-	if file.Content != nil && escapedLen(*file.Content) > base64.StdEncoding.EncodedLen(len(*file.Content)) {
-		file.Content, file.ContentBase64 = nil, new(base64.StdEncoding.EncodeToString([]byte(*file.Content)))
-	}
-	return file
-}
-
 // inSendingOrder puts first what other files depend on: the end of a conflict, without which the
 // base cannot move; a deletion, which frees a name; and JSON, which may declare a collection.
 func inSendingOrder(files []api.FileEdit, conflicts []api.Conflict) []api.FileEdit {
@@ -55,7 +46,6 @@ func inSendingOrder(files []api.FileEdit, conflicts []api.Conflict) []api.FileEd
 	}
 	all := make([]ranked, len(files))
 	for i, file := range files {
-		file = compact(file)
 		all[i] = ranked{file, 3, weight(file)}
 		switch {
 		case file.Delete:

@@ -41,9 +41,18 @@ func (in submission) asUpdate() api.UpdateProposal {
 }
 
 // submit sends a proposal or an update of any size that the service allows. What one body cannot
-// hold goes in several, of which only the last asks for review. If one fails, the others are taken back.
+// hold goes in several after a dry run, and only the last asks for review. If one fails even so, the others are taken back.
 func (s *session) submit(ctx context.Context, in submission) (api.Proposal, error) {
 	parts := cut(inSendingOrder(in.Files, in.earlier.Conflicts), cmp.Or(in.room, roomInABody))
+	if len(parts) > 1 {
+		if _, err := s.rehearse(ctx, in); err != nil {
+			return api.Proposal{}, err
+		}
+	}
+	return s.sendParts(ctx, in, parts)
+}
+
+func (s *session) sendParts(ctx context.Context, in submission, parts [][]api.FileEdit) (api.Proposal, error) {
 	var undo []api.FileEdit
 	if in.isUpdate() {
 		var err error

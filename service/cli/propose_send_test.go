@@ -25,8 +25,8 @@ func TestPartsFitTheirRoomAndHoldEveryFileOnce(t *testing.T) {
 			files = append(files, client.Edit(fmt.Sprint(i, ".md"), []byte(content)))
 		}
 		var sent []api.FileEdit
-		for _, part := range cut(inSendingOrder(files, nil), 1000) {
-			require.LessOrEqual(t, len(servicetest.Must(json.Marshal(part))(t)), 1000)
+		for _, part := range cut(inSendingOrder(files, nil), 1500) {
+			require.LessOrEqual(t, len(servicetest.Must(json.Marshal(part))(t)), 1500)
 			sent = append(sent, part...)
 		}
 		require.Len(t, sent, len(files))
@@ -40,17 +40,30 @@ func TestASubmissionInSeveralRequestsArrivesWholeOrNotAtAll(t *testing.T) {
 	ctx, s := t.Context(), &session{Repository: admin.Repository}
 	admin.Land("docs", servicetest.Files{"docs/old.md": "old\n", "docs/gone.md": "gone\n"})
 	long := func(word string) string { return strings.Repeat(word+"\n", 100) }
-	submit := func(earlier api.Proposal, title string, files servicetest.Files) (api.Proposal, error) {
+	request := func(earlier api.Proposal, title string, files servicetest.Files) submission {
 		in := api.CreateProposal{Project: "docs", Title: title, Base: admin.Revision(), Publish: true, Files: servicetest.Edits(files)}
-		return s.submit(ctx, submission{CreateProposal: in, earlier: earlier, room: 400})
+		return submission{CreateProposal: in, earlier: earlier, room: 400}
+	}
+	submit := func(earlier api.Proposal, title string, files servicetest.Files) (api.Proposal, error) {
+		return s.submit(ctx, request(earlier, title, files))
+	}
+	// What a dry run would have refused stands for what changes after it.
+	interrupted := func(earlier api.Proposal, title string, files servicetest.Files) (api.Proposal, error) {
+		in := request(earlier, title, files)
+		return s.sendParts(ctx, in, cut(inSendingOrder(in.Files, nil), in.room))
 	}
 	last := long("refused, and the longest")
 
-	servicetest.Refused(submit(api.Proposal{}, "Refused", servicetest.Files{"docs/a.md": long("a"), "elsewhere.md": last}))(t, projection.OutOfScope)
+	servicetest.Refused(interrupted(api.Proposal{}, "Refused", servicetest.Files{"docs/a.md": long("a"), "elsewhere.md": last}))(t, projection.OutOfScope)
 	for p, err := range admin.AllProposals(ctx, client.ProposalFilter{}) {
 		require.NoError(t, err)
 		require.False(t, p.State.Open())
 	}
+
+	twoWrong := servicetest.Files{"docs/a.md": long("a"), "docs/b.md": long("b") + "\x00", "docs/c.md": long("c") + "\x00"}
+	problem := servicetest.Refused(submit(api.Proposal{}, "Refused", twoWrong))(t, projection.UnsupportedFile)
+	require.Len(t, problem.Faults, 2)
+	require.Len(t, servicetest.Must(admin.Proposals(ctx, client.ProposalFilter{}, api.Page{}))(t).Proposals, 2, "the dry run comes first")
 
 	p := servicetest.Must(submit(api.Proposal{}, "Whole", servicetest.Files{"docs/a.md": long("a"), "docs/b.md": long("b"), "docs/c.md": long("c")}))(t)
 	require.Equal(t, api.Published, p.State)
@@ -58,7 +71,7 @@ func TestASubmissionInSeveralRequestsArrivesWholeOrNotAtAll(t *testing.T) {
 
 	change := servicetest.Files{"docs/a.md": long("A"), "docs/b.md": servicetest.Deleted, "docs/d.md": long("d"),
 		"docs/old.md": long("o"), "docs/gone.md": servicetest.Deleted, "elsewhere.md": last}
-	servicetest.Refused(submit(p, "Changed", change))(t, projection.OutOfScope)
+	servicetest.Refused(interrupted(p, "Changed", change))(t, projection.OutOfScope)
 	after := servicetest.Must(admin.Proposal(ctx, p.ID))(t)
 	require.Equal(t, p.Files, after.Files)
 	require.Equal(t, "Whole", after.Title)

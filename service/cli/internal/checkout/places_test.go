@@ -9,17 +9,17 @@ import (
 )
 
 func TestAProposedFileIsLookedForWhereSyncWouldPutIt(t *testing.T) {
-	lock := &Source{Choices: Choices{Docs: "team"}}
 	projects := []api.Project{{ID: "atlas", Paths: []string{"projects/atlas/docs/", "projects/atlas/skills/"}}}
+	p := placing{docs: "team", projects: projects}
 	for name, want := range map[string][]string{
 		"projects/atlas/docs/a/b.md":          {"team/docs/a/b.md"},
 		"projects/atlas/skills/ship/SKILL.md": {".agents/skills/ship/SKILL.md", ".claude/skills/ship/SKILL.md"},
 	} {
 		var targets []string
-		for _, place := range placesOf(name, lock, nil, projects) {
+		for _, place := range p.placesOf(name) {
 			targets = append(targets, place.Target)
 		}
 		assert.Subset(t, targets, want)
 	}
-	assert.Empty(t, placesOf("projects/other/docs/a.md", lock, nil, projects))
+	assert.Empty(t, p.placesOf("projects/other/docs/a.md"))
 }

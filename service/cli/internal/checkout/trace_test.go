@@ -84,7 +84,7 @@ func (p past) propose(t *testing.T, h *History, local accepted, tracing Tracing)
 			origins.Files = append(origins.Files, o.File)
 		}
 	}
-	edits := must(folder.Differences(origins, "", project, tracing.Selection)).Files
+	edits := must(folder.Differences(t.Context(), origins, "", project, tracing.Selection)).Files
 	base := p.at(must(h.Base(t.Context(), edits, Proposal{}, p.fetch)))
 	result = p[len(p)-1]
 	for _, e := range edits {

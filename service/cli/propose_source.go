@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/cli/internal/checkout"
+	"anteroom/service/client"
+)
+
+// connect picks the repository: the one that has the proposal, or that the edited files came from.
+// It notes the edits of the lock's other sources, as they are not sent.
+func (p *proposer) connect(ctx context.Context) error {
+	keys, err := p.keyring(ctx, &p.connection)
+	if err != nil {
+		return err
+	}
+	var projects []string
+	if p.Project != "" {
+		projects = []string{p.Project}
+	}
+	sessions := keys.reach(&p.connection, projects...)
+	if len(sessions) == 0 {
+		return keys.unreached()
+	}
+	var edited map[*checkout.Source][]string
+	if p.lock != nil {
+		sessions = narrow(sessions, func(s *session) bool { return p.lock.Source(s.name()) != nil })
+		if edited, err = p.folder.EditedSources(ctx, p.lock, p.Selection); err != nil {
+			return err
+		}
+	}
+	if sessions, err = p.likeliest(ctx, sessions, edited); err != nil {
+		return err
+	}
+	switch failures := keys.failures(); {
+	case len(sessions) > 1:
+		return p.chooseOne(sessions, edited)
+	case failures != nil && p.repository == "" && p.lock == nil:
+		return failures[0] // it may be the one that was meant
+	}
+	p.session = sessions[0]
+	for _, source := range slices.SortedFunc(maps.Keys(edited), func(a, b *checkout.Source) int { return strings.Compare(a.Name(), b.Name()) }) {
+		if source.Name() == p.session.name() {
+			continue
+		}
+		reason := "from another source; send it with " + choiceOf(source.Tenant, source.Repository)
+		if len(keys.reach(&connection{tenant: source.Tenant, repository: source.Repository})) == 0 {
+			reason += " and a token for that"
+		}
+		for _, target := range edited[source] {
+			p.elsewhere = append(p.elsewhere, api.Skipped{Path: target, Reason: reason})
+		}
+	}
+	return nil
+}
+
+// narrow keeps the sessions that fit, unless none does.
+func narrow(sessions []*session, fits func(*session) bool) []*session {
+	if fitting := slices.DeleteFunc(slices.Clone(sessions), func(s *session) bool { return !fits(s) }); len(fitting) > 0 {
+		return fitting
+	}
+	return sessions
+}
+
+func (p *proposer) likeliest(ctx context.Context, sessions []*session, edited map[*checkout.Source][]string) (_ []*session, err error) {
+	switch {
+	case len(sessions) == 1:
+		return sessions, nil
+	case p.update != "":
+		for _, s := range sessions {
+			if _, failure := s.Proposal(ctx, p.update); failure == nil {
+				return []*session{s}, nil
+			} else if err == nil || client.CodeOf(err) == projection.NotFound {
+				err = failure
+			}
+		}
+		return nil, err
+	case p.lock == nil || p.lock.Source(sessions[0].name()) == nil || p.isForRules():
+		return sessions, nil
+	}
+	sessions = narrow(sessions, func(s *session) bool { return edited[p.lock.Source(s.name())] != nil })
+	sessions = narrow(sessions, func(s *session) bool { return slices.Contains(p.lock.Source(s.name()).Projects, p.Project) })
+	if edited[p.lock.Source(sessions[0].name())] == nil && len(p.Places) == 0 && !p.again {
+		return sessions[:1], nil // any of them will find that there is nothing
+	}
+	return sessions, nil
+}
+
+func (p *proposer) chooseOne(sessions []*session, edited map[*checkout.Source][]string) error {
+	if len(edited) < 2 || p.isForRules() {
+		return misuse("this could be for several repositories; choose one:").withDetails(choicesOf(sessions)...)
+	}
+	targets := map[string][]string{}
+	for source, files := range edited {
+		targets[choiceOf(source.Tenant, source.Repository)] = files
+	}
+	return misuse("the edits belong to several sources, and a proposal to one; send each with:").withDetails(waysToSend(targets)...)
+}
