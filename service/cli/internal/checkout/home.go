@@ -34,6 +34,7 @@ func (f *Folder) NewSource(tenant, repository string, choices Choices, plan api.
 			}
 			return file.Kind != api.InstallSkill
 		})
+		plan.Recalled = slices.DeleteFunc(slices.Clone(plan.Recalled), func(file api.RecalledFile) bool { return file.Kind != api.InstallSkill })
 	}
 	source, skipped, err := NewSource(tenant, repository, choices, plan)
 	if err == nil {

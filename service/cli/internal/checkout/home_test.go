@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"anteroom/service/api"
 )
 
 func newHome(t *testing.T) place {
@@ -32,10 +34,14 @@ func TestAHomeTakesOnlySkillsAndKeepsItsRecordsOutOfTheWay(t *testing.T) {
 	require.Len(t, must(os.ReadDir(p.dir)), len(SkillFolders))
 	require.FileExists(t, p.path(".agents/.anteroom/anteroom.lock"))
 
+	recalled := api.Install{Snapshot: all.plan().Snapshot, Recalled: []api.RecalledFile{{InstallFile: accepted{"a.md": "x"}.plan().Files[0]}}}
+	source, _, err := p.NewSource("acme", "handbook", Choices{}, recalled)
+	require.Empty(t, must(source, err).digests)
+
 	checkout := newPlace(t)
 	checkout.sync(t, all)
 	p.write(".agents/.anteroom/anteroom.lock", string(must(os.ReadFile(checkout.path(LockName)))))
-	_, err := p.Lock()
+	_, err = p.Lock()
 	require.ErrorContains(t, err, "a home takes only skills")
 }
 
