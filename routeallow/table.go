@@ -67,6 +67,8 @@ var libraryRoutes = []Route{
 	hub("GET "+repository+"/history", members, "history.list").paged("path"),
 	hub("GET "+repository+"/changes", members, "changes.list").paged("project", "revision"),
 	hub("GET "+repository+"/events", members, "events.list").paged("wait").waits(),
+	hub("GET "+repository+"/installs", Human, "installs.list").paged("behind", "recall", "path"),
+	hub("GET "+repository+"/usage", Human, "usage.list").paged("days", "path", "unread", "order"),
 	hub("GET "+repository+"/audit", Human, "audit.list").paged("order"),
 	hub("GET "+repository+"/audit/export", Human, "audit.export"),
 }

@@ -113,6 +113,8 @@ var permissions = map[routeallow.Operation]permission{
 
 	"recalls.create": {person: admin}, "recalls.list": {person: reader, agent: reader, needs: "read"}, "recalls.get": {person: reader, agent: reader, needs: "read"},
 
+	"installs.list": {person: reviewer}, "usage.list": {person: reviewer},
+
 	"members.list": {person: admin}, "members.put": {person: admin}, "members.remove": {person: admin},
 	"page.members": {person: admin}, "form.member": {person: admin},
 	"page.removal": {person: admin, send: "?subject=" + st.Reader}, "form.removal": {person: admin, send: "subject=bot"},

@@ -20,6 +20,7 @@ func (a Actions) Has(action string) bool { return slices.Contains(a, action) }
 // The actions on a repository.
 const (
 	MayPropose         = "propose"
+	MayReadInventory   = "read_inventory"
 	MayReadAudit       = "read_audit"
 	MayManageAllTokens = "manage_all_tokens"
 	MayManageMembers   = "manage_members"

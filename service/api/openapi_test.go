@@ -128,7 +128,7 @@ func (s schemas) operation(route routeallow.Route, o operation) object {
 	}
 	input := func(in, name, description string) {
 		schema := object{"type": "string"}
-		if name == "limit" || name == "wait" {
+		if name == "limit" || name == "wait" || name == "days" {
 			schema = object{"type": "integer", "minimum": 0}
 		}
 		parameter := object{"in": in, "name": name, "required": in == "path" || name == "q" && !route.Page, "schema": schema}

@@ -68,6 +68,7 @@ func (a *app) readBuildInfo() {
 func (a *app) teamCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.hookCommand(),
+		a.installsCommand(),
 		a.membersCommand(),
 		a.proposalsCommand(),
 		a.proposeCommand(),
@@ -77,6 +78,7 @@ func (a *app) teamCommands() []*cobra.Command {
 		a.runsCommand(),
 		a.searchCommand(),
 		a.syncCommand(),
+		a.usageCommand(),
 		a.watchCommand(),
 	}
 }

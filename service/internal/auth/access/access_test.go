@@ -54,6 +54,7 @@ var expected = map[Action]string{
 	ManageAllTokens: "---y ---- ---- ----",
 	ManageMembers:   "---y ---- ---- ----",
 	PreviewRules:    "-yyy ---- ---- ----",
+	ReadInventory:   "--yy ---- ---- ----",
 	ReadAudit:       "---y ---- ---- ----",
 	ConfirmRewrite:  "---y ---- ---- ----",
 }

@@ -47,8 +47,10 @@ const (
 	ManageOwnTokens Action = "manage_own_tokens"
 	ManageAllTokens Action = api.MayManageAllTokens
 	ManageMembers   Action = api.MayManageMembers
-	ReadAudit       Action = api.MayReadAudit
-	ConfirmRewrite  Action = api.MayConfirmRewrite
+	// ReadInventory is knowing who has what installed, and what agents read.
+	ReadInventory  Action = api.MayReadInventory
+	ReadAudit      Action = api.MayReadAudit
+	ConfirmRewrite Action = api.MayConfirmRewrite
 )
 
 // A rule says who may do an action. Every field that is set must hold.
@@ -94,6 +96,7 @@ var rules = map[Action]rule{
 	ManageOwnTokens: {role: config.Reader, person: true},
 	ManageAllTokens: {role: config.Admin, person: true},
 	ManageMembers:   {role: config.Admin, person: true},
+	ReadInventory:   {role: config.Reviewer, person: true},
 	ReadAudit:       {role: config.Admin, person: true},
 	ConfirmRewrite:  {role: config.Admin, person: true},
 }

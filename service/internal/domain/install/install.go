@@ -35,17 +35,21 @@ type Selection struct {
 	Revision string
 }
 
-// Outline names the parts of a plan.
+// Outline names the parts of a plan. A checkout that proves to have just that plan is noted for the inventory.
 func Outline(h *repository.Handle, selection Selection, checkout Checkout) (outline api.InstallOutline, err error) {
 	if err := checkout.check(); err != nil {
 		return outline, err
 	}
 	err = view(h, selection, func(tx *gitstore.Tx, in *inputs) error {
 		s, err := in.summary(tx)
-		if err == nil {
-			outline = api.InstallOutline{Snapshot: in.snapshot, Projects: in.projects, Choice: s.choice, Plan: s.digest, Parts: s.parts, Recalls: s.recalls}
+		if err != nil {
+			return err
 		}
-		return err
+		outline = api.InstallOutline{Snapshot: in.snapshot, Projects: in.projects, Choice: s.choice, Plan: s.digest, Parts: s.parts, Recalls: s.recalls}
+		if checkout.Holds == s.digest {
+			checkout.note(h, in.snapshot.Revision, &s.holds)
+		}
+		return nil
 	})
 	return outline, err
 }
@@ -56,6 +60,7 @@ type summary struct {
 	digest  string
 	parts   []string
 	recalls []api.RecallNotice
+	holds   holds
 }
 
 func (in *inputs) summary(tx *gitstore.Tx) (*summary, error) {
@@ -66,12 +71,12 @@ func (in *inputs) summary(tx *gitstore.Tx) (*summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &summary{choice: p.choice, recalls: p.recalls, parts: make([]string, len(p.parts))}
+	s := &summary{choice: p.choice, recalls: p.recalls, holds: p.holds, parts: make([]string, len(p.parts))}
 	for i, part := range p.parts {
 		s.parts[i] = part.id
 	}
 	s.digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", in.projects, in.only, s.parts)))
-	tx.Job().Cache(outlineKey(in.key), s, int64(len(p.parts)*partCost+2*len(encode(s.choice)))+noticeBytes(s.recalls))
+	tx.Job().Cache(outlineKey(in.key), s, int64((len(p.parts)+len(in.projects))*partCost+2*len(encode(s.choice)))+noticeBytes(s.recalls))
 	return s, nil
 }
 

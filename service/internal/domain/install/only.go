@@ -34,28 +34,39 @@ func chooseSkills(names []string) ([]string, error) {
 
 // wants takes a skill's folder, or "" for a file of none.
 func (b *builder) wants(skill string) bool {
-	if b.only == nil || skill == "" {
+	if b.only != nil && skill != "" {
+		b.names[path.Base(skill)] = true
+	}
+	return isChosen(skill, b.only)
+}
+
+func isChosen(skill string, only []string) bool {
+	if skill == "" || only == nil {
 		return true
 	}
-	name := path.Base(skill)
-	b.names[name] = true
-	_, ok := slices.BinarySearch(b.only, name)
+	_, ok := slices.BinarySearch(only, path.Base(skill))
 	return ok
 }
 
 // choice does not refuse an unknown name: a skill that was deleted must not stop every later sync.
 func (b *builder) choice() api.Choice {
-	c := api.Choice{Only: b.only}
-	for _, name := range b.only {
+	c := api.Choice{Only: cloned(b.only)}
+	for _, name := range c.Only {
 		if !b.names[name] {
 			c.NoSuchSkills = append(c.NoSuchSkills, name)
 		}
 	}
 	if c.NoSuchSkills != nil {
-		for _, name := range slices.Sorted(maps.Keys(b.names))[:min(len(b.names), namesShown)] {
-			c.Skills = append(c.Skills, strings.Clone(name))
-		}
+		c.Skills = cloned(slices.Sorted(maps.Keys(b.names))[:min(len(b.names), namesShown)])
 		c.MoreSkills = len(b.names) - len(c.Skills)
 	}
 	return c
+}
+
+// cloned is for names that outlast the request, or the paths, that they are parts of.
+func cloned(names []string) (copies []string) {
+	for _, name := range names {
+		copies = append(copies, strings.Clone(name))
+	}
+	return copies
 }

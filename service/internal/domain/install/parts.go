@@ -129,6 +129,7 @@ func WriteParts(ctx context.Context, h *repository.Handle, selection Selection, 
 }
 
 // WritePlan writes a whole plan as an [api.Install], without ever holding all its JSON.
+// An agent that asks this way is taken to install it.
 func WritePlan(ctx context.Context, h *repository.Handle, selection Selection, w io.Writer) error {
 	p, head, err := load(h, selection)
 	if err != nil {
@@ -168,7 +169,10 @@ func WritePlan(ctx context.Context, h *repository.Handle, selection Selection, w
 		fmt.Fprint(out, toSkipped)
 	}
 	fmt.Fprint(out, "]}\n")
-	return out.Flush()
+	if err = out.Flush(); err == nil && h.Caller.IsAgent() {
+		Checkout{Pinned: selection.Revision != ""}.note(h, head.Revision, &p.holds)
+	}
+	return err
 }
 
 // send writes parts, and counts the plan for as long as a slow client could keep it in memory.

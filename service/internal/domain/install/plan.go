@@ -10,6 +10,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -41,6 +42,7 @@ type plan struct {
 	recalled []recalledEntry
 	recalls  []api.RecallNotice
 	choice   api.Choice
+	holds    holds
 	parts    []part
 	bytes    int64
 }
@@ -181,6 +183,7 @@ func (in *inputs) buildWith(tx *gitstore.Tx, s *seniority) (*plan, error) {
 	if err := p.setAside(tx, in.recalled); err != nil {
 		return nil, err
 	}
+	p.holds = holds{cloned(in.projects), p.choice.Only, digestOf(p.files), recall.Newest(tx)}
 	p.cut()
 	p.bytes += int64(cap(p.files)*entryCost + len(b.classes)*classCost + len(p.parts)*partCost)
 	for _, skip := range p.skipped {

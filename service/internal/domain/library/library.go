@@ -35,7 +35,7 @@ func Repository(h *repository.Handle) api.Repository {
 	view := api.Repository{
 		Snapshot: r.Stamp(revision), Tenant: r.TenantID, ID: r.ID, State: r.State(),
 		Layout: "plain", Embedded: r.Remote() == nil, RewrittenTo: condition.RewrittenTo, OutsideChange: outside,
-		May: h.Allowed(access.Target{}, access.Propose, access.ReadAudit, access.ManageAllTokens, access.ConfirmRewrite),
+		May: h.Allowed(access.Target{}, access.Propose, access.ReadInventory, access.ReadAudit, access.ManageAllTokens, access.ConfirmRewrite),
 	}
 	if r.Config().Layout == nil {
 		view.Layout = "shared"

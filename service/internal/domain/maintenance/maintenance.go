@@ -20,6 +20,7 @@ import (
 	"anteroom/service/internal/domain/classify"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/inventory"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitpack"
@@ -46,6 +47,7 @@ func (s *Service) Backup(caller *identity.Caller, w io.Writer) error {
 	for _, name := range s.root.Repositories() {
 		tenant, id, _ := strings.Cut(name, "/")
 		if r := s.registry.Find(tenant, id); r != nil {
+			inventory.Save(r)
 			r.Note(audit.Entry{Kind: "backup", Actor: stored.Operator})
 		}
 	}

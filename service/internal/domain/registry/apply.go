@@ -9,6 +9,7 @@ import (
 
 	"anteroom/config"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/inventory"
 	"anteroom/service/internal/git/gitsign"
 )
 
@@ -50,6 +51,7 @@ func (g *Registry) Apply(tenants []config.Tenant) error {
 	for _, r := range p.before.all {
 		if p.next.byTag[r.Tag] == nil {
 			r.Close()
+			inventory.Save(r)
 		}
 	}
 	for _, fn := range g.afterApply {

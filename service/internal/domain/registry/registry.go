@@ -19,6 +19,7 @@ import (
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/inventory"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/quota"
 	"anteroom/service/internal/git/gitstore"
@@ -87,7 +88,8 @@ func New(life context.Context, o Options) (*Registry, error) {
 		PublicURL: o.Config.PublicURL(), DraftTTL: o.Config.DraftTTL, PollInterval: o.Config.PollInterval, RemoteTimeout: o.Config.RemoteTimeout,
 		Now: o.Authority.Now, Sign: audit.NewSigner(o.Root.SigningKey()), Challenges: o.Authority, Spool: o.Root.Spool,
 		Discover: proposal.Discover, DiscoverOutside: proposal.DiscoverOutside, Needed: proposal.Needed,
-		Checks:   func(*gitstore.Tx, *config.Tenant, string, string) (map[string]api.CheckState, error) { return nil, nil },
+		Checks:     func(*gitstore.Tx, *config.Tenant, string, string) (map[string]api.CheckState, error) { return nil, nil },
+		TokenState: o.Authority.State, TokenName: func(*gitstore.Tx, string, string) (string, error) { return "", nil },
 		Recorded: g.recorded, Delivered: o.Delivered, UsageElsewhere: g.usageElsewhere,
 	}
 	g.homeless = g.machine.NewTenant(1)
@@ -107,6 +109,11 @@ func (g *Registry) Listen(fn func(*repository.Repository, audit.Entry)) {
 // ReadChecksWith tells the repositories how checks stand. Until then they know of none. Call it before serving.
 func (g *Registry) ReadChecksWith(read repository.CheckReader) { g.env.Checks = read }
 
+// NameTokensWith tells the repositories what agents' tokens are called. Call it before serving.
+func (g *Registry) NameTokensWith(name func(tx *gitstore.Tx, subject, id string) (string, error)) {
+	g.env.TokenName = name
+}
+
 func (g *Registry) recorded(r *repository.Repository, e audit.Entry) {
 	for _, fn := range g.listeners {
 		fn(r, e)
@@ -121,13 +128,14 @@ func (g *Registry) Start() {
 	g.startWorkers(g.All())
 }
 
-// Stop returns when the workers of every repository have.
+// Stop returns when the workers of every repository have. Call it after the last request, as it saves their inventories.
 func (g *Registry) Stop() {
 	g.applying.Lock()
 	defer g.applying.Unlock()
 	g.started = false
 	for _, r := range g.All() {
 		r.Stop()
+		inventory.Save(r)
 	}
 }
 

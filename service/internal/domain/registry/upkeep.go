@@ -10,6 +10,7 @@ import (
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/inventory"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/host/budget"
 )
@@ -22,7 +23,7 @@ func (g *Registry) startWorkers(all []*repository.Repository) {
 		return
 	}
 	for _, r := range all {
-		workers := []repository.Worker{g.keepTidy}
+		workers := []repository.Worker{g.keepTidy, inventory.KeepSaved}
 		if r.Remote() != nil {
 			workers = append(workers, delivery.Follow)
 		}

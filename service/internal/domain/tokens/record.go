@@ -69,6 +69,15 @@ func recordOf(c *identity.Caller) *record {
 	return t
 }
 
+// nameOf returns what an agent's token is called, or "".
+func nameOf(tx *gitstore.Tx, subject, id string) (string, error) {
+	t, err := agentRecords.Get(tx, gitstore.Key(subject, id))
+	if t == nil {
+		return "", err
+	}
+	return t.Name, nil
+}
+
 // hasRecord is false for the operator's own token, a link and the health secret.
 func hasRecord(c *identity.Caller) bool {
 	return c.Kind.Has(routeallow.Agent | routeallow.Human | routeallow.Runner)

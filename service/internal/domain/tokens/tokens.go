@@ -34,6 +34,7 @@ type Service struct {
 func New(authority *identity.Authority, repositories *registry.Registry, index gitstore.DB, log *slog.Logger) *Service {
 	s := &Service{authority: authority, registry: repositories, index: gitstore.New(index), log: log, stop: make(chan struct{})}
 	authority.SignedIn = func(person *identity.Caller) { s.see(everywhere, person, false) }
+	repositories.NameTokensWith(nameOf)
 	return s
 }
 

@@ -36,7 +36,7 @@ func Handlers(repositories registry.Opener, t *tokens.Service, indexes *search.I
 	handlers["search"] = request.InRepository(repositories, paged(func(r req, h handle, page api.Page) (answer, error) {
 		return request.OK(indexes.Find(h, r.Query.Get("q"), r.Query.Get("project"), page))
 	}))
-	for _, group := range []map[routeallow.Operation]request.Within{accepted, installs, proposals, recalls, rules} {
+	for _, group := range []map[routeallow.Operation]request.Within{accepted, installs, inventories, proposals, recalls, rules} {
 		for operation, fn := range group {
 			handlers[operation] = request.InRepository(repositories, fn)
 		}

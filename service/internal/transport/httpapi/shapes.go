@@ -2,11 +2,13 @@ package httpapi
 
 import (
 	"io"
+	"net/http"
 	"strconv"
 
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/inventory"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/transport/request"
 )
@@ -40,6 +42,9 @@ func document(d history.Download, err error) (answer, error) {
 
 func acceptedFile(r req, h handle) (answer, error) {
 	file, from, err := library.Open(h, r.Param("path"), r.Query.Get("revision"))
+	if err == nil && r.Route.Method == http.MethodGet {
+		inventory.CountRead(h, r.Param("path"))
+	}
 	response := projection.Download(&file, file.Size, file.ID.String())
 	if from.Recall != nil {
 		response = response.With(api.RecallHeader, from.Recall.ID)

@@ -9,6 +9,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/inventory"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
@@ -128,6 +129,9 @@ func (c *call) readAccepted(path, revision string) (d history.Document, at api.S
 	}
 	if err == nil {
 		err = c.keepAnswer(d)
+	}
+	if err == nil {
+		inventory.CountRead(c.Handle, path)
 	}
 	return d, file.Snapshot, err
 }

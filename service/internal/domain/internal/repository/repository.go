@@ -19,6 +19,7 @@ import (
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/seen"
 	"anteroom/service/internal/domain/quota"
 	"anteroom/service/internal/git/gitsign"
 	"anteroom/service/internal/git/gitstore"
@@ -46,6 +47,9 @@ type Env struct {
 	Needed func(tx *gitstore.Tx, r *Repository, proposalID string) (first []string, more int, err error)
 	// Checks says how each of a tenant's checks stands on one head of a proposal.
 	Checks CheckReader
+	// TokenState says whether a token still opens a tenant, and TokenName what an agent's was called, or "".
+	TokenState func(token *identity.Caller, tenant string) api.TokenState
+	TokenName  func(tx *gitstore.Tx, subject, id string) (string, error)
 	// Recorded is called for each audit entry once it is durable. It must not block
 	// or open a transaction.
 	Recorded func(*Repository, audit.Entry)
@@ -84,6 +88,8 @@ type Repository struct {
 	Store *gitstore.Store
 	// Unsettled is set while the journal holds a push that the remote has not confirmed.
 	Unsettled atomic.Bool
+	// Seen has the checkouts and reads that are not stored yet.
+	Seen *seen.Log
 
 	settings atomic.Pointer[Settings]
 	guard    *access.Guard
@@ -107,7 +113,7 @@ type Repository struct {
 func New(life context.Context, guard *access.Guard, tenant *config.Tenant, s *Settings, o Options) *Repository {
 	sum := sha256.Sum256([]byte(o.TenantID + "/" + s.config.ID))
 	r := &Repository{
-		Options: o, ID: s.config.ID, Tag: hex.EncodeToString(sum[:TagLength/2]), guard: guard, tenant: tenant, dismiss: func() {},
+		Options: o, ID: s.config.ID, Tag: hex.EncodeToString(sum[:TagLength/2]), Seen: seen.New(), guard: guard, tenant: tenant, dismiss: func() {},
 		closed: make(chan struct{}), lock: make(chan struct{}, 1), wake: make(chan struct{}, 1),
 	}
 	r.settings.Store(s)
