@@ -97,6 +97,9 @@ func (in *inputs) eachProject(tx *gitstore.Tx, h *repository.Handle, visit func(
 		if err := one.narrow(tx, h, in.layout); err != nil {
 			return err
 		}
+		if one.position != 0 {
+			one.keyByRevision()
+		}
 		p, err := one.plan(tx)
 		if projection.CodeOf(err) == projection.TooLarge {
 			p = &plan{}

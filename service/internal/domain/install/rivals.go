@@ -25,8 +25,13 @@ func (in *inputs) withHistory(tx *gitstore.Tx, s *history.Snapshot, fn func(*git
 		}
 		tx.Job().Cache(rivalsKey(in.key), true, 0)
 	}
-	in.position, in.key.digest = s.Position, sha256.Sum256(append(in.key.digest[:], s.Revision[:]...))
+	in.position = s.Position
+	in.keyByRevision()
 	return fn(tx, in)
+}
+
+func (in *inputs) keyByRevision() {
+	in.key.digest = sha256.Sum256(append(in.key.digest[:], in.snapshot.Revision...))
 }
 
 // seniority tells which of two skills was accepted first.

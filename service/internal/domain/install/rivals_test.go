@@ -38,6 +38,9 @@ func TestOfTwoSkillsOfOneNameTheFirstAcceptedIsInstalled(t *testing.T) {
 				out  bytes.Buffer
 				plan api.Install
 			)
+			if skills := st.Must(install.Skills(h))(t); revision == "" && len(skills) == 1 {
+				require.Equal(t, winner, skills[0].Folder+"/SKILL.md")
+			}
 			require.NoError(t, install.WritePlan(t.Context(), h, install.Selection{Revision: revision}, &out))
 			require.NoError(t, json.Unmarshal(out.Bytes(), &plan))
 			require.Len(t, plan.Files, 2)
