@@ -18,11 +18,13 @@ type place struct {
 
 // placeOf is the person's home for --user, or --dir, or else the synced folder that they are in.
 func (a *app) placeOf(dir string) (place, error) {
-	if !a.user {
-		dir, err := folderOf(dir)
-		return place{dir: dir}, err
-	}
-	if dir != "" {
+	switch {
+	case !a.user && dir == "":
+		here, err := os.Getwd()
+		return place{dir: checkout.Top(here)}, err
+	case !a.user:
+		return place{dir: dir}, nil
+	case dir != "":
 		return place{}, misuse("--user is about your own skill folders, so --dir does not apply").withNotice("The hook has both --user and --dir.")
 	}
 	variable := "HOME"

@@ -64,6 +64,7 @@ A person proposes the repository's rules by naming .anteroom/rules.yaml alone.`,
 	flags.StringVar(&r.update, "update", "", "change the open proposal with this `ID`")
 	flags.BoolVar(&r.Delete, "delete", false, "propose deleting the accepted files that are missing here")
 	flags.BoolVar(&r.LineEnds, "line-ends", false, "send line ends as they are here (default: keep the accepted file's)")
+	flags.BoolVar(&a.user, "user", false, "send the edits of what \"anteroom sync --user\" installed")
 	flags.BoolVar(&r.again, "again", false, "also propose the synced files that the service has lost, as after a restore")
 	flags.BoolVar(&r.AllowCredentials, "allow-credentials", false, "send a file although it gains a private key or a token")
 	flags.BoolVar(&r.draft, "draft", false, "do not ask for review yet")
@@ -72,7 +73,11 @@ A person proposes the repository's rules by naming .anteroom/rules.yaml alone.`,
 }
 
 func (a *app) propose(ctx context.Context, r *proposeRequest, paths []string) error {
-	folder, lock, err := r.openFolder(paths)
+	at, err := a.placeOf(r.dir)
+	if err != nil {
+		return err
+	}
+	folder, lock, err := r.openFolder(at, paths)
 	if err != nil {
 		return err
 	}

@@ -16,11 +16,8 @@ import (
 
 // openFolder opens the folder, and turns paths into places in it. They are
 // relative to --dir or, without it, to where the user is.
-func (r *proposeRequest) openFolder(paths []string) (*checkout.Folder, *checkout.Lock, error) {
-	dir, err := folderOf(r.dir)
-	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
+func (r *proposeRequest) openFolder(at place, paths []string) (*checkout.Folder, *checkout.Lock, error) {
+	dir, err := filepath.Abs(at.dir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -32,7 +29,9 @@ func (r *proposeRequest) openFolder(paths []string) (*checkout.Folder, *checkout
 		if name, err = filepath.Abs(name); err == nil {
 			name, err = filepath.Rel(dir, name)
 		}
-		if err != nil || !filepath.IsLocal(name) {
+		if (err != nil || !filepath.IsLocal(name)) && at.home {
+			return nil, nil, misuse("--user sends only your skills, and %s is not in your home", typed)
+		} else if err != nil || !filepath.IsLocal(name) {
 			return nil, nil, misuse("%s is not inside %s", typed, dir).withHint("Name another folder with --dir.")
 		}
 		place, err := checkout.CleanPath(name)
@@ -44,18 +43,40 @@ func (r *proposeRequest) openFolder(paths []string) (*checkout.Folder, *checkout
 	if r.prefix, err = checkout.CleanPath(r.prefix); err != nil {
 		return nil, nil, misuse("--prefix: %w", err)
 	}
-	lock, err := checkout.LockIn(dir)
+	folder, err := at.open()
 	if err != nil {
 		return nil, nil, err
 	}
-	if lock != nil && r.prefix != "" {
-		return nil, nil, misuse("this folder is synced, so its files' places are known and --prefix does not apply")
+	lock, err := r.readLock(folder, at)
+	if err != nil {
+		folder.Close()
+		return nil, nil, err
 	}
-	if lock == nil && r.again {
-		return nil, nil, misuse("--again is for a synced folder, and there is no %s here", checkout.LockName)
+	return folder, lock, nil
+}
+
+// readLock returns nil for a folder that is not synced.
+func (r *proposeRequest) readLock(folder *checkout.Folder, at place) (*checkout.Lock, error) {
+	lock, err := folder.Lock()
+	switch {
+	case err != nil, lock.Unmerged() != nil:
+		return nil, cmp.Or(err, lock.Unmerged())
+	case lock == nil && at.home:
+		return nil, failed("no skills were synced for you").withHint(`"anteroom sync" installs them.`)
+	case lock == nil && r.again:
+		return nil, misuse("--again is for a synced folder, and there is no %s here", checkout.LockName)
+	case lock == nil:
+		return nil, nil
+	case r.prefix != "":
+		return nil, misuse("this folder is synced, so its files' places are known and --prefix does not apply")
+	case at.home && r.isForRules():
+		return nil, misuse("--user sends only your skills, and not the rules")
 	}
-	folder, err := checkout.Open(dir)
-	return folder, lock, err
+	if err := folder.CheckPlaces(r.Places); err != nil {
+		return nil, misuse("--user sends only your skills, and %w", err)
+	}
+	r.LookBehindLinks(folder, lock)
+	return lock, nil
 }
 
 // isForRules reports whether the user names the rules' project, or their file and no other project.
@@ -155,7 +176,7 @@ func (p *proposer) traceAgain(ctx context.Context, lock *checkout.Source) (check
 	if err != nil {
 		return checkout.Trace{}, err
 	}
-	now, _, err := checkout.NewSource(lock.Tenant, lock.Repository, lock.Choices, plan)
+	now, _, err := p.folder.NewSource(lock.Tenant, lock.Repository, lock.Choices, plan)
 	if err != nil {
 		return checkout.Trace{}, err
 	}

@@ -93,15 +93,6 @@ restore from an older backup, it changes nothing without --go-back.`,
 	return command
 }
 
-// folderOf is --dir, or else the synced folder that the user is in.
-func folderOf(dir string) (string, error) {
-	if dir != "" {
-		return dir, nil
-	}
-	here, err := os.Getwd()
-	return checkout.Top(here), err
-}
-
 // sync runs a request, of which the caller has set what it wants to be told.
 func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request) (*syncResult, error) {
 	if err := r.checkFlags(); err != nil {

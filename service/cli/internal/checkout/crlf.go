@@ -187,7 +187,7 @@ func (r *run) acceptedEnds(file api.InstallFile) string {
 		return ""
 	}
 	content, _ := r.content(file.Target, MaxFileBytes) // without it there is no note
-	for _, ends := range []string{r.noted[file.Blob], allLines} {
+	for _, ends := range []string{r.noted[file.Target], allLines} {
 		if BlobID(withEnds(content, ends)) == file.Blob {
 			return ends
 		}
@@ -196,8 +196,12 @@ func (r *run) acceptedEnds(file api.InstallFile) string {
 }
 
 // learnEnds lets the files of a source that had mixed line ends be recognized without them.
-func (v *survey) learnEnds(ctx context.Context, source *Source, lock *Lock) error {
-	notes := lock.notesOf(source.Name())
+func (v *survey) learnEnds(ctx context.Context, source *Source) error {
+	parsed := v.parsed.Load() // a source from the service has no notes
+	if parsed == nil {
+		return nil
+	}
+	notes := parsed.lock.notesOf(source.Name())
 	if len(notes) == 0 {
 		return nil
 	}
@@ -210,11 +214,11 @@ func (v *survey) learnEnds(ctx context.Context, source *Source, lock *Lock) erro
 			if err := v.look(ctx, []string{file.Target}); err != nil {
 				return err
 			}
-			v.noted[file.Blob] = ends
+			v.noted[file.Target] = ends
 			if seen := v.known[file.Target]; !seen.version.has(file.Blob) {
-				content, found, _ := v.read(file.Target, MaxFileBytes) // whoever wants the file will get the same error
-				if found.blob == seen.version.blob && BlobID(withEnds(content, ends)) == file.Blob {
-					seen.version.twins += file.Blob
+				found, _ := v.versionAt(file.Target) // whoever wants the file will get the same error
+				if found.blob == seen.version.blob {
+					seen.version.twins = found.twins
 					v.known[file.Target] = seen
 				}
 			}

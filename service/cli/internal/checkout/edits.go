@@ -46,6 +46,9 @@ type Selection struct {
 	Resend []string
 	// Added are those of Resend that only the proposal has, and Removed those that it deletes.
 	Added, Removed []string
+
+	// linked are the links that stand in for synced files.
+	linked []string
 }
 
 func (s Selection) covers(target string) bool { return len(s.Places) == 0 || below(target, s.Places) }
@@ -139,6 +142,7 @@ func (s *search) compare(o origin) error {
 		return nil
 	}
 	content, found, err := s.readLocal(o.Target)
+	found.anyMode = found.anyMode || o.LostBit
 	if err != nil {
 		s.cannotRead(o.Target, o.Project, err)
 		return nil
@@ -244,6 +248,7 @@ func (s *search) result() Edits {
 // ignore passes over something, unless the user asked for it.
 func (s *search) ignore(target, reason string) {
 	switch {
+	case slices.Contains(s.linked, target):
 	case !slices.Contains(s.Places, strings.TrimSuffix(target, "/")):
 		s.Ignored = append(s.Ignored, api.Skipped{Path: target, Reason: reason})
 	case reason == isOutside:

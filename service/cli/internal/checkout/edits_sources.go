@@ -53,7 +53,7 @@ func (f *Folder) editedOf(ctx context.Context, saved *state, source *Source, sel
 		if !s.covers(target) {
 			continue
 		}
-		if found, err := f.versionAt(target); err == nil && !found.is(versionOf(o.InstallFile)) && (found.blob != "" || s.Delete) {
+		if found, err := f.versionAt(target); err == nil && !found.is(versionOf(o.InstallFile)) && (!o.LostBit || !found.has(o.Blob)) && (found.blob != "" || s.Delete) {
 			targets = append(targets, target)
 		}
 	}

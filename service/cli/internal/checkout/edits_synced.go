@@ -194,7 +194,7 @@ func (s *syncedSearch) mayHold(name string) bool {
 func (s *syncedSearch) mentionMapped(ctx context.Context) error {
 	var folders []string
 	for _, target := range s.mappedTargets() {
-		if len(s.Places) == 0 && strings.HasSuffix(target, "/") {
+		if len(s.Places) == 0 && strings.HasSuffix(target, "/") && !s.root.home {
 			folders = append(folders, path.Clean(target))
 		}
 	}

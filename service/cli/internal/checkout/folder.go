@@ -68,6 +68,8 @@ const (
 type Folder struct {
 	root       *tree
 	keepsModes func() bool
+	// noted has the mixed line ends that the lock gives some targets.
+	noted map[string]string
 	// What Head has read, so that the sync after it need not again.
 	loaded atomic.Pointer[index]
 	parsed atomic.Pointer[parsedLock]
@@ -78,7 +80,7 @@ func Open(dir string) (*Folder, error) { return open(dir, false) }
 
 func open(dir string, home bool) (*Folder, error) {
 	root, err := os.OpenRoot(dir)
-	f := &Folder{root: &tree{root, home}}
+	f := &Folder{root: &tree{root, home}, noted: map[string]string{}}
 	f.keepsModes = sync.OnceValue(f.findModes)
 	return f, err
 }
@@ -162,6 +164,9 @@ func (f *Folder) read(name string, limit int64) ([]byte, version, error) {
 		return nil, version{}, err
 	}
 	content, found, err := p.read(limit)
+	if ends := f.noted[name]; ends != "" && content != nil {
+		found.twins += BlobID(withEnds(content, ends))
+	}
 	found.anyMode = content != nil && !f.keepsModes()
 	return content, found, err
 }

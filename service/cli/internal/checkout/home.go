@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"anteroom/service/api"
 )
@@ -81,4 +82,14 @@ func (v *survey) spareOwnSkills(s *state, steps []Step) {
 			*step = Step{Target: step.Target}
 		}
 	}
+}
+
+// CheckPlaces refuses, in a home, all places but those in the skill folders.
+func (f *Folder) CheckPlaces(places []string) error {
+	for _, place := range places {
+		if f.root.home && !slices.ContainsFunc(SkillFolders, func(folder string) bool { return strings.HasPrefix(place+"/", folder) }) {
+			return fmt.Errorf("~/%s is not in ~/%s", place, strings.Join(SkillFolders, " or ~/"))
+		}
+	}
+	return nil
 }

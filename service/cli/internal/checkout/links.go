@@ -1,10 +1,13 @@
 package checkout
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"anteroom/service/api"
@@ -136,4 +139,38 @@ func (f *Folder) alsoThroughLinks(changed func(target string)) func(target strin
 			changed(twin + target[len(skill):])
 		}
 	}
+}
+
+// LookBehindLinks makes a search of a synced folder find each edit once, where sync put the
+// file, by whichever name it is asked for.
+func (s *Selection) LookBehindLinks(f *Folder, lock *Lock) {
+	var entries, places []string
+	for _, source := range lock.Sources {
+		entries = slices.AppendSeq(entries, maps.Keys(source.digests))
+	}
+	slices.Sort(entries)
+	all, c := links{}, cursor{top: f.root}
+	defer c.close()
+	for _, entry := range entries {
+		if isSkillEntry(entry) {
+			entry += skillFile
+		}
+		_, err := c.find(entry)
+		if link, place := all.behind(f, entry, err); place != "" && lock.Holder(place) != nil {
+			s.linked = append(s.linked, link)
+		}
+	}
+	s.linked = sortedSet(s.linked)
+	for _, link := range s.linked {
+		if below(link, s.Places) && !slices.Contains(s.Places, "") {
+			places = append(places, f.leadsTo(link))
+		}
+	}
+	for _, place := range s.Places {
+		if below(place, s.linked) {
+			place = cmp.Or(f.leadsTo(place), place)
+		}
+		places = append(places, place)
+	}
+	s.Places = sortedSet(places)
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
@@ -293,22 +292,6 @@ func digestOfEntry(entry string, files []api.InstallFile) (d digest) {
 // fingerprint identifies all that a source says.
 func (s *Source) fingerprint() string {
 	return fmt.Sprintf("%x", sha256.Sum256(s.appendTo(nil, nil)))
-}
-
-// LockIn reads the lock in dir. It returns nil if there is none, or no dir.
-func LockIn(dir string) (*Lock, error) {
-	f, err := Open(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	lock, err := f.Lock()
-	if err != nil {
-		return nil, err
-	}
-	return lock, lock.Unmerged()
 }
 
 // Lock reads the folder's lock. It returns nil if there is none. See [Lock.Unmerged].

@@ -91,7 +91,6 @@ func (f *Folder) readState() (*state, error) {
 func (f *Folder) savedStateFor(lock *Lock) (*state, error) {
 	s, err := f.savedState()
 	if err == nil {
-		s.lock = lock
 		s.nameAfter(lock)
 	}
 	return s, err
@@ -162,7 +161,7 @@ func (s *state) reconcile(ctx context.Context, v *survey, versions ...prior) err
 		moved      = !slices.ContainsFunc(versions, func(p prior) bool { return p.Revision == s.sources[name].revision })
 	)
 	for _, p := range versions {
-		if err := v.learnEnds(ctx, p.Source, s.lock); err != nil {
+		if err := v.learnEnds(ctx, p.Source); err != nil {
 			return err
 		}
 		files := p.Files

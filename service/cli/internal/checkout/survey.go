@@ -117,9 +117,8 @@ type survey struct {
 	known map[string]sighting
 	// seen has the names that this run has looked at, each with its problem or nil.
 	seen map[string]error
-	// links has those that it met, and noted the mixed line ends that the lock told it, by blob.
+	// links has those that it met.
 	links links
-	noted map[string]string
 }
 
 func (f *Folder) survey() *survey {
@@ -127,7 +126,7 @@ func (f *Folder) survey() *survey {
 	if earlier == nil {
 		earlier = f.readIndex()
 	}
-	return &survey{Folder: f, earlier: earlier, clock: func() int64 { return 0 }, links: links{}, noted: map[string]string{}}
+	return &survey{Folder: f, earlier: earlier, clock: func() int64 { return 0 }, links: links{}}
 }
 
 func (s *survey) recall() map[string]sighting {
