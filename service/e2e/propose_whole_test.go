@@ -129,6 +129,17 @@ func TestRenamedAndInstalledFilesGoBackToTheirSources(t *testing.T) {
 	w.run(0, "sync", "--check")
 }
 
+func TestAFileMovedToAnotherProjectIsNotJustDeleted(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Options{})
+	s.As(st.Admin).Land("skills", st.Files{"skills/ship/SKILL.md": skillNamed("ship", "Go."), "skills/ship/notes.md": reviewNotes})
+	w := newWorkFolder(t, s, nil)
+	w.run(0, "sync")
+	w.move(".claude/skills/ship/notes.md", "docs/notes.md")
+	_, stderr := w.run(2, "propose", "-m", "Move", "--delete")
+	require.Regexp(t, `--project docs  \(docs/notes.md\)\n.*--project skills`, stderr)
+}
+
 func TestOneCommandDeclaresAndFillsACollection(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Options{Shared: true})

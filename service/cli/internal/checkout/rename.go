@@ -35,9 +35,7 @@ type Rename struct {
 func (s *syncedSearch) findRenames(ctx context.Context, missing []origin) (places []string, err error) {
 	var skills, files []origin
 	for _, o := range missing {
-		if o.Kind != api.InstallSkill {
-			files = append(files, o)
-		} else if o.Target == skillOf(o.Target)+layout.SkillFile {
+		if o.Kind == api.InstallSkill && o.Target == skillOf(o.Target)+layout.SkillFile {
 			skills = append(skills, o)
 		}
 	}
@@ -45,9 +43,10 @@ func (s *syncedSearch) findRenames(ctx context.Context, missing []origin) (place
 		return nil, err
 	}
 	for _, o := range missing {
-		// Where a file went within a skill, it counts anyway. This keeps its mode and line ends.
 		if at := slices.IndexFunc(s.Renamed, func(r Rename) bool { return r.From == skillOf(o.Target) }); at >= 0 {
 			s.was[s.Renamed[at].To+o.Target[len(s.Renamed[at].From):]] = o
+		} else {
+			files = append(files, o) // one of a skill's may have become a document
 		}
 	}
 	more, err := s.findFiles(ctx, files)
