@@ -79,6 +79,7 @@ func (a *app) teamCommands() []*cobra.Command {
 		a.searchCommand(),
 		a.syncCommand(),
 		a.usageCommand(),
+		a.vendorCommand(),
 		a.watchCommand(),
 	}
 }
