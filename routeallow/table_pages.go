@@ -37,6 +37,15 @@ var pageRoutes = []Route{
 	hub("POST "+libraryPage+"/reverts", Human, "form.revert").form(smallBody),
 	hub("POST "+libraryPage+"/rewrite", Human, "form.rewrite").form(smallBody),
 
+	hub("GET "+libraryPage+"/skills", Human, "page.skills").page("name", "cursor"),
+	hub("GET "+libraryPage+"/skill", Human, "page.skill").page("path"),
+	hub("GET "+libraryPage+"/recall", Human, "page.new_recall").page("path", "cursor"),
+	hub("GET "+libraryPage+"/recalls", Human, "page.recalls").page("cursor"),
+	hub("POST "+libraryPage+"/recalls", Human, "form.recall").form(smallBody),
+	hub("GET "+libraryPage+"/recalls/{recall}", Human, "page.recall").page(),
+	hub("GET "+libraryPage+"/installs", Human, "page.installs").page("behind", "path", "recall", "cursor"),
+	hub("GET "+libraryPage+"/usage", Human, "page.usage").page("unread", "days", "cursor"),
+
 	hub("GET /access", Human, "page.access").page("repository", "cursor", "others"),
 	hub("POST "+accessPage+"/tokens", Human, "form.token").form(smallBody),
 	hub("POST "+accessPage+"/revocations", Human, "form.revocation").form(smallBody),

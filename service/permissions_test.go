@@ -121,6 +121,10 @@ var permissions = map[routeallow.Operation]permission{
 	"rules.preview": {person: contributor},
 	"page.rules":    {person: reader}, "page.rules_editor": {person: contributor}, "form.rules_editor": {person: contributor, send: "do=preview"},
 
+	"page.skills": {person: reader}, "page.skill": {person: reader}, "page.recalls": {person: reader}, "page.recall": {person: reader},
+	"page.new_recall": {person: admin, send: "?path=docs/a.md"}, "form.recall": {person: admin, send: "path=docs/a.md"},
+	"page.installs": {person: reviewer}, "page.usage": {person: reviewer},
+
 	"page.hub": {person: reader}, "live.hub": {person: reader}, "page.next": {person: reader}, "form.sign_out": {person: reader},
 	"page.repositories": {person: reader}, "page.top": {person: reader}, "page.library": {person: reader}, "page.search": {person: reader},
 	"page.history": {person: reader}, "page.proposal": {person: reader}, "page.review": {person: reader}, "live.review": {person: reader},

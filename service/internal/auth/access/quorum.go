@@ -75,9 +75,9 @@ func (q *Quorum) Bar(paths ...*Terms) *Bar {
 		}
 		switch {
 		case len(t.Owners) > 0:
-			b.Owners = withNames(b.Owners, t.Owners)
+			b.Owners = WithNames(b.Owners, t.Owners)
 			if !slices.ContainsFunc(t.Owners, func(o *Owners) bool { return o.Approvals >= accepts }) {
-				b.add(accepts, withNames(nil, t.Owners), q.owners(t.Owners...))
+				b.add(accepts, WithNames(nil, t.Owners), q.owners(t.Owners...))
 			}
 			if t.Governs {
 				b.add(1, []string{api.FromAdmins}, q.atLeast(config.Admin))

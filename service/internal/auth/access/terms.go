@@ -105,8 +105,8 @@ func (t *Terms) ownedBy(m directory.Member) bool {
 // MaxNames bounds each list of owners or people that is repeated for every file.
 const MaxNames = 20
 
-// withNames adds the names of some rules' owners to a list, each once and up to MaxNames.
-func withNames(list []string, of []*Owners) []string {
+// WithNames adds the names of some rules' owners to a list, each once and up to MaxNames.
+func WithNames(list []string, of []*Owners) []string {
 	for _, o := range of {
 		for _, name := range o.Names {
 			if len(list) == MaxNames {

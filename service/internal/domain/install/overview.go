@@ -30,6 +30,11 @@ type Omissions struct {
 	More  int
 }
 
+// Below returns those of a file, or of a folder and all that is in it. "" is the top.
+func (o Omissions) Below(name string) []api.Skipped {
+	return slices.DeleteFunc(slices.Clone(o.First), func(s api.Skipped) bool { return name != "" && !strings.HasPrefix(s.Path+"/", name+"/") })
+}
+
 // MaxOmissions is more than anybody mends at once.
 const MaxOmissions = 500
 

@@ -10,7 +10,6 @@ import (
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/text/findings"
-	"anteroom/service/internal/text/opaque"
 )
 
 const (
@@ -51,7 +50,9 @@ func (as *areas) count(tx *gitstore.Tx, tree gitstore.ID, served pathset.Set, l 
 			p.Unexamined++
 		default:
 			left -= size
-			executable, err = runs(tx, l, file)
+			var reasons []string
+			reasons, err = history.Executes(tx, l, file.path, file.version)
+			executable = reasons != nil
 		}
 		if err != nil {
 			return err
@@ -112,30 +113,4 @@ func (c *counter) add(file string, a *area, executable bool) {
 	} else {
 		c.preview.UnlistedFiles++
 	}
-}
-
-// runsKey names all that decides whether a file runs.
-type runsKey struct {
-	path, targets string
-	version       gitstore.Version
-	manifest      bool
-}
-
-// runs reports whether a review would take a file as executable. The editor asks after each pause in typing.
-func runs(tx *gitstore.Tx, l *layout.Layout, file candidate) (executable bool, err error) {
-	const entryBytes = 256
-	targets := l.TargetsOf(file.path)
-	key := runsKey{file.path, strings.Join(targets, "\x00"), file.version, l.IsManifest(file.path)}
-	if known, ok := tx.Job().Cached(key); ok {
-		return known.(bool), nil
-	}
-	memory := func(size int64) int64 { return max(findings.Memory(size), opaque.Memory(size)) }
-	err = history.Examine(tx, memory, []gitstore.Version{file.version}, func(contents [][]byte) error {
-		f := findings.File{Path: file.path, After: contents[0], Manifest: key.manifest, OpaqueAfter: history.OpaqueOf(tx, file.path, file.version, contents[0])}
-		env := findings.Env{Targets: func(string) []string { return targets }}
-		executable = f.IsScript() || slices.ContainsFunc(findings.Check(f, env), func(found api.Finding) bool { return found.Executes })
-		tx.Job().Cache(key, executable, int64(entryBytes+len(key.path)+len(key.targets)))
-		return nil
-	})
-	return executable, err
 }

@@ -42,9 +42,13 @@ type libraryView struct {
 	mode                                      mode
 	Condition                                 api.Repository
 	Projects                                  []api.Project
-	Entries                                   []link
-	Document                                  *documentView
-	Last                                      *api.Revision
+	Tabs                                      []tab
+	Delivery                                  deliveryView
+	// Recalls has the ids of the entries' recalls, by name.
+	Recalls  map[string]string
+	Entries  []link
+	Document *documentView
+	Last     *api.Revision
 }
 
 type documentView struct {
@@ -81,6 +85,9 @@ func (v *pageRequest) library(h handle) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
+	if here.Path == "" {
+		s.Tabs = tabsOf(h, "Files")
+	}
 	return v.show(libraryPage, s.Heading, s)
 }
 
@@ -95,6 +102,9 @@ func (v *pageRequest) showFile(h handle, s *libraryView, d library.Located) erro
 		if s.Document.Opaque != nil || kind == pictureSide || d.Size() > layout.MaxTextBytes {
 			s.Edit, s.Delete = "", s.Edit
 		}
+	}
+	if s.Delivery, err = deliveryOf(h, name, d.Recall); err != nil {
+		return err
 	}
 	changes, err := library.History(v.Context(), h, name, api.Page{Limit: 1})
 	if len(changes.History) > 0 {
@@ -140,10 +150,14 @@ func (v *pageRequest) showFolder(h handle, s *libraryView) error {
 	if err != nil {
 		return err
 	}
+	if s.Delivery, err = folderDelivery(h, folder, list); err != nil {
+		return err
+	}
+	s.Recalls = list.Recalled
 	all := slices.Concat(projects.Projects, projects.Scopes)
 	if folder == "" {
 		s.Projects, s.CanAddProject = all, s.Condition.Layout == "shared" && s.Condition.May.Has(api.MayPropose)
-	} else if len(list.Names) == 0 && !slices.ContainsFunc(all, func(p api.Project) bool { return slices.Contains(p.Paths, folder) }) {
+	} else if len(list.Names)+len(s.Delivery.LeftOut) == 0 && !slices.ContainsFunc(all, func(p api.Project) bool { return slices.Contains(p.Paths, folder) }) {
 		return projection.Absent()
 	}
 	if s.Next = more(s.Place.URL(), list.Next); s.Condition.May.Has(api.MayPropose) {
@@ -199,8 +213,9 @@ func (v *pageRequest) history(h handle) (answer, error) {
 		Place      place
 		History    []api.Revision
 		CanPropose bool
+		Recall     string
 		Next       string
-	}{here, list.History, library.Repository(h).May.Has(api.MayPropose), more(here.Home()+"/history", list.Next, "path", name)})
+	}{here, list.History, library.Repository(h).May.Has(api.MayPropose), recallURL(h, name), more(here.Home()+"/history", list.Next, "path", name)})
 }
 
 func (v *pageRequest) toReview(h handle) (answer, error) {

@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
 )
 
@@ -60,6 +61,13 @@ func (p place) Crumbs() []link {
 	}
 	return crumbs
 }
+
+func (p place) Skill() string { return with(p.Home()+"/skill", "path", p.Path) }
+
+func (p place) Recall(id string) string { return p.Home() + "/recalls/" + id }
+
+// Recalled is what the notice of a recall needs.
+func (p place) Recalled(n *api.RecallNotice) *recalledView { return &recalledView{n, p.Recall(n.ID)} }
 
 func (p place) raw(name, revision string) string {
 	return with(p.API()+"/files/"+escapePath(name), "revision", revision)
