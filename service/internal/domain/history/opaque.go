@@ -22,7 +22,9 @@ func Opaque(tx *gitstore.Tx, path string, v gitstore.Version) (d *api.Opaque, er
 		return known.(*api.Opaque), nil
 	}
 	err = Examine(tx, opaque.Memory, []gitstore.Version{v}, func(contents [][]byte) error {
-		d = OpaqueOf(tx, path, v, contents[0])
+		if d = OpaqueOf(tx, path, v, contents[0]); d == nil { // so that a page of text is not read twice at each view
+			tx.Job().Cache(opaqueKey{path, v.ID}, d, int64(200+len(path)))
+		}
 		return nil
 	})
 	return d, err

@@ -27,7 +27,7 @@ const (
 )
 
 // maxInflated keeps the work in step with the file, so that many small bombs cost little too.
-func maxInflated(size int) int64 { return min(256<<10+100*int64(size), MaxInflatedBytes) }
+func maxInflated(size int64) int64 { return min(256<<10+100*size, MaxInflatedBytes) }
 
 // Why an archive was not examined whole.
 const (
@@ -67,7 +67,7 @@ type lister struct {
 
 func newLister(content []byte) *lister {
 	return &lister{
-		Archive: api.Archive{Entries: []api.ArchiveEntry{}}, left: maxInflated(len(content)),
+		Archive: api.Archive{Entries: []api.ArchiveEntry{}}, left: maxInflated(int64(len(content))),
 		names: map[[sha256.Size]byte]bool{}, buffer: make([]byte, 32<<10),
 	}
 }

@@ -55,6 +55,8 @@ const (
 	textExtensions = "md mdx mdc markdown txt csv tsv json jsonl yaml yml toml html htm xml svg css"
 )
 
+var tarFormat = format{"application/x-tar", "tar archive", tarred, "tar"}
+
 // formats has those with a name of their own. Any other is called by its extension.
 var formats = []format{
 	{"image/png", "PNG picture", picture, "png apng"},
@@ -85,7 +87,7 @@ var formats = []format{
 	{"application/x-chrome-extension", "browser extension", program, "crx"},
 
 	{"application/zip", "ZIP archive", zipped, zipExtensions},
-	{"application/x-tar", "tar archive", tarred, "tar"},
+	tarFormat,
 	{"application/gzip", "gzip-compressed file", gzipped, "gz tgz"},
 	{"application/x-7z-compressed", "7-Zip archive", sealed, "7z"},
 	{"application/vnd.rar", "RAR archive", sealed, "rar"},
@@ -108,6 +110,15 @@ func IsLegible(content []byte) bool {
 }
 
 func detect(content []byte) format {
+	f := byStart(content)
+	// A tar archive starts with its first entry's name, which can spell another format's signature.
+	if !f.class.mayRun() && len(content) > 512 && string(content[257:262]) == "ustar" && Is(content) {
+		return tarFormat
+	}
+	return f
+}
+
+func byStart(content []byte) format {
 	switch {
 	case !Is(content):
 		return format{TextType, "text", data, ""}

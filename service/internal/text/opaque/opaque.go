@@ -20,7 +20,7 @@ import (
 func Is(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 || !utf8.Valid(content) }
 
 // Memory bounds what Describe needs for a file of that size, the file included.
-func Memory(size int64) int64 { return 256<<10 + 3*size + min(40*size, 12<<20) }
+func Memory(size int64) int64 { return 3*size + min(4*maxInflated(size), 12<<20) }
 
 // Describe examines a file. Of text it gives little more than the size and the hash.
 func Describe(name string, content []byte) api.Opaque {

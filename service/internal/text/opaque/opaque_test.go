@@ -135,6 +135,7 @@ var samples = []struct {
 	{name: "a.doc", content: oleFile + strings.Join(strings.Split("_VBA_PROJECT\x00", ""), "\x00"), kind: "Office file of the older kind", runs: "it holds macros"},
 	{name: "a.skill", content: zipOf(entry{name: "a/SKILL.md"}), kind: "ZIP archive of a skill"},
 	{name: "a.tar", content: tarOf(note), kind: "tar archive"},
+	{name: "a.pdf", content: tarOf(entry{name: "%PDF-1.sh"}), kind: "tar archive", runs: "it holds programs or scripts", misnamed: true},
 	{name: "a.tar.gz", content: gzipOf(tarOf(note)), kind: "gzip-compressed tar archive"},
 	{name: "a.json.gz", content: gzipOf("{}"), kind: "gzip-compressed file"},
 	{name: "a.gz", content: gzipOf(elfFile), kind: "gzip-compressed file", runs: "it holds programs or scripts"},
@@ -291,7 +292,7 @@ func BenchmarkMemory(b *testing.B) {
 		"short names":       func() string { return zipOf(named(opaque.MaxEntries, 1)...) },
 		"packed names":      func() string { return gzipOf(tarOf(named(opaque.MaxEntries, 99)...)) },
 		"one packed name":   func() string { return gzipOf(tarOf(named(1, 300_000)...)) },
-		"bomb":              func() string { return gzipOf(strings.Repeat("\x00", 1<<30)) },
+		"bomb":              func() string { return gzipOf(strings.Repeat("\x00", 80<<20)) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			file := []byte(content())
