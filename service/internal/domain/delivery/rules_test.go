@@ -191,7 +191,7 @@ func TestInvalidRulesStopAllButReadingAndTheirRepair(t *testing.T) {
 		if name != "folder" { // which deleted the rules first
 			assert.Len(t, st.Must(library.Files(agent, library.Filter{}, api.Page{}))(t).Files, 1, "%s: the project stays as narrow as it was", name)
 		}
-		_, err := install.Outline(agent, install.Selection{Revision: first})
+		_, err := install.Outline(agent, install.Selection{Revision: first}, install.Checkout{})
 		requireCode(t, projection.InvalidManifest, err)
 		_, err = m.tryAccept(waiting)
 		requireCode(t, projection.InvalidManifest, err)
@@ -201,7 +201,7 @@ func TestInvalidRulesStopAllButReadingAndTheirRepair(t *testing.T) {
 		m.accept(waiting)
 		m.settled()
 		assert.Nil(t, m.condition().Problem, name)
-		_, err = install.Outline(agent, install.Selection{Revision: spoiled})
+		_, err = install.Outline(agent, install.Selection{Revision: spoiled}, install.Checkout{})
 		requireCode(t, projection.InvalidManifest, err)
 
 		spoil(m)
