@@ -2,12 +2,15 @@ package history
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"maps"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
+	"anteroom/projection"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -23,6 +26,33 @@ const (
 func Position(tx *gitstore.Tx, commit gitstore.ID) (position uint64, onChain bool) {
 	n := tx.Counter(commits, string(commit[:]))
 	return uint64(max(n, -n)), n > 0
+}
+
+// minPrefix is the fewest hex digits that may stand for a revision.
+const minPrefix = 7
+
+// Expand returns the accepted revision that starts with some hex digits. Any other text
+// comes back as it is, for [Snapshot.At] to judge.
+func Expand(tx *gitstore.Tx, start, field string) (string, error) {
+	whole := hex.EncodedLen(len(gitstore.ID{}))
+	if len(start) < minPrefix || len(start) >= whole || strings.Trim(start, "0123456789abcdef") != "" {
+		return start, nil
+	}
+	prefix, _ := hex.DecodeString(start[:len(start)&^1]) // they are hex digits
+	found := ""
+	for rest, value := range tx.Scan(commits, string(prefix), "") {
+		revision := hex.EncodeToString([]byte(string(prefix) + rest))
+		if position, _ := binary.Varint(value); position <= 0 || !strings.HasPrefix(revision, start) {
+			continue
+		} else if found != "" {
+			return "", projection.Fail(projection.InvalidRequest, "Several revisions start with those digits. Give more of them.").In(field)
+		}
+		found = revision
+	}
+	if found == "" {
+		return "", projection.Fail(projection.NotFound, "No accepted revision of this repository starts with those digits.").In(field)
+	}
+	return found, nil
 }
 
 // CommitAt returns the accepted revision at a position, or the zero ID.

@@ -32,6 +32,7 @@ type Selection struct {
 	Only []string
 	// Revision is by default the newest. At an earlier one the places are that revision's, so
 	// that its lock can be checked, but the files are only those that the caller may read today.
+	// Its start is enough, if no other has that.
 	Revision string
 }
 
@@ -114,7 +115,11 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 	}
 	r := repository.Of(h)
 	return repository.View(h, func(tx *gitstore.Tx, newest *history.Snapshot) error {
-		s, err := newest.At(tx, selection.Revision, "revision")
+		revision, err := history.Expand(tx, selection.Revision, "revision")
+		if err != nil {
+			return err
+		}
+		s, err := newest.At(tx, revision, "revision")
 		if err != nil {
 			return err
 		}
