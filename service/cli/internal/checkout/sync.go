@@ -80,8 +80,8 @@ type run struct {
 	held    bool
 	name    string
 	origins map[string]origin
-	// unknown has the skills of the source to remove whose files cannot be told from the user's.
-	unknown []string
+	// leaving has the files that the lock has for the source to remove, and its skills of which they are not known.
+	leaving []string
 
 	// moved has the folders that were brought in whole, and withheld the skills that cannot be.
 	moved    map[string]bool
@@ -194,7 +194,7 @@ func (r *run) catchUp(ctx context.Context, s *state) error {
 				if err != nil {
 					return err
 				} else if name == r.Remove {
-					r.unknown = sortedSet(r.unknown, unknown)
+					r.leaving = sortedSet(r.leaving, unknown, targetsOf(source.Files))
 				}
 				before = append(before, prior{Source: source})
 			}
@@ -232,11 +232,7 @@ func (r *run) decideAll(ctx context.Context, s *state) (out Outcome, err error) 
 	if out.Sources = r.results(lock); !r.hasWork() {
 		return Outcome{Sources: out.Sources}, nil
 	}
-	for _, skill := range r.unknown {
-		if info, _ := r.lstat(path.Clean(skill)); info != nil && !slices.ContainsFunc(out.Steps, func(step Step) bool { return skillOf(step.Target) == skill }) {
-			out.Steps = append(out.Steps, Step{Target: skill, Action: Kept, Reason: keptReason})
-		}
-	}
+	out.Steps = append(out.Steps, r.leftBehind(out.Steps)...)
 	// A lock that says the same stays as it is, with whatever line ends Git gave it.
 	if out.lock, out.LockChanged = lock, !lock.Equal(s.lock) || s.lock.Unmerged() != nil || r.migrates(s.lock); !out.LockChanged && s.lock != nil {
 		lock.Version = s.lock.Version
@@ -250,6 +246,25 @@ func (r *run) decideAll(ctx context.Context, s *state) (out Outcome, err error) 
 		}
 	}
 	return out, nil
+}
+
+// leftBehind names what stays of a removed source because it was edited before this machine saw it.
+func (r *run) leftBehind(steps []Step) (kept []Step) {
+	if r.leaving == nil {
+		return nil
+	}
+	covered := map[string]bool{}
+	for _, step := range steps {
+		covered[step.Target], covered[skillOf(step.Target)] = true, true
+	}
+	for _, name := range r.leaving {
+		if covered[name] {
+			continue
+		} else if info, _ := r.lstat(path.Clean(name)); info != nil {
+			kept = append(kept, Step{Target: name, Action: Kept, Reason: keptReason})
+		}
+	}
+	return kept
 }
 
 // assign gives each step the feed of the source that wants its file, or else that had it.
@@ -292,7 +307,8 @@ func (r *run) snapshotOf(outline api.InstallOutline) api.Snapshot {
 
 // install carries out steps whose files are staged.
 func (r *run) install(ctx context.Context, s *state, out Outcome) error {
-	if out.LockChanged {
+	empty := len(out.lock.Sources) == 0
+	if out.LockChanged && !empty {
 		r.noteEnds(out.lock, s.lock)
 		if err := r.replaceLock(s, out.lock); err != nil {
 			return err
@@ -300,6 +316,12 @@ func (r *run) install(ctx context.Context, s *state, out Outcome) error {
 	}
 	if err := r.move(ctx, out.Steps); err != nil {
 		return err
+	}
+	// Without a lock nothing would finish an interrupted removal, so that goes last.
+	if empty {
+		if err := r.root.RemoveAll(LockName); err != nil {
+			return err
+		}
 	}
 	for _, f := range r.live() {
 		s.sources[f.name] = sourceState{f.final.Revision, f.final.fingerprint()}
@@ -323,9 +345,6 @@ func (f *Folder) replaceLock(s *state, lock *Lock) (err error) {
 		if err := f.save(s); err != nil {
 			return err
 		}
-	}
-	if len(lock.Sources) == 0 {
-		return f.root.Remove(LockName)
 	}
 	s.lockVersion, err = f.writeRecord(LockName, lock.encode())
 	return err
