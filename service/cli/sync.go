@@ -173,6 +173,11 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 		return nil, explainRefusal(err)
 	}
 	result := r.resultOf(out, keys)
+	for _, source := range result.with(sourceSynced) {
+		if old != nil && !r.check && old.Source(source.name) == nil {
+			result.Added = append(result.Added, source.name)
+		}
+	}
 	if !r.check && !result.Stale && len(result.with(sourceFailed)) == 0 {
 		err = folder.EndOutage()
 	}

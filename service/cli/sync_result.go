@@ -24,7 +24,9 @@ type syncResult struct {
 	// LockChanged is set if the lock was rewritten or, under --check, would be.
 	LockChanged bool           `json:"lock_changed"`
 	Sources     []sourceResult `json:"sources"`
-	Removed     string         `json:"removed,omitempty"`
+	// Added names the sources that a lock has gained, and Removed the one that it has lost.
+	Added   []string `json:"added,omitempty"`
+	Removed string   `json:"removed,omitempty"`
 	// Notes say what a merge conflict cost, and Tokens why some were of no use.
 	Notes  []string `json:"notes,omitempty"`
 	Tokens []string `json:"unused_tokens,omitempty"`
@@ -103,6 +105,14 @@ func (r *syncRequest) resultOf(out checkout.Outcome, keys keyring) *syncResult {
 
 func (result *syncResult) with(status string) []sourceResult {
 	return slices.DeleteFunc(slices.Clone(result.Sources), func(s sourceResult) bool { return s.Status != status })
+}
+
+func namesOf(sources []sourceResult) string {
+	names := make([]string, len(sources))
+	for i, source := range sources {
+		names[i] = source.name
+	}
+	return strings.Join(names, ", ")
 }
 
 // explainRefusal adds the next step to a refusal of the lock, of a choice or of going back.
@@ -187,6 +197,9 @@ func (a *app) printSync(r *syncRequest, result *syncResult) {
 			a.printf("%-8s  %s: %s\n", word, step.Target, step.Reason)
 		}
 	}
+	for _, name := range result.Added {
+		a.printf("Added the source %s; --remove takes it out again.\n", name)
+	}
 	if result.driftError(r) == nil {
 		a.printf("%s\n", result.summary(r))
 	}
@@ -234,9 +247,9 @@ func (result *syncResult) driftError(r *syncRequest) *exitError {
 	broken, unreached, files := result.with(sourceFailed), result.with(sourceUnreached), result.filesError(r)
 	switch {
 	case len(broken) > 0:
-		return failed("%s failed", count(len(broken), "source"))
+		return failed("%s could not be synced: %s", namesOf(broken), broken[0].Error)
 	case files == nil && (r.check || r.frozen) && len(unreached) > 0:
-		return failed("%s could not be checked", count(len(unreached), "source")).withHint("Give a token for each source, or choose one with --repository.")
+		return failed("no token reaches %s, so not all was checked", namesOf(unreached)).withHint("Give a token for each source, or choose one with --repository.")
 	}
 	return files
 }

@@ -40,6 +40,7 @@ func TestSeveralSourcesInOneFolder(t *testing.T) {
 
 	stdout, stderr := other.run(0, "sync")
 	require.Contains(t, stderr, "no token reaches acme/handbook")
+	require.Contains(t, stdout, "Added the source acme/wiki")
 	require.Contains(t, stdout, "Not installed: 1, named above. Not checked: 1 other source.")
 	require.Equal(t, skillNamed("pdf"), w.read(".claude/skills/pdf/SKILL.md"))
 	for _, args := range [][]string{{"sync"}, {"sync"}, {"sync", "--check"}} {

@@ -5,13 +5,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 )
 
 // conflict is a lock that Git could not merge.
 type conflict struct {
-	ours, theirs *Lock
+	// versions has the different things that it says of each source, by name, ours first.
+	versions map[string][]*Source
 	// dropped says which choices could not be kept.
 	dropped []string
 }
@@ -27,30 +29,25 @@ func (l *Lock) Unmerged() error {
 	return nil
 }
 
-// versions lists what the lock says of a source: one thing, or one for each side of its conflict.
-func (l *Lock) versions(name string) (versions []*Source) {
-	sides := []*Lock{l}
+// versions lists what the lock says of a source: one thing, or several if it has a conflict.
+func (l *Lock) versions(name string) []*Source {
 	if l.Unmerged() != nil {
-		sides = []*Lock{l.conflict.ours, l.conflict.theirs}
+		return l.conflict.versions[name]
+	} else if s := l.Source(name); s != nil {
+		return []*Source{s}
 	}
-	for _, side := range sides {
-		if s := side.Source(name); s != nil {
-			versions = append(versions, s)
-		}
-	}
-	return versions
+	return nil
 }
 
 // names lists the sources that the lock has, on either side of its conflict.
 func (l *Lock) names() (names []string) {
-	sources := l.sources()
 	if l.Unmerged() != nil {
-		sources = slices.Concat(l.conflict.ours.sources(), l.conflict.theirs.sources())
+		return slices.Sorted(maps.Keys(l.conflict.versions))
 	}
-	for _, s := range sources {
+	for _, s := range l.sources() {
 		names = append(names, s.Name())
 	}
-	return sortedSet(names)
+	return names
 }
 
 // marker starts a line that Git wrote. It has seven signs, unless Git was told to write more.
@@ -136,23 +133,35 @@ func parseConflict(text []byte) (*Lock, error) {
 		return nil, fmt.Errorf("on one side of its merge conflict, %w; %s", err, next)
 	}
 	base, _ := decode(texts.base) // without it, both sides' choices are kept
-	c := &conflict{ours: ours, theirs: theirs}
-	lock := &Lock{Version: lockVersion, conflict: c}
+	return mend(ours, base, theirs), nil
+}
+
+// hasTwice reports whether a source is there twice. Git makes that, with no
+// marker, of two branches that added it beside other changes.
+func (l *Lock) hasTwice() bool { return len(sortedSet(l.names())) < len(l.Sources) }
+
+// mend puts the sides of a conflict together. Any of the three may be nil.
+func mend(ours, base, theirs *Lock) *Lock {
+	c := &conflict{versions: map[string][]*Source{}}
 	for _, s := range slices.Concat(ours.sources(), theirs.sources()) {
-		a, b, was := ours.Source(s.Name()), theirs.Source(s.Name()), base.Source(s.Name())
-		switch {
-		case a != nil && b != nil:
-			if s == a {
-				lock.Sources = append(lock.Sources, c.merge(a, b, was))
-			}
-		case was == nil || was.Pinned != s.Pinned || !was.Choices.Equal(s.Choices):
-			lock.Sources = append(lock.Sources, s)
-		default:
-			c.drop("%s was removed on one side, and so is removed", s.Name())
+		if !slices.ContainsFunc(c.versions[s.Name()], func(other *Source) bool { return other.Revision == s.Revision && other.Equal(s) }) {
+			c.versions[s.Name()] = append(c.versions[s.Name()], s)
 		}
 	}
-	slices.SortFunc(lock.Sources, byName)
-	return lock, nil
+	lock := &Lock{Version: lockVersion, conflict: c}
+	for _, name := range lock.names() {
+		merged, was := c.versions[name][0], base.Source(name)
+		for _, other := range c.versions[name][1:] {
+			merged = c.merge(merged, other, was)
+		}
+		removed := was != nil && (ours.Source(name) == nil || theirs.Source(name) == nil)
+		if removed && was.Pinned == merged.Pinned && was.Choices.Equal(merged.Choices) {
+			c.drop("%s was removed on one side, and so is removed", name)
+		} else {
+			lock.Sources = append(lock.Sources, merged)
+		}
+	}
+	return lock
 }
 
 func (c *conflict) drop(format string, args ...any) {

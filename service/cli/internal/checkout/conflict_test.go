@@ -80,6 +80,18 @@ func TestBothSidesChoicesAreKept(t *testing.T) {
 	}
 }
 
+func TestASourceThatAMergeLeftTwiceIsMended(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.putLock(saved.lock(), newer.lock())
+	p.write("a.md", newer["a.md"])
+	p.write("gone.md", saved["gone.md"])
+	require.ErrorIs(t, must(p.Lock()).Unmerged(), ErrUnmerged)
+	p.sync(t, saved, newer, other)
+	require.Equal(t, other, p.files())
+	require.Len(t, must(LockIn(p.dir)).Sources, 1)
+}
+
 func TestAMergeThatGivesTwoSourcesOnePlaceIsNotFrozen(t *testing.T) {
 	t.Parallel()
 	p, a, b := newPlace(t), pdf1.lock(), pdf2.lock()

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"anteroom/config/names"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
 )
@@ -58,7 +59,11 @@ func parseLock(content []byte) (*Lock, error) {
 	} else if hasMarkers(text) {
 		return parseConflict(text)
 	}
-	return decodeLock(text)
+	lock, err := decodeLock(text)
+	if err == nil && lock.hasTwice() {
+		return mend(lock, nil, nil), nil
+	}
+	return lock, err
 }
 
 func decodeLock(text []byte) (*Lock, error) {
@@ -122,12 +127,7 @@ func (r lockRecord) lock() (*Lock, error) {
 		}
 		lock.Sources = append(lock.Sources, s)
 	}
-	slices.SortFunc(lock.Sources, byName)
-	for i, s := range lock.Sources {
-		if i > 0 && lock.Sources[i-1].Name() == s.Name() {
-			return nil, fmt.Errorf("it has the source %s twice; keep one", s.Name())
-		}
-	}
+	slices.SortStableFunc(lock.Sources, byName)
 	if lock.Sources == nil {
 		return nil, errors.New(`it has no "sources"; to start anew, delete it`)
 	}
@@ -200,16 +200,15 @@ func foldersOf(skill string) (folders []string) {
 }
 
 func (s *Source) checkChoices() error {
-	for _, field := range []struct {
-		name   string
-		values []string
-	}{{"tenant", []string{s.Tenant}}, {"repository", []string{s.Repository}}, {"projects", s.Projects}, {"only", s.Only}} {
-		for _, value := range field.values {
-			if value == "" {
-				return fmt.Errorf("%q lacks a name", field.name)
-			} else if strings.ContainsAny(value, "/,") {
-				return fmt.Errorf("%q has %q, and a name holds no slash or comma", field.name, value)
-			}
+	for _, id := range [][2]string{{"tenant", s.Tenant}, {"repository", s.Repository}} {
+		if !names.IsID(id[1]) {
+			return fmt.Errorf("%q is %q, and not an id of lowercase letters, digits and dashes", id[0], id[1])
+		}
+	}
+	// The service gets these lists joined by commas.
+	for _, name := range slices.Concat(s.Projects, s.Only) {
+		if name == "" || strings.ContainsAny(name, "/,") {
+			return fmt.Errorf(`"projects" or "only" has %q, and a name is not empty and holds no slash or comma`, name)
 		}
 	}
 	if clean, err := CleanPath(s.Docs); err != nil || clean != s.Docs {

@@ -106,7 +106,7 @@ func TestAFaultInTheLockIsNamed(t *testing.T) {
 		{"  ]\n}\n", "", "ends too early"},
 		{`"version": 2`, `"version": 3, "new": 1`, "reads versions 1 and 2, not 3"},
 		{`"version": 2`, `"version": null`, `no "version"`},
-		{`"acme"`, `null`, `"tenant" lacks a name`},
+		{`"acme"`, `null`, `"tenant" is ""`},
 		{`"a", "b"`, `"a", ""`, `"skip" has ""`},
 		{`"pinned": true`, `"docs": "../up"`, `"docs" has "../up"`},
 		{`"run.sh"`, `"../run.sh"`, "not a safe place"},

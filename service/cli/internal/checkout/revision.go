@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -46,7 +48,11 @@ type UnknownSkillsError struct {
 }
 
 func (e *UnknownSkillsError) Error() string {
-	return fmt.Sprintf("there is no skill %q in these projects", e.Names)
+	quoted := make([]string, len(e.Names))
+	for i, name := range e.Names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return "there is no skill " + strings.Join(quoted, " or ") + " in these projects"
 }
 
 // advance finds what a source is to have, were it the only one, and what it had. That is

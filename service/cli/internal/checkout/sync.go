@@ -240,7 +240,7 @@ func (r *run) decideAll(ctx context.Context, s *state) (out Outcome, err error) 
 	if s.lock.Unmerged() != nil {
 		out.Notes = slices.Clone(s.lock.conflict.dropped)
 		for _, result := range out.Sources {
-			if sides := s.lock.versions(result.Name()); !result.Synced && len(sides) == 2 && sides[0].fingerprint() != sides[1].fingerprint() {
+			if !result.Synced && len(s.lock.versions(result.Name())) > 1 {
 				out.Notes = append(out.Notes, fmt.Sprintf("%s has one side's digests, unchecked, until a sync reaches it", result.Name()))
 			}
 		}
