@@ -16,15 +16,15 @@ import (
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
-func skillNamed(name string) string { return "---\nname: " + name + "\ndescription: Does it.\n---\n" }
+func plainSkill(name string) string { return "---\nname: " + name + "\ndescription: Does it.\n---\n" }
 
 func TestSeveralSourcesInOneFolder(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Options{MoreRepositories: []st.Fields{{"id": "wiki", "layout": st.PlainLayout()}}})
 	handbook, wiki := s.As(st.Admin), s.As(st.Admin)
 	wiki.Repository = wiki.Client.Repository(st.Tenant, "wiki")
-	handbook.Land("skills", st.Files{"skills/pdf/SKILL.md": skillNamed("pdf")})
-	wiki.Land("skills", st.Files{"skills/pdf/SKILL.md": skillNamed("pdf") + "Wiki.\n", "skills/zip/SKILL.md": skillNamed("zip")})
+	handbook.Land("skills", st.Files{"skills/pdf/SKILL.md": plainSkill("pdf")})
+	wiki.Land("skills", st.Files{"skills/pdf/SKILL.md": plainSkill("pdf") + "Wiki.\n", "skills/zip/SKILL.md": plainSkill("zip")})
 	first := s.AgentToken(st.Contributor, "docs", "skills")
 	second := st.Must(s.Issuer.Agent(identity.Grant{Subject: st.Contributor, Tenant: st.Tenant, Repository: "wiki", Projects: []string{"docs", "skills"}}))(t).Bearer
 	w := newWorkFolder(t, s, nil)
@@ -42,7 +42,7 @@ func TestSeveralSourcesInOneFolder(t *testing.T) {
 	require.Contains(t, stderr, "no token reaches acme/handbook")
 	require.Contains(t, stdout, "Added the source acme/wiki")
 	require.Contains(t, stdout, "Not installed: 1, named above. Not checked: 1 other source.")
-	require.Equal(t, skillNamed("pdf"), w.read(".claude/skills/pdf/SKILL.md"))
+	require.Equal(t, plainSkill("pdf"), w.read(".claude/skills/pdf/SKILL.md"))
 	for _, args := range [][]string{{"sync"}, {"sync"}, {"sync", "--check"}} {
 		stdout, stderr = both.run(0, args...)
 		require.Contains(t, stderr, `skipped skills/pdf of acme/wiki: the skill's name "pdf" is taken by acme/handbook`)
@@ -60,7 +60,7 @@ func TestSeveralSourcesInOneFolder(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, []byte("\ufeff"+first+"\r\n"+second+"\r\n"), 0o600))
 	w.run(2, "read", "skills/zip/SKILL.md", "--token-file", file)
 	stdout, _ = w.run(0, "read", "skills/zip/SKILL.md", "--token-file", file, "--repository", "wiki")
-	require.Equal(t, skillNamed("zip"), stdout)
+	require.Equal(t, plainSkill("zip"), stdout)
 
 	// A token that is refused holds up no other.
 	require.NoError(t, s.Client(second).RevokeOwnToken(t.Context()))
@@ -85,7 +85,7 @@ func TestChosenSkillsAndPins(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Options{})
 	ada, w := s.As(st.Admin), newWorkFolder(t, s, nil)
-	first := ada.Land("skills", st.Files{"skills/pdf/SKILL.md": skillNamed("pdf"), "skills/zip/SKILL.md": skillNamed("zip")}).Commit
+	first := ada.Land("skills", st.Files{"skills/pdf/SKILL.md": plainSkill("pdf"), "skills/zip/SKILL.md": plainSkill("zip")}).Commit
 	_, stderr := w.run(1, "sync", "--only", "pfd")
 	require.Regexp(t, `(?s)"pfd".*\n  pdf\n  zip\n`, stderr)
 	w.run(0, "sync", "--only", "pdf")
@@ -139,7 +139,7 @@ func TestCommittedFilesThroughAMergeAndAClone(t *testing.T) {
 		require.NoError(t, git("commit", "-m", branch))
 	}
 	require.NoError(t, git("init"))
-	commit("base", "", st.Files{"skills/pdf/SKILL.md": skillNamed("pdf"), "skills/pdf/windows.txt": "a\r\nb\r\n"})
+	commit("base", "", st.Files{"skills/pdf/SKILL.md": plainSkill("pdf"), "skills/pdf/windows.txt": "a\r\nb\r\n"})
 	commit("left", "base", st.Files{"skills/pdf/a.txt": "1\n"})
 	commit("right", "base", st.Files{"skills/pdf/a.txt": "2\n"})
 	require.Error(t, git("merge", "left"))
@@ -168,7 +168,7 @@ func TestALockOfTheFirstReleaseIsMigrated(t *testing.T) {
 	s := st.Start(t, st.Options{})
 	ada := s.As(st.Admin)
 	ada.Land("docs", st.Files{"docs/a.md": "a\n", "docs/b.md": "b\n", "docs/skipped.md": "s\n"})
-	revision := ada.Land("skills", st.Files{"skills/pdf/SKILL.md": skillNamed("pdf"), "skills/pdf/a.txt": "1\n"}).Commit
+	revision := ada.Land("skills", st.Files{"skills/pdf/SKILL.md": plainSkill("pdf"), "skills/pdf/a.txt": "1\n"}).Commit
 	fixture := func(name string) string {
 		text := string(st.Must(os.ReadFile("testdata/lock-1/" + name))(t))
 		return regexp.MustCompile(`("revision": ?")[0-9a-f]{40}`).ReplaceAllString(text, "${1}"+revision)

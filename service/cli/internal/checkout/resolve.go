@@ -4,10 +4,10 @@ import (
 	"context"
 	"io/fs"
 	"maps"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
@@ -76,6 +76,12 @@ func (v *survey) recognize(ctx context.Context, s *state, source, held *Source, 
 			}
 		}
 	}
+	ignored := sync.OnceValue(func() map[string]bool {
+		if !askGit { // a hook starts no program
+			return nil
+		}
+		return v.ignoredInSkills(ctx)
+	})
 	entries := slices.Sorted(maps.Keys(source.digests))
 	for _, entry := range entries {
 		switch d := source.digests[entry]; {
@@ -83,7 +89,7 @@ func (v *survey) recognize(ctx context.Context, s *state, source, held *Source, 
 		case !isSkillEntry(entry):
 			take(entry, []api.InstallFile{{Target: entry, Kind: api.InstallMapped, File: api.File{Blob: d.content, Executable: d.modes != ""}}})
 		case anywhere[d] == "":
-			if files, err := v.skillWith(ctx, entry, d, source.crlf[d.content], askGit); err != nil {
+			if files, err := v.skillWith(ctx, entry, d, source.crlf[d.content], ignored()); err != nil {
 				return nil, nil, err
 			} else if files != nil {
 				take(entry, files)
@@ -110,7 +116,7 @@ func (v *survey) recognize(ctx context.Context, s *state, source, held *Source, 
 
 // skillWith returns the files of a skill's folder that have a digest, or nil. A digest does not
 // say which those are, so it tries without and with what tools leave behind, and what Git ignores.
-func (v *survey) skillWith(ctx context.Context, skill string, want digest, note string, askGit bool) ([]api.InstallFile, error) {
+func (v *survey) skillWith(ctx context.Context, skill string, want digest, note string, ignored map[string]bool) ([]api.InstallFile, error) {
 	if info, err := v.lstat(path.Clean(skill)); err != nil || info == nil || !info.IsDir() {
 		return nil, nil //nolint:nilerr // whoever wants the skill will get the same error
 	}
@@ -125,10 +131,6 @@ func (v *survey) skillWith(ctx context.Context, skill string, want digest, note 
 		return nil, err
 	}
 	slices.Sort(names)
-	var ignored map[string]bool
-	if askGit {
-		ignored = v.ignoredByGit(ctx, names)
-	}
 	litter := func(name string) bool { return isLitter(name[len(skill):]) }
 	for _, stray := range []func(string) bool{
 		func(name string) bool { return ignored[name] || litter(name) },
@@ -181,19 +183,14 @@ func (v *survey) withDigest(skill string, names []string, want digest, note stri
 
 // isLitter reports whether a system or a tool leaves such a file behind.
 func isLitter(name string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToLower(name), "/"), func(part string) bool {
-		return slices.Contains([]string{".ds_store", "thumbs.db", "desktop.ini", "__pycache__", "node_modules"}, part) ||
-			strings.HasPrefix(part, "._") || strings.HasSuffix(part, "~") || strings.HasSuffix(part, ".swp")
-	})
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return isNamedAs(part, leftovers) })
 }
 
-// ignoredByGit returns those of some files that Git ignores and does not track. Without Git there are none.
-func (f *Folder) ignoredByGit(ctx context.Context, names []string) map[string]bool {
-	command := exec.CommandContext(ctx, "git", "-C", f.root.Name(), "check-ignore", "--stdin", "-z")
-	command.Stdin = strings.NewReader(strings.Join(names, "\x00"))
-	output, _ := command.Output() // it fails if there are none
+// ignoredInSkills returns the files in the skill folders that Git ignores and does not track. Without Git there are none.
+func (f *Folder) ignoredInSkills(ctx context.Context) map[string]bool {
+	output, _ := f.git(ctx, append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, SkillFolders...)...)
 	ignored := map[string]bool{}
-	for name := range strings.SplitSeq(string(output), "\x00") {
+	for name := range strings.SplitSeq(output, "\x00") {
 		ignored[name] = true
 	}
 	return ignored
