@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // FileFault is why one file is refused.
@@ -14,6 +16,24 @@ type FileFault struct {
 	Detail string `json:"detail"`
 	Path   string `json:"path"`
 	Line   int    `json:"line,omitempty"`
+}
+
+// OtherFaults has a line for each refused file after the first, which the problem itself describes.
+func (p *Problem) OtherFaults() (lines []string) {
+	if p == nil || len(p.Faults) == 0 {
+		return nil
+	}
+	for _, fault := range p.Faults[1:] {
+		line := fmt.Sprintf("%s (%s)", fault.Detail, fault.Code)
+		if quoted := strconv.Quote(fault.Path); !strings.Contains(line, quoted) {
+			line = quoted + ": " + line
+		}
+		lines = append(lines, line)
+	}
+	if p.MoreFaults > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more, which are named once these are mended", p.MoreFaults))
+	}
+	return lines
 }
 
 // A problem lists no more faults than leave it within what clients read of one.
@@ -72,6 +92,16 @@ func (f *Faults) Err() error {
 func (f *Faults) End(err error) error {
 	if err = f.Add(err); err != nil && (len(f.list) == 0 || !CodeOf(err).blamesRequest()) {
 		return err
+	}
+	return f.Err()
+}
+
+// Run adds what each check finds, and gives the outcome. An error that is not about files ends it early.
+func (f *Faults) Run(checks ...func() error) error {
+	for _, check := range checks {
+		if err := f.Add(check()); err != nil {
+			return f.End(err)
+		}
 	}
 	return f.Err()
 }

@@ -50,8 +50,8 @@ func TestUnsafeAndOutOfScopePathsAreRefusedByName(t *testing.T) {
 	}
 	same(t, "proposals", len(st.Must(admin.Proposals(ctx, client.ProposalFilter{}, api.Page{}))(t).Proposals), 1)
 	same(t, "worktrees", len(worktrees(t, s)), 0)
-	admin.Land("docs", st.Files{"docs/.github.md": "x\n", "docs/Guide/b.md": "x\n", "docs/100% sure?.md": "x\n", "docs/日本語.md": "x\n", "README.md": "x\n"})
-	same(t, "content", admin.Text("docs/100% sure?.md"), "x\n")
+	admin.Land("docs", st.Files{"docs/.github.md": "x\n", "docs/Guide/b.md": "x\n", "docs/100% sure #1.md": "x\n", "docs/日本語.md": "x\n", "README.md": "x\n"})
+	same(t, "content", admin.Text("docs/100% sure #1.md"), "x\n")
 }
 
 func TestCollisionSplitOverTwoProposals(t *testing.T) {
@@ -88,7 +88,9 @@ func TestSymlinkIsNeitherServedNorWrittenThrough(t *testing.T) {
 	st.Refused(admin.Read(ctx, "docs/link", ""))(t, projection.NotFound)
 	same(t, "listed files", len(st.Must(admin.AllFiles(ctx, client.FileFilter{}))(t).Files), 0)
 	st.Refused(propose(st.Files{"docs/link/x.md": "x\n"}))(t, projection.UnsafePath)
-	st.Refused(propose(st.Files{"docs/link": "x\n"}))(t, projection.UnsupportedFile)
+	same(t, "lines read through a link that is replaced", st.Must(propose(st.Files{"docs/link": "x\n"}))(t).Files[0].LinesRemoved, 0)
+	modeAlone := api.CreateProposal{Project: "docs", Title: "Mode", Base: admin.Revision(), Files: []api.FileEdit{{Path: "docs/link", Executable: new(true)}}}
+	st.Refused(admin.Propose(ctx, modeAlone))(t, projection.UnsupportedFile)
 	withMode := s.Do(admin.Token, http.MethodPost, st.Base+"/proposals", `{"project":"docs","title":"L","files":[{"path":"docs/l","content":"x","mode":"120000"}]}`)
 	same(t, "the refused field", withMode.Problem.Field, "files.0.mode")
 	admin.Land("docs", st.Files{"docs/a.md": "a\n"})

@@ -31,6 +31,12 @@ func (a *app) getenv(name string) string {
 // readSecret reads a file that holds one credential, however an editor saved it.
 // It never quotes the path, which may be the credential given by mistake.
 func readSecret(source, path string) (string, error) {
+	text, err := readText(source, path)
+	return strings.TrimSpace(text), err
+}
+
+// readText is readSecret without trimming, so that lines keep their numbers.
+func readText(source, path string) (string, error) {
 	content, err := textfile.Read(path)
 	if errors.Is(err, textfile.ErrNotText) {
 		return "", misuse("the file of %s %w", source, err)
@@ -38,9 +44,8 @@ func readSecret(source, path string) (string, error) {
 	if err != nil {
 		return "", misuse("%s does not name a file that can be read", source)
 	}
-	secret := strings.TrimSpace(string(content))
-	if secret == "" {
+	if strings.TrimSpace(string(content)) == "" {
 		return "", misuse("the file of %s is empty", source)
 	}
-	return secret, nil
+	return string(content), nil
 }

@@ -119,30 +119,12 @@ func (a *app) printFailure(f *exitError) {
 	} else {
 		a.warnf("%s", f)
 	}
-	for _, line := range slices.Concat(otherFaults(problem), f.details) {
+	for _, line := range slices.Concat(problem.OtherFaults(), f.details) {
 		fmt.Fprintf(a.stderr, "  %s\n", escape(line))
 	}
 	if hint != "" {
 		fmt.Fprintf(a.stderr, "hint: %s\n", escape(hint))
 	}
-}
-
-// otherFaults has a line for each refused file after the first, which the problem itself describes.
-func otherFaults(problem *api.Problem) (lines []string) {
-	if problem == nil || len(problem.Faults) == 0 {
-		return nil
-	}
-	for _, fault := range problem.Faults[1:] {
-		line := fmt.Sprintf("%s (%s)", fault.Detail, fault.Code)
-		if !strings.Contains(line, fault.Path) {
-			line = fault.Path + ": " + line
-		}
-		lines = append(lines, line)
-	}
-	if problem.MoreFaults > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more, which are named once these are mended", problem.MoreFaults))
-	}
-	return lines
 }
 
 var hints = map[api.Code]string{

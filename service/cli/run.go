@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"anteroom/config/jsonfile"
 	"anteroom/service/api"
 	"anteroom/service/client"
 )
@@ -39,15 +40,15 @@ func (f *runFlags) readPolicy() (json.RawMessage, error) {
 	text := f.policy
 	if f.policyFile != "" {
 		var err error
-		if text, err = readSecret("--policy-file", f.policyFile); err != nil {
+		if text, err = readText("--policy-file", f.policyFile); err != nil {
 			return nil, err
 		}
 	}
 	if text == "" {
 		return nil, nil
 	}
-	if !json.Valid([]byte(text)) {
-		return nil, misuse("the policy is not JSON").withHint(`For example: {"process": {"timeout_seconds": 60}}`)
+	if err := jsonfile.Check([]byte(text)); err != nil {
+		return nil, misuse("the policy is not valid JSON: %w", err).withHint(`For example: {"process": {"timeout_seconds": 60}}`)
 	}
 	return json.RawMessage(text), nil
 }

@@ -74,7 +74,7 @@ var matrix = []row{
 func bounded(field string, least, fallback, most int64, place func(*Plan) *int64) row {
 	values := fmt.Sprintf("%d to %d (default %d)", least, most, fallback)
 	return row{field, values, withCommand(honored("")), func(c *check, raw []byte) error {
-		n, err := decode[int64](raw, "a whole number")
+		n, err := decode[int64](raw, "a whole number, without a point or quotes")
 		if err == nil && (n < least || n > most) {
 			return unenforceableError(fmt.Sprintf("it must be from %d to %d", least, most))
 		}

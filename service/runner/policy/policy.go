@@ -7,14 +7,14 @@
 package policy
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"anteroom/config/jsonfile"
 	"anteroom/projection"
 	"anteroom/service/api"
 )
@@ -87,9 +87,9 @@ func (p Plan) With(policy []byte, phase Phase, grants api.Grants) (Plan, error) 
 	if len(policy) == 0 {
 		return p, nil
 	}
-	top, err := decode[object](policy, "an object")
-	if err != nil || !jsontext.Value(policy).IsValid() {
-		return p, fieldError("policy", errors.New("it must be a JSON object, in UTF-8, that gives each field once"))
+	top, err := decode[object](policy, "a JSON object")
+	if err := cmp.Or(jsonfile.Check(policy), err); err != nil {
+		return p, fieldError("policy", err)
 	}
 	c := &check{plan: p, phase: phase, grants: grants}
 	for _, name := range sections {
@@ -111,6 +111,10 @@ func (c *check) section(name string, raw []byte) error {
 		if section != name || field != "" && !given {
 			continue
 		}
+		if field != "" && isNull(value) || field == "" && isNull(raw) && name != "ui" {
+			delete(fields, field)
+			continue
+		}
 		if why := r.cells[c.phase].whyRefused; why != "" {
 			return fieldError(r.field, unenforceableError(why))
 		}
@@ -127,6 +131,9 @@ func (c *check) section(name string, raw []byte) error {
 	}
 	return unknown(name+".", fields)
 }
+
+// isNull marks a field as absent. It then keeps what the plan has, which in a session may be stricter than the default.
+func isNull(raw []byte) bool { return string(raw) == "null" }
 
 func unknown(prefix string, left object) error {
 	if len(left) == 0 {

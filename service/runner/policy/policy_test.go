@@ -188,3 +188,31 @@ func FuzzNothingOpensWithoutAGrant(f *testing.F) {
 		}
 	})
 }
+
+func TestNullIsAbsentAndLoosensNothing(t *testing.T) {
+	strict, err := Closed().With([]byte(`{"process":{"cwd":"a","env":{"A":"1","B":null},"timeout_seconds":1,"output_bytes":1,"memory_bytes":16777216,"pids":16}}`), Provision, api.Grants{})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"A": "1"}, strict.Env)
+	for _, r := range matrix {
+		section, field, found := strings.Cut(r.field, ".")
+		if !found || section == "lifecycle" { // a session refuses even an empty one
+			continue
+		}
+		for _, policy := range []string{`{"` + section + `": null}`, `{"` + section + `": {"` + field + `": null }}`} {
+			for phase := range phases {
+				plan, err := strict.With([]byte(policy), phase, api.Grants{Egress: true})
+				require.NoError(t, err, policy)
+				assert.Equal(t, strict, plan, policy)
+			}
+		}
+	}
+	_, err = strict.With([]byte(`{"lifecycle":null}`), Exec, api.Grants{})
+	require.NoError(t, err)
+	_, err = Closed().With([]byte(`{"process":{"timeout":null}}`), OneShot, api.Grants{})
+	assert.ErrorContains(t, err, "process.timeout")
+}
+
+func TestATrailingCommaHasItsLine(t *testing.T) {
+	_, err := Closed().With([]byte("{\n\"process\": {\n\"pids\": 16,\n}}"), OneShot, api.Grants{})
+	assert.ErrorContains(t, err, "line 3 has a trailing comma")
+}

@@ -70,8 +70,8 @@ func (c *check) emptyList(raw []byte) error {
 
 func only(required bool, why string) func(*check, []byte) error {
 	return func(_ *check, raw []byte) error {
-		value, err := decode[*bool](raw, "true or false")
-		if err == nil && value != nil && *value != required {
+		value, err := decode[bool](raw, "true or false")
+		if err == nil && value != required {
 			return unenforceableError(why)
 		}
 		return err
@@ -97,9 +97,15 @@ func (c *check) cwd(raw []byte) error {
 }
 
 func (c *check) env(raw []byte) error {
-	env, err := decode[map[string]string](raw, "an object of strings")
+	given, err := decode[map[string]*string](raw, "an object of strings")
 	if err != nil {
 		return err
+	}
+	env := map[string]string{}
+	for name, value := range given {
+		if value != nil {
+			env[name] = *value
+		}
 	}
 	size := 0
 	for name, value := range env {

@@ -132,7 +132,19 @@ func TestFileRules(t *testing.T) {
 		assert.Equal(t, c.inPlain, projection.CodeOf(plain.CheckFile(c.path, c.mode, []byte(c.content))), "plain %s", c.path)
 		assert.Equal(t, c.inShared, projection.CodeOf(shared.CheckFile(c.path, c.mode, []byte(c.content))), "shared %s", c.path)
 	}
-	requireRefused(t, plain.CheckFile("a.md", 0o100644, []byte("\xff\xfea\x00")), projection.UnsupportedFile, "save it as UTF-8")
+	for content, says := range map[string]string{
+		"\xff\xfea\x00": "line 1 starts as UTF-16 does", "é\r\n\r\ncaf\xe9\r\n": "is not UTF-8 text: line 3 has the byte 0xE9", "a\n\x00": "line 2 has a NUL byte",
+	} {
+		requireRefused(t, plain.CheckFile("a.md", 0o100644, []byte(content)), projection.UnsupportedFile, says)
+		requireRefused(t, shared.CheckFile("a.sh", 0o100644, []byte(content)), projection.UnsupportedFile, says)
+	}
+	for name := range strings.FieldsSeq(`a.MD a.md. a.mdc a.markdown notes.txt s/skill.md .cursorrules .mcp.json a/.claude/settings.json .codex/config.toml
+		commands/a.toml .gemini/.env .cursorignore p/.claude-plugin/plugin.json`) {
+		requireRefused(t, plain.CheckFile(name, 0o100644, []byte(png)), projection.UnsupportedFile, "read a file of that name as text")
+	}
+	for name := range strings.FieldsSeq(`a.ttf a.docx a.tar.gz tool latin1.csv hooks/check .claude/skills/a/font.otf .opencode/plugin/a.wasm`) {
+		assert.NoError(t, plain.CheckFile(name, 0o100755, []byte("\x00\xe9")), name)
+	}
 
 	assert.Equal(t, "image/png", layout.ContentType("a.png", []byte(png)))
 	assert.Equal(t, "text/plain; charset=utf-8", layout.ContentType("a.png", []byte("<html><script>")))

@@ -185,16 +185,12 @@ func (v *amendment) finish() (tree gitstore.ID, err error) {
 // checkLanding checks the files together with what is accepted, and ends with all faults so far.
 func (v *amendment) checkLanding(base gitstore.ID, landing Landing) error {
 	view := v.rec.ViewFor(v.handle, v.accepted)
-	for _, check := range []func() error{
+	return v.faults.Run(
 		func() error { return view.checkNames(v.tx, v.unrefused(landing.Changes)) },
 		func() error { return v.checkRules(base, landing) },
 		func() error { return v.checkManifests(landing) },
-	} {
-		if err := v.faults.Add(check()); err != nil {
-			return err
-		}
-	}
-	return v.faults.Err()
+		func() error { return view.checkInstalls(v.tx, v.unrefused(landing.Changes)) },
+	)
 }
 
 // unrefused keeps every deletion, lest another file be refused for what was to make way for it.

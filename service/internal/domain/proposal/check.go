@@ -107,11 +107,14 @@ func (v View) Check(tx *gitstore.Tx, landing []gitstore.Change) error {
 	if err := v.checkRules(tx, landing); err != nil {
 		return err
 	}
+	checkPaths, checkResult := func() error { return nil }, v.accepted.Layout.CheckResult
 	if v.rec.Outside {
-		return v.checkOutside(tx, landing)
+		checkPaths, checkResult = func() error { return checkPushedPaths(landing) }, v.accepted.Layout.CheckValid
 	}
-	if err := v.checkNames(tx, landing); err != nil {
-		return err
-	}
-	return v.rec.checkResult(tx, v.accepted, landing, v.accepted.Layout.CheckResult)
+	return new(projection.Faults).Run(
+		checkPaths,
+		func() error { return v.checkNames(tx, landing) },
+		func() error { return v.rec.checkResult(tx, v.accepted, landing, checkResult) },
+		func() error { return v.checkInstalls(tx, landing) },
+	)
 }

@@ -1,11 +1,10 @@
 package proposal
 
 import (
-	"slices"
-
 	"anteroom/projection"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/text/findings"
 )
@@ -34,23 +33,25 @@ func (v *amendment) checkCredentials(edits []edit) error {
 	return nil
 }
 
-// gainedCredentials leaves out those that are stored already: in the file's accepted
+// gainedCredentials gives the first that is not stored already: in the file's accepted
 // or proposed version, or in a file that it may be renamed from.
 func (v *amendment) gainedCredentials(e edit) (gained []findings.Credential, err error) {
 	size := int64(len(e.content))
-	if size > layout.MaxFileBytes {
+	if v.accepted.Layout.CheckSize(e.path, size) != nil {
 		return nil, nil // CheckFiles refuses it
 	}
-	err = v.tx.Step(findings.CredentialsMemory(size), func() error {
-		gained = findings.GainedCredentials(findings.File{Path: e.path, After: e.content})
+	known := findings.KnownCredentials{}
+	search := func() error {
+		gained = known.Gained(e.content, 1)
 		return nil
-	})
-	if len(gained) == 0 {
+	}
+	if err := v.tx.Step(findings.CredentialsMemory(size), search); len(gained) == 0 {
 		return nil, err
 	}
 	var earlier []gitstore.Version
 	if v.before != nil {
-		earlier = append(earlier, versions(v.before.Changes)[e.path])
+		c, _ := v.before.change(e.path)
+		earlier = append(earlier, c.After)
 	}
 	changed := false
 	for _, c := range v.rec.Changes {
@@ -61,26 +62,44 @@ func (v *amendment) gainedCredentials(e edit) (gained []findings.Credential, err
 	if !changed {
 		return nil, nil
 	}
-	for _, version := range earlier {
-		if oversized, err := history.Oversized(v.tx, version); err != nil {
-			return nil, err
-		} else if oversized || !version.IsFile() {
-			continue
+	if err := learnCredentials(v.tx, known, earlier...); err != nil || len(known) == 0 {
+		return gained, err
+	}
+	err = v.tx.Step(findings.CredentialsMemory(size), search)
+	return gained, err
+}
+
+// learnCredentials passes over a file that no proposal could hold. Its credentials count as new.
+func learnCredentials(tx *gitstore.Tx, known findings.KnownCredentials, versions ...gitstore.Version) error {
+	for _, version := range versions {
+		size, err := history.Size(tx, version)
+		if err == nil && size > 0 && size <= layout.MaxFileBytes {
+			err = history.Examine(tx, findings.CredentialsMemory, []gitstore.Version{version}, func(content [][]byte) error {
+				known.Learn(content[0])
+				return nil
+			})
 		}
-		memory := func(before int64) int64 { return findings.CredentialsMemory(before + size) }
-		err := history.Examine(v.tx, memory, []gitstore.Version{version}, func(before [][]byte) error {
-			still := map[findings.Credential]bool{}
-			for _, c := range findings.GainedCredentials(findings.File{Path: e.path, Before: before[0], After: e.content}) {
-				still[c] = true
-			}
-			gained = slices.DeleteFunc(gained, func(c findings.Credential) bool { return !still[c] })
-			return nil
-		})
-		if err != nil || len(gained) == 0 {
-			return nil, err
+		if err != nil {
+			return err
 		}
 	}
-	return gained, nil
+	return nil
+}
+
+// unreadCredentials finds those that a file gains which is too large for the other findings.
+func unreadCredentials(tx *gitstore.Tx, c gitstore.Change) (found []stored.Finding, err error) {
+	if size, err := history.Size(tx, c.After); err != nil || size <= layout.MaxTextBytes || size > MaxBytes {
+		return nil, err
+	}
+	known := findings.KnownCredentials{}
+	if err := learnCredentials(tx, known, c.Before); err != nil {
+		return nil, err
+	}
+	err = history.Examine(tx, findings.CredentialsMemory, []gitstore.Version{c.After}, func(content [][]byte) error {
+		found = toStored(findings.OfCredentials(known.Gained(content[0], findings.MaxPerCode+1)))
+		return nil
+	})
+	return found, err
 }
 
 // CheckText refuses a credential in what a person types beside the files. A title

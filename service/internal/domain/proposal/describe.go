@@ -45,6 +45,10 @@ func (rec *Record) Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID,
 			check.everyone = append(check.everyone, folder) // the proposal declares it
 		}
 	}
+	namesakes, err := check.namesakeFindings()
+	if err != nil {
+		return nil, err
+	}
 	files := make([]stored.ChangedFile, 0, len(changes))
 	var people, agents allowance
 	for _, c := range changes {
@@ -60,7 +64,15 @@ func (rec *Record) Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID,
 			return nil, err
 		}
 		// Each audience has its own count, as what an agent is shown must not depend on other projects.
-		forAgents := f.ForProject().Findings
+		credentials, err := unreadCredentials(tx, c)
+		if err != nil {
+			return nil, err
+		}
+		forAgents := append(slices.Clip(f.ForProject().Findings), credentials...)
+		f.Findings = append(f.Findings, credentials...)
+		if namesake, ok := namesakes[c.Path]; ok {
+			f.Findings = append(f.Findings, namesake) // it names another project, so it is for people
+		}
 		f.Findings, forAgents = people.admit(f.Findings), agents.admit(forAgents)
 		if f.ProjectFindings = nil; !slices.Equal(f.Findings, forAgents) {
 			f.ProjectFindings = forAgents

@@ -101,9 +101,13 @@ func (l Landing) Err() error {
 func Apply(tx *gitstore.Tx, root gitstore.ID, changes []gitstore.Change) (gitstore.ID, error) {
 	tree, err := tx.Edit(root, versions(changes))
 	if clash, ok := errors.AsType[*gitstore.ClashError](err); ok {
-		return tree, projection.Fail(projection.UnsafePath, "%q would be both a folder and a file or link.", clash.Path).At(clash.Path)
+		return tree, errClash(clash.Path)
 	}
 	return tree, err
+}
+
+func errClash(path string) *projection.Error {
+	return projection.Fail(projection.UnsafePath, "%q would be both a folder and a file or link.", path).At(path)
 }
 
 func versions(changes []gitstore.Change) map[string]gitstore.Version {

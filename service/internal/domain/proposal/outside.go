@@ -148,17 +148,18 @@ func describeOutside(s *history.Snapshot, changes []gitstore.Change) string {
 	return text
 }
 
-// checkOutside refuses adopting what a checkout could not take, or an invalid layout.
-func (v View) checkOutside(tx *gitstore.Tx, landing []gitstore.Change) error {
+// checkPushedPaths refuses adopting what a checkout could not take.
+func checkPushedPaths(landing []gitstore.Change) error {
+	var faults projection.Faults
 	for _, c := range landing {
-		if err := layout.CheckPushedPath(c.Path); err != nil && c.After.Exists() {
+		if !c.After.Exists() {
+			continue
+		}
+		if err := faults.Add(layout.CheckPushedPath(c.Path)); err != nil {
 			return err
 		}
 	}
-	if err := v.checkNames(tx, landing); err != nil {
-		return err
-	}
-	return v.rec.checkResult(tx, v.accepted, landing, v.accepted.Layout.CheckValid)
+	return faults.Err()
 }
 
 // needOwnBranch refuses to update or withdraw an outside change.

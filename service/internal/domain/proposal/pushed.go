@@ -13,6 +13,7 @@ import (
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/text/findings"
 )
 
 // adopt reads a head that we did not write. It gets the checks of any other,
@@ -55,8 +56,14 @@ func (rd *reader) adopt(rec *Record, head *gitstore.Commit) error {
 	if rec.Invalid = stored.ErrorOf(err); rec.Invalid == nil {
 		return err
 	}
+	refused := map[string][]stored.Finding{}
+	for _, fault := range projection.FaultsOf(err) {
+		refused[fault.Path] = []stored.Finding{{Code: "refused", Severity: findings.Error, Message: fault.Detail, Line: fault.Line}}
+	}
 	for _, c := range rec.Changes {
-		rec.Files = append(rec.Files, bare(c))
+		f := bare(c)
+		f.Findings = refused[c.Path]
+		rec.Files = append(rec.Files, f)
 	}
 	return nil
 }

@@ -36,7 +36,8 @@ func (st *state) build() error {
 	}
 	changes, shown := withRevealed(landing.Changes, revealed)
 	described := rec.Files
-	if !slices.Equal(shown, rec.Changes) || slices.ContainsFunc(described, st.outdated) {
+	if !slices.Equal(shown, rec.Changes) || slices.ContainsFunc(described, st.outdated) ||
+		rec.Invalid == nil && rec.Base != s.Revision.String() && slices.ContainsFunc(shown, proposal.AddsSkill) {
 		if described, err = rec.Describe(tx, s.Layout, s.Tree, shown); err != nil {
 			return err
 		}

@@ -45,7 +45,7 @@ func TestOpaqueFilesAreFlaggedAndProgramsMeetTheRules(t *testing.T) {
 		"plain.png":   {picture.String(), "", 1},
 		"loaded.png":  {picture.String() + ot.Zip("a.md", "a"), "opaque", 1},
 		"pointer.png": {"version https://git-lfs.github.com/spec/v1\noid sha256:" + ot.SHA256("") + "\nsize 1\n", "lfs_pointer", 1},
-		"nul.csv":     {"a,b\x00\n", "opaque invisible_unicode", 1},
+		"nuls.csv":    {"a,b\x00\n", "opaque invisible_unicode", 1},
 		"large.pdf":   {ot.PDF + strings.Repeat("\x00", layout.MaxTextBytes), "opaque", 1},
 		"large.csv":   {strings.Repeat("a,b\n", layout.MaxTextBytes/4+1), "not_rendered", 2},
 	}

@@ -295,7 +295,7 @@ func TestANewFileTakesNoOtherTeamsPlaceInACheckout(t *testing.T) {
 		return f.accept(st.Admin)
 	}
 	require.NoError(t, land(pat, "docs/payments/refunds/SKILL.md", "docs/payments/rules/a.md", "docs/payments/notes/a.md"))
-	for _, path := range []string{"docs/data/refunds/SKILL.md", "docs/data/rules/a.md", "docs/SKILL.md"} {
+	for _, path := range []string{"docs/data/rules/a.md", "docs/SKILL.md"} {
 		err := land(st.Reviewer, path)
 		requireCode(t, projection.UnsafePath, err)
 		assert.Contains(t, api.FaultOf(err).Detail, `"docs/payments/`)

@@ -3,12 +3,14 @@ package findings
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"iter"
 	"regexp"
 	"slices"
 	"strings"
 
 	"anteroom/config/textfile"
+	"anteroom/service/api"
 )
 
 // A Credential says where a secret is and of what kind. It never holds the secret.
@@ -16,31 +18,6 @@ type Credential struct {
 	Line int
 	// Kind is a short phrase, such as "a private key" or "a GitHub token".
 	Kind string
-}
-
-// CredentialsMemory bounds what GainedCredentials needs for sides of that many bytes together, the sides included.
-func CredentialsMemory(size int64) int64 { return min(16<<10+18*size, maxMemory) }
-
-// GainedCredentials returns the private keys and issuers' tokens that After has and
-// Before has not, each once, however the file is encoded. Placeholders, documented
-// examples and guesses from context, such as a password, are left out.
-func GainedCredentials(f File) []Credential {
-	found := slices.Clone(slices.DeleteFunc(secretsInFile(f.After), func(s secret) bool { return s.guess }))
-	if len(found) == 0 {
-		return nil
-	}
-	known := map[string]bool{}
-	for _, s := range secretsInFile(f.Before) {
-		known[s.value] = true
-	}
-	var gained []Credential
-	for _, s := range found {
-		if !known[s.value] {
-			known[s.value] = true
-			gained = append(gained, s.Credential)
-		}
-	}
-	return gained
 }
 
 type secret struct {
@@ -60,9 +37,22 @@ func (c *checker) credentials() {
 		if s.guess {
 			severity = Warning
 		}
-		c.add("credential", severity, s.Line,
-			"This looks like %s. If it is real, revoke it: rejecting the proposal does not remove it.", s.Kind).about = sumOf(s.value)
+		c.add("credential", severity, s.Line, looksLikeCredential, s.Kind).about = sumOf(s.value)
 	}
+}
+
+const looksLikeCredential = "This looks like %s. If it is real, revoke it: rejecting the proposal does not remove it."
+
+// OfCredentials words what Gained found in a file that Check does not read.
+func OfCredentials(gained []Credential) (found []api.Finding) {
+	k := class{code: "credential", severity: Error}
+	for i, c := range gained {
+		if i == MaxPerCode {
+			return append(found, k.wire(c.Line, "There are more findings like this in the file."))
+		}
+		found = append(found, k.wire(c.Line, fmt.Sprintf(looksLikeCredential, c.Kind)))
+	}
+	return found
 }
 
 // secretsInFile returns a file's secrets in the order of their lines.

@@ -100,7 +100,7 @@ var nextSteps = map[projection.Code]string{
 	projection.ProposalConflict:  "Read the accepted files again, then call update_proposal with whole files and that revision as base.",
 	projection.ProposalClosed:    "Start a new one with propose_change.",
 	projection.OutOfScope:        "list_documents shows the paths that each project may change. One proposal is for one project.",
-	projection.UnsafePath:        "Use a plain relative path that differs from the others by more than case.",
+	projection.UnsafePath:        "Use a plain relative path that Windows can have, and that differs from the others by more than case. A skill needs a name of its own.",
 	projection.UnsupportedFile:   "Propose UTF-8 text, or leave this file out.",
 	projection.InvalidManifest:   "Mend the manifest and call again.",
 	projection.BaseRequired:      "Read the accepted file, make your change to that text, and give its revision as base.",
@@ -118,6 +118,9 @@ func (c *call) explain(err error) string {
 	text := p.Error()
 	if p.Path != "" && !strings.Contains(text, p.Path) {
 		text = fmt.Sprintf("%q: %s", p.Path, text)
+	}
+	for _, line := range p.OtherFaults() {
+		text += "\n" + line
 	}
 	next, ok := nextSteps[p.Code]
 	switch {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"anteroom/config/jsonfile"
 	"anteroom/config/textfile"
 	"anteroom/projection"
 	"anteroom/routeallow"
@@ -62,17 +63,17 @@ func JSON[T any](r *routeallow.Request) (in T, err error) {
 // UTF-8 and anything after the object. A byte order mark, as some editors save
 // one, is skipped. A field that is null counts as absent.
 func Decode(body []byte, into any) error {
-	body = bytes.TrimSpace(textfile.TrimMark(body))
-	switch {
-	case len(body) == 0:
+	body = textfile.TrimMark(body)
+	switch trimmed := bytes.TrimSpace(body); {
+	case len(trimmed) == 0:
 		return nil
-	case body[0] != '{':
+	case trimmed[0] != '{':
 		return projection.Fail(projection.InvalidRequest, "The body must be one JSON object, in UTF-8.")
 	}
 	if err := Bounded(body); err != nil {
 		return err
 	}
-	return explain(json.Unmarshal(body, into, json.RejectUnknownMembers(true)))
+	return explain(body, json.Unmarshal(body, into, json.RejectUnknownMembers(true)))
 }
 
 // Bounded refuses JSON that is malformed or too costly to decode, without decoding it.
@@ -82,7 +83,7 @@ func Bounded(body []byte) error {
 		if _, err := tokens.ReadToken(); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return explain(err)
+			return explain(body, err)
 		}
 		if tokens.StackDepth() > MaxDepth {
 			return projection.Fail(projection.InvalidRequest, "A body nests at most %d deep, and %.40q is deeper.", MaxDepth, tokens.StackPointer())
@@ -92,7 +93,7 @@ func Bounded(body []byte) error {
 }
 
 // explain rewords a JSON error, because the library's messages name Go types.
-func explain(err error) error {
+func explain(body []byte, err error) error {
 	refuse := func(at jsontext.Pointer, format string, args ...any) error {
 		field := fmt.Sprintf("%.100s", strings.ReplaceAll(strings.TrimPrefix(string(at), "/"), "/", "."))
 		return projection.Fail(projection.InvalidRequest, format, append([]any{field}, args...)...).In(field)
@@ -104,7 +105,8 @@ func explain(err error) error {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
 			return refuse(e.JSONPointer, "The field %q is given twice.")
 		}
-		return refuse(e.JSONPointer, "The body is not valid JSON in UTF-8 at byte %[2]d (in %[1]q). Bytes that are not text go in content_base64.", e.ByteOffset)
+		return refuse(e.JSONPointer, "The body is not valid JSON in UTF-8: %[2]s (at byte %[3]d, in %[1]q). Bytes that are not text go in content_base64.",
+			jsonfile.Explain(body, err).Error(), e.ByteOffset)
 	}
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
 		if errors.Is(err, json.ErrUnknownName) {
