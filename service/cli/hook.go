@@ -100,13 +100,16 @@ func (a *app) hook(ctx context.Context, r *hookRequest) error {
 	if err != nil && !at.home && !slices.ContainsFunc([]string{"project", "only", "dir", "docs"}, r.changed) {
 		return failed("there is no %s here, so nothing was done", checkout.LockName).withHint(`"anteroom sync" writes it.`)
 	}
-	var skillsChanged atomic.Bool
-	err = a.syncInTime(ctx, &r.syncRequest, func(target string) {
+	var (
+		skillsChanged atomic.Bool
+		recalled      takenOut
+	)
+	err = a.syncInTime(ctx, &r.syncRequest, checkout.Request{Recalled: recalled.add, Changed: func(target string) {
 		if strings.HasPrefix(target, ".claude/") {
 			skillsChanged.Store(true)
 		}
-	})
-	answer := hookAnswer{SystemMessage: a.advise(notice(at, err))}
+	}})
+	answer := hookAnswer{SystemMessage: strings.TrimSpace(recallNotice(recalled.all()) + " " + a.advise(notice(at, err)))}
 	if skillsChanged.Load() && r.client != codex {
 		answer.Specific = &sessionStart{"SessionStart", true}
 	}
@@ -122,11 +125,11 @@ var (
 )
 
 // syncInTime fails unless the folder is now up to date.
-func (a *app) syncInTime(ctx context.Context, r *syncRequest, changed func(target string)) error {
+func (a *app) syncInTime(ctx context.Context, r *syncRequest, request checkout.Request) error {
 	ctx, cancel := context.WithTimeout(ctx, hookSyncTimeout)
 	defer cancel()
 	done := make(chan error, 1)
-	go func() { done <- a.syncForHook(ctx, r, changed) }()
+	go func() { done <- a.syncForHook(ctx, r, request) }()
 	select {
 	case err := <-done:
 		if !errors.Is(err, context.DeadlineExceeded) {
@@ -137,11 +140,11 @@ func (a *app) syncInTime(ctx context.Context, r *syncRequest, changed func(targe
 	return failed("%w", errOutOfTime).withHint(`"anteroom sync" has no time limit.`)
 }
 
-func (a *app) syncForHook(ctx context.Context, r *syncRequest, changed func(target string)) error {
+func (a *app) syncForHook(ctx context.Context, r *syncRequest, request checkout.Request) error {
 	if err := a.readEnvFile(); err != nil {
 		return misuse("%w", err).withNotice("The file of --env-file cannot be read.")
 	}
-	result, err := a.sync(ctx, r, checkout.Request{Changed: changed})
+	result, err := a.sync(ctx, r, request)
 	if err != nil {
 		return err
 	}

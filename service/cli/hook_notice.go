@@ -1,7 +1,8 @@
 package cli
 
 // A notice is made of our own sentences. A client could hand it to the model, so it
-// quotes nothing that the service or the lock says, but for a few plain file names.
+// quotes nothing that the service or the lock says, but for a few plain file names
+// and the plain words of a recall's reason.
 
 import (
 	"context"

@@ -67,13 +67,18 @@ restore from an older backup, it changes nothing without --go-back.`,
   anteroom sync --check`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			result, err := a.sync(command.Context(), &r, checkout.Request{Progress: func(done, total int) {
+			var recalled takenOut
+			result, err := a.sync(command.Context(), &r, checkout.Request{Recalled: recalled.add, Progress: func(done, total int) {
 				a.progress(fmt.Sprintf("Downloading %d of %d", done, total))
 			}})
 			a.progress("")
+			if err != nil || !a.json {
+				a.printRecalled(recalled.all(), r.check)
+			}
 			if err != nil {
 				return err
 			}
+			result.addRecalled(recalled.all(), r.check)
 			if err := a.report(result, func() { a.printSync(&r, result) }); err != nil {
 				return err
 			}

@@ -21,6 +21,8 @@ type syncResult struct {
 	Skipped  []api.Skipped   `json:"skipped"`
 	// NotSkills counts the files that --user leaves out.
 	NotSkills int `json:"not_skills,omitempty"`
+	// Recalled are the files that were taken out or, under --check, would be.
+	Recalled []checkout.TakenOut `json:"recalled,omitempty"`
 	// LockChanged is set if the lock was rewritten or, under --check, would be.
 	LockChanged bool           `json:"lock_changed"`
 	Sources     []sourceResult `json:"sources"`
@@ -246,6 +248,8 @@ func (result *syncResult) summary(r *syncRequest) string {
 func (result *syncResult) driftError(r *syncRequest) *exitError {
 	broken, unreached, files := result.with(sourceFailed), result.with(sourceUnreached), result.filesError(r)
 	switch {
+	case result.recallError(r) != nil:
+		return result.recallError(r)
 	case len(broken) > 0:
 		return failed("%s could not be synced: %s", namesOf(broken), broken[0].Error)
 	case files == nil && (r.check || r.frozen) && len(unreached) > 0:

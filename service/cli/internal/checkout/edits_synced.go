@@ -221,8 +221,8 @@ func (f *Folder) SyncedPlaces(lock, now *Source) ([]api.InstallFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range slices.Concat(lock.Files, now.Files) {
-		if _, known := st.origins[file.Target]; known {
+	for _, file := range slices.Concat(lock.Files, now.installed()) {
+		if _, known := st.origins[file.Target]; known || slices.Contains(lock.emptied, file.Target) {
 			continue
 		}
 		if info, err := f.lstat(file.Target); info == nil && err == nil {

@@ -47,7 +47,7 @@ func (r *run) tellInventory(ctx context.Context, steps []Step) {
 	var telling sync.WaitGroup
 	for _, f := range r.live() {
 		blocked := slices.ContainsFunc(steps, func(step Step) bool { return step.Action == Blocked && step.from == f })
-		if f.holds = f.answer.Plan; !blocked && f.told != f.holds {
+		if f.holds = f.answer.Plan; !blocked && !r.stuck && f.told != f.holds {
 			telling.Go(func() { _, _ = f.Outline(ctx, r.queryFor(f, f.answer.Revision)) }) // the next sync tells it too
 		}
 	}

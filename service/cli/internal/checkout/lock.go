@@ -72,6 +72,8 @@ type Source struct {
 	digests map[string]digest
 	// withheld has the targets of Files that count for the digests, and yet are not installed.
 	withheld map[string]bool
+	// emptied has the targets whose absence is a recall's doing, and not the person's. See [Folder.Resolve].
+	emptied []string
 	// crlf has notes of line ends, by the content of a digest. Two sources are equal without them.
 	crlf map[string]string
 	// notSkills counts the files that a home does not take.
@@ -193,7 +195,7 @@ func NewSource(tenant, repository string, choices Choices, plan api.Install) (*S
 	if err := s.checkFiles(); err != nil {
 		return nil, nil, fmt.Errorf("the service's plan is refused: %w", err)
 	}
-	return s, skipped, nil
+	return s, append(skipped, recallsOf(plan, s)...), nil
 }
 
 func (s *Source) checkFiles() error {

@@ -22,8 +22,12 @@ func (f *Folder) Resolve(ctx context.Context, source *Source, service Service) (
 	if err != nil {
 		return nil, err
 	}
-	was, err := r.lookBack(ctx, s, newFeed(Order{Service: service}), source)
-	return was.Source, err
+	from := newFeed(Order{Service: service})
+	was, err := r.lookBack(ctx, s, from, source)
+	if err != nil {
+		return nil, err
+	}
+	return r.withRecalled(ctx, from, was.Source)
 }
 
 // prior is a source of the lock that a sync starts from, with all of its files that can be known.

@@ -155,7 +155,7 @@ func (r *run) nextLock(ctx context.Context, old *Lock) (lock *Lock, stay map[str
 		}
 		// What is accepted for other projects must not dirty this checkout.
 		if f.Pin == "" && len(f.before) == 1 && f.before[0].isTrue() && f.before[0].Equal(f.final) && slices.Equal(f.before[0].Files, f.final.Files) {
-			if known, _ := f.knows(ctx, f.before[0].Revision); known { // refuseToGoBack gets the same error
+			if known, _ := f.knows(ctx, f.before[0].Revision); known && f.sameRecalls(ctx, f.before[0].Source) { // refuseToGoBack gets the same error
 				f.final = f.final.withFiles(f.final.Files)
 				f.final.Revision = f.before[0].Revision
 			}

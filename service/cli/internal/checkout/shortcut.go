@@ -11,7 +11,7 @@ import (
 // shortcut returns the last sync's outcome, if nothing that it depended on has changed.
 func (r *run) shortcut(ctx context.Context) (out Outcome, ok bool, err error) {
 	last := r.earlier.settled
-	if last == nil || last.Program != r.Program || last.Frozen != r.Frozen || r.Remove != "" || r.migrates(last.Lock) {
+	if last == nil || last.Program != r.Program || last.Frozen != r.Frozen || r.Remove != "" || r.migrates(last.Lock) || r.Has(editedName) {
 		return out, false, nil
 	}
 	before := r.earlier.files
@@ -94,7 +94,7 @@ func (r *run) settle(s *state, out Outcome) *index {
 			add(step.Target, versionOf(step.want))
 		}
 	}
-	if !blocked && len(r.feeds) > 0 && len(r.live()) == len(r.feeds) {
+	if !blocked && !r.stuck && len(r.feeds) > 0 && len(r.live()) == len(r.feeds) {
 		plans := map[string]string{}
 		for _, f := range r.feeds {
 			plans[f.name] = f.answer.Plan

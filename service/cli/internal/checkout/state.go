@@ -67,6 +67,9 @@ func (f *Folder) stateOf(source *Source) (*state, error) {
 	}
 	err = s.reconcile(context.Background(), f.survey(), prior{Source: source})
 	maps.DeleteFunc(s.origins, func(_ string, o origin) bool { return o.Source != source.Name() })
+	for _, target := range source.emptied {
+		delete(s.origins, target)
+	}
 	return s, err
 }
 

@@ -32,6 +32,8 @@ type Request struct {
 	// Changed, if set, is told each file that the sync writes or removes, and each that
 	// another changed while this one waited.
 	Changed func(target string)
+	// Recalled, if set, is told each file that goes because of a recall, as it does.
+	Recalled func(TakenOut)
 }
 
 // Outcome is what a sync did, or would do.
@@ -82,6 +84,10 @@ type run struct {
 	origins map[string]origin
 	// leaving has the files that the lock has for the source to remove, and its skills of which they are not known.
 	leaving []string
+	// came has each file's origin before the run, if its revision is known.
+	came map[string]origin
+	// stuck is set if a recalled file could not be taken out.
+	stuck bool
 
 	// moved has the folders that were brought in whole, and withheld the skills that cannot be.
 	moved    map[string]bool
@@ -172,7 +178,10 @@ func (r *run) prepare(ctx context.Context) (*state, Outcome, error) {
 		s.nameAfter(&Lock{Sources: []*Source{{Tenant: r.feeds[0].Tenant, Repository: r.feeds[0].Repository}}})
 	}
 	r.origins = s.origins
-	for _, f := range r.feeds {
+	if err := r.takeOutRecalled(ctx, s); err != nil {
+		return nil, Outcome{}, err
+	}
+	for _, f := range r.live() {
 		f.err = r.advance(ctx, s, f)
 	}
 	if err := r.catchUp(ctx, s); err != nil {
@@ -329,7 +338,7 @@ func (r *run) install(ctx context.Context, s *state, out Outcome) error {
 	for i := range out.Steps {
 		s.record(&out.Steps[i])
 	}
-	if err := r.save(s); err != nil {
+	if err := cmp.Or(r.keepEdited(s, out.lock), r.save(s)); err != nil {
 		return err
 	}
 	r.final = r.settle(s, out)

@@ -1,0 +1,51 @@
+package checkout
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+)
+
+// editedName says where edited files came from, for those of which the state no longer does:
+// after --skip, or once Git has moved the lock. A later recall must still find them.
+const editedName = privateFolder + "/edited.json"
+
+type editedFile struct {
+	Source string `json:"source"`
+	Origin origin `json:"origin"`
+}
+
+func (f *Folder) readEdited() map[string]origin {
+	var files []editedFile
+	if content, _ := f.content(editedName, maxRecordBytes); content != nil && decodeRecord(editedName, content, &files) != nil {
+		files = nil
+	}
+	origins := map[string]origin{}
+	for _, file := range files {
+		if o := file.Origin; checkTarget(o.InstallFile) == nil && f.Has(o.Target) {
+			o.Source = file.Source
+			origins[o.Target] = o
+		}
+	}
+	return origins
+}
+
+// keepEdited saves those of the origins before a sync that it has dropped, although their files stay.
+func (r *run) keepEdited(s *state, lock *Lock) error {
+	maps.DeleteFunc(r.came, func(target string, o origin) bool {
+		return s.origins[target].Revision != "" || lock.Source(o.Source) == nil || !r.Has(target)
+	})
+	if len(r.came) == 0 {
+		return r.root.RemoveAll(editedName)
+	}
+	var files []editedFile
+	for _, target := range slices.Sorted(maps.Keys(r.came)) {
+		files = append(files, editedFile{r.came[target].Source, r.came[target]})
+	}
+	content, err := json.Marshal(files)
+	if err == nil {
+		_, err = r.writeRecord(editedName, content)
+	}
+	return err
+}
