@@ -140,7 +140,7 @@ func (s *service) find(revision string) (accepted, error) {
 			return a, nil
 		}
 	}
-	return nil, fmt.Errorf("%s was never accepted", revision)
+	return nil, &api.Problem{Code: "not_found", Detail: revision + " was never accepted"}
 }
 
 // flags are a sync's, but for its services.

@@ -77,7 +77,7 @@ func (r *run) dropOldParts() {
 	for _, f := range r.feeds {
 		for _, answer := range f.outlines {
 			for _, id := range answer.outline.Parts {
-				used[id] = true
+				used[id] = used[id] || f.err != nil || answer.outline.Revision == f.answer.Revision
 			}
 		}
 	}
