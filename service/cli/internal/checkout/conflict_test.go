@@ -46,13 +46,13 @@ func TestAConflictedLockIsMended(t *testing.T) {
 		_, errFrozen := p.Sync(t.Context(), frozen.from(source))
 		_, errCheck := p.Check(t.Context(), usual.from(source))
 		_, errDrift := p.Drift(t.Context(), nil)
-		_, errOther := LockIn(p.dir)
+		errOther := must(p.Lock()).Unmerged()
 		require.Equal(t, []error{ErrUnmerged, ErrUnmerged, ErrUnmerged, ErrUnmerged}, []error{errFrozen, errCheck, errDrift, errOther})
 
 		out := p.syncFrom(source)
 		require.Empty(t, out.Notes)
 		require.Equal(t, history[3].and(others), p.files(), said(out))
-		require.Equal(t, []string{"acme/a", "acme/left", "acme/right"}, must(LockIn(p.dir)).names())
+		require.Equal(t, []string{"acme/a", "acme/left", "acme/right"}, must(p.Lock()).names())
 		require.Empty(t, p.committed(t).drifted())
 	}
 }
@@ -89,7 +89,7 @@ func TestASourceThatAMergeLeftTwiceIsMended(t *testing.T) {
 	require.ErrorIs(t, must(p.Lock()).Unmerged(), ErrUnmerged)
 	p.sync(t, saved, newer, other)
 	require.Equal(t, other, p.files())
-	require.Len(t, must(LockIn(p.dir)).Sources, 1)
+	require.Len(t, must(p.Lock()).Sources, 1)
 }
 
 func TestAMergeThatGivesTwoSourcesOnePlaceIsNotFrozen(t *testing.T) {
