@@ -24,8 +24,8 @@ var pageRoutes = []Route{
 	hub("POST /rejections", Human, "form.rejections").form(smallBody),
 
 	hub("GET /library", Human, "page.repositories").page(),
-	hub("GET "+libraryPage, Human, "page.top").page("view", "cursor"),
-	hub("GET "+libraryPage+"/files/{path...}", Human, "page.library").page("view", "cursor"),
+	hub("GET "+libraryPage, Human, "page.top").page("view", "cursor", "look"),
+	hub("GET "+libraryPage+"/files/{path...}", Human, "page.library").page("view", "cursor", "look"),
 	hub("GET "+libraryPage+"/search", Human, "page.search").page("q", "cursor"),
 	hub("GET "+libraryPage+"/history", Human, "page.history").page("path", "cursor"),
 	hub("GET "+libraryPage+"/proposals/{proposal}", Human, "page.proposal").page(),

@@ -83,7 +83,7 @@ func ContentsOf(h *repository.Handle, w Within) (c Contents, err error) {
 func (p *plan) contents(within string, recalled recall.Set) Contents {
 	c := Contents{}
 	for e := range p.entries() {
-		if rest, ok := strings.CutPrefix(e.path, within); within != "" && (!ok || rest != "" && rest[0] != '/') {
+		if !isWithin(e.path, within) {
 			continue
 		}
 		s, known := c[e.skill]

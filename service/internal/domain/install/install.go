@@ -91,9 +91,10 @@ type inputs struct {
 	// visible is what the caller may read of those projects now.
 	visible  pathset.Set
 	recalled recall.Set
-	// position is the revision's, if the plan depends on the history.
-	position uint64
-	key      key
+	// position is the revision's. A plan may depend on it only if hasRivals is set.
+	position  uint64
+	hasRivals bool
+	key       key
 }
 
 // key is equal for inputs that give the same plan.
@@ -126,7 +127,7 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 		if err := needValidRules(tx, newest, s); err != nil {
 			return err
 		}
-		in := &inputs{snapshot: r.Stamp(s.Revision), tree: s.Tree, layout: newest.Layout}
+		in := &inputs{snapshot: r.Stamp(s.Revision), tree: s.Tree, position: s.Position, layout: newest.Layout}
 		if in.projects, err = choose(h, newest.Layout, selection.Projects); err != nil {
 			return err
 		}
@@ -147,7 +148,7 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 		if err := in.narrow(tx, h, newest.Layout); err != nil {
 			return err
 		}
-		return in.withHistory(tx, s, fn)
+		return in.withHistory(tx, fn)
 	})
 }
 

@@ -57,6 +57,10 @@ type entry struct {
 // class is what many entries share. skill is the folder of theirs, if they have one.
 type class struct{ kind, project, skill string }
 
+func (e entry) isSkillFile() bool {
+	return e.skill != "" && e.path[len(e.skill)+1:] == layout.SkillFile
+}
+
 func (e entry) view() api.InstallFile {
 	return api.InstallFile{
 		Target: e.target, Kind: e.kind, Project: e.project,

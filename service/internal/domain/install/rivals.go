@@ -18,20 +18,16 @@ var errRivals = errors.New("the plan depends on the history")
 type rivalsKey key
 
 // withHistory calls fn, and gives the inputs a key for their revision alone if the plan needs that.
-func (in *inputs) withHistory(tx *gitstore.Tx, s *history.Snapshot, fn func(*gitstore.Tx, *inputs) error) error {
+func (in *inputs) withHistory(tx *gitstore.Tx, fn func(*gitstore.Tx, *inputs) error) error {
 	if _, ok := tx.Job().Cached(rivalsKey(in.key)); !ok {
 		if err := fn(tx, in); !errors.Is(err, errRivals) {
 			return err
 		}
 		tx.Job().Cache(rivalsKey(in.key), true, 0)
 	}
-	in.position = s.Position
-	in.keyByRevision()
-	return fn(tx, in)
-}
-
-func (in *inputs) keyByRevision() {
+	in.hasRivals = true
 	in.key.digest = sha256.Sum256(append(in.key.digest[:], in.snapshot.Revision...))
+	return fn(tx, in)
 }
 
 // seniority tells which of two skills was accepted first.
@@ -45,10 +41,6 @@ type seniority struct {
 	// It is settled once one of them has overtaken an earlier project's.
 	leads              map[string]string
 	overtaken, settled bool
-}
-
-func newSeniority(tx *gitstore.Tx, at uint64) *seniority {
-	return &seniority{tx: tx, at: at, known: map[string]uint64{}, leads: map[string]string{}}
 }
 
 func (s *seniority) since(skill string) uint64 {
@@ -79,7 +71,10 @@ func (s *seniority) senior(place, skill string) string {
 
 // build makes the plan, and once more if a later project turns out to have the older of two skills.
 func (in *inputs) build(tx *gitstore.Tx) (*plan, error) {
-	s := newSeniority(tx, in.position)
+	s := &seniority{tx: tx, known: map[string]uint64{}, leads: map[string]string{}}
+	if in.hasRivals {
+		s.at = in.position
+	}
 	p, err := in.buildWith(tx, s)
 	if s.settled = s.overtaken; s.settled && err == nil && s.err == nil {
 		p, err = in.buildWith(tx, s)

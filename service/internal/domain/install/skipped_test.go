@@ -96,7 +96,7 @@ func TestAPlainPlanNamesWhatItLeavesOut(t *testing.T) {
 
 	maps.Copy(inDocs, inSkills)
 	inDocs["README.md"], inDocs["docs/.envrc"] = "no project has it", "hidden"
-	requireReasons(t, inDocs, st.Must(install.LeftOut(person))(t).First)
+	requireReasons(t, inDocs, st.Must(install.LeftOut(person, ""))(t)[0].First)
 	_, err := install.LeftOut(d.Agent(st.Reader, api.OperationRead))
 	require.Equal(t, projection.Forbidden, projection.CodeOf(err))
 	require.Equal(t, []install.Skill{{Name: "a", Folder: "skills/a", Projects: []string{"skills"}, Targets: []string{".agents/skills/a", ".claude/skills/a"}}},
@@ -131,7 +131,13 @@ func TestASharedPlanNamesWhatItLeavesOut(t *testing.T) {
 	want["projects/web/docs"] = "submodule"
 	require.Len(t, planOf(t, d.As(st.Reader), install.Selection{}).Skipped, len(want), "what both projects lack is said once")
 	want["kits/draft"], want["some/two"], want["idle"], want["rules"] = "no assignment", "no assignment", "no assignment", "no assignment"
-	requireReasons(t, want, st.Must(install.LeftOut(d.As(st.Reader)))(t).First)
+	requireReasons(t, want, st.Must(install.LeftOut(d.As(st.Reader), ""))(t)[0].First)
+	for name, want := range map[string]map[string]string{
+		"kits/hollow/a.md": {"kits/hollow": "LFS"}, "idle/x": {"idle/x": "no assignment"}, "some": {"some/two": "no assignment", "some/gone": "no such skill"},
+		"kits/good/SKILL.md": {}, "kits/hollow/absent.md": {},
+	} {
+		requireReasons(t, want, st.Must(install.LeftOut(d.As(st.Reader), name))(t)[0].First)
+	}
 	require.Equal(t, []string{"docs", "web"}, st.Must(install.Skills(d.As(st.Reader)))(t)[0].Projects)
 }
 

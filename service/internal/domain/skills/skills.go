@@ -37,7 +37,7 @@ type Skill struct {
 	// Unexamined counts the files that were not read, and so may run too.
 	Unexamined int
 	// LeftOut is what its checkouts lack.
-	LeftOut []api.Skipped
+	LeftOut install.Omissions
 	Last    *api.Revision
 	// Recall is set if agents do not get this version, or some file of it.
 	Recall *api.RecallNotice
@@ -134,7 +134,7 @@ func describe(ctx context.Context, h *repository.Handle, chosen []install.Skill)
 	for i, s := range chosen {
 		skills[i].Skill, folders[i] = s, s.Folder
 	}
-	omissions, err := install.LeftOut(h)
+	omissions, err := install.LeftOut(h, folders...)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func describe(ctx context.Context, h *repository.Handle, chosen []install.Skill)
 			s.Last = &changes.History[0]
 		}
 		s.Checkouts, s.MaySeeCheckouts = holders[s.Folder]
-		s.LeftOut, s.MayRecall = omissions.Below(s.Folder), recall.May(h, s.Folder)
+		s.LeftOut, s.MayRecall = omissions[i], recall.May(h, s.Folder)
 	}
 	return skills, nil
 }

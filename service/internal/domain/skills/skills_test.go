@@ -9,6 +9,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/install"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/domain/skills"
@@ -44,10 +45,10 @@ func TestASkillIsDescribedByItsFilesAndTheRules(t *testing.T) {
 	require.Len(t, deploy.Executes, 2)
 	require.Equal(t, "skills/theirs/deploy/SKILL.md", deploy.Executes[0].Path)
 	require.Equal(t, "skills/theirs/deploy/run.py", deploy.Executes[1].Path)
-	require.Len(t, deploy.LeftOut, 1)
-	require.Equal(t, "skills/theirs/deploy/logo.png", deploy.LeftOut[0].Path)
+	require.Len(t, deploy.LeftOut.First, 1)
+	require.Equal(t, "skills/theirs/deploy/logo.png", deploy.LeftOut.First[0].Path)
 	require.False(t, deploy.MayRecall || deploy.MaySeeCheckouts)
-	require.Equal(t, skills.Skill{Skill: plain.Skill, Files: 1, Last: deploy.Last, LeftOut: []api.Skipped{}}, plain)
+	require.Equal(t, skills.Skill{Skill: plain.Skill, Files: 1, Last: deploy.Last, LeftOut: install.Omissions{IsSkill: true}}, plain)
 
 	_, _, err := recall.Create(d.As(st.Admin), api.CreateRecall{Path: "skills/theirs/deploy/run.py", Reason: "It deletes"})
 	require.NoError(t, err)

@@ -1,44 +1,56 @@
 package web
 
 import (
-	"slices"
-	"strings"
+	"errors"
 
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/install"
-	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/recall"
 )
 
 // deliveryView is what the Library says of a file or a folder on its way to agents.
 type deliveryView struct {
-	Recalled    *recalledView
-	LeftOut     []api.Skipped
-	MoreLeftOut int
+	Recalled *recalledView
+	LeftOut  install.Omissions
+	// Look is the address of the page with LeftOut, if that was too much work for this one.
+	Look string
 	// Recall and Skill are the addresses of its recall's form and of its page as a skill, if it has them.
 	Recall, Skill string
 }
 
 // deliveryOf takes a folder with its final slash.
-func deliveryOf(h handle, name string, recalled *api.RecallNotice) (deliveryView, error) {
+func (v *pageRequest) deliveryOf(h handle, name string, recalled *api.RecallNotice) (deliveryView, error) {
 	d := deliveryView{Recall: recallURL(h, name)}
 	if recalled != nil {
 		d.Recalled = placeOf(h).Recalled(recalled)
 	}
-	omissions, err := install.LeftOut(h)
-	if projection.CodeOf(err) == projection.InvalidManifest {
-		return d, nil // the page says that the rules are invalid
+	here := placeOf(h).At(name)
+	omissions, err := v.leftOut(h, here.Path)
+	switch {
+	case projection.CodeOf(err) == projection.InvalidManifest: // the page says that the rules are invalid
+	case errors.Is(err, install.ErrNotQuick):
+		d.Look = with(here.URL(), "look", flag(true))
+	case err != nil:
+		return d, err
+	default:
+		if d.LeftOut = omissions[0]; d.LeftOut.IsSkill {
+			d.Skill = here.Skill()
+		}
 	}
-	if d.LeftOut = omissions.Below(strings.TrimSuffix(name, "/")); pathset.IsFolder(name) {
-		d.MoreLeftOut = omissions.More
-	}
-	return d, err
+	return d, nil
 }
 
-func folderDelivery(h handle, folder string, list library.Listing) (deliveryView, error) {
+func (v *pageRequest) leftOut(h handle, name string) ([]install.Omissions, error) {
+	if v.Query.Get("look") == flag(true) {
+		return install.LeftOut(h, name)
+	}
+	return install.LeftOutIfQuick(v.Context(), h, name)
+}
+
+func (v *pageRequest) folderDelivery(h handle, folder string, list library.Listing) (deliveryView, error) {
 	var recalled *api.RecallNotice
 	if id := list.Recalled[""]; id != "" {
 		r, err := recall.Get(h, id)
@@ -47,15 +59,7 @@ func folderDelivery(h handle, folder string, list library.Listing) (deliveryView
 		}
 		recalled = &api.RecallNotice{ID: r.ID, Path: r.Path, Reason: r.Reason}
 	}
-	d, err := deliveryOf(h, folder, recalled)
-	if err != nil || !slices.Contains(list.Names, layout.SkillFile) {
-		return d, err
-	}
-	here := placeOf(h).At(folder)
-	if all, _ := install.Skills(h); slices.ContainsFunc(all, func(s install.Skill) bool { return s.Folder == here.Path }) { // else there is no link
-		d.Skill = here.Skill()
-	}
-	return d, nil
+	return v.deliveryOf(h, folder, recalled)
 }
 
 func recallURL(h handle, name string) string {

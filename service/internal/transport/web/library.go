@@ -103,7 +103,7 @@ func (v *pageRequest) showFile(h handle, s *libraryView, d library.Located) erro
 			s.Edit, s.Delete = "", s.Edit
 		}
 	}
-	if s.Delivery, err = deliveryOf(h, name, d.Recall); err != nil {
+	if s.Delivery, err = v.deliveryOf(h, name, d.Recall); err != nil {
 		return err
 	}
 	changes, err := library.History(v.Context(), h, name, api.Page{Limit: 1})
@@ -150,14 +150,14 @@ func (v *pageRequest) showFolder(h handle, s *libraryView) error {
 	if err != nil {
 		return err
 	}
-	if s.Delivery, err = folderDelivery(h, folder, list); err != nil {
+	if s.Delivery, err = v.folderDelivery(h, folder, list); err != nil {
 		return err
 	}
 	s.Recalls = list.Recalled
 	all := slices.Concat(projects.Projects, projects.Scopes)
 	if folder == "" {
 		s.Projects, s.CanAddProject = all, s.Condition.Layout == "shared" && s.Condition.May.Has(api.MayPropose)
-	} else if len(list.Names)+len(s.Delivery.LeftOut) == 0 && !slices.ContainsFunc(all, func(p api.Project) bool { return slices.Contains(p.Paths, folder) }) {
+	} else if len(list.Names)+s.Delivery.LeftOut.Total == 0 && s.Delivery.Look == "" && !slices.ContainsFunc(all, func(p api.Project) bool { return slices.Contains(p.Paths, folder) }) {
 		return projection.Absent()
 	}
 	if s.Next = more(s.Place.URL(), list.Next); s.Condition.May.Has(api.MayPropose) {

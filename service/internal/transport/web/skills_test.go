@@ -89,9 +89,10 @@ func TestTheLibraryNamesWhatNoCheckoutGetsAndQuotesCommands(t *testing.T) {
 	ada := s.As(st.Admin)
 	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 12\n"
 	ada.Land("skills", st.Files{"skills/it's $(id)/SKILL.md": deploySkill, "skills/it's $(id)/logo.png": pointer})
-	for _, path := range []string{"", "/files/skills", "/files/skills/it's%20$(id)/logo.png", "/skill?path=skills/it's%20$(id)"} {
+	for _, path := range []string{"", "/files/skills?look=true", "/files/skills/it's%20$(id)/logo.png", "/skill?path=skills/it's%20$(id)"} {
 		require.Regexp(t, `(?s)Not installed in checkouts.*logo\.png</code>: .*LFS`, s.Do(ada.Token, http.MethodGet, libraryHome+path, "").Body, path)
 	}
+	require.Contains(t, s.Do(ada.Token, http.MethodGet, libraryHome+"/files/skills/it's%20$(id)?look=true", "").Body, "About this skill")
 	require.NotContains(t, s.Do(ada.Token, http.MethodGet, libraryHome+"/files/docs", "").Body, "Not installed")
 	require.Contains(t, s.Do(ada.Token, http.MethodGet, libraryHome+"/skills", "").Body, `--only &#39;it&#39;\&#39;&#39;s $(id)&#39;`)
 }
