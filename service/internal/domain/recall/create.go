@@ -168,7 +168,9 @@ func authorize(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, path 
 	err = tx.Step(0, func() error {
 		return tx.Walk(v.ID, "", func(string) bool { return true }, func(name string, file gitstore.Version) error {
 			if terms := termsOf(path+"/"+name, file); !seen[terms] {
-				seen[terms], on.Files = true, append(on.Files, terms)
+				if seen[terms], on.Files = true, append(on.Files, terms); !h.May(access.Recall, access.Target{Files: []*access.Terms{terms}}) {
+					return gitstore.ErrStop // one is enough, and every folder's page asks
+				}
 			}
 			return tx.Job().Err()
 		})

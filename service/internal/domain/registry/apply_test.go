@@ -35,7 +35,9 @@ func TestAnInstallPlanFollowsTheLayout(t *testing.T) {
 	d := domaintest.New(t, st.Options{})
 	d.Land("docs", st.Files{"docs/a.md": "a\n"})
 	d.Land("skills", st.Files{"skills/b.md": "b\n"})
-	parts := func(h *registry.Handle) []string { return st.Must(install.Outline(h, install.Selection{}, install.Checkout{}))(t).Parts }
+	parts := func(h *registry.Handle) []string {
+		return st.Must(install.Outline(h, install.Selection{}, install.Checkout{}))(t).Parts
+	}
 	before := parts(d.As(st.Reader))
 	// The same projects, and the same paths in all.
 	d.Config.Tenants = changed(d, func(acme *config.Tenant) {
