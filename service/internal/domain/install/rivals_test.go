@@ -3,6 +3,7 @@ package install_test
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,6 +13,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/install"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/testkit/domaintest"
 	"anteroom/service/internal/testkit/gittest"
 	st "anteroom/service/internal/testkit/servicetest"
@@ -64,4 +66,28 @@ func TestOfTwoSkillsOfOneNameTheFirstAcceptedIsInstalled(t *testing.T) {
 		arrive(st.Files{newcomer: "newer\n"})
 		installs("", newcomer, old)
 	}
+}
+
+func TestOfTwoSharedSkillsOfOneNameTheFirstAcceptedIsInstalled(t *testing.T) {
+	t.Parallel()
+	forge := gittest.NewServer(t)
+	forge.Commit(gittest.Main, "Start", st.Files{
+		layout.SharedConfigPath: `{}`, "projects.json": `{"version":1,"projects":[{"id":"docs"},{"id":"web"}]}`,
+		"skill-locations.json": `{"version":1,"collections":[{"id":"a","path":"a"},{"id":"b","path":"b"},{"id":"own","path":"own"}],"assignments":[
+			{"id":"a","collectionId":"a","scope":"shared","providers":["codex"]},{"id":"b","collectionId":"b","scope":"shared","providers":["codex"]},
+			{"id":"own","collectionId":"own","scope":"project","projectIds":["web"],"providers":["codex"]}]}`,
+		"b/deploy/SKILL.md": "old\n",
+	})
+	h := domaintest.New(t, st.Options{Remote: forge, Shared: true, Repository: st.Fields{"outside_changes": "serve"}}).As(st.Admin)
+	require.NoError(t, delivery.Refresh(t.Context(), h))
+	forge.Commit(gittest.Main, "Import", st.Files{"a/deploy/SKILL.md": "new\n", "own/deploy/SKILL.md": "new\n"})
+	require.NoError(t, delivery.Refresh(t.Context(), h))
+	// What is assigned to a project by name still wins there.
+	for projects, winner := range map[string]string{"docs": "b", "web": "own", "docs web": "b"} {
+		plan := planOf(t, h, install.Selection{Projects: strings.Fields(projects)})
+		require.Len(t, plan.Files, 1, projects)
+		require.Equal(t, winner+"/deploy/SKILL.md", plan.Files[0].Path, projects)
+		require.Equal(t, "a/deploy", plan.Skipped[0].Path, projects)
+	}
+	requireReasons(t, map[string]string{"a/deploy": `taken by "b/deploy"`}, st.Must(install.LeftOut(h, "a/deploy/SKILL.md"))(t)[0].First)
 }
