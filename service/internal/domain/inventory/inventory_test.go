@@ -367,3 +367,25 @@ func TestReadsWithoutRoomAreOwnedUpTo(t *testing.T) {
 	require.InDelta(t, inventory.MaxReadBytes, kept*len(long), inventory.MaxReadBytes/10)
 	require.EqualValues(t, sent-kept, w.usage(api.UsageFilter{}).Uncounted)
 }
+
+func TestWhatIsNotStoredYetStaysWithinTheBudget(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	r, agent := w.repository(), w.agent()
+	var others []func() // the tenant's other repositories
+	for release := func() {}; release != nil; release = r.Quota.HoldInventory(r.TenantID, 64<<10) {
+		others = append(others, release)
+	}
+	inventory.CountRead(agent, "docs/a.md")
+	require.EqualValues(t, 1, w.usage(api.UsageFilter{}).Uncounted)
+	require.Len(t, r.Seen.Filling, 1, "it asks for a save")
+
+	others[1]()
+	for range 100 { // each save gives its memory back
+		inventory.CountRead(agent, "docs/a.md")
+		r.Seen.Take()
+		r.Seen.Stored()
+	}
+	inventory.CountRead(agent, "docs/a.md")
+	require.Zero(t, w.usage(api.UsageFilter{}).Uncounted)
+}

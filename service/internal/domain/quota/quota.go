@@ -26,7 +26,9 @@ type Machine struct {
 	requests, waits *places
 	// inMemory and onDisk count the bytes of bodies in transit.
 	inMemory, onDisk *places
-	spool            func() (*dataroot.Spool, error)
+	// inventory counts the bytes of what is noted for it, and not stored yet.
+	inventory *places
+	spool     func() (*dataroot.Spool, error)
 }
 
 // NewMachine lets so many requests be open at once.
@@ -34,6 +36,7 @@ func NewMachine(b *budget.Budget, requests int, spool func() (*dataroot.Spool, e
 	return &Machine{
 		budget: b, requests: newPlaces(int64(requests), 12), waits: newPlaces(int64(requests-requests/16), 4),
 		inMemory: newPlaces(b.TransitBytes(), 1), onDisk: newPlaces(maxSpoolBytes, 0.5), spool: spool,
+		inventory: newPlaces(b.InventoryBytes(), 1),
 	}
 }
 
@@ -81,4 +84,9 @@ func (t *Tenant) Hold(m Member) (release func(), err error) {
 		return nil, refuse(5*time.Second, "You, or this tenant's %s, have as many live streams and waiting requests as the service's memory allows.", m.kind())
 	}
 	return release, nil
+}
+
+// HoldInventory counts memory of the tenant's inventories until release, which is nil if there is none.
+func (t *Tenant) HoldInventory(tenantID string, bytes int64) (release func()) {
+	return t.machine.inventory.take(t, Member{Tenant: tenantID}, bytes)
 }

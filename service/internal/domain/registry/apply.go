@@ -52,6 +52,7 @@ func (g *Registry) Apply(tenants []config.Tenant) error {
 		if p.next.byTag[r.Tag] == nil {
 			r.Close()
 			inventory.Save(r)
+			r.Seen.Close()
 		}
 	}
 	for _, fn := range g.afterApply {

@@ -35,7 +35,7 @@ type Budget struct {
 	start                        time.Time
 }
 
-// New divides limit bytes. The parts come to 94% of it, and the program itself has the rest.
+// New divides limit bytes. The parts come to 96% of it, and the program itself has the rest.
 func New(limit int64) *Budget {
 	b := &Budget{limit: limit, cores: runtime.GOMAXPROCS(0), start: time.Now()}
 	b.small, b.large, b.steps = newPool(limit/32, b.mayKeep), newPool(limit/4, b.mayKeep), newPool(limit*3/16, b.mayStep)
@@ -54,6 +54,9 @@ func (b *Budget) SearchBytes() int64 { return b.limit / 10 }
 
 // TransitBytes is the memory of bodies that clients are still sending or taking.
 func (b *Budget) TransitBytes() int64 { return b.limit / 32 }
+
+// InventoryBytes is the memory of the checkouts and reads that no repository has stored yet.
+func (b *Budget) InventoryBytes() int64 { return b.limit / 64 }
 
 // Connections is how many fit in a fifth of the memory, each with TLS and a waiting request.
 func (b *Budget) Connections() int {

@@ -113,9 +113,10 @@ type Repository struct {
 func New(life context.Context, guard *access.Guard, tenant *config.Tenant, s *Settings, o Options) *Repository {
 	sum := sha256.Sum256([]byte(o.TenantID + "/" + s.config.ID))
 	r := &Repository{
-		Options: o, ID: s.config.ID, Tag: hex.EncodeToString(sum[:TagLength/2]), Seen: seen.New(), guard: guard, tenant: tenant, dismiss: func() {},
+		Options: o, ID: s.config.ID, Tag: hex.EncodeToString(sum[:TagLength/2]), guard: guard, tenant: tenant, dismiss: func() {},
 		closed: make(chan struct{}), lock: make(chan struct{}, 1), wake: make(chan struct{}, 1),
 	}
+	r.Seen = seen.New(func(bytes int64) func() { return o.Quota.HoldInventory(o.TenantID, bytes) })
 	r.settings.Store(s)
 	r.refusals.Now, r.refusals.Write = o.Now, r.recordRefusal
 	r.life, r.stop = context.WithCancel(life)

@@ -18,6 +18,10 @@ const (
 	MaxReadBytes, MaxCheckoutBytes = 2 << 20, 2 << 20
 	// maxTokenBytes leaves room for other tokens' checkouts.
 	maxTokenBytes = MaxCheckoutBytes / 4
+	// saveBytes is the most that waits for the usual time of a save, as all repositories share the memory.
+	saveBytes = 128 << 10
+	// Memory is borrowed by the loanBytes.
+	loanBytes = 4 << 10
 	// What an item takes beside its strings.
 	readCost, checkoutCost, nameCost = 96, 512, 16
 )
@@ -110,6 +114,8 @@ type Batch struct {
 
 	readBytes, checkoutBytes int
 	tokenBytes               map[string]int
+	// loans give back the batch's memory.
+	loans []func()
 	// places has each read's index in Reads.
 	places map[Read]int
 }
@@ -118,7 +124,7 @@ type Batch struct {
 type Log struct {
 	// Saving is held by whoever takes a batch, until they have stored it or failed to.
 	Saving sync.Mutex
-	// Filling gets a value when a batch is half full.
+	// Filling gets a value when a batch should be stored early.
 	Filling chan struct{}
 	// Run tells this log's batch numbers from those of an earlier process.
 	Run string
@@ -126,10 +132,16 @@ type Log struct {
 	mu          sync.Mutex
 	number      uint64
 	open, taken *Batch
+	borrow      Lender
 }
 
+// A Lender counts memory until release, which is nil if there is none. It never waits.
+type Lender func(bytes int64) (release func())
+
 // New returns an empty Log.
-func New() *Log { return &Log{Filling: make(chan struct{}, 1), Run: rand.Text()} }
+func New(borrow Lender) *Log {
+	return &Log{Filling: make(chan struct{}, 1), Run: rand.Text(), borrow: borrow}
+}
 
 func (l *Log) batch() *Batch {
 	if l.open == nil {
@@ -139,15 +151,32 @@ func (l *Log) batch() *Batch {
 	return l.open
 }
 
-// fits reports whether some bytes are within a limit, and asks for a save before they are not.
-func (l *Log) fits(bytes, limit int) bool {
-	if bytes > limit/2 {
+// grow finds memory for more bytes in the open batch, and asks for a save once that is large or has none.
+func (l *Log) grow(b *Batch, more int) bool {
+	bytes := b.readBytes + b.checkoutBytes + more
+	for len(b.loans)*loanBytes < bytes {
+		release := l.borrow(loanBytes)
+		if release == nil {
+			break
+		}
+		b.loans = append(b.loans, release)
+	}
+	fits := len(b.loans)*loanBytes >= bytes
+	if !fits || bytes > saveBytes {
 		select {
 		case l.Filling <- struct{}{}:
 		default:
 		}
 	}
-	return bytes <= limit
+	return fits
+}
+
+func (b *Batch) release() {
+	if b != nil {
+		for _, release := range b.loans {
+			release()
+		}
+	}
 }
 
 // Read counts one read. It allocates only for a path's first in a batch.
@@ -157,9 +186,9 @@ func (l *Log) Read(path string, now time.Time) {
 	b, read := l.batch(), Read{path, DayOf(now)}
 	if at, ok := b.places[read]; ok {
 		b.Reads[at].Count++
-	} else if bytes := b.readBytes + readCost + len(path); l.fits(bytes, MaxReadBytes) {
+	} else if size := readCost + len(path); b.readBytes+size <= MaxReadBytes && l.grow(b, size) {
 		read.Path = strings.Clone(path) // it may be part of a large request
-		b.places[read], b.Reads, b.readBytes = len(b.Reads), append(b.Reads, Counted{read, 1}), bytes
+		b.places[read], b.Reads, b.readBytes = len(b.Reads), append(b.Reads, Counted{read, 1}), b.readBytes+size
 	} else {
 		b.Uncounted[read.Day]++
 	}
@@ -175,7 +204,7 @@ func (l *Log) Checkout(c Checkout) {
 	if before, ok := b.Checkouts[key]; ok {
 		size = max(0, size-before.Bytes())
 	}
-	if size > 0 && (!l.fits(b.tokenBytes[c.Token.ID]+size, maxTokenBytes) || !l.fits(b.checkoutBytes+size, MaxCheckoutBytes)) {
+	if size > 0 && (b.tokenBytes[c.Token.ID]+size > maxTokenBytes || b.checkoutBytes+size > MaxCheckoutBytes || !l.grow(b, size)) {
 		b.Forgot = c.At
 		return
 	}
@@ -199,7 +228,17 @@ func (l *Log) Take() *Batch {
 func (l *Log) Stored() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.taken.release()
 	l.taken = nil
+}
+
+// Close gives back the memory of what could not be stored, and takes none again.
+func (l *Log) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.taken.release()
+	l.open.release()
+	l.taken, l.open, l.borrow = nil, nil, func(int64) func() { return nil }
 }
 
 // Unsaved returns the batches that may not be stored yet, the older first. They do not change.
