@@ -95,6 +95,10 @@ func (a *app) propose(ctx context.Context, r *proposeRequest, paths []string) er
 	switch {
 	case len(edits.Refused) > 0:
 		return p.refuse(ctx, edits)
+	case len(edits.Files) == 0 && r.update == "" && r.dryRun:
+		// Nothing is refused, and scripts ask this way whether anything was edited.
+		p.warnf("%s", p.nothingToSend(edits))
+		return p.printDryRun(edits, api.DryRun{})
 	case len(edits.Files) == 0 && r.update == "":
 		return p.nothingToSend(edits)
 	case r.dryRun:

@@ -47,7 +47,6 @@ func TestADryRunRefusesWhatTheRealCommandDoes(t *testing.T) {
 	}
 	require.Regexp(t, "(?s)big.pdf.*2 more files.*a.md.*b.md", both(w, "docs"))
 	require.Contains(t, both(w, "docs/a.md"), "unsupported_file")
-	require.Contains(t, both(w, "--project", "skills"), "nothing here differs")
 
 	readOnly := st.Must(s.As(st.Admin).CreateToken(t.Context(), api.CreateToken{Name: "reads", Projects: []string{"docs"}, Operations: []string{"read"}}))(t)
 	for token, lacks := range map[string]string{
@@ -204,4 +203,14 @@ func TestEditsGoToTheSourceThatTheyCameFrom(t *testing.T) {
 	p, stderr = w.sent(handbook, "--repository", "handbook", "docs")
 	require.Contains(t, stderr, "left out docs/b.md")
 	require.Len(t, p.Files, 1)
+}
+
+func TestADryRunOfAnUneditedFolderSucceeds(t *testing.T) {
+	t.Parallel()
+	w := newWorkFolder(t, st.Start(t, st.Options{}), nil)
+	w.run(0, "sync")
+	stdout, stderr := w.run(0, "propose", "--dry-run", "--json")
+	require.Regexp(t, `"files": ?\[\]`, stdout)
+	require.Contains(t, stderr, "no synced file was edited")
+	w.run(1, "propose", "-m", "Nothing")
 }
