@@ -15,7 +15,7 @@ import (
 // Why something stays behind. Each reads well after one name or several.
 const (
 	isOutside   = "outside the project"
-	isHiddenNew = "hidden, and in no skill; name it to send it"
+	isHiddenNew = "hidden, or in a hidden folder; name it to send it"
 	isLeftover  = "left behind by a system or a tool; name it to send it"
 	isPrivate   = "the usual place for secrets; name it to send it"
 	isSymlink   = "a symlink, which cannot be proposed"
@@ -184,9 +184,13 @@ func (w *walk) children(ctx context.Context, folder node) (nodes []node) {
 		w.cannotRead(folder.label(), "", err)
 	}
 	folder.inSkill = folder.inSkill || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == layout.SkillFile })
+	if folder.unwanted == isHiddenNew && w.known[path.Join(folder.name, layout.SkillFile)] {
+		folder.unwanted = "" // an accepted skill stays whole, wherever it lies
+	}
 	for _, entry := range entries {
 		n, base := folder, entry.Name()
 		n.name, n.kind = path.Join(folder.name, base), entry.Type()
+		isSecret := isNamedAs(base, private) && !isNamedAs(base, samples)
 		switch {
 		case w.places[n.name], w.known[n.name] && !entry.IsDir(), w.isForeign(n.label()), base == ".git", n.name == LockName:
 			continue
@@ -209,14 +213,14 @@ func (w *walk) children(ctx context.Context, folder node) (nodes []node) {
 			n.barred = isWorkflow
 		case base == privateFolder || base == LockName:
 			n.barred = isOwnRecord
-		case base[0] == '.' && !n.inSkill:
-			if n.barred = isHiddenNew; isNamedAs(base, leftovers) {
-				n.barred = isLeftover
-			}
 		case isNamedAs(base, leftovers):
 			n.unwanted = isLeftover
-		case isNamedAs(base, private) && !isNamedAs(base, samples):
+		case isSecret && !n.inSkill:
+			n.barred = isPrivate // a private repository may track what the whole company must not read
+		case isSecret:
 			n.unwanted = isPrivate
+		case base[0] == '.' && !n.inSkill:
+			n.unwanted = isHiddenNew
 		}
 		nodes = append(nodes, n)
 	}

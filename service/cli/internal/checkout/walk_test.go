@@ -117,6 +117,21 @@ func TestACheckoutsOwnRulesAndIndexCount(t *testing.T) {
 	require.Equal(t, isSubmodule, left["sub/"])
 }
 
+func TestHiddenFilesCountIfGitTracksThemOrTheirSkillIsAccepted(t *testing.T) {
+	t.Parallel()
+	const skill = ".claude/skills/a/"
+	dir := unsynced(t, nil, ".claude-plugin/plugin.json", ".cursor/rules/a.mdc", ".cursor/mine.json", ".npmrc", ".github/workflows/ci.yml",
+		skill+"SKILL.md", skill+"new.py", skill+".env", ".claude/settings.local.json")
+	gittest.Git(t, dir, "init")
+	gittest.Git(t, dir, "add", ".claude-plugin", ".cursor/rules", ".npmrc", ".github")
+	sent, left, _ := offered(t, dir, []api.File{{Path: skill + "SKILL.md", Blob: BlobID([]byte(skill + "SKILL.md"))}})
+	require.Equal(t, []string{".claude-plugin/plugin.json", skill + "new.py", ".cursor/rules/a.mdc"}, sent)
+	require.Equal(t, map[string]string{
+		".cursor/mine.json": isHiddenNew, ".claude/settings.local.json": isHiddenNew,
+		".npmrc": isPrivate, skill + ".env": isPrivate, ".github/workflows/": isWorkflow,
+	}, left)
+}
+
 func TestARuleThatHidesAllSkillsLeavesTheOthersInForce(t *testing.T) {
 	t.Parallel()
 	const skill = ".claude/skills/a[1]"
