@@ -73,7 +73,7 @@ func (v *vendorer) vendorFolder(ctx context.Context, folder string) (err error) 
 	case c.write != "":
 		return c.writeOut(result)
 	case c.from != "":
-		if result.Files, err = c.readSettled(result); err != nil {
+		if result.Files, err = c.readSettled(ctx, result); err != nil {
 			return err
 		}
 	case result.Conflicts != nil:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"anteroom/service/cli/internal/upstream"
@@ -28,11 +29,11 @@ func (c *vendoredCopy) writeOut(result upstream.Result) error {
 	})
 }
 
-func (c *vendoredCopy) readSettled(result upstream.Result) (upstream.Files, error) {
+func (c *vendoredCopy) readSettled(ctx context.Context, result upstream.Result) (upstream.Files, error) {
 	if c.asNote() != *c.note {
 		return nil, misuse("%s was written for another merge", c.from).withHint("Give the arguments that --write had.")
 	}
-	settled, err := upstream.Settled(c.from, result)
+	settled, err := upstream.Settled(ctx, c.from, result)
 	if unsettled, ok := errors.AsType[*upstream.UnsettledError](err); ok {
 		return nil, failed("%s: %w", c.from, err).withDetails(unsettled.Faults...)
 	}

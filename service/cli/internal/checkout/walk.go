@@ -12,12 +12,14 @@ import (
 	"anteroom/service/internal/domain/layout"
 )
 
+const orNameIt = "; name it to send it"
+
 // Why something stays behind. Each reads well after one name or several.
 const (
 	isOutside   = "outside the project"
-	isHiddenNew = "hidden, or in a hidden folder; name it to send it"
-	isLeftover  = "left behind by a system or a tool; name it to send it"
-	isPrivate   = "the usual place for secrets; name it to send it"
+	isHiddenNew = "hidden, or in a hidden folder" + orNameIt
+	isLeftover  = "left behind by a system or a tool" + orNameIt
+	isPrivate   = "the usual place for secrets" + orNameIt
 	isSymlink   = "a symlink, which cannot be proposed"
 	isSpecial   = "not a regular file"
 	isSubmodule = "a Git submodule; name it to send its files"
@@ -29,7 +31,7 @@ const (
 // These are patterns of names in lower case.
 var (
 	leftovers = strings.Fields(`.ds_store ._* .appledouble __macosx .spotlight-v100 .trashes .fseventsd thumbs.db ehthumbs.db desktop.ini
-		$recycle.bin *:zone.identifier .directory .nfs* *~ .*.sw[a-p] .#* #*# ~$* .~lock.*# .idea .vscode .hg .svn .cache node_modules
+		$recycle.bin *:zone.identifier .directory .nfs* *~ *.orig *.rej *.bak .*.sw[a-p] .#* #*# ~$* .~lock.*# .idea .vscode .hg .svn .cache node_modules
 		__pycache__ *.py[co] venv .venv .tox .mypy_cache .pytest_cache .ruff_cache .ipynb_checkpoints .coverage`)
 	private = strings.Fields(`.env .env.* .envrc .netrc .npmrc .pypirc .pgpass .git-credentials .ssh .aws .azure .gnupg .kube .docker
 		.*secret* .*credential* .*token* .*_history`)
@@ -105,6 +107,21 @@ func (s *search) newFiles(ctx context.Context, places []string, wants func(name 
 	}
 	slices.Sort(w.files)
 	return w.files, w.left, nil
+}
+
+// Unwanted returns the files and folders, other than those expected, that a proposal of the whole folder
+// would leave behind. Each has its reason, without the advice to name it.
+func (f *Folder) Unwanted(ctx context.Context, expected []string) (map[string]string, error) {
+	s := f.search(Selection{})
+	for _, name := range expected {
+		s.known[name] = true
+	}
+	_, left, err := s.newFiles(ctx, []string{""}, func(string) bool { return true })
+	reasons := map[string]string{}
+	for _, skipped := range left {
+		reasons[strings.TrimSuffix(skipped.Path, "/")] = strings.TrimSuffix(skipped.Reason, orNameIt)
+	}
+	return reasons, err
 }
 
 func (w *walk) lead(name string) {
@@ -251,7 +268,7 @@ func (w *walk) askGit(ctx context.Context, nodes []node) (err error) {
 	verdicts, err := w.rules.ask(ctx, mapped(open, (*node).label))
 	for i, v := range verdicts {
 		if v.ignoreRule != nil {
-			open[i].unwanted = "ignored by " + v.file + "; name it to send it"
+			open[i].unwanted = "ignored by " + v.file + orNameIt
 		}
 	}
 	return err

@@ -2,6 +2,8 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,11 +12,11 @@ import (
 	"os"
 	"path"
 	"runtime"
-	"slices"
 	"strings"
 
 	"anteroom/config/textfile"
 	"anteroom/service/api"
+	"anteroom/service/cli/internal/checkout"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/text/lineends"
 )
@@ -123,21 +125,24 @@ type UnsettledError struct{ Faults []string }
 
 func (e *UnsettledError) Error() string { return "not everything is settled:" }
 
-// Settled reads back a folder to which r was written. What an editor or the system left there is left out.
-func Settled(dir string, r Result) (Folder, error) {
+// Settled reads back a folder to which r was written. New files are chosen as for any proposal.
+func Settled(ctx context.Context, dir string, r Result) (Folder, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return Folder{}, err
 	}
 	defer root.Close()
-	s := settling{root: root, written: r.spelledOut(), conflicts: map[string]Conflict{}, folders: map[string]bool{}, Folder: Folder{Files: Files{}}}
+	s := settling{root: root, written: r.spelledOut(), conflicts: map[string]Conflict{}, Folder: Folder{Files: Files{}}}
 	for _, c := range r.Conflicts {
 		s.conflicts[c.Path] = c
 	}
-	for _, name := range r.paths() {
-		for folder := range foldersOf(name) {
-			s.folders[folder] = true
-		}
+	local, err := checkout.Open(dir)
+	if err != nil {
+		return Folder{}, err
+	}
+	defer local.Close()
+	if s.unwanted, err = local.Unwanted(ctx, r.paths()); err != nil {
+		return Folder{}, err
 	}
 	if err := fs.WalkDir(root.FS(), ".", s.visit); err != nil {
 		return Folder{}, err
@@ -153,7 +158,7 @@ type settling struct {
 	root      *os.Root
 	written   Files
 	conflicts map[string]Conflict
-	folders   map[string]bool
+	unwanted  map[string]string
 	faults    []string
 	size      int64
 }
@@ -162,16 +167,14 @@ func (s *settling) visit(name string, entry fs.DirEntry, err error) error {
 	if err != nil || name == "." || name == NoteFile {
 		return err
 	}
-	_, written := s.written[name]
-	_, conflicted := s.conflicts[name]
 	fault := func(why string) { s.faults = append(s.faults, name+": "+why) }
 	switch {
 	case isWorkFile(name):
 		fault("rename it to keep this version, or delete it")
 	case name == layout.OriginFile:
 		s.LeftOut = append(s.LeftOut, api.Skipped{Path: name, Reason: "the command writes it"})
-	case !written && !conflicted && !s.folders[name] && isLitter(entry.Name()):
-		if s.LeftOut = append(s.LeftOut, api.Skipped{Path: name, Reason: "it is new, and hidden or a tool's leftover"}); entry.IsDir() {
+	case s.unwanted[name] != "", entry.Name() == ".git":
+		if s.LeftOut = append(s.LeftOut, api.Skipped{Path: name, Reason: cmp.Or(s.unwanted[name], "Git's own")}); entry.IsDir() {
 			return fs.SkipDir
 		}
 	case entry.IsDir():
@@ -188,11 +191,6 @@ func (s *settling) visit(name string, entry fs.DirEntry, err error) error {
 		s.Files[name] = file
 	}
 	return nil
-}
-
-func isLitter(name string) bool {
-	return name[0] == '.' || strings.HasSuffix(name, "~") || slices.Contains([]string{".orig", ".bak", ".swp"}, path.Ext(name)) ||
-		slices.Contains([]string{"Thumbs.db", "desktop.ini", "__pycache__", "node_modules"}, name)
 }
 
 func (s *settling) read(name string, entry fs.DirEntry) (File, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
 )
 
@@ -31,7 +32,7 @@ func TestAWorkFolderIsTakenOnlyOnceItIsSettled(t *testing.T) {
 	}
 	unsettled := func(faults ...string) {
 		t.Helper()
-		_, err := Settled(dir, r)
+		_, err := Settled(t.Context(), dir, r)
 		require.Equal(t, &UnsettledError{faults}, err)
 	}
 	const choose = ": rename it to keep this version, or delete it"
@@ -54,9 +55,26 @@ func TestAWorkFolderIsTakenOnlyOnceItIsSettled(t *testing.T) {
 	const both = aboutGit + "ours\ntheirs\n"
 	for _, saved := range []string{both, "\uFEFF" + crlf(both), wide(both)} {
 		save("a.md", saved)
-		settled, err := Settled(dir, r)
+		settled, err := Settled(t.Context(), dir, r)
 		require.NoError(t, err)
 		require.Equal(t, texts{"a.md": both, "font": "\x001", "run": "#!2", ".keep": ""}.files(), settled.Files)
 		require.Len(t, settled.LeftOut, 2)
 	}
+}
+
+func TestWhatTryingASkillLeavesInAWorkFolderStaysBehind(t *testing.T) {
+	t.Parallel()
+	r, dir := Result{Files: texts{"SKILL.md": "a\n", ".gitignore": "out/\n", "out/.keep": ""}.files()}, t.TempDir()
+	require.NoError(t, Write(dir, r, Note{}))
+	strays := []string{".env", ".git/HEAD", "SKILL.md.orig", "out/customers.csv", "venv/bin/activate"}
+	for _, name := range append(strays, "ours.md") {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("new\n"), 0o666))
+	}
+	settled, err := Settled(t.Context(), dir, r)
+	require.NoError(t, err)
+	r.Files["ours.md"] = File{Content: []byte("new\n")}
+	require.Equal(t, r.Files, settled.Files)
+	require.Len(t, settled.LeftOut, len(strays))
+	require.Contains(t, settled.LeftOut, api.Skipped{Path: "out/customers.csv", Reason: "ignored by .gitignore"})
 }
