@@ -171,13 +171,18 @@ func (p *proposer) submission(edits []checkout.Edit) submission {
 	if in.Publish = !p.draft; in.Title == "" && !in.isUpdate() {
 		in.Title = "Dry run"
 	}
+	in.Files = fileEdits(edits)
+	return in
+}
+
+func fileEdits(edits []checkout.Edit) (files []api.FileEdit) {
 	for _, edit := range edits {
 		file := api.FileEdit{Path: edit.Path, Delete: true}
 		if edit.Status != api.Deleted {
 			file = client.Edit(edit.Path, edit.Content)
 			file.Executable = edit.Executable
 		}
-		in.Files = append(in.Files, file)
+		files = append(files, file)
 	}
-	return in
+	return files
 }

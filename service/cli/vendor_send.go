@@ -12,7 +12,6 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/cli/internal/checkout"
 	"anteroom/service/cli/internal/upstream"
-	"anteroom/service/client"
 	"anteroom/service/internal/domain/layout"
 )
 
@@ -141,16 +140,8 @@ func (c *vendoredCopy) proposeFiles(ctx context.Context, result upstream.Result,
 	in := submission{CreateProposal: api.CreateProposal{
 		Project: c.owner, Title: cmp.Or(c.title, c.usualTitle()), Description: description, Publish: !c.draft, AllowCredentials: c.allowCredentials,
 		// Without a base, the service lets a first copy replace no file, not even one accepted just now.
-		Base: when(c.was.Commit != "" || c.update, c.revision),
+		Base: when(c.was.Commit != "" || c.update, c.revision), Files: fileEdits(edits),
 	}}
-	for _, edit := range edits {
-		file := api.FileEdit{Path: edit.Path, Delete: true}
-		if edit.Status != api.Deleted {
-			file = client.Edit(edit.Path, edit.Content)
-			file.Executable = edit.Executable
-		}
-		in.Files = append(in.Files, file)
-	}
 	for _, licence := range c.licences {
 		c.warnf("upstream's %s lies outside the folder and is not copied; check that it allows the copy", licence)
 	}
