@@ -63,7 +63,7 @@ func TestARenamedSkillIsProposedAsOne(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Options{})
 	ada, w := s.As(st.Admin), newWorkFolder(t, s, st.Files{".gitignore": ".claude/\n.agents/\n", ".claude/skills/mine/SKILL.md": "---\nname: mine\n---\nPrivate.\n"})
-	ada.Land("skills", st.Files{"skills/team/ship/SKILL.md": skillNamed("ship", "Run the checks."), "skills/team/ship/.gitignore": "out/\n"})
+	ada.Land("skills", st.Files{"skills/team/ship/SKILL.md": skillNamed("ship", "Run the checks."), "skills/team/ship/.gitignore": "out/\n", "skills/team/ship/out/form.md": "form\n"})
 	w.run(0, "sync")
 	name := "ship"
 	for _, step := range []struct{ name, providers string }{{"release", ".claude"}, {"Release", ".claude .agents"}} {
@@ -81,7 +81,9 @@ func TestARenamedSkillIsProposedAsOne(t *testing.T) {
 		p, _ = w.sent(ada, "--update", p.ID)
 		ada.Accept(p)
 		folder := "skills/team/" + step.name
-		require.Equal(t, st.Files{folder + "/SKILL.md": skillNamed(step.name, "Run the checks."), folder + "/.gitignore": "out/\n", folder + "/new.md": "new\n"}, acceptedFiles(t, ada))
+		require.Equal(t, st.Files{
+			folder + "/SKILL.md": skillNamed(step.name, "Run the checks."), folder + "/.gitignore": "out/\n", folder + "/out/form.md": "form\n", folder + "/new.md": "new\n",
+		}, acceptedFiles(t, ada))
 		w.run(0, "sync")
 		w.run(0, "sync", "--check")
 		require.NoDirExists(t, filepath.Join(w.dir, ".claude/skills", name))

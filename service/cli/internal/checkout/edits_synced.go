@@ -94,7 +94,7 @@ func (s *syncedSearch) run(ctx context.Context) (Edits, error) {
 	if err := s.followAdded(); err != nil {
 		return Edits{}, err
 	}
-	places := s.Places
+	places := slices.Clone(s.Places)
 	if len(places) == 0 {
 		places = mapped(slices.Collect(maps.Keys(s.skills)), path.Clean)
 	}
@@ -110,6 +110,12 @@ func (s *syncedSearch) run(ctx context.Context) (Edits, error) {
 		}
 		if len(s.Places) == 0 {
 			places = append(places, renamed...)
+		}
+		// What was accepted counts under its new name too, whatever would keep a new file behind.
+		for target := range s.was {
+			if info, _ := s.lstat(target); info != nil && !info.IsDir() && s.covers(target) {
+				places = append(places, target)
+			}
 		}
 	}
 	if err := s.addNew(ctx, places); err != nil {
