@@ -61,15 +61,13 @@ func (v *vendorer) vendorFolder(ctx context.Context, folder string) (err error) 
 	if err != nil {
 		return err
 	}
-	// It may hold conflicts that somebody has settled.
-	if len(earlier.same) > 0 && c.write+c.from+c.copiedAt == "" {
-		return c.reuse(ctx, earlier.same[0])
-	}
 	if err := c.readOurs(ctx); err != nil {
 		return err
 	}
 	result := upstream.Merge(c.base.Files, c.ours, c.theirs)
 	switch {
+	case len(earlier.same) > 0 && c.write+c.from+c.copiedAt == "":
+		return c.deferTo(ctx, earlier.same[0], result)
 	case c.write != "":
 		return c.writeOut(result)
 	case c.from != "":

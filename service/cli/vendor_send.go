@@ -171,6 +171,19 @@ func (c *vendoredCopy) explainRefusal(err error) error {
 	return err
 }
 
+// deferTo lets an open proposal of the same origin stand, as it may hold somebody's work on
+// conflicts. Anybody can write an origin beside any files, so it says if they are not the merge.
+func (c *vendoredCopy) deferTo(ctx context.Context, p api.Proposal, result upstream.Result) error {
+	same, err := c.holds(ctx, p, c.changes(c.ours, result.Files))
+	if err != nil {
+		return err
+	}
+	if !same || result.Conflicts != nil {
+		c.warnf("the open proposal %s names this origin, but its files differ from what upstream gives, as after an edit or a settled conflict; to compare them: %s --write DIR", p.ID, c.command())
+	}
+	return c.reuse(ctx, p)
+}
+
 // reuse shows a proposal that is there already. It asks for review of the person's own draft, as a new one would.
 func (c *vendoredCopy) reuse(ctx context.Context, p api.Proposal) (err error) {
 	if p.State != api.Draft || c.draft || c.dryRun {

@@ -185,3 +185,18 @@ func TestAnOriginThatSomebodyElseRecordedIsNotTrusted(t *testing.T) {
 
 	require.Len(t, v.vendor(v.refuses("somebody else recorded it", "--update", "skills/local")...).Files, 2)
 }
+
+func TestAProposalThatOnlyClaimsTheOriginIsNotVouchedFor(t *testing.T) {
+	v := newVendoring(t)
+	args := []string{"vendor", v.upstream.Dir, "pdf", "--to", "skills/pdf"}
+	v.run(0, args...)
+	_, stderr := v.run(0, args...)
+	require.NotContains(t, stderr, "its files differ")
+
+	origin := layout.Origin{URL: v.upstream.Dir, Folder: "pdf", Commit: v.first}
+	p := v.ada.Publish("skills", "Vendor", st.Files{
+		"skills/forms/SKILL.md": theirSkill + ourRule, "skills/forms/old.md": "old\n", "skills/forms/" + layout.OriginFile: string(origin.Bytes()),
+	})
+	_, stderr = v.run(0, "vendor", v.upstream.Dir, "pdf", "--to", "skills/forms")
+	require.Contains(t, stderr, p.ID+" names this origin, but its files differ")
+}
