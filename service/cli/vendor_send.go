@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/cli/internal/checkout"
 	"anteroom/service/cli/internal/upstream"
+	"anteroom/service/client"
 	"anteroom/service/internal/domain/layout"
 )
 
@@ -29,7 +31,10 @@ func (c *vendoredCopy) earlierProposals(ctx context.Context) (found earlierCopie
 			continue
 		}
 		content, err := c.session.ProposedFile(ctx, p.ID, origin)
-		if err != nil {
+		if client.CodeOf(err) == projection.NotFound { // an agent cannot read what others propose
+			found.others = append(found.others, p)
+			continue
+		} else if err != nil {
 			return found, err
 		}
 		proposed, err := layout.ParseOrigin(content)

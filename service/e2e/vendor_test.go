@@ -197,6 +197,11 @@ func TestAProposalThatOnlyClaimsTheOriginIsNotVouchedFor(t *testing.T) {
 	p := v.ada.Publish("skills", "Vendor", st.Files{
 		"skills/forms/SKILL.md": theirSkill + ourRule, "skills/forms/old.md": "old\n", "skills/forms/" + layout.OriginFile: string(origin.Bytes()),
 	})
-	_, stderr = v.run(0, "vendor", v.upstream.Dir, "pdf", "--to", "skills/forms")
+	args[4] = "skills/forms"
+	_, stderr = v.with("ANTEROOM_TOKEN="+v.service.Token(st.Admin)).run(0, args...)
 	require.Contains(t, stderr, p.ID+" names this origin, but its files differ")
+
+	stdout, stderr := v.run(0, args...)
+	require.Contains(t, stderr, p.ID+" also changes the origin", "an agent cannot read it")
+	require.NotContains(t, stdout, p.ID)
 }
