@@ -41,7 +41,7 @@ func (v View) withheld(tx *gitstore.Tx, path string, more ...gitstore.Version) (
 	return withheld(tx, v.handle, v.accepted, path, append(more, c.After, landed)...)
 }
 
-// quotesRecalled reports whether a file's findings could quote what the caller is not served.
+// quotesRecalled reports whether a file's findings, or an archive's entries, could quote what the caller is not served.
 func (v View) quotesRecalled(tx *gitstore.Tx, path, oldPath string) (bool, error) {
 	was, _ := v.rec.change(cmp.Or(oldPath, path))
 	before, errBefore := withheld(tx, v.handle, v.accepted, was.Path, was.Before)

@@ -209,7 +209,7 @@ func (v View) files(tx *gitstore.Tx) (files []api.ChangedFile, err error) {
 		if quotes, err := v.quotesRecalled(tx, f.Path, f.OldPath); err != nil {
 			return nil, err
 		} else if quotes {
-			f.Findings, f.Aside = nil, stored.Aside{}
+			f.Findings, f.Aside, f.OpaqueBefore, f.OpaqueAfter = nil, stored.Aside{}, nil, nil
 		}
 		if files[i], err = v.Wire(tx, f); err != nil {
 			return nil, err

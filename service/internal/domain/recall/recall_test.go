@@ -11,9 +11,11 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/testkit/domaintest"
+	"anteroom/service/internal/testkit/opaquetest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -184,4 +186,20 @@ func TestAReviewSaysThatARecalledVersionComesBack(t *testing.T) {
 		}
 	}
 	require.Equal(t, []string{"docs/b.md", "docs/k/a.md", "docs/open/guard.md"}, flagged)
+}
+
+func TestAnAgentIsNotShownTheEntriesOfARecalledArchive(t *testing.T) {
+	t.Parallel()
+	d := domaintest.New(t, st.Options{})
+	bad := land(d, "docs", st.Files{"docs/a.zip": opaquetest.Zip("poisonous", "a")})
+	st.Must(create(d.As(st.Admin), "docs/a.zip", ""))(t)
+	for _, edit := range []api.FileEdit{{Delete: true}, {Executable: new(true)}, {Content: new("text")}} {
+		edit.Path = "docs/a.zip"
+		in := api.CreateProposal{Project: "docs", Title: "Mend", Base: bad, Files: []api.FileEdit{edit}}
+		file := st.Must(proposal.CheckCreate(t.Context(), d.Agent(st.Contributor), in, ""))(t).Files[0]
+		require.Nil(t, file.OpaqueBefore)
+		require.Nil(t, file.OpaqueAfter)
+		file = st.Must(proposal.CheckCreate(t.Context(), d.As(st.Contributor), in, ""))(t).Files[0]
+		require.Equal(t, "poisonous", file.OpaqueBefore.Archive.Entries[0].Name)
+	}
 }
