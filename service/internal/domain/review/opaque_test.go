@@ -47,6 +47,9 @@ func TestOpaqueFilesAreFlaggedAndProgramsMeetTheRules(t *testing.T) {
 		"pointer.png": {"version https://git-lfs.github.com/spec/v1\noid sha256:" + ot.SHA256("") + "\nsize 1\n", "lfs_pointer", 1},
 		"nuls.csv":    {"a,b\x00\n", "opaque invisible_unicode", 1},
 		"large.pdf":   {ot.PDF + strings.Repeat("\x00", layout.MaxTextBytes), "opaque", 1},
+		"one-nul.csv": {strings.Repeat("a,b\n", layout.MaxTextBytes/4) + "\x00", "not_rendered opaque", 2},
+		"model.pkl":   {"cos\nsystem\nq\x00(X\x02\x00\x00\x00idtR.", "opaque program!", 2},
+		"models.zip":  {ot.Zip("a.pkl", "cos\nsystem\n(S'id'\ntR."), "opaque program!", 2},
 		"large.csv":   {strings.Repeat("a,b\n", layout.MaxTextBytes/4+1), "not_rendered", 2},
 	}
 	f, files := newTeams(t, st.Options{}), st.Files{}

@@ -10,9 +10,11 @@ import (
 // isBinary reports a side that is known to be no text.
 func isBinary(d *api.Opaque) bool { return d != nil && d.MediaType != opaque.TextType }
 
-// unreadText reports whether a side that is too large to examine could be text.
+// unreadText reports whether a side that is too large to examine could be text. A stray NUL byte does not change that.
 func (f File) unreadText() bool {
-	unread := func(content []byte, d *api.Opaque) bool { return content != nil && len(content) == 0 && !isBinary(d) }
+	unread := func(content []byte, d *api.Opaque) bool {
+		return content != nil && len(content) == 0 && (!isBinary(d) || d.Legible)
+	}
 	return f.Unread && (unread(f.Before, f.OpaqueBefore) || unread(f.After, f.OpaqueAfter))
 }
 

@@ -135,7 +135,7 @@ func (l *lister) add(m member) {
 	script := NamesScript(name) || bytes.HasPrefix(head, []byte("#!"))
 
 	mark(api.EntryExecutable, !isLink && m.mode&0o111 != 0)
-	mark(api.EntryProgram, !script && inside.class == program)
+	mark(api.EntryProgram, !script && (inside.class == program || namesProgram(name)))
 	mark(api.EntryScript, script)
 	mark(api.EntryMacros, isMacros(name))
 	mark(api.EntryLink, isLink)

@@ -213,3 +213,8 @@ func isPictureName(name string) bool {
 func NamesScript(name string) bool { return hasExtension(name, scriptExtensions) }
 
 const scriptExtensions = "sh bash zsh fish ps1 bat cmd vbs py js mjs cjs ts mts rb pl php lua"
+
+// namesProgram finds what is loaded by its name, and need not have a signature that is known here.
+func namesProgram(name string) bool { return hasExtension(name, programExtensions) }
+
+const programExtensions = "exe dll so dylib node wasm class jar pyc pyo pyd whl egg pkl pickle scpt msi dmg apk vsix"

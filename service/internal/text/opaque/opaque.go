@@ -64,8 +64,12 @@ func Describe(name string, content []byte) api.Opaque {
 	}
 	d.Legible = d.Archive == nil && f.class != picture && IsLegible(content)
 	d.Runs = cmp.Or(f.runs(content), d.Runs, archiveRuns(d.Archive))
-	if d.Runs == "" && NamesScript(name) {
+	switch {
+	case d.Runs != "":
+	case NamesScript(name):
 		d.Runs = "it has the name of a script"
+	case namesProgram(name):
+		d.Runs = "it has the name of one"
 	}
 	return d
 }
