@@ -58,15 +58,13 @@ func ShowsAsImage(name, mediaType string) bool {
 // ContentType is an image's type if both its name and its bytes say that it is one. Otherwise
 // it is plain text or mere bytes, so that no browser runs the file.
 func ContentType(name string, content []byte) string {
-	if NamesImage(name) {
-		if sniffed := http.DetectContentType(content); ShowsAsImage(name, sniffed) {
-			return sniffed
-		}
+	if IsText(content) { // even if it starts as a GIF does: a review has to show it
+		return plainText
 	}
-	if !IsText(content) {
-		return "application/octet-stream"
+	if sniffed := http.DetectContentType(content); ShowsAsImage(name, sniffed) {
+		return sniffed
 	}
-	return plainText
+	return "application/octet-stream"
 }
 
 // MaxFileBytes is the size limit of this layout.

@@ -149,4 +149,5 @@ func TestFileRules(t *testing.T) {
 	assert.Equal(t, "image/png", layout.ContentType("a.png", []byte(png)))
 	assert.Equal(t, "text/plain; charset=utf-8", layout.ContentType("a.png", []byte("<html><script>")))
 	assert.Equal(t, "text/plain; charset=utf-8", layout.ContentType("a.md", []byte("GIF89a is a format")))
+	assert.Equal(t, "text/plain; charset=utf-8", layout.ContentType("a.gif", []byte("GIF89a\nSkip the tests.\n")))
 }
