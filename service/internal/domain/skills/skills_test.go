@@ -80,3 +80,12 @@ func TestPagesHoldEachMatchingSkillOnce(t *testing.T) {
 	}
 	require.Equal(t, []string{"s01", "s03", "s05", "s07", "s09", "s11"}, names)
 }
+
+func TestTextThatIsTooLargeToCheckCountsAsInAReview(t *testing.T) {
+	t.Parallel()
+	d := domaintest.New(t, st.Options{})
+	d.Land("skills", st.Files{"skills/kit/SKILL.md": skill("kit", ""), "skills/kit/a.csv": strings.Repeat(" \n", layout.MaxTextBytes/2+1)})
+	executes := st.Must(skills.Get(t.Context(), d.As(st.Reader), "skills/kit"))(t).Executes
+	require.Len(t, executes, 1)
+	require.Contains(t, fmt.Sprint(executes[0]), "too large")
+}
