@@ -1,6 +1,9 @@
 package proposal
 
 import (
+	"maps"
+	"sync"
+
 	"anteroom/projection"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
@@ -12,11 +15,12 @@ import (
 // checkCredentials refuses a file that gains a credential, while it is still only in
 // memory. One that the author allows is noted for the reviewers.
 func (v *amendment) checkCredentials(edits []edit) error {
+	deleted := sync.OnceValues(v.deletedCredentials)
 	for _, e := range edits {
 		if v.faults.Has(e.path) {
 			continue
 		}
-		gained, err := v.gainedCredentials(e)
+		gained, err := v.gainedCredentials(e, deleted)
 		switch {
 		case err != nil:
 			return err
@@ -35,7 +39,7 @@ func (v *amendment) checkCredentials(edits []edit) error {
 
 // gainedCredentials gives the first that is not stored already: in the file's accepted
 // or proposed version, or in a file that it may be renamed from.
-func (v *amendment) gainedCredentials(e edit) (gained []findings.Credential, err error) {
+func (v *amendment) gainedCredentials(e edit, deleted func() (findings.KnownCredentials, error)) (gained []findings.Credential, err error) {
 	size := int64(len(e.content))
 	if v.accepted.Layout.CheckSize(e.path, size) != nil {
 		return nil, nil // CheckFiles refuses it
@@ -48,25 +52,36 @@ func (v *amendment) gainedCredentials(e edit) (gained []findings.Credential, err
 	if err := v.tx.Step(findings.CredentialsMemory(size), search); len(gained) == 0 {
 		return nil, err
 	}
-	var earlier []gitstore.Version
+	c, changed := v.rec.change(e.path)
+	if !changed {
+		return nil, nil
+	}
+	earlier := []gitstore.Version{c.Before}
 	if v.before != nil {
 		c, _ := v.before.change(e.path)
 		earlier = append(earlier, c.After)
 	}
-	changed := false
-	for _, c := range v.rec.Changes {
-		if changed = changed || c.Path == e.path; c.Path == e.path || !c.After.Exists() && len(earlier) < maxRenamePairs {
-			earlier = append(earlier, c.Before)
-		}
+	if known, err = deleted(); err != nil {
+		return nil, err
 	}
-	if !changed {
-		return nil, nil
-	}
+	known = maps.Clone(known)
 	if err := learnCredentials(v.tx, known, earlier...); err != nil || len(known) == 0 {
 		return gained, err
 	}
 	err = v.tx.Step(findings.CredentialsMemory(size), search)
 	return gained, err
+}
+
+// deletedCredentials are those of the files that another may be renamed from. They are read once for all edits.
+func (v *amendment) deletedCredentials() (findings.KnownCredentials, error) {
+	var deleted []gitstore.Version
+	for _, c := range v.rec.Changes {
+		if !c.After.Exists() && len(deleted) < maxRenamePairs {
+			deleted = append(deleted, c.Before)
+		}
+	}
+	known := findings.KnownCredentials{}
+	return known, learnCredentials(v.tx, known, deleted...)
 }
 
 // learnCredentials passes over a file that no proposal could hold. Its credentials count as new.

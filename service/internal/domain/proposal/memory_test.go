@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -67,4 +68,21 @@ func TestTheLargestDraftCanBePublished(t *testing.T) {
 	}
 	p = st.Must(ada.Update(t.Context(), p.ID, api.UpdateProposal{Head: p.Head, Publish: new(true)}))(t)
 	require.Equal(t, api.Published, p.State)
+}
+
+func TestADeletedFileIsSearchedForCredentialsOnce(t *testing.T) {
+	memorytest.Run(t, func() {
+		const size, refused = 1 << 20, 100
+		f := newFixture(t, st.Options{})
+		f.Land("docs", st.Files{"docs/large.txt": strings.Repeat(" ", size)})
+		files := st.Files{"docs/large.txt": st.Deleted}
+		for i := range refused {
+			files[fmt.Sprintf("docs/%d.md", i)] = awsKey
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		require.Len(t, refusals(f.refusal("docs", files)), refused)
+		runtime.ReadMemStats(&after)
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(refused*size/2))
+	})
 }
