@@ -129,7 +129,15 @@ func explainRefusal(err error) error {
 			withNotice(`The service no longer has the revision that these files came from, so they were kept. ` +
 				`Propose them with "anteroom propose --again -m TITLE", or give them up with "anteroom sync --go-back".`)
 	}
-	if untrue, ok := errors.AsType[*checkout.UntrueLockError](err); ok {
+	if untrue, ok := errors.AsType[*checkout.UntrueLockError](err); ok && len(untrue.LeftOut) > 0 {
+		var lines []string
+		for _, skip := range untrue.LeftOut {
+			lines = append(lines, skip.Path+": "+skip.Reason)
+		}
+		return failed("%s has files that are no longer installed", checkout.LockName).withDetails(firstFew(lines)...).
+			withHint(`Run "anteroom sync" without --frozen, and commit the lock.`).
+			withNotice(checkout.LockName + " has files that are no longer installed.")
+	} else if ok {
 		return failed("%w", untrue).withDetails(firstFew(untrue.Differences)...).
 			withHint(`The lock was edited or merged, or the projects cover other paths now. Take it from Git again, or let "anteroom sync" write a new one.`).
 			withNotice(checkout.LockName + " does not say what its revision holds.")

@@ -192,4 +192,10 @@ func TestALockOfTheFirstReleaseIsMigrated(t *testing.T) {
 	stdout, _ := synced.run(0, "sync")
 	require.Contains(t, stdout, "removed   team/docs/a.md\nedited    team/docs/b.md\n")
 	require.Regexp(t, `(?s)"version": 2.*"docs": "team".*"skip": \["team/docs/skipped.md"\]`, synced.read("anteroom.lock"))
+
+	// That release locked what plans now leave out.
+	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 12\n"
+	revision = ada.Land("skills", st.Files{"skills/pdf/a.txt": pointer}).Commit
+	_, stderr := newWorkFolder(t, s, st.Files{"anteroom.lock": fixture("anteroom.lock")}).run(1, "sync", "--frozen")
+	require.Contains(t, stderr, "skills/pdf/a.txt: it is a Git LFS pointer")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,8 @@ type UntrueLockError struct {
 	Revision string
 	// Differences name the files that differ, one a line.
 	Differences []string
+	// LeftOut has those of the lock's files that plans no longer have. Only the first release locked such files.
+	LeftOut []api.Skipped
 }
 
 func (e *UntrueLockError) Error() string {
@@ -90,9 +93,20 @@ func (r *run) advance(ctx context.Context, s *state, f *feed) error {
 		f.before = append(f.before, was)
 	}
 	if r.Frozen && !f.before[0].isTrue() {
-		return &UntrueLockError{old.Revision, differences(f.before[0].Source, next.without(old.Taken), "only in the lock", "differs", "not in the lock")}
+		return &UntrueLockError{old.Revision, differences(f.before[0].Source, next.without(old.Taken), "only in the lock", "differs", "not in the lock"), old.among(skipped)}
 	}
 	return nil
+}
+
+// among returns those of some skipped files and folders that the source has.
+func (s *Source) among(skipped []api.Skipped) []api.Skipped {
+	has := map[string]bool{}
+	for _, file := range s.Files {
+		for name := file.Path; !has[name]; name = path.Dir(name) {
+			has[name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(skipped), func(skip api.Skipped) bool { return !has[skip.Path] })
 }
 
 // revisionFor is the revision that a source is to have, or "" for the newest.

@@ -176,7 +176,7 @@ func (l *Lock) checkShared() error {
 			}
 		}
 		if lines != nil {
-			return &UntrueLockError{s.Revision, lines}
+			return &UntrueLockError{Revision: s.Revision, Differences: lines}
 		}
 	}
 	return nil
