@@ -167,7 +167,7 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 	}
 
 	request.Frozen, request.GoBack, request.Program = r.frozen, r.goBack, a.version+" "+a.revision
-	request.Migrate = !r.frozen && !r.check && !r.isHook
+	request.Migrate, request.Unasked = !r.frozen && !r.check && !r.isHook, r.isHook
 	request.Choose = func(old *checkout.Lock) ([]checkout.Order, error) { return r.orders(old, keys) }
 	run := folder.Sync
 	if r.check {

@@ -42,6 +42,8 @@ type feed struct {
 	known    map[string]knownAnswer
 	// holds is the plan that the last sync installed, and told the one that the service heard of in this run.
 	holds, told string
+	// fresh is set if the source has never been synced in this clone.
+	fresh bool
 
 	// err is why the source stays as it is.
 	err error

@@ -79,16 +79,18 @@ func (r *run) takeOutRecalled(ctx context.Context, s *state) error {
 			r.came[target] = o
 		}
 	}
-	fresh := s.version.blob == ""
 	for _, f := range r.feeds {
+		seen, known := s.sources[f.name]
+		f.fresh = !known && !r.root.home
 		copies, served := map[string]copyOf{}, map[string]string{}
 		if f.err = r.findByOrigin(ctx, s, f, copies); f.err == nil {
-			f.err = r.findByLock(ctx, s, f, fresh, copies, served)
+			f.err = r.findByLock(ctx, s, f, copies, served)
 		}
 		if f.err != nil || len(copies) == 0 {
 			continue
 		}
 		if r.takeOut(s, copies, served); r.held {
+			s.sources[f.name] = seen
 			if err := r.save(s); err != nil {
 				return err
 			}
@@ -130,7 +132,7 @@ func (r *run) findByOrigin(ctx context.Context, s *state, f *feed, copies map[st
 }
 
 // findByLock adds the copies that Git brought. It notes in served what the lock rightly has, which stays.
-func (r *run) findByLock(ctx context.Context, s *state, f *feed, fresh bool, copies map[string]copyOf, served map[string]string) error {
+func (r *run) findByLock(ctx context.Context, s *state, f *feed, copies map[string]copyOf, served map[string]string) error {
 	for _, source := range s.lock.versions(f.name) {
 		p, err := r.planAt(ctx, f, queryOf(source), len(copies) > 0)
 		if err != nil {
@@ -139,6 +141,7 @@ func (r *run) findByLock(ctx context.Context, s *state, f *feed, fresh bool, cop
 		for _, file := range p.Files {
 			served[source.placeOfFile(file)] = file.Blob
 		}
+		own := r.ownSkills(s, source, p)
 		for _, file := range p.Recalled {
 			target := source.placeOfFile(file.InstallFile)
 			if holder := s.lock.Holder(target); target == "" || holder != nil && holder.Name() != f.name || r.root.home && skillOf(target) == "" {
@@ -148,12 +151,33 @@ func (r *run) findByLock(ctx context.Context, s *state, f *feed, fresh bool, cop
 			_, locked := source.digests[entryOf(target)]
 			// In a fresh clone, what lies at a place of the lock came with it. Later, a stranger there is the person's own.
 			switch found, _ := r.versionAt(target); {
-			case known && o.Blob == file.Blob, found.has(file.Blob), fresh && locked && !below(target, source.Skip) && found.blob != "":
+			case known && o.Blob == file.Blob, found.has(file.Blob) && !own[skillOf(target)], f.fresh && locked && !below(target, source.Skip) && found.blob != "":
 				copies[target] = p.copyOf(target, file)
 			}
 		}
 	}
 	return nil
+}
+
+// ownSkills finds the skills of a plan in whose place the person has their own, of which sync has
+// kept out. A file that is the same in both, such as a licence, does not make that a copy.
+func (r *run) ownSkills(s *state, source *Source, p recalledPlan) map[string]bool {
+	own := map[string]bool{}
+	look := func(file api.InstallFile) {
+		skill := skillOf(file.Target)
+		if file.Target != skill+skillFile || skill == "" || !r.root.home && !below(file.Target, source.Skip) {
+			return
+		}
+		found, _ := r.versionAt(file.Target)
+		own[skill] = found.blob != "" && !found.has(file.Blob) && s.origins[file.Target].Blob == "" && r.came[file.Target].Blob == ""
+	}
+	for _, file := range p.Files {
+		look(file)
+	}
+	for _, file := range p.Recalled {
+		look(file.InstallFile)
+	}
+	return own
 }
 
 // sameRecalls reports whether a source's revision lacks just what the one that is being installed does.

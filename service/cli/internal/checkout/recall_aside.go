@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"anteroom/service/api"
@@ -30,6 +32,9 @@ func (r *run) takeOut(s *state, copies map[string]copyOf, served map[string]stri
 	for _, target := range skillFilesFirst(copies) {
 		c := copies[target]
 		found, err := r.versionAt(target)
+		if link, place := r.links.behind(r.Folder, target, err); link != "" && s.lock.Holder(place) == nil && copies[place].ID == "" {
+			r.tellIfStillThere(target, c, err)
+		}
 		if _, notOurs := errors.AsType[*blockedPathError](err); notOurs || served[target] != "" && found.has(served[target]) {
 			continue
 		}
@@ -54,6 +59,16 @@ func (r *run) takeOut(s *state, copies map[string]copyOf, served map[string]stri
 				r.takeOutFile(name, copyOf{RecallNotice: c.RecallNotice}, found)
 			}
 		}
+	}
+}
+
+// tellIfStillThere reports a copy that agents read through a link, behind which sync changes nothing.
+func (r *run) tellIfStillThere(target string, c copyOf, obstacle error) {
+	if _, err := os.Stat(filepath.Join(r.root.Name(), target)); err != nil {
+		return
+	}
+	if r.stuck = true; r.Recalled != nil {
+		r.Recalled(TakenOut{Target: target, Recall: c.RecallNotice, Error: obstacle.Error()})
 	}
 }
 

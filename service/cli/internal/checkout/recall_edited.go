@@ -31,6 +31,21 @@ func (f *Folder) readEdited() map[string]origin {
 	return origins
 }
 
+// noteBrought takes what lies at the lock's places in a fresh clone for copies, even if they were
+// committed with an edit, so that a later recall does with them what one before this sync would have.
+func (r *run) noteBrought(f *feed) {
+	for _, was := range f.before {
+		if !f.fresh || was.held == nil {
+			continue
+		}
+		for _, file := range was.held.installed() {
+			if _, locked := was.digests[entryOf(file.Target)]; locked {
+				r.came[file.Target] = origin{InstallFile: file, Revision: was.Revision, Source: f.name}
+			}
+		}
+	}
+}
+
 // keepEdited saves those of the origins before a sync that it has dropped, although their files stay.
 func (r *run) keepEdited(s *state, lock *Lock) error {
 	maps.DeleteFunc(r.came, func(target string, o origin) bool {

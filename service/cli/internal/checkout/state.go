@@ -25,6 +25,8 @@ type origin struct {
 	Source string `json:"-"`
 	// LostBit is set if the file came without its executable bit, as one that was committed on Windows does.
 	LostBit bool `json:"lost_bit,omitzero"`
+	// Unconfirmed is set if the lock names it, and the service was not seen to have it at that revision.
+	Unconfirmed bool `json:"unconfirmed,omitzero"`
 }
 
 // state is what this machine knows of the folder.
@@ -167,18 +169,20 @@ func (s *state) reconcile(ctx context.Context, v *survey, versions ...prior) err
 		if err := v.learnEnds(ctx, p.Source); err != nil {
 			return err
 		}
-		files := p.Files
-		if p.held != nil && p.held != p.Source {
-			files = slices.Concat(p.held.Files, files)
+		files, confirmed := p.Files, 0
+		if p.held != nil {
+			if confirmed = len(p.held.Files); p.held != p.Source {
+				files = slices.Concat(p.held.Files, files)
+			}
 		}
-		for _, file := range files {
+		for i, file := range files {
 			if old := s.origins[file.Target]; old.InstallFile == file && old.Source == name && len(versions) == 1 {
 				continue
 			}
 			if candidates[file.Target] == nil {
 				targets = append(targets, file.Target)
 			}
-			candidates[file.Target] = append(candidates[file.Target], origin{InstallFile: file, Revision: p.Revision, Source: name})
+			candidates[file.Target] = append(candidates[file.Target], origin{InstallFile: file, Revision: p.Revision, Source: name, Unconfirmed: i >= confirmed})
 		}
 	}
 	if err := v.look(ctx, targets); err != nil {
@@ -257,9 +261,13 @@ func (s *state) record(step *Step) {
 
 func (f *Folder) save(s *state) error {
 	record := stateRecord{Sources: map[string]*originsRecord{}}
+	// One without files is kept too, or the folder would pass for a fresh clone.
+	for name, source := range s.sources {
+		record.Sources[name] = &originsRecord{Revision: source.revision, Confirmed: source.confirmed}
+	}
 	for _, o := range s.sorted() {
 		if record.Sources[o.Source] == nil {
-			record.Sources[o.Source] = &originsRecord{Revision: s.sources[o.Source].revision, Confirmed: s.sources[o.Source].confirmed}
+			record.Sources[o.Source] = &originsRecord{}
 		}
 		record.Sources[o.Source].Files = append(record.Sources[o.Source].Files, o)
 	}

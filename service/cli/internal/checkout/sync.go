@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"sync"
@@ -23,6 +24,9 @@ type Request struct {
 	GoBack bool
 	// Migrate rewrites a lock of an earlier version, even if it says the right thing.
 	Migrate bool
+	// Unasked is set for a hook, which runs on any lock that a clone brings. It replaces
+	// and removes no file on that lock's word alone.
+	Unasked bool
 	// Remove names a source that is to go, with its unedited files.
 	Remove string
 	// Program names this build. Another may skip other files, so its outcome is not reused.
@@ -197,6 +201,7 @@ func (r *run) catchUp(ctx context.Context, s *state) error {
 		var before []prior
 		if f := r.feed(name); f != nil && f.err == nil {
 			before = f.before
+			r.noteBrought(f)
 		} else if name == r.Remove || s.lock.Unmerged() != nil {
 			for _, version := range s.lock.versions(name) {
 				source, unknown, err := r.recognize(ctx, s, version, nil, name == r.Remove)
@@ -228,6 +233,9 @@ func (r *run) decideAll(ctx context.Context, s *state) (out Outcome, err error) 
 			return Outcome{}, err
 		}
 		r.assign(s, lock, out.Steps)
+		if r.Unasked {
+			spareUnconfirmed(s, out.Steps)
+		}
 		keepApart(s, lock, out.Steps)
 		for _, f := range r.live() {
 			f.err = r.refuseToGoBack(ctx, s, f, out.Steps)
@@ -335,6 +343,7 @@ func (r *run) install(ctx context.Context, s *state, out Outcome) error {
 	for _, f := range r.live() {
 		s.sources[f.name] = sourceState{f.final.Revision, f.final.fingerprint()}
 	}
+	maps.DeleteFunc(s.sources, func(name string, _ sourceState) bool { return out.lock.Source(name) == nil })
 	for i := range out.Steps {
 		s.record(&out.Steps[i])
 	}
