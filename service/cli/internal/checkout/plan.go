@@ -164,15 +164,6 @@ func (v *survey) decide(s *state, want api.InstallFile) Step {
 	return step
 }
 
-// spareUnconfirmed blocks the steps that would take away a file which may be the person's own.
-func spareUnconfirmed(s *state, steps []Step) {
-	for i := range steps {
-		if step := &steps[i]; (step.Action == Removed || step.Action == Updated) && s.origins[step.Target].Unconfirmed {
-			step.Action, step.Reason = Blocked, `only the lock says that it was synced, so it is left to "anteroom sync"`
-		}
-	}
-}
-
 func changedSteps(steps []Step) []Step {
 	changed := []Step{}
 	for _, step := range steps {

@@ -118,11 +118,11 @@ func (r *run) findByOrigin(ctx context.Context, s *state, f *feed, copies map[st
 		if key.inLock {
 			query.Projects, query.Only = source.Projects, source.Only
 		}
-		p, err := r.planAt(ctx, f, query, false)
+		p, err := r.planAt(ctx, f, query, slices.ContainsFunc(targets, func(target string) bool { return s.origins[target].Unconfirmed }))
 		if err != nil {
 			return err
 		}
-		for _, target := range targets {
+		for _, target := range r.confirm(s, p, targets) {
 			if file, ok := p.byPath[r.came[target].Path]; ok && file.Blob == r.came[target].Blob {
 				copies[target] = p.copyOf(target, file)
 			}

@@ -24,7 +24,7 @@ func (f *Folder) readEdited() map[string]origin {
 	origins := map[string]origin{}
 	for _, file := range files {
 		if o := file.Origin; checkTarget(o.InstallFile) == nil && f.Has(o.Target) {
-			o.Source = file.Source
+			o.Source, o.Unconfirmed = file.Source, true
 			origins[o.Target] = o
 		}
 	}

@@ -25,7 +25,7 @@ type origin struct {
 	Source string `json:"-"`
 	// LostBit is set if the file came without its executable bit, as one that was committed on Windows does.
 	LostBit bool `json:"lost_bit,omitzero"`
-	// Unconfirmed is set if the lock names it, and the service was not seen to have it at that revision.
+	// Unconfirmed is set while only records that a clone could have brought say so.
 	Unconfirmed bool `json:"unconfirmed,omitzero"`
 }
 

@@ -24,8 +24,7 @@ type Request struct {
 	GoBack bool
 	// Migrate rewrites a lock of an earlier version, even if it says the right thing.
 	Migrate bool
-	// Unasked is set for a hook, which runs on any lock that a clone brings. It replaces
-	// and removes no file on that lock's word alone.
+	// Unasked is set for a hook. It replaces and removes no file whose origin is unconfirmed.
 	Unasked bool
 	// Remove names a source that is to go, with its unedited files.
 	Remove string
@@ -181,7 +180,11 @@ func (r *run) prepare(ctx context.Context) (*state, Outcome, error) {
 	if len(r.feeds) == 1 {
 		s.nameAfter(&Lock{Sources: []*Source{{Tenant: r.feeds[0].Tenant, Repository: r.feeds[0].Repository}}})
 	}
-	r.origins = s.origins
+	if r.origins = s.origins; r.Unasked && r.held {
+		if err := r.doubtForeignState(s); err != nil {
+			return nil, Outcome{}, err
+		}
+	}
 	if err := r.takeOutRecalled(ctx, s); err != nil {
 		return nil, Outcome{}, err
 	}

@@ -44,3 +44,17 @@ func TestAHookTakesNoFileOnTheLocksWordAlone(t *testing.T) {
 	must(clone.Sync(t.Context(), hook.from(serving(pdf1, pdf2).source())))
 	require.Equal(t, pdf2, clone.files())
 }
+
+func TestAHookChecksAStateFromElsewhere(t *testing.T) {
+	t.Parallel()
+	synced, first, mine := newPlace(t), pdf1.and(accepted{"a.md": "same"}), accepted{"mine.md": "same"}
+	synced.sync(t, first)
+	p := synced.committed(t)
+	p.write("mine.md", mine["mine.md"])
+	p.write(stateName, strings.Replace(string(must(synced.Read(stateName))), `"target":"a.md"`, `"target":"mine.md"`, 1))
+	for range 2 {
+		out := must(p.Sync(t.Context(), flags{Request: Request{Unasked: true}}.from(serving(first, pdf2).source())))
+		require.Contains(t, said(out), "blocked mine.md")
+		require.Equal(t, pdf2.and(mine), p.files())
+	}
+}
