@@ -83,7 +83,7 @@ func TestARecalledSkillLeavesEveryKindOfCheckout(t *testing.T) {
 
 	// Somebody else's take-out arrives through Git, before this checkout has synced.
 	frozen.write(st.Files{".agents": st.Deleted, ".claude": st.Deleted})
-	_, stderr = frozen.run(1, "propose", "--delete", "--dry-run")
+	_, stderr = frozen.run(0, "propose", "--delete", "--dry-run")
 	require.Contains(t, stderr, "no synced file was edited")
 	frozen.write(committed)
 	for _, w := range []*workFolder{frozen, clone, newWorkFolder(t, s, st.Files{"anteroom.lock": lock})} {
