@@ -2,8 +2,8 @@ package browsertest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -49,8 +49,9 @@ func (tab *Tab) DisableScripts() {
 // leaves a picture of each there.
 func (tab *Tab) Inspect(name string) {
 	tab.t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	axe, err := os.ReadFile(filepath.Join(filepath.Dir(here), "../../../../.ci/node_modules/axe-core/axe.min.js"))
+	module, err := exec.CommandContext(tab.t.Context(), "go", "env", "GOMOD").Output()
+	require.NoError(tab.t, err)
+	axe, err := os.ReadFile(filepath.Join(filepath.Dir(string(module)), ".ci/node_modules/axe-core/axe.min.js"))
 	if err != nil {
 		needtest.Missing(tab.t, "axe-core is not installed: run npm ci --prefix .ci")
 	}
