@@ -54,6 +54,9 @@ root that the backup was taken from, and leaves the others and all tokens alone.
 				a.warnf("every earlier token and sign-in has ended; make new ones")
 				a.warnf("the members that admins manage are those of the backup; have them repeat each removal since then")
 			}
+			if err == nil && !a.json {
+				a.warnf("a version that was recalled after the backup is served again, if the backup or the remote has it; repeat those recalls")
+			}
 			switch {
 			case errors.Is(err, dataroot.ErrLocked):
 				return failed("%w", err).withHint("Stop the service first.")
