@@ -45,6 +45,9 @@ func OfFolder(tx *gitstore.Tx, folder string, paths pathset.Set, before string) 
 			if position, err := strconv.ParseUint(at, 16, 64); err == nil && (before == "" || at < before) && !found[position] && paths.Contains(folder+name) {
 				found[position] = true
 			}
+			if err := tx.Job().Err(); err != nil {
+				return err
+			}
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"anteroom/service/internal/domain/install"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/internal/seen"
+	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
@@ -33,7 +35,7 @@ func check(h *repository.Handle, paths ...string) error {
 }
 
 // Installs lists the checkouts that were seen within the retention.
-func Installs(h *repository.Handle, f api.InstallationFilter, page api.Page) (api.InstallationList, error) {
+func Installs(ctx context.Context, h *repository.Handle, f api.InstallationFilter, page api.Page) (api.InstallationList, error) {
 	list := api.InstallationList{Installs: []api.Installation{}}
 	var recalled api.Recall
 	var err error
@@ -72,8 +74,20 @@ func Installs(h *repository.Handle, f api.InstallationFilter, page api.Page) (ap
 		}
 		list.Total++
 	}
-	list.ForgotAt = forgot
+	if list.ForgotAt = forgot; list.Total == 0 && f.Path != "" {
+		return list, needKnown(ctx, h, f.Path)
+	}
 	return list, nameTokens(h, list.Installs)
+}
+
+// needKnown keeps a mistyped path from looking like one that nobody has.
+func needKnown(ctx context.Context, h *repository.Handle, path string) error {
+	for _, name := range []string{path, path + "/"} {
+		if _, err := library.History(ctx, h, name, api.Page{Limit: 1}); projection.CodeOf(err) != projection.NotFound {
+			return err
+		}
+	}
+	return projection.Fail(projection.NotFound, "No revision has %q. Give its path in the repository, which may differ from that in a checkout.", path).In("path")
 }
 
 // Holders counts the checkouts that have any version of each of some skills' folders.

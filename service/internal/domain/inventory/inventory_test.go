@@ -57,7 +57,7 @@ func (w world) sync(h *registry.Handle, checkout int, s install.Selection) api.I
 }
 
 func (w world) installs(f api.InstallationFilter) api.InstallationList {
-	return st.Must(inventory.Installs(w.As(st.Reviewer), f, api.Page{}))(w.t)
+	return st.Must(inventory.Installs(w.t.Context(), w.As(st.Reviewer), f, api.Page{}))(w.t)
 }
 
 // who gives the last digit of each checkout that matches.
@@ -120,7 +120,8 @@ func TestBehindMeansThatItsFilesWouldChange(t *testing.T) {
 	w.sync(agent, 3, install.Selection{Only: []string{"two", "later"}})
 	require.Equal(t, "12", w.who(api.InstallationFilter{Path: "docs/one/"}))
 	require.Equal(t, "123", w.who(api.InstallationFilter{Path: "docs/a.md"}))
-	require.Empty(t, w.who(api.InstallationFilter{Path: "docs/on"}))
+	_, mistyped := inventory.Installs(t.Context(), w.As(st.Admin), api.InstallationFilter{Path: "docs/on"}, api.Page{})
+	require.Equal(t, projection.NotFound, projection.CodeOf(mistyped))
 	require.Equal(t, map[string]int{"docs/one": 2, "docs/two": 2, "docs/none": 0},
 		st.Must(inventory.Holders(w.As(st.Reviewer), []string{"docs/one", "docs/two", "docs/none"}))(t))
 
@@ -165,7 +166,7 @@ func TestARecalledVersionIsHeldUntilALaterPlanIsConfirmed(t *testing.T) {
 	require.Equal(t, 2, st.Must(inventory.Holders(w.As(st.Reviewer), []string{"docs/one"}))(t)["docs/one"])
 	require.Equal(t, "12", w.who(recalled("docs/one/x.md")), "the third lost it with the folder")
 
-	_, err := inventory.Installs(w.As(st.Reviewer), api.InstallationFilter{Recall: "none"}, api.Page{})
+	_, err := inventory.Installs(t.Context(), w.As(st.Reviewer), api.InstallationFilter{Recall: "none"}, api.Page{})
 	require.Equal(t, projection.NotFound, projection.CodeOf(err))
 }
 
@@ -175,13 +176,13 @@ func TestOnlyReviewersAndOwnersSeeIt(t *testing.T) {
 	w.sync(w.agent(), 1, install.Selection{})
 	w.Land(api.RulesProject, st.Files{layout.RulesFile: fmt.Sprintf("rules: [{paths: [docs/one/], owners: [%s]}]\n", st.Contributor)})
 	owner, own := w.As(st.Contributor), api.InstallationFilter{Path: "docs/one"}
-	require.Equal(t, 1, st.Must(inventory.Installs(owner, own, api.Page{}))(t).Total)
+	require.Equal(t, 1, st.Must(inventory.Installs(t.Context(), owner, own, api.Page{}))(t).Total)
 	require.Equal(t, map[string]int{"docs/one": 1}, st.Must(inventory.Holders(owner, []string{"docs/one", "docs/two"}))(t))
 	for h, filters := range map[*registry.Handle][]api.InstallationFilter{
 		owner: {{}, {Path: "docs/two"}, {Path: "docs"}, {Path: "/"}}, w.As(st.Reader): {own}, w.Agent(st.Admin): {{}, own, {Recall: "none"}},
 	} {
 		for _, f := range filters {
-			_, err := inventory.Installs(h, f, api.Page{})
+			_, err := inventory.Installs(t.Context(), h, f, api.Page{})
 			require.Equal(t, projection.Forbidden, projection.CodeOf(err), f)
 		}
 		_, err := inventory.Usage(h, api.UsageFilter{Path: own.Path}, api.Page{})
@@ -349,8 +350,8 @@ func TestNoTokenTakesAllTheRoom(t *testing.T) {
 	require.LessOrEqual(t, list.Total, inventory.MaxCheckoutBytes/(2*nameBytes)+2)
 	require.Equal(t, list.Total, w.stored("inventory.checkouts"))
 	require.Equal(t, "21", w.who(api.InstallationFilter{Path: "docs"}), "the oldest stay, as their members have few")
-	page := st.Must(inventory.Installs(w.As(st.Reviewer), all, api.Page{Limit: 2}))(t)
-	require.Equal(t, list.Installs[2:], st.Must(inventory.Installs(w.As(st.Reviewer), all, api.Page{Cursor: page.Next}))(t).Installs)
+	page := st.Must(inventory.Installs(t.Context(), w.As(st.Reviewer), all, api.Page{Limit: 2}))(t)
+	require.Equal(t, list.Installs[2:], st.Must(inventory.Installs(t.Context(), w.As(st.Reviewer), all, api.Page{Cursor: page.Next}))(t).Installs)
 }
 
 func TestReadsWithoutRoomAreOwnedUpTo(t *testing.T) {

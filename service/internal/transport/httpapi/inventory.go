@@ -14,7 +14,7 @@ var inventories = map[routeallow.Operation]request.Within{
 		if err != nil {
 			return answer{}, err
 		}
-		return request.OK(inventory.Installs(h, api.InstallationFilter{Behind: behind, Recall: r.Query.Get("recall"), Path: r.Query.Get("path")}, page))
+		return request.OK(inventory.Installs(r.Context(), h, api.InstallationFilter{Behind: behind, Recall: r.Query.Get("recall"), Path: r.Query.Get("path")}, page))
 	}),
 	"usage.list": paged(func(r req, h handle, page api.Page) (_ answer, err error) {
 		f := api.UsageFilter{Path: r.Query.Get("path"), Order: r.Query.Get("order")}

@@ -32,8 +32,8 @@ func (checkoutsView) Ended(i api.Installation) string {
 	return cmp.Or(stateWords[i.TokenState], string(i.TokenState))
 }
 
-func checkoutsOf(h handle, f api.InstallationFilter, page api.Page) (*checkoutsView, error) {
-	list, err := inventory.Installs(h, f, page)
+func (v *pageRequest) checkoutsOf(h handle, f api.InstallationFilter, page api.Page) (*checkoutsView, error) {
+	list, err := inventory.Installs(v.Context(), h, f, page)
 	return &checkoutsView{list, more(placeOf(h).Home()+"/installs", list.Next, "behind", flag(f.Behind), "path", f.Path, "recall", f.Recall)}, err
 }
 
@@ -46,7 +46,7 @@ func flag(set bool) string {
 
 func (v *pageRequest) installs(h handle) (answer, error) {
 	f := api.InstallationFilter{Behind: v.Query.Get("behind") == flag(true), Path: v.Query.Get("path"), Recall: v.Query.Get("recall")}
-	list, err := checkoutsOf(h, f, api.Page{Cursor: v.Query.Get("cursor")})
+	list, err := v.checkoutsOf(h, f, api.Page{Cursor: v.Query.Get("cursor")})
 	if err != nil {
 		return answer{}, err
 	}

@@ -99,7 +99,7 @@ func (v *pageRequest) recall(h handle) (answer, error) {
 		view.Named += "/"
 	}
 	if inventory.May(h, r.Path) {
-		if view.Holders, err = checkoutsOf(h, api.InstallationFilter{Recall: r.ID}, api.Page{Limit: checkoutsShown}); err != nil {
+		if view.Holders, err = v.checkoutsOf(h, api.InstallationFilter{Recall: r.ID}, api.Page{Limit: checkoutsShown}); err != nil {
 			return answer{}, err
 		}
 	}

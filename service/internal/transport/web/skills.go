@@ -81,7 +81,7 @@ func (v *pageRequest) skill(h handle) (answer, error) {
 		Form    *recallForm
 	}{skillView: skillView{s, here}}
 	if s.MaySeeCheckouts {
-		if view.Holders, err = checkoutsOf(h, api.InstallationFilter{Path: here.Path}, api.Page{Limit: checkoutsShown}); err != nil {
+		if view.Holders, err = v.checkoutsOf(h, api.InstallationFilter{Path: here.Path}, api.Page{Limit: checkoutsShown}); err != nil {
 			return answer{}, err
 		}
 	}
