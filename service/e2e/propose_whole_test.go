@@ -41,9 +41,9 @@ func TestADryRunRefusesWhatTheRealCommandDoes(t *testing.T) {
 	require.NoError(t, os.Truncate(filepath.Join(w.dir, "docs/big.pdf"), 40<<20))
 	both := func(w *workFolder, args ...string) string {
 		_, dry := w.run(1, append([]string{"propose", "--dry-run"}, args...)...)
-		_, real := w.run(1, append([]string{"propose", "-m", "Add"}, args...)...)
-		require.Equal(t, real, dry)
-		return real
+		_, sent := w.run(1, append([]string{"propose", "-m", "Add"}, args...)...)
+		require.Equal(t, sent, dry)
+		return sent
 	}
 	require.Regexp(t, "(?s)big.pdf.*2 more files.*a.md.*b.md", both(w, "docs"))
 	require.Contains(t, both(w, "docs/a.md"), "unsupported_file")

@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// MaxOnly bounds the skills that are chosen by name, and MaxOnlyBytes their names together.
-	MaxOnly, MaxOnlyBytes = 200, 4 << 10
+	// MaxOnly bounds the skills that are chosen by name.
+	MaxOnly = 200
+	// MaxOnlyBytes bounds their names together.
+	MaxOnlyBytes = 4 << 10
 	// namesShown is enough to find a typing error by.
 	namesShown = 100
 )

@@ -31,7 +31,7 @@ const (
 
 const (
 	states   gitstore.Table[state] = "inventory.state"
-	stateKey                       = "state"
+	stateKey string                = "state"
 )
 
 type state struct {

@@ -65,17 +65,17 @@ func TestOpaqueFilesOverHTTP(t *testing.T) {
 		for name, want := range map[string]string{"a.pdf": bytes, "fake.png": bytes, "page.html": bytes, "a.svg": plain, "long.csv": plain} {
 			for _, from := range []string{"/api/v1/tenants/acme/repositories/handbook", "/api/v1/reviews/" + path.Base(p.ReviewURL)} {
 				got := s.Do(token, http.MethodGet, from+"/files/docs/"+name, "")
-				assert.Equal(t, files["docs/"+name], string(got.Body), name)
+				assert.Equal(t, files["docs/"+name], got.Body, name)
 				assert.Equal(t, []string{want, "nosniff", map[string]string{bytes: "attachment"}[want]},
 					[]string{got.Header.Get("Content-Type"), got.Header.Get("X-Content-Type-Options"), got.Header.Get("Content-Disposition")}, name)
 			}
 		}
 		found := s.Do(token, http.MethodGet, "/api/v1/tenants/acme/repositories/handbook/search?q=fake", "")
-		assert.Contains(t, string(found.Body), "docs/fake.png")
-		assert.NotContains(t, string(found.Body), "ELF")
+		assert.Contains(t, found.Body, "docs/fake.png")
+		assert.NotContains(t, found.Body, "ELF")
 
 		typed := post(s, token, libraryHome+"/edit", "base", ada.Revision(), "original", "docs/a.pdf", "path", "docs/a.pdf", "content", "text")
-		assert.Contains(t, string(typed.Body), "Only text can be edited here.")
+		assert.Contains(t, typed.Body, "Only text can be edited here.")
 	})
 
 	t.Run("a file's own page has the entries that the review has no room for", func(t *testing.T) {
@@ -84,10 +84,10 @@ func TestOpaqueFilesOverHTTP(t *testing.T) {
 			files[fmt.Sprintf("docs/%02d.zip", i)] = ot.Zip(fmt.Sprintf("entry-%02d", i), "")
 		}
 		page := pathOf(s, ada.Publish("docs", "Many", files))
-		all := string(s.Do(token, http.MethodGet, page, "").Body)
+		all := s.Do(token, http.MethodGet, page, "").Body
 		assert.Contains(t, all, "entry-19")
 		assert.Contains(t, all, "no room for its 1 entry.")
-		assert.Contains(t, string(s.Do(token, http.MethodGet, page+"?file=docs/20.zip", "").Body), "entry-20")
+		assert.Contains(t, s.Do(token, http.MethodGet, page+"?file=docs/20.zip", "").Body, "entry-20")
 	})
 
 	t.Run("the view since my last review compares with what I decided", func(t *testing.T) {
@@ -95,7 +95,7 @@ func TestOpaqueFilesOverHTTP(t *testing.T) {
 		p := agent.Publish("docs", "Add", st.Files{"docs/again.zip": first})
 		ada.Approve(p)
 		p = st.Must(agent.Update(t.Context(), p.ID, api.UpdateProposal{Head: p.Head, Files: st.Edits(st.Files{"docs/again.zip": ot.Zip("one", "2", "two", "1")})}))(t)
-		page := string(s.Do(token, http.MethodGet, pathOf(s, p)+"?since=mine", "").Body)
+		page := s.Do(token, http.MethodGet, pathOf(s, p)+"?since=mine", "").Body
 		require.Contains(t, page, ot.SHA256(first))
 		require.Contains(t, page, "0 added, 1 modified, 0 deleted")
 	})

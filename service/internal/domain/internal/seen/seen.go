@@ -15,7 +15,8 @@ import (
 
 // What one batch holds, in bytes. There are at most two.
 const (
-	MaxReadBytes, MaxCheckoutBytes = 2 << 20, 2 << 20
+	MaxReadBytes     = 2 << 20
+	MaxCheckoutBytes = 2 << 20
 	// maxTokenBytes leaves room for other tokens' checkouts.
 	maxTokenBytes = MaxCheckoutBytes / 4
 	// saveBytes is the most that waits for the usual time of a save, as all repositories share the memory.
