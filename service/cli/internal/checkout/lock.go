@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -184,10 +184,10 @@ func NewSource(tenant, repository string, choices Choices, plan api.Install) (*S
 		}
 		if s.Files = append(s.Files, file); i >= len(plan.Files) {
 			s.withheld[file.Target] = true
-		} else if !filepath.IsLocal(filepath.FromSlash(file.Target)) {
+		} else if problem := nameProblem(file.Target); problem != "" {
 			// It stays in the lock, which must be the same on every system.
 			s.withheld[file.Target] = true
-			skipped = append(skipped, api.Skipped{Path: file.Path, Reason: "this system has no such file name"})
+			skipped = append(skipped, api.Skipped{Path: file.Path, Reason: "it " + problem})
 		}
 	}
 	slices.SortFunc(s.Files, byTarget)
@@ -196,6 +196,14 @@ func NewSource(tenant, repository string, choices Choices, plan api.Install) (*S
 		return nil, nil, fmt.Errorf("the service's plan is refused: %w", err)
 	}
 	return s, append(skipped, recallsOf(plan, s)...), nil
+}
+
+// nameProblem says why this system cannot have a file. Other systems still get it.
+func nameProblem(target string) string {
+	if runtime.GOOS != "windows" {
+		return ""
+	}
+	return layout.WindowsProblem(target)
 }
 
 func (s *Source) checkFiles() error {

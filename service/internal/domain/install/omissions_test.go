@@ -16,22 +16,22 @@ import (
 func TestAPagePaysOnlyForItsOwnProjectsAndNotForLargeOnes(t *testing.T) {
 	h := holding(t, install.QuickFiles+2, func(i int) string {
 		if i == 0 {
-			return "skills/a/Why?.md"
+			return "skills/a/.envrc"
 		}
-		return fmt.Sprintf("docs/%d/%d?.md", i%10, i)
+		return fmt.Sprintf("docs/%d/.%d", i%10, i)
 	}).As(st.Reader)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	small := st.Must(install.LeftOut(h, "skills/a/Why?.md"))(t)[0]
+	small := st.Must(install.LeftOut(h, "skills/a/.envrc"))(t)[0]
 	runtime.ReadMemStats(&after)
-	requireReasons(t, map[string]string{"skills/a/Why?.md": "Windows"}, small.First)
+	requireReasons(t, map[string]string{"skills/a/.envrc": "hidden"}, small.First)
 	require.Less(t, after.Mallocs-before.Mallocs, uint64(install.QuickFiles))
 
-	for _, name := range []string{"", "docs/9/9999?.md"} {
+	for _, name := range []string{"", "docs/9/.9999"} {
 		_, err := install.LeftOutIfQuick(t.Context(), h, name)
 		require.ErrorIs(t, err, install.ErrNotQuick)
 	}
-	all := st.Must(install.LeftOut(h, "", "docs/9/9999?.md"))(t)
+	all := st.Must(install.LeftOut(h, "", "docs/9/.9999"))(t)
 	require.Len(t, all[0].First, install.MaxOmissions)
 	require.Equal(t, install.QuickFiles+2, all[0].Total)
 	require.Len(t, all[1].First, 1, "its own page names what the top's has no room for")

@@ -81,11 +81,11 @@ func TestAPlainPlanNamesWhatItLeavesOut(t *testing.T) {
 		"docs/AGENTS.md": `symlink to "CLAUDE.md", and links are not followed: give the project install: {"docs/CLAUDE.md": ["docs/CLAUDE.md", "docs/AGENTS.md"]}`,
 		"docs/manual":    `{"docs/guide/": ["docs/guide/", "docs/manual/"]}`, "docs/out.md": `"/etc/passwd", and links are not followed: put a copy`,
 		"docs/theme": "submodule", "docs/logo.png": "LFS", "docs/crlf.md": "LFS", "docs/packed.bin": "LFS",
-		"docs/aux.md": "Windows", "docs/Why?.md": "Windows", "docs/gone.md": "not there",
+		"docs/gone.md": "not there",
 	}
 	plan := planOf(t, d.Agent(st.Reader, api.OperationRead), install.Selection{})
 	requireReasons(t, inDocs, plan.Skipped)
-	require.Equal(t, []string{"RULES.md", "docs/.envrc", "docs/CLAUDE.md", "docs/SAME.md", "docs/about-lfs.md", "docs/empty/.gitkeep", "docs/guide/a.md"}, targetsOf(plan))
+	require.Equal(t, []string{"RULES.md", "docs/.envrc", "docs/CLAUDE.md", "docs/SAME.md", "docs/Why?.md", "docs/about-lfs.md", "docs/aux.md", "docs/empty/.gitkeep", "docs/guide/a.md"}, targetsOf(plan))
 
 	person := d.As(st.Reader)
 	inSkills := map[string]string{"skills/a/helper.sh": `"../b/helper.sh"`, "skills/b": "its SKILL.md is a symlink", "skills/c": `own name, "a"`, "skills/d": "submodule"}

@@ -129,8 +129,7 @@ func (p *plan) unusableBelow(folder string) []Unusable {
 	return p.unusable[p.unusableFrom(folder+"/"):p.unusableFrom(folder+"0")]
 }
 
-// placeProblem says why nothing is installed at a target. One lock serves a team's
-// every system, so what one of them cannot have is left out on all.
+// placeProblem says why nothing is installed at a target.
 func placeProblem(target string) string {
 	const unsafe = "is not a safe place to write: it "
 	switch problem := pathProblem(target); {
@@ -141,5 +140,5 @@ func placeProblem(target string) string {
 	case pathset.IsOwn(target):
 		return unsafe + "is where Anteroom keeps its own files"
 	}
-	return windowsProblem(target)
+	return ""
 }

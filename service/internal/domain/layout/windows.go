@@ -11,8 +11,8 @@ import (
 var windowsDevices = strings.Fields(`con prn aux nul conin$ conout$
 	com1 com2 com3 com4 com5 com6 com7 com8 com9 com¹ com² com³ lpt0 lpt1 lpt2 lpt3 lpt4 lpt5 lpt6 lpt7 lpt8 lpt9 lpt¹ lpt² lpt³`)
 
-// windowsProblem completes "the path ..." for one that Windows cannot have, or is empty.
-func windowsProblem(path string) string {
+// WindowsProblem completes "the path ..." for one that Windows cannot have, or is empty.
+func WindowsProblem(path string) string {
 	if at := strings.IndexAny(path, `<>:"|?*`); at >= 0 {
 		return fmt.Sprintf("holds %q, which no name on Windows may: rename it", path[at])
 	}
@@ -31,7 +31,7 @@ func windowsProblem(path string) string {
 // CheckNewName refuses a file for a name in its path that the repository does not have yet.
 // Those that it has stay usable, so that they can be edited and renamed.
 func CheckNewName(file, name string) error {
-	if problem := windowsProblem(name); problem != "" {
+	if problem := WindowsProblem(name); problem != "" {
 		return projection.Fail(projection.UnsafePath, "the path %q %s", file, problem).At(file)
 	}
 	return nil
@@ -47,7 +47,7 @@ func (l *Layout) CheckNewTargets(before *Layout) error {
 	var problems []string
 	var first placement
 	for _, p := range l.placements() {
-		if problem := windowsProblem(p.target); problem != "" && !known[p.target] {
+		if problem := WindowsProblem(p.target); problem != "" && !known[p.target] {
 			if known[p.target] = true; problems == nil {
 				first = p
 			}
