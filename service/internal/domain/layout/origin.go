@@ -33,10 +33,13 @@ type Origin struct {
 	Commit string `json:"commit"`
 }
 
+// maxRefBytes is not in the pattern, where a count would take 10 MB at every start.
+const maxRefBytes = 255
+
 var (
 	originCommit = regexp.MustCompile(`^[0-9a-f]{40}$`)
 	// originRef leaves out all that Git reads as an option, a refspec or an expression.
-	originRef  = regexp.MustCompile(`^[\pL\pN_@][\pL\pM\pN_.@+=,#/-]{0,254}$`)
+	originRef  = regexp.MustCompile(`^[\pL\pN_@][\pL\pM\pN_.@+=,#/-]*$`)
 	originHost = regexp.MustCompile(`^(\w[\w.+-]*@)?(\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(:\d+)?$`)
 	localPath  = regexp.MustCompile(`^(/|[A-Za-z]:[/\\]|file:///)`)
 )
@@ -83,7 +86,7 @@ func (o Origin) Check() error {
 
 // CheckOriginRef refuses all but a plain name of a branch, a tag or a commit, and none.
 func CheckOriginRef(ref string) error {
-	if ref != "" && (!originRef.MatchString(ref) || strings.Contains(ref, "..")) {
+	if ref != "" && (len(ref) > maxRefBytes || !originRef.MatchString(ref) || strings.Contains(ref, "..")) {
 		return errors.New("the ref is not a plain name of a branch, a tag or a commit")
 	}
 	return nil
