@@ -25,7 +25,7 @@ const (
 // Memory in bytes, beside the strings.
 const (
 	// What making a plan needs at most: for each file, for each folder, and whatever its size.
-	fileCost, folderCost, fixedCost = 350, 110, 1 << 20
+	fileCost, folderCost, fixedCost = 620, 110, 1 << 20
 	// linkCost is for the words about a symlink or a submodule.
 	linkCost = 4 << 10
 	// pathCopies covers a path, its two targets, and their folded forms.
