@@ -10,7 +10,7 @@ import (
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
-// With field report 13: a project whose folder starts like another's.
+// One project's folder starts like another's.
 func TestSearchAndEventsKeepToWhatTheCallerMaySee(t *testing.T) {
 	layout := st.Fields{"branch": "main", "projects": st.Fields{"docs": []string{"docs/"}, "private": []string{"docs-private/"}}}
 	everywhere(t, st.Options{Repository: st.Fields{"layout": layout}}, func(t *testing.T, s *st.Service) {

@@ -46,8 +46,9 @@ func TestFromTheListOfSkillsToWhoStillHasARecalledOne(t *testing.T) {
 	tab.Inspect("skill")
 	tab.Click("#recall button")
 	tab.WaitText("main", "It empties the <home>")
-	require.Equal(t, 1, tab.Count("tbody tr"))
+	tab.WaitText("main", "Copies that never sync")
 	tab.WaitText("tbody", st.Contributor)
+	require.Equal(t, 1, tab.Count("tbody tr"))
 	tab.Inspect("recall")
 	st.Refused(cory.Read(t.Context(), "skills/deploy/run.sh", bad))(t, projection.Recalled)
 
@@ -57,6 +58,7 @@ func TestFromTheListOfSkillsToWhoStillHasARecalledOne(t *testing.T) {
 
 	tab.Go(s.URL + libraryHome + "/files/skills/deploy/run.sh")
 	tab.Click(`a[href*="/recall?"]`)
+	tab.Wait("[name=reason]")
 	require.Equal(t, 1, tab.Count("[name=revision]:enabled"), "the other version went with its folder")
 	tab.Click("[name=revision]:enabled")
 	tab.Fill("[name=reason]", "This too")
