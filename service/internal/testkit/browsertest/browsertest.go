@@ -43,6 +43,7 @@ type Tab struct {
 // Open starts Chromium with a window of a laptop's size.
 func Open(t testing.TB) *Tab {
 	t.Helper()
+	needtest.Time(t)
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(needtest.Program(t, "chromium")),
 		chromedp.DisableGPU,

@@ -9,6 +9,8 @@ import (
 	"runtime/metrics"
 	"sync/atomic"
 	"testing"
+
+	"anteroom/service/internal/testkit/needtest"
 )
 
 // A concurrent collection counts whatever is allocated meanwhile as live.
@@ -20,6 +22,7 @@ func Run(t *testing.T, body func()) {
 		body()
 		return
 	}
+	needtest.Time(t)
 	t.Parallel()
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), "GODEBUG="+exactCollections, "GOMAXPROCS=1")

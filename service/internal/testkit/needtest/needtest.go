@@ -26,3 +26,11 @@ func Missing(t testing.TB, why string) {
 	}
 	t.Skip(why)
 }
+
+// Time skips a test under -short, as one that mostly waits for another program or measures.
+func Time(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves this out")
+	}
+}
