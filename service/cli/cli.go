@@ -20,6 +20,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"anteroom/service/cli/internal/credentials"
 )
 
 // app is what every command shares.
@@ -33,6 +35,8 @@ type app struct {
 	json    bool
 	// user is --user, of sync, hook and propose.
 	user bool
+	// signIns is nil if the person has no home.
+	signIns *credentials.Store
 	// started tells a command's own error from cobra's usage errors.
 	started bool
 }
@@ -45,7 +49,10 @@ func Main(version, revision string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	a := &app{version: version, revision: revision, stdout: os.Stdout, stderr: os.Stderr, environ: os.Environ()}
+	a := &app{version: version, revision: revision, stdout: os.Stdout, stderr: os.Stderr, environ: os.Environ(), signIns: openSignIns()}
+	if a.signIns != nil {
+		defer a.signIns.Settle()
+	}
 	a.readBuildInfo()
 	command, err := a.root().ExecuteContextC(ctx)
 	return a.finish(command, err)
@@ -92,8 +99,8 @@ func (a *app) root() *cobra.Command {
 coding agents. Anyone proposes a change, only a person accepts it, in the
 browser, and agents read only what was accepted.
 
-To look around, run "anteroom demo". To reach your team's service, set
-ANTEROOM_URL and ANTEROOM_TOKEN.
+To look around, run "anteroom demo". To reach your team's service, run
+"anteroom login URL". Where nobody can sign in, set ANTEROOM_URL and ANTEROOM_TOKEN.
 
 Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`,
 		Version:       a.version + " (" + a.revision + ")",

@@ -24,6 +24,8 @@ type connection struct {
 	url, caFile        string
 	tokenFiles         []string
 	tenant, repository string
+	// lock is that of the folder in question, or nil. It can choose among sign-ins, and names no address.
+	lock *checkout.Lock
 }
 
 func (c *connection) addAddressFlags(command *cobra.Command) {
@@ -33,7 +35,8 @@ func (c *connection) addAddressFlags(command *cobra.Command) {
 
 func (c *connection) addTenantFlags(command *cobra.Command) {
 	c.addAddressFlags(command)
-	command.Flags().StringArrayVar(&c.tokenFiles, "token-file", nil, "read tokens from `FILE`, one a line; repeat it for more (default: the value of $ANTEROOM_TOKEN)")
+	command.Flags().Lookup("url").Usage = "the service's `URL` (default: $ANTEROOM_URL, or where you are signed in)"
+	command.Flags().StringArrayVar(&c.tokenFiles, "token-file", nil, "read tokens from `FILE`, one a line; repeat it for more (default: the value of $ANTEROOM_TOKEN, or your sign-in)")
 	command.Flags().StringVar(&c.tenant, "tenant", "", "the tenant's `ID`, if the token reaches several")
 }
 
@@ -80,17 +83,24 @@ func (s *session) name() string { return s.Tenant + "/" + s.ID }
 
 // open asks the service what the tokens reach, and picks the repository.
 func (a *app) open(ctx context.Context, c *connection) (*session, error) {
+	if c.lock == nil && !a.hasTokens(c) {
+		c.lock = lockHere()
+	}
 	keys, err := a.keyring(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	switch sessions, failures := keys.reach(c), keys.failures(); {
+	sessions := keys.reach(c)
+	if keys.signedIn() {
+		sessions = narrow(sessions, func(s *session) bool { return c.lock.Source(s.name()) != nil })
+	}
+	switch failures := keys.failures(); {
 	case len(sessions) == 0:
 		return nil, keys.unreached()
 	case len(sessions) > 1 && len(keys) > 1:
 		return nil, misuse("the tokens reach several repositories; choose one:").withDetails(choicesOf(sessions)...)
 	case len(sessions) > 1:
-		return nil, misuse("the token reaches several repositories; choose one:").withDetails(choicesOf(sessions)...)
+		return nil, misuse("%s reaches several repositories; choose one:", keys.noun()).withDetails(choicesOf(sessions)...)
 	case failures != nil && c.repository == "":
 		return nil, failures[0] // it may be the one that was meant
 	default:

@@ -128,7 +128,7 @@ func (a *app) printFailure(f *exitError) {
 }
 
 var hints = map[api.Code]string{
-	projection.Unauthenticated:   "The token is wrong, expired or revoked. Make a new one in the browser, or ask an operator for one.",
+	projection.Unauthenticated:   "The token is wrong, expired or revoked. Make a new one in the browser, or give none and run \"anteroom login URL\".",
 	projection.Forbidden:         "Your role in the tenant, or the operations of this token, do not allow it.",
 	projection.NotFound:          "Check the spelling. What lies outside a token's tenant and projects is reported as absent too.",
 	projection.RouteUnavailable:  `The service may be older than this program. Compare "anteroom version" with its version.`,
@@ -143,6 +143,9 @@ var hints = map[api.Code]string{
 }
 
 func hintFor(err error) string {
+	if hint, _ := signInTrouble(err); hint != "" {
+		return hint
+	}
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
 		if problem.Status >= 500 && hints[problem.Code] == "" {
 			return "The service's log has the cause, under request " + problem.RequestID + "."
@@ -154,7 +157,7 @@ func hintFor(err error) string {
 	}
 	_, unreachable := errors.AsType[*net.OpError](err)
 	if _, foreign := errors.AsType[*client.UnexpectedAnswer](err); unreachable || foreign {
-		return "Check that the service is running, and that ANTEROOM_URL is its address."
+		return "Check that the service is running, and that this is its address."
 	}
 	return ""
 }

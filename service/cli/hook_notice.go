@@ -99,6 +99,9 @@ func causeOf(err error) (cause string, passing bool) {
 	if f, ok := errors.AsType[*exitError](err); ok && f.notice != "" {
 		return f.notice, false
 	}
+	if _, notice := signInTrouble(err); notice != "" {
+		return notice, false
+	}
 	if record, ok := errors.AsType[*checkout.RecordError](err); ok {
 		return record.Name + " is damaged, or is from a newer release.", false
 	}

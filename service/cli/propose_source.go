@@ -15,6 +15,7 @@ import (
 // connect picks the repository: the one that has the proposal, or that the edited files came from.
 // It notes the edits of the lock's other sources, as they are not sent.
 func (p *proposer) connect(ctx context.Context) error {
+	p.connection.lock = p.lock
 	keys, err := p.keyring(ctx, &p.connection)
 	if err != nil {
 		return err

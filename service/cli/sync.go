@@ -139,6 +139,7 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 	case r.frozen && r.check:
 		return r.compareWithLock(ctx, folder, old)
 	}
+	r.lock = old
 	keys, err := a.agentKeyring(ctx, &r.connection)
 	if err != nil {
 		return nil, err

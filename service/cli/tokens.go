@@ -8,10 +8,14 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"anteroom/service/client"
 )
 
 // maxTokens bounds the requests that a wrong file, taken for one of tokens, could cause.
 const maxTokens = 32
+
+const tickMore = `Run "anteroom login" again, and tick all that you need.`
 
 // A givenToken is one of those that the user gave, and what the service says of it.
 type givenToken struct {
@@ -20,10 +24,17 @@ type givenToken struct {
 	where string
 	// alone is set unless it is one of a list.
 	alone bool
+	// signedIn is set for the person's sign-in, which stands in when no token is given.
+	signedIn bool
 
 	// sessions has one for each repository that it reaches, unless there is err.
 	sessions []*session
 	err      error
+}
+
+// hasTokens reports whether the user gave any. They win over a sign-in.
+func (a *app) hasTokens(c *connection) bool {
+	return a.getenv("ANTEROOM_TOKEN") != "" || slices.ContainsFunc(c.tokenFiles, func(file string) bool { return file != "" })
 }
 
 // tokens reads those of each --token-file or, without one, of the environment.
@@ -60,12 +71,28 @@ func (a *app) tokens(c *connection) (tokens []*givenToken, _ error) {
 	case len(tokens) > maxTokens:
 		return nil, misuse("there are more than %d tokens", maxTokens).withHint("Give nothing but tokens, apart by commas, spaces or lines.").
 			withNotice("There are too many tokens.")
+	case a.address(c) == "":
+		return nil, misuse("the service's address is not known").
+			withHint(`Set ANTEROOM_URL, or give --url: a token goes to no other address. To use "anteroom login" instead, give no token.`).
+			withNotice("The service's address is not known. Set ANTEROOM_URL where your agent starts, or unset ANTEROOM_TOKEN to use your sign-in.")
 	}
 	return tokens, nil
 }
 
-// token is for a command that has no repository to choose a token by.
+// personOnly refuses a sign-in for what only a person may do.
+func (a *app) personOnly(c *connection) error {
+	if a.hasTokens(c) {
+		return nil
+	}
+	return misuse(`only a person may do this, and a sign-in of "anteroom login" is an agent's, which decides nothing`).
+		withHint(`Do it in the browser. Or give a person's token, from an operator's "anteroom token", in ANTEROOM_TOKEN or --token-file.`)
+}
+
+// token is for a person's command that has no repository to choose a token by.
 func (a *app) token(c *connection) (string, error) {
+	if err := a.personOnly(c); err != nil {
+		return "", err
+	}
 	tokens, err := a.tokens(c)
 	if err != nil {
 		return "", err
@@ -75,18 +102,36 @@ func (a *app) token(c *connection) (string, error) {
 	return tokens[0].secret, nil
 }
 
-// A keyring is the given tokens, of which at least one works.
+// A keyring is the given tokens, of which at least one works, or else the person's sign-in.
 type keyring []*givenToken
+
+func (k keyring) signedIn() bool { return len(k) == 1 && k[0].signedIn }
+
+// noun names a keyring of one.
+func (k keyring) noun() string {
+	if k.signedIn() {
+		return "the sign-in"
+	}
+	return "the token"
+}
 
 // keyring asks the service what each token reaches.
 func (a *app) keyring(ctx context.Context, c *connection) (keyring, error) {
+	if !a.hasTokens(c) {
+		return a.signInKeyring(ctx, c)
+	}
 	tokens, err := a.tokens(c)
 	if err != nil {
 		return nil, err
 	}
 	var asking sync.WaitGroup
 	for _, token := range tokens {
-		asking.Go(func() { token.sessions, token.err = a.sessionsOf(ctx, c, token.secret) })
+		asking.Go(func() {
+			var service *client.Client
+			if service, token.err = a.dial(c, a.address(c), token.secret); token.err == nil {
+				token.sessions, token.err = sessionsOf(ctx, service)
+			}
+		})
 	}
 	if asking.Wait(); !slices.ContainsFunc(tokens, func(token *givenToken) bool { return token.err == nil }) {
 		return nil, tokens[0].err
@@ -94,11 +139,23 @@ func (a *app) keyring(ctx context.Context, c *connection) (keyring, error) {
 	return tokens, nil
 }
 
-func (a *app) sessionsOf(ctx context.Context, c *connection, token string) (sessions []*session, _ error) {
-	service, err := a.dial(c, a.address(c), token)
+func (a *app) signInKeyring(ctx context.Context, c *connection) (keyring, error) {
+	in, err := a.signIn(c)
 	if err != nil {
 		return nil, err
 	}
+	service, _, err := a.dialSignIn(c, in)
+	if err != nil {
+		return nil, err
+	}
+	sessions, err := sessionsOf(ctx, service)
+	if err != nil {
+		return nil, err
+	}
+	return keyring{{where: "the sign-in", signedIn: true, sessions: sessions}}, nil
+}
+
+func sessionsOf(ctx context.Context, service *client.Client) (sessions []*session, _ error) {
 	me, err := service.Me(ctx)
 	if err != nil {
 		return nil, err
@@ -149,6 +206,9 @@ func (k keyring) reach(c *connection, projects ...string) (sessions []*session) 
 func (k keyring) unreached() error {
 	if failures := k.failures(); failures != nil {
 		return fmt.Errorf("no working token reaches that repository: %w", failures[0])
+	} else if k.signedIn() {
+		return failed("the sign-in does not reach that repository; it reaches:").withDetails(choicesOf(k.reach(&connection{}))...).
+			withHint(tickMore).withNotice("Your sign-in is for other repositories. " + tickMore)
 	} else if len(k) > 1 {
 		return failed("no token reaches that repository; they reach:").withDetails(choicesOf(k.reach(&connection{}))...).
 			withNotice("The tokens are for other repositories.")

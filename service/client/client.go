@@ -50,6 +50,7 @@ type Options struct {
 type Client struct {
 	origin    string
 	token     string
+	source    TokenSource
 	userAgent string
 	patience  time.Duration
 	http      *http.Client
@@ -58,7 +59,7 @@ type Client struct {
 // New makes a client for the service at address, such as
 // "https://anteroom.example.com". It makes no request.
 func New(address, token string, o Options) (*Client, error) {
-	origin, err := parseOrigin(address)
+	origin, err := Origin(address)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +81,9 @@ func New(address, token string, o Options) (*Client, error) {
 	return c, nil
 }
 
-// parseOrigin never quotes the address, which may be a misplaced token.
-func parseOrigin(address string) (string, error) {
+// Origin checks a service's address, and spells it in one way: in lower case, with no default
+// port. It never quotes the address, which may be a misplaced token.
+func Origin(address string) (string, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
@@ -91,7 +93,8 @@ func parseOrigin(address string) (string, error) {
 	case u.Scheme == "http" && !IsLoopback(u.Hostname()):
 		return "", fmt.Errorf("a token is never sent to %s over plain HTTP: use https", u.Host)
 	}
-	return u.Scheme + "://" + u.Host, nil
+	defaultPort := map[string]string{"https": ":443", "http": ":80"}[u.Scheme]
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort), nil
 }
 
 // IsLoopback reports whether host names this machine, without asking DNS.
@@ -129,7 +132,7 @@ func (c *Client) URL() string { return c.origin }
 // WithToken returns a client with another credential and the same connections.
 func (c *Client) WithToken(token string) *Client {
 	other := *c
-	other.token = strings.TrimSpace(token)
+	other.token, other.source = strings.TrimSpace(token), nil
 	return &other
 }
 

@@ -76,7 +76,7 @@ func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 		body = buffer.Bytes()
 	}
 	for patience := c.patience; ; {
-		response, err := c.sendOnce(ctx, r, body)
+		response, err := c.authorized(ctx, func(token string) (*http.Response, error) { return c.sendOnce(ctx, r, body, token) })
 		if err != nil || response.StatusCode/100 == 2 {
 			return response, err
 		}
@@ -101,7 +101,7 @@ func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 	}
 }
 
-func (c *Client) sendOnce(ctx context.Context, r request, body []byte) (*http.Response, error) {
+func (c *Client) sendOnce(ctx context.Context, r request, body []byte, token string) (*http.Response, error) {
 	out, err := http.NewRequestWithContext(ctx, r.method, c.origin+r.path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -111,8 +111,8 @@ func (c *Client) sendOnce(ctx context.Context, r request, body []byte) (*http.Re
 		out.Header[name] = values
 	}
 	out.Header.Set("User-Agent", c.userAgent)
-	if c.token != "" {
-		out.Header.Set("Authorization", "Bearer "+c.token)
+	if token != "" {
+		out.Header.Set("Authorization", "Bearer "+token)
 	}
 	if body != nil {
 		out.Header.Set("Content-Type", "application/json")
@@ -122,9 +122,15 @@ func (c *Client) sendOnce(ctx context.Context, r request, body []byte) (*http.Re
 
 func responseError(response *http.Response) error {
 	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxProblem)) // a body that is cut short does not parse
+	return ErrorOf(response.StatusCode, body)
+}
+
+// ErrorOf returns the error for a failed request's answer: an [*api.Problem] or an [*UnexpectedAnswer].
+func ErrorOf(status int, body []byte) error {
 	var problem api.Problem
-	if json.NewDecoder(io.LimitReader(response.Body, maxProblem)).Decode(&problem) != nil || problem.Code == "" {
-		return &UnexpectedAnswer{Status: response.StatusCode}
+	if json.Unmarshal(body, &problem) != nil || problem.Code == "" {
+		return &UnexpectedAnswer{Status: status}
 	}
 	return &problem
 }

@@ -20,9 +20,13 @@ type Socket[In, Out any] struct{ conn *websocket.Conn }
 func dial[In, Out any](ctx context.Context, c *Client, path string) (*Socket[In, Out], error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	conn, response, err := websocket.Dial(ctx, c.origin+path, &websocket.DialOptions{
-		HTTPClient: c.http,
-		HTTPHeader: http.Header{"Authorization": {"Bearer " + c.token}, "User-Agent": {c.userAgent}},
+	var conn *websocket.Conn
+	response, err := c.authorized(ctx, func(token string) (response *http.Response, err error) {
+		conn, response, err = websocket.Dial(ctx, c.origin+path, &websocket.DialOptions{
+			HTTPClient: c.http,
+			HTTPHeader: http.Header{"Authorization": {"Bearer " + token}, "User-Agent": {c.userAgent}},
+		})
+		return response, err
 	})
 	if err != nil {
 		if response != nil && response.StatusCode != http.StatusSwitchingProtocols {

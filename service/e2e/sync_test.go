@@ -230,7 +230,7 @@ func TestTheHookTellsWhatOnlyAPersonCanMend(t *testing.T) {
 	problem := string(st.Must(json.Marshal(api.Problem{Status: 400, Code: order, Title: order, Detail: order}))(t))
 	for variable, want := range map[string]string{
 		"ANTEROOM_TOKEN=" + revoked.Token:                        "refused the token",
-		"ANTEROOM_TOKEN=":                                        "no token",
+		"ANTEROOM_TOKEN=":                                        "not signed in",
 		"ANTEROOM_TOKEN=" + s.Token(st.Admin):                    "a person's",
 		"ANTEROOM_TOKEN=" + s.AgentToken(st.Contributor, "docs"): "does not reach",
 		"ANTEROOM_URL=":                                          "address is not known",

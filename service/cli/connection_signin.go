@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"anteroom/service/cli/internal/checkout"
+	"anteroom/service/cli/internal/credentials"
+	"anteroom/service/client"
+)
+
+// openSignIns names the person's sign-ins, or returns nil if they have no home. It reads nothing.
+func openSignIns() *credentials.Store {
+	dir, err := os.UserConfigDir()
+	if err != nil || !filepath.IsAbs(dir) { // a relative one would be the checkout's
+		return nil
+	}
+	return credentials.Open(filepath.Join(dir, "anteroom", "sign-ins"))
+}
+
+// signedInAt lists the origins that have a sign-in.
+func (a *app) signedInAt() ([]string, error) {
+	if a.signIns == nil {
+		return nil, nil
+	}
+	return a.signIns.Origins()
+}
+
+// signIn picks the sign-in that a command uses if it is given no token: that of --url or
+// ANTEROOM_URL, or the only one, or the only one that has the repositories in question.
+func (a *app) signIn(c *connection) (none credentials.SignIn, _ error) {
+	origins, err := a.signedInAt()
+	if err != nil {
+		return none, err
+	}
+	if address := a.address(c); address != "" {
+		origin, err := credentials.Origin(address)
+		if err != nil {
+			return none, misuse("%w", err).withNotice("The service's address is malformed.")
+		}
+		if origin = likeSignIn(origin, address, origins); !slices.Contains(origins, origin) {
+			return none, errNotSignedIn(origin, origins)
+		}
+		origins = []string{origin}
+	}
+	switch len(origins) {
+	case 0:
+		return none, errNotSignedIn("", nil)
+	case 1:
+		return a.signIns.Find(origins[0])
+	}
+	var fitting []credentials.SignIn
+	for _, origin := range origins {
+		in, err := a.signIns.Find(origin)
+		if err != nil {
+			return none, err // it may be the one that was meant
+		}
+		if c.fits(in) {
+			fitting = append(fitting, in)
+		}
+	}
+	if len(fitting) == 1 {
+		return fitting[0], nil
+	}
+	return none, misuse("you are signed in to several services; choose one:").withDetails(prefixed("--url ", origins)...).
+		withNotice("You are signed in to several services. Give the hook --url, or set ANTEROOM_URL.")
+}
+
+// likeSignIn lets an address with no scheme mean a sign-in over plain HTTP, which is on loopback.
+func likeSignIn(origin, typed string, origins []string) string {
+	plain := "http" + strings.TrimPrefix(origin, "https")
+	if !strings.Contains(typed, "://") && !slices.Contains(origins, origin) && slices.Contains(origins, plain) {
+		return plain
+	}
+	return origin
+}
+
+// fits reports whether a sign-in has a repository that the flags, or else the checkout, ask for.
+func (c *connection) fits(in credentials.SignIn) bool {
+	return slices.ContainsFunc(in.Repositories, func(name string) bool {
+		tenant, repository, _ := strings.Cut(name, "/")
+		return c.allows(tenant, repository) && (c.repository != "" || c.lock == nil || c.lock.Source(name) != nil)
+	})
+}
+
+// lockHere returns the lock of the synced folder that the person is in, or nil. It only
+// narrows a choice, so one that cannot be read is left for sync to report.
+func lockHere() *checkout.Lock {
+	here, err := os.Getwd()
+	if err != nil {
+		return nil
+	}
+	folder, err := checkout.Open(checkout.Top(here))
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	lock, _ := folder.Head()
+	return lock
+}
+
+// dialSignIn makes a client that refreshes its token by itself.
+func (a *app) dialSignIn(c *connection, in credentials.SignIn) (*client.Client, *credentials.Source, error) {
+	service, err := a.dialAsNobody(c, in)
+	if err != nil {
+		return nil, nil, err
+	}
+	source := a.signIns.Source(service)
+	return service.WithTokenSource(source), source, nil
+}
+
+// dialAsNobody makes a client with no token, which trusts what the sign-in remembers, unless there is --ca-file.
+func (a *app) dialAsNobody(c *connection, in credentials.SignIn) (*client.Client, error) {
+	if c.caFile == "" {
+		c = &connection{caFile: in.CAFile}
+	}
+	return a.dial(c, in.URL, "")
+}
+
+func errNotSignedIn(origin string, others []string) error {
+	const orToken = "Where nobody can sign in, set ANTEROOM_TOKEN or give --token-file."
+	f := misuse("%w, and there is no token", credentials.ErrNotSignedIn).withHint(`Run "anteroom login URL". %s`, orToken)
+	if origin != "" {
+		f = misuse("%w to %s, and there is no token", credentials.ErrNotSignedIn, origin).withHint(`Run "anteroom login %s". %s`, origin, orToken)
+	}
+	return f.withDetails(prefixed("signed in to ", others)...).withNotice(`You are not signed in. Run "anteroom login" with the service's address.`)
+}
+
+// signInTrouble gives the hint and the hook's notice for a sign-in that does not work, or nothing.
+func signInTrouble(err error) (hint, notice string) {
+	if ended, ok := errors.AsType[*credentials.EndedError](err); ok {
+		return `Run "anteroom login ` + ended.URL + `".`, `Your sign-in has ended. Run "anteroom login".`
+	}
+	if _, ok := errors.AsType[*credentials.StoreError](err); ok {
+		return `Unlock the store, or leave the sandbox that hides it. Or sign in again: "anteroom login URL --store file" needs no store of the system's.`,
+			"Your sign-in cannot be read or written. The system's store may be locked."
+	}
+	if errors.Is(err, credentials.ErrNotSignedIn) {
+		return `Run "anteroom login URL".`, `You are not signed in. Run "anteroom login" with the service's address.`
+	}
+	return "", ""
+}
+
+func prefixed(prefix string, items []string) (lines []string) {
+	for _, item := range items {
+		lines = append(lines, prefix+item)
+	}
+	return lines
+}

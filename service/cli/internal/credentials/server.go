@@ -1,0 +1,54 @@
+package credentials
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/oauth2"
+
+	"anteroom/service/client"
+)
+
+// A server is a service in its role of authorization server.
+type server struct {
+	client.AuthorizationServer
+	service *client.Client
+}
+
+func discover(ctx context.Context, service *client.Client) (server, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	metadata, err := service.AuthorizationServer(ctx)
+	return server{metadata, service}, err
+}
+
+func (s server) config(clientID string) *oauth2.Config {
+	return &oauth2.Config{ClientID: clientID, Endpoint: oauth2.Endpoint{
+		AuthURL: s.Authorize, DeviceAuthURL: s.Device, TokenURL: s.Token,
+		// Left to find this out, the library would send a refused request a second time.
+		AuthStyle: oauth2.AuthStyleInParams,
+	}}
+}
+
+// context makes the library trust what the service's client trusts, and follow no redirect.
+func (s server) context(ctx context.Context) context.Context {
+	return context.WithValue(ctx, oauth2.HTTPClient, s.service.HTTP(requestTimeout))
+}
+
+// explain turns the library's error, which may quote a whole page, into one that commands know.
+func explain(err error) error {
+	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
+	switch {
+	case !ok:
+		return err
+	case refusal.ErrorCode == "" || refusal.Response.StatusCode >= 429:
+		return client.ErrorOf(refusal.Response.StatusCode, refusal.Body)
+	}
+	return refused(refusal.ErrorCode, refusal.ErrorDescription)
+}
+
+func refused(code, description string) error {
+	return fmt.Errorf("the service refused: %s", cmp.Or(description, code))
+}
