@@ -153,8 +153,12 @@ func view(h *repository.Handle, selection Selection, fn func(*gitstore.Tx, *inpu
 }
 
 // narrow works out what follows from the projects.
-func (in *inputs) narrow(tx *gitstore.Tx, h *repository.Handle, newest *layout.Layout) (err error) {
-	in.visible = slices.Compact(slices.Sorted(slices.Values(h.Readable(newest).Intersect(in.layout.Readable(in.projects)))))
+func (in *inputs) narrow(tx *gitstore.Tx, h *repository.Handle, newest *layout.Layout) error {
+	return in.narrowTo(tx, h.Readable(newest), newest)
+}
+
+func (in *inputs) narrowTo(tx *gitstore.Tx, readable pathset.Set, newest *layout.Layout) (err error) {
+	in.visible = slices.Compact(slices.Sorted(slices.Values(readable.Intersect(in.layout.Readable(in.projects)))))
 	in.key, err = in.keyIn(tx, newest)
 	return err
 }

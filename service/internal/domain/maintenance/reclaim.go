@@ -11,6 +11,7 @@ import (
 	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/marketplace"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/domain/tally"
@@ -113,6 +114,6 @@ func namedByRecords(tx *gitstore.Tx) ([]gitstore.ID, error) {
 		}
 	}
 	purged, err := proposal.Purged(tx)
-	err = errors.Join(err, proposal.Objects(tx, keep), tally.Objects(tx, keep), delivery.Objects(tx, keep), audit.Objects(tx, purged, keep))
+	err = errors.Join(err, proposal.Objects(tx, keep), tally.Objects(tx, keep), delivery.Objects(tx, keep), audit.Objects(tx, purged, keep), marketplace.Objects(tx, keep))
 	return slices.Collect(maps.Keys(named)), cmp.Or(err, tx.Hold(96*int64(len(named))))
 }

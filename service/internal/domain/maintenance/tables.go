@@ -17,6 +17,7 @@ var tables = []gitstore.Table[any]{
 	"inventory.checkouts",
 	"inventory.reads",
 	"inventory.state",
+	"marketplace.histories",
 	"proposal.comments",
 	"proposal.findings",
 	"proposal.idempotency",

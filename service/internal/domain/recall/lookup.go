@@ -98,3 +98,15 @@ func In(tx *gitstore.Tx, tree gitstore.ID) (set Set, err error) {
 	})
 	return set, err
 }
+
+// After returns the recalls that were made after the one with an id, which is "" for all of them.
+func After(tx *gitstore.Tx, id string) (later []*Record, err error) {
+	for _, value := range tx.Scan(gitstore.Bucket(records), "", id) {
+		r, err := records.Decode(value)
+		if err != nil {
+			return nil, err
+		}
+		later = append(later, r)
+	}
+	return later, nil
+}

@@ -90,6 +90,8 @@ type Repository struct {
 	Unsettled atomic.Bool
 	// Seen has the checkouts and reads that are not stored yet.
 	Seen *seen.Log
+	// Deriving has room for the one request that brings a project's Git history up to date.
+	Deriving chan struct{}
 
 	settings atomic.Pointer[Settings]
 	guard    *access.Guard
@@ -114,7 +116,7 @@ func New(life context.Context, guard *access.Guard, tenant *config.Tenant, s *Se
 	sum := sha256.Sum256([]byte(o.TenantID + "/" + s.config.ID))
 	r := &Repository{
 		Options: o, ID: s.config.ID, Tag: hex.EncodeToString(sum[:TagLength/2]), guard: guard, tenant: tenant, dismiss: func() {},
-		closed: make(chan struct{}), lock: make(chan struct{}, 1), wake: make(chan struct{}, 1),
+		closed: make(chan struct{}), lock: make(chan struct{}, 1), wake: make(chan struct{}, 1), Deriving: make(chan struct{}, 1),
 	}
 	r.Seen = seen.New(func(bytes int64) func() { return o.Quota.HoldInventory(o.TenantID, bytes) })
 	r.settings.Store(s)

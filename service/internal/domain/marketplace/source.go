@@ -1,0 +1,143 @@
+package marketplace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"anteroom/projection"
+	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/domain/history"
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/recall"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// source reads the accepted history for what concerns one project.
+type source struct {
+	tx         *gitstore.Tx
+	repository *repository.Repository
+	newest     *history.Snapshot
+	project    string
+}
+
+// change is a revision at which a project's tree may differ from the one before.
+type change struct {
+	position uint64
+	layout   *layout.Layout
+	// dated is the position of the revision whose time its commit gets.
+	dated uint64
+}
+
+func (s source) snapshotAt(position uint64) (*history.Snapshot, error) {
+	return s.newest.At(s.tx, history.CommitAt(s.tx, position).String(), "revision")
+}
+
+// present is the newest revision, dated by one that made the project's files what they are:
+// the newest itself may be another project's.
+func (s source) present() (c change, err error) {
+	scope := scopeOf(s.newest.Layout, s.project)
+	dated := sort.Search(int(s.newest.Position), func(position int) bool {
+		differs, failure := s.differ(uint64(position), s.newest.Position, scope)
+		err = cmp.Or(err, failure)
+		return !differs
+	})
+	return change{s.newest.Position, s.newest.Layout, uint64(dated)}, err
+}
+
+// changesAfter lists the changes since a position at which the project had a scope,
+// unless it has lost any part of one since.
+func (s source) changesAfter(start uint64, scope pathset.Set) (changes []change, narrowed bool, err error) {
+	l, err := s.layoutAt(start)
+	if err != nil {
+		return nil, false, err
+	}
+	// The tenants file has changed. What it adds was not served, nor reviewed, at the revisions between.
+	reconfigured := l == nil || !slices.Equal(scope, scopeOf(l, s.project))
+	for position := start + 1; position <= s.newest.Position; position++ {
+		controls := pathset.Set{layout.RulesFile}
+		if l != nil {
+			controls = append(controls, l.ControlPaths...)
+		}
+		changed, err := s.differ(position-1, position, controls)
+		if err == nil && (changed || l == nil) {
+			if l, err = s.layoutAt(position); l == nil && err == nil {
+				continue // nothing was installed from it
+			}
+			if err == nil {
+				next := scopeOf(l, s.project)
+				if !covers(next, scope) {
+					return nil, true, nil
+				}
+				scope, changed = next, true
+			}
+		}
+		if err == nil && !changed {
+			changed, err = s.differ(position-1, position, scope)
+		}
+		if err != nil {
+			return nil, false, err
+		}
+		if changed {
+			changes = append(changes, change{position, l, position})
+		}
+	}
+	if reconfigured {
+		c, err := s.present()
+		return []change{c}, false, err
+	}
+	return changes, false, nil
+}
+
+// layoutAt is nil for a revision whose manifests or rules are not valid.
+func (s source) layoutAt(position uint64) (*layout.Layout, error) {
+	at, err := s.snapshotAt(position)
+	if err != nil || at == s.newest {
+		return s.newest.Layout, err
+	}
+	l, err := s.repository.LayoutAt(s.tx, at.Revision)
+	if projection.CodeOf(err) == projection.RepositoryUnavailable {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if file, err := history.ReadRules(s.tx, at.Tree, l); err != nil || file.Fault != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// differ reports whether two revisions give agents anything else at some paths.
+func (s source) differ(a, b uint64, paths pathset.Set) (differs bool, err error) {
+	err = s.tx.Step(0, func() error {
+		before, errA := history.TreeOf(s.tx, history.CommitAt(s.tx, a))
+		after, errB := history.TreeOf(s.tx, history.CommitAt(s.tx, b))
+		if err := cmp.Or(errA, errB); err != nil {
+			return err
+		}
+		err := s.tx.DiffIn(before, after, paths.Enters, func(c gitstore.Change) error {
+			// A link in place of a folder above is among what is said to be left out.
+			if differs = paths.Contains(c.Path) || paths.Enters(c.Path+"/") && (isLink(c.Before) || isLink(c.After)); differs {
+				return gitstore.ErrStop
+			}
+			return nil
+		})
+		// A change beside the paths can end the recall of a folder above them, or bring it back.
+		for i := 0; i < len(paths) && !differs && err == nil && recall.Any(s.tx); i++ {
+			name := strings.TrimSuffix(paths[i], "/")
+			was, errA := recall.IDOf(s.tx, before, name)
+			is, errB := recall.IDOf(s.tx, after, name)
+			differs, err = (was == "") != (is == ""), cmp.Or(errA, errB)
+		}
+		return err
+	})
+	if err != nil {
+		return false, fmt.Errorf("comparing the revisions %d and %d: %w", a, b, err)
+	}
+	return differs, nil
+}
+
+func isLink(v gitstore.Version) bool { return v.Exists() && !v.IsFile() }
