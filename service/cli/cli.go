@@ -84,6 +84,7 @@ func (a *app) teamCommands() []*cobra.Command {
 		a.runCommand(),
 		a.runsCommand(),
 		a.searchCommand(),
+		a.setupCommand(),
 		a.syncCommand(),
 		a.usageCommand(),
 		a.vendorCommand(),

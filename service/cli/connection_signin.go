@@ -93,7 +93,11 @@ func lockHere() *checkout.Lock {
 	if err != nil {
 		return nil
 	}
-	folder, err := checkout.Open(checkout.Top(here))
+	return lockAt(checkout.Top(here))
+}
+
+func lockAt(dir string) *checkout.Lock {
+	folder, err := checkout.Open(dir)
 	if err != nil {
 		return nil
 	}

@@ -17,7 +17,7 @@ import (
 
 const userUsage = "install only skills, in ~/.agents/skills and ~/.claude/skills"
 
-// syncRequest is the flags of sync and hook.
+// syncRequest is the flags of sync, hook and setup.
 type syncRequest struct {
 	connection
 	checkout.Choices
@@ -32,6 +32,10 @@ type syncRequest struct {
 
 func (r *syncRequest) addFlags(command *cobra.Command) {
 	r.connection.addFlags(command)
+	r.addChoiceFlags(command)
+}
+
+func (r *syncRequest) addChoiceFlags(command *cobra.Command) {
 	flags := command.Flags()
 	r.changed = flags.Changed
 	flags.StringVar(&r.dir, "dir", "", "the `DIR` to install in (default: the synced folder that you are in, or this one)")
@@ -67,18 +71,10 @@ restore from an older backup, it changes nothing without --go-back.`,
   anteroom sync --check`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			var recalled takenOut
-			result, err := a.sync(command.Context(), &r, checkout.Request{Recalled: recalled.add, Progress: func(done, total int) {
-				a.progress(fmt.Sprintf("Downloading %d of %d", done, total))
-			}})
-			a.progress("")
-			if err != nil || !a.json {
-				a.printRecalled(recalled.all(), r.check)
-			}
+			result, err := a.syncAloud(command.Context(), &r)
 			if err != nil {
 				return err
 			}
-			result.addRecalled(recalled.all(), r.check)
 			if err := a.report(result, func() { a.printSync(&r, result) }); err != nil {
 				return err
 			}
@@ -96,6 +92,23 @@ restore from an older backup, it changes nothing without --go-back.`,
 	command.Flags().BoolVar(&r.latest, "latest", false, "lift the source's pin")
 	command.Flags().StringVar(&r.remove, "remove", "", "take the source `REPOSITORY` out, with its unedited files; it needs no token")
 	return command
+}
+
+// syncAloud is sync for somebody who waits for it: it shows progress, and what a recall took out.
+func (a *app) syncAloud(ctx context.Context, r *syncRequest) (*syncResult, error) {
+	var recalled takenOut
+	result, err := a.sync(ctx, r, checkout.Request{Recalled: recalled.add, Progress: func(done, total int) {
+		a.progress(fmt.Sprintf("Downloading %d of %d", done, total))
+	}})
+	a.progress("")
+	if err != nil || !a.json {
+		a.printRecalled(recalled.all(), r.check)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result.addRecalled(recalled.all(), r.check)
+	return result, nil
 }
 
 // sync runs a request, of which the caller has set what it wants to be told.

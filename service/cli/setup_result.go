@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os/exec"
+	"slices"
+
+	"anteroom/service/cli/internal/checkout"
+	"anteroom/service/cli/internal/credentials"
+	"anteroom/service/cli/internal/settings"
+	"anteroom/service/client"
+)
+
+type setupResult struct {
+	URL      string             `json:"url"`
+	Dir      string             `json:"dir"`
+	DryRun   bool               `json:"dry_run"`
+	Clients  []string           `json:"clients"`
+	Settings []*settings.Change `json:"settings"`
+	Sync     *syncResult        `json:"sync"`
+	// Changed is set if anything was changed or, in a dry run, would be.
+	Changed bool `json:"changed"`
+	// Notes say what may keep it from working, and Next what the person still has to do.
+	Notes []string `json:"notes"`
+	Next  []string `json:"next"`
+}
+
+var settingNames = map[string]string{"mcp": "MCP entry", "hook": "start-up hook", "credential_helper": "credential helper"}
+
+// explainNoSignIn leaves out the advice to give a token, which setup cannot use.
+func explainNoSignIn(err error) error {
+	f, ok := errors.AsType[*exitError](err)
+	if !ok || !errors.Is(err, credentials.ErrNotSignedIn) {
+		return err
+	}
+	return misuse("you are not signed in to the service").withDetails(f.details...).withHint(`Run "anteroom login URL" with its address, and then this again.`)
+}
+
+func (result *setupResult) count(statuses ...settings.Status) (n int) {
+	for _, change := range result.Settings {
+		if slices.Contains(statuses, change.Status) {
+			n++
+		}
+	}
+	return n
+}
+
+// addAdvice completes the result of a setup that has run.
+func (a *app) addAdvice(result *setupResult, clients []settings.Client, in credentials.SignIn, hadToken bool) {
+	result.Changed = result.count(settings.Added, settings.Updated) > 0 || result.Sync.LockChanged || len(result.Sync.Recalled) > 0 ||
+		slices.ContainsFunc(result.Sync.Changes, func(step checkout.Step) bool {
+			return step.Action == checkout.Added || step.Action == checkout.Updated || step.Action == checkout.Removed
+		})
+	for _, c := range clients {
+		result.Clients, result.Next = append(result.Clients, c.ID), append(result.Next, c.Name+": "+c.Next+".")
+	}
+	notef := func(format string, args ...any) { result.Notes = append(result.Notes, fmt.Sprintf(format, args...)) }
+	if len(clients) == 0 {
+		notef("no client was found, by its program or its folder; name yours with --client")
+	} else {
+		if _, err := exec.LookPath("anteroom"); err != nil {
+			notef("anteroom is not on your PATH, where the hooks look for it")
+		}
+		if hooks, _ := a.signIn(&connection{lock: lockAt(result.Dir)}); hooks.URL != in.URL && !result.DryRun {
+			notef("the hooks cannot tell which of your sign-ins is meant; set ANTEROOM_URL=%s where your agent starts", in.URL)
+		}
+		if address, err := url.Parse(in.URL); err == nil && client.IsLoopback(address.Hostname()) {
+			notef("%s is an address of this machine alone, so do not commit the MCP entries", in.URL)
+		}
+	}
+	if hadToken {
+		notef("ANTEROOM_TOKEN is set: setup did not use it, but sync and the hooks prefer it to your sign-in")
+	}
+	if in.CAFile != "" {
+		notef("Git and the clients must trust %s too; for Git: git config --global http.%s.sslCAInfo %s", in.CAFile, in.URL, shellWord(in.CAFile))
+	}
+}
+
+func (a *app) printSetup(r *setupRequest, result *setupResult) {
+	a.printf("Checkout: %s\nService:  %s\n\n", result.Dir, result.URL)
+	a.printSync(&r.syncRequest, result.Sync)
+	a.printf("\n")
+	words := map[settings.Status]string{settings.Added: "added", settings.Updated: "updated", settings.Present: "present", settings.LeftAlone: "left"}
+	if r.dryRun {
+		words[settings.Added], words[settings.Updated] = "missing", "outdated"
+	}
+	var notes []string
+	for _, change := range result.Settings {
+		a.printf("%-8s  %s in %s\n", words[change.Status], settingNames[change.Setting], change.File)
+		if change.Status == settings.LeftAlone {
+			a.printf("  Why: %s.\n  To do it by hand, it needs:\n", change.Reason)
+			a.printIndented(change.ByHand)
+		}
+		notes = append(notes, change.Notes...)
+	}
+	for _, note := range append(notes, result.Notes...) {
+		a.warnf("%s", note)
+	}
+	switch {
+	case r.dryRun:
+		a.printf("\nThis was a dry run: nothing was changed.\n")
+	case !result.Changed:
+		a.printf("\nNothing was changed.\n")
+	case len(result.Next) > 0:
+		a.printf("\nNext, once in each client:\n")
+		for _, step := range result.Next {
+			a.printf("  %s\n", step)
+		}
+		a.printf("The settings and %s hold no secret. Commit them, if the team is to have the same.\n", checkout.LockName)
+	}
+}
+
+// failure is nil only if all is set up or, after a dry run, could be.
+func (result *setupResult) failure(r *setupRequest) error {
+	// To a dry run, a file that is only missing is no fault.
+	outcome, request := *result.Sync, r.syncRequest
+	if request.check = false; r.dryRun {
+		outcome.Recalled = nil
+	}
+	if drift := outcome.driftError(&request); drift != nil {
+		return drift
+	} else if n := result.count(settings.LeftAlone); n > 0 {
+		return failed("%s must be made by hand; all else is in order", count(n, "setting"))
+	}
+	return nil
+}
