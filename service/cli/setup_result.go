@@ -68,6 +68,8 @@ func (a *app) addAdvice(result *setupResult, clients []settings.Client, in crede
 		}
 		if address, err := url.Parse(in.URL); err == nil && client.IsLoopback(address.Hostname()) {
 			notef("%s is an address of this machine alone, so do not commit the MCP entries", in.URL)
+		} else {
+			result.Next = append(result.Next, "For the team: commit what was added to the checkout, which holds no secret.")
 		}
 	}
 	if hadToken {
@@ -104,11 +106,10 @@ func (a *app) printSetup(r *setupRequest, result *setupResult) {
 	case !result.Changed:
 		a.printf("\nNothing was changed.\n")
 	case len(result.Next) > 0:
-		a.printf("\nNext, once in each client:\n")
+		a.printf("\nNext:\n")
 		for _, step := range result.Next {
 			a.printf("  %s\n", step)
 		}
-		a.printf("The settings and %s hold no secret. Commit them, if the team is to have the same.\n", checkout.LockName)
 	}
 }
 
@@ -120,6 +121,9 @@ func (result *setupResult) failure(r *setupRequest) error {
 		outcome.Recalled = nil
 	}
 	if drift := outcome.driftError(&request); drift != nil {
+		if r.lock == nil && r.Docs == "" && drift.hint != "" {
+			drift.hint += " --docs FOLDER puts the documents apart from your own files."
+		}
 		return drift
 	} else if n := result.count(settings.LeftAlone); n > 0 {
 		return failed("%s must be made by hand; all else is in order", count(n, "setting"))

@@ -250,7 +250,9 @@ func (s *session) mustRead(ctx context.Context, projects []string) error {
 		projects = []string{""}
 	}
 	for _, project := range projects {
-		if _, err := s.Files(ctx, client.FileFilter{Project: project}, api.Page{Limit: 1}); err != nil {
+		if _, err := s.Files(ctx, client.FileFilter{Project: project}, api.Page{Limit: 1}); err != nil && project != "" {
+			return fmt.Errorf("the project %q of %s: %w", project, s.name(), err)
+		} else if err != nil {
 			return err
 		}
 	}
