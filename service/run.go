@@ -19,6 +19,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/classify"
+	"anteroom/service/internal/domain/grants"
 	"anteroom/service/internal/domain/migrate"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/reload"
@@ -56,6 +57,7 @@ type instance struct {
 	registry  *registry.Registry
 	runs      *runs.Service
 	tokens    *tokens.Service
+	grants    *grants.Service
 	reloads   *reload.Service
 	reach     posture.Reach
 }
@@ -174,6 +176,7 @@ func (in *instance) wire(life context.Context, root *dataroot.Root) (http.Handle
 	}
 	in.runs = runs.New(life, runs.Options{Enabled: in.config.RunnerSecret.IsSet(), Registry: in.registry, Authority: authority, Log: log})
 	in.tokens = tokens.New(authority, in.registry, root.Index(), log)
+	in.grants = grants.New(in.config.PublicURL(), authority, in.registry, in.tokens, log)
 	in.reloads = reload.New(reload.Options{Config: in.config, Reach: in.reach, Registry: in.registry, Projector: in.projector, Ended: in.metrics.reloaded})
 	in.metrics.watch(in.registry)
 	in.metrics.watchBudget(in.budget, in.open)

@@ -47,6 +47,16 @@ type Me struct {
 	// Projects and Operations are those of an agent token, as far as its owner's role allows.
 	Projects   []string `json:"projects,omitempty"`
 	Operations []string `json:"operations,omitempty"`
+	// Parts has each repository that an agent's token opens. If there are several, Projects and Operations are absent.
+	Parts []Part `json:"parts,omitempty"`
+}
+
+// Part is what an agent's token opens of one repository.
+type Part struct {
+	Tenant     string   `json:"tenant"`
+	Repository string   `json:"repository"`
+	Projects   []string `json:"projects"`
+	Operations []string `json:"operations"`
 }
 
 // Membership is a tenant that the caller can reach.
@@ -98,13 +108,15 @@ const (
 	TokenBeforeRestore TokenState = "before_restore"
 	// TokenSecretDropped is a token that was signed with a secret that is no longer accepted.
 	TokenSecretDropped TokenState = "secret_dropped"
+	// TokenLapsed is a part of a grant that its client did not refresh in time.
+	TokenLapsed TokenState = "lapsed"
 )
 
 // Token describes a token.
 type Token struct {
 	ID   string    `json:"id"`
 	Kind TokenKind `json:"kind"`
-	// Name is empty unless a member made the token for an agent.
+	// Name is empty unless a member made the token for an agent. In a grant, it is what the client calls itself.
 	Name     string   `json:"name"`
 	Subject  string   `json:"subject"`
 	Projects []string `json:"projects"`
@@ -128,6 +140,18 @@ type Token struct {
 	// Tenants and Repository are what an agent's or a runner's token names. Only the operator is told.
 	Tenants    []string `json:"tenants,omitempty"`
 	Repository string   `json:"repository,omitempty"`
+	// Grant is set if the token is a part of what its owner granted to a client.
+	Grant *TokenGrant `json:"grant,omitempty"`
+}
+
+// TokenGrant describes the consent that a token comes from.
+type TokenGrant struct {
+	// Redirect is where the person was sent after consenting. It is absent for a device code.
+	Redirect string `json:"redirect,omitempty"`
+	// OnlyMCP is set if the grant opens neither the API nor Git.
+	OnlyMCP bool `json:"only_mcp"`
+	// AlsoOpens has the grant's other live parts, as tenant/repository. An admin is told only of their tenant's.
+	AlsoOpens []string `json:"also_opens,omitempty"`
 }
 
 // IssuedToken is the only answer that ever holds the token itself.

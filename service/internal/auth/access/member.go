@@ -33,6 +33,12 @@ type Member struct {
 // Admit returns nil unless the caller is a member of the tenant, or a member's
 // agent whose token is for this repository. For the tenant as a whole, repository is "".
 func (g *Guard) Admit(caller *identity.Caller, tenant, repository string, refusals *RefusalLog) *Member {
+	if caller.HasParts() {
+		// The token is good while any part is, so a part that has ended must not be found.
+		if caller = caller.In(tenant, repository); g.CheckToken(caller) != nil {
+			return nil
+		}
+	}
 	listed := g.Membership(caller, tenant)
 	if listed.Role == 0 || caller.IsAgent() && caller.Repository != repository {
 		return nil
@@ -67,7 +73,7 @@ func (m *Member) WhileAdmitted(ctx context.Context, now time.Time) (_ context.Co
 			cancel(err)
 		}
 	}
-	stop, expiry := m.guard.Directory.Watch(check), time.AfterFunc(m.Caller.ExpiresAt.Sub(now), check)
+	stop, expiry := m.guard.Directory.Watch(check), time.AfterFunc(m.Caller.Until().Sub(now), check)
 	check()
 	return ctx, func() { stop(); expiry.Stop(); cancel(nil) }
 }

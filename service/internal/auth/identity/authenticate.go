@@ -37,6 +37,9 @@ func (a *Authority) Authenticate(r *routeallow.Request) (*Caller, error) {
 	if err == nil && (caller.Kind == link || fromCookie && !caller.IsPerson()) {
 		err = projection.Fail(projection.Unauthenticated, "This token cannot be used in this way.")
 	}
+	if err == nil && caller.OnlyMCP && !opensWithMCP[r.Route.Operation] {
+		err = projection.Fail(projection.Unauthenticated, "This token was granted only for %s/mcp.", a.config.PublicURL())
+	}
 	switch {
 	case err == nil && (audience.Has(caller.Kind) || audience.Has(routeallow.Anyone) && caller.IsPerson()):
 		return caller, nil

@@ -25,13 +25,17 @@ type Authority struct {
 	revoked   sync.Map // revocationKey → *Revocation
 	// revokedSomewhere has the ids of those with a tenant.
 	revokedSomewhere sync.Map
+	grants           sync.Map // id → *StoredGrant
 }
 
-// NewAuthority loads the revocations from the data root's index.
+// NewAuthority loads the revocations and the grants from the data root's index.
 func NewAuthority(issuer *Issuer, index gitstore.DB, restoredAt time.Time) (*Authority, error) {
 	a := &Authority{Issuer: issuer, SignedIn: func(*Caller) {}, index: gitstore.New(index), notBefore: restoredAt}
 	a.parsed, _ = lru.New[string, *Caller](4096) // fails only for a size below 1
 	if err := a.loadRevocations(); err != nil {
+		return nil, err
+	}
+	if err := a.loadGrants(); err != nil {
 		return nil, err
 	}
 	return a, a.loadFirstKey()
@@ -42,7 +46,7 @@ func (a *Authority) Verify(bearer string) (*Caller, error) {
 	caller, ok := a.parsed.Get(bearer)
 	if !ok {
 		var err error
-		if caller, err = a.Parse(bearer); err != nil {
+		if caller, err = a.read(bearer); err != nil {
 			return nil, err
 		}
 		a.parsed.Add(bearer, caller)
@@ -58,13 +62,27 @@ var whyEnded = map[api.TokenState]string{
 	api.TokenExpired:       "The token has expired.",
 	api.TokenBeforeRestore: "The token is older than the last restore from a backup.",
 	api.TokenOwnerRemoved:  "The token's owner is not a member of its tenant, or has been removed since it was made.",
+	api.TokenSecretDropped: "The token is from a secret that has been replaced.",
+	api.TokenLapsed:        "The sign-in that gave this token has ended. Sign in again.",
 }
 
-// Check says whether a token is still good. A request that waits or streams
-// asks again before it goes on.
+func ended(state api.TokenState) error {
+	return projection.Fail(projection.Unauthenticated, "%s", whyEnded[state])
+}
+
+// Check says whether a token, or any of its parts, is still good. A request that waits
+// or streams asks again before it goes on.
 func (a *Authority) Check(c *Caller) error {
-	if state := a.state(c, c.Tenant); state != api.TokenActive {
-		return projection.Fail(projection.Unauthenticated, "%s", whyEnded[state])
+	state := a.state(c, c.Tenant)
+	if state == api.TokenActive {
+		for _, part := range c.parts {
+			if state = a.state(part, part.Tenant); state == api.TokenActive {
+				break
+			}
+		}
+	}
+	if state != api.TokenActive {
+		return ended(state)
 	}
 	return nil
 }
@@ -81,14 +99,16 @@ func (a *Authority) State(c *Caller, tenant string) api.TokenState {
 
 func (a *Authority) state(c *Caller, tenant string) api.TokenState {
 	switch {
-	case a.Revocation(tenant, c.TokenID) != nil, tenant == "" && c.IsPerson() && a.revokedInAll(c):
+	case a.RevocationOf(c, tenant) != nil, tenant == "" && c.IsPerson() && a.revokedInAll(c):
 		return api.TokenRevoked
-	case !a.Now().Before(c.ExpiresAt):
+	case !a.Now().Before(c.Until()):
 		return api.TokenExpired
 	case c.IssuedAt.Before(a.notBefore):
 		return api.TokenBeforeRestore
 	case tenant != "" && (c.IsAgent() || c.IsPerson()) && a.Holder(c, tenant).Role == 0:
 		return api.TokenOwnerRemoved
+	case c.Grant != "" && a.hasLapsed(c.Grant):
+		return api.TokenLapsed
 	}
 	return api.TokenActive
 }

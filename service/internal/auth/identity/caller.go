@@ -7,6 +7,7 @@
 package identity
 
 import (
+	"cmp"
 	"time"
 
 	"anteroom/routeallow"
@@ -31,7 +32,41 @@ type Caller struct {
 	IssuedAt, ExpiresAt time.Time
 	// LinkedAt is when the link was made that gave a sign-in. The sign-in opens no more than the link did.
 	LinkedAt time.Time
+
+	// Grant is the id of the grant that an access token names. IssuedAt and ExpiresAt are
+	// then the grant's, and AccessUntil is when the access token itself expires.
+	Grant       string
+	AccessUntil time.Time
+	// OnlyMCP keeps an access token from the API and from Git.
+	OnlyMCP bool
+	parts   []*Caller
 }
+
+// HasParts reports whether the caller is an access token for several repositories. It names
+// none itself: one of its parts opens each.
+func (c *Caller) HasParts() bool { return c.parts != nil }
+
+// Parts returns an ordinary agent for each repository of the caller's grant, live or not.
+// A caller without parts is its own only one.
+func (c *Caller) Parts() []*Caller {
+	if c.HasParts() {
+		return c.parts
+	}
+	return []*Caller{c}
+}
+
+// In returns the caller's part in a repository, or else the caller.
+func (c *Caller) In(tenant, repository string) *Caller {
+	for _, part := range c.parts {
+		if part.Tenant == tenant && part.Repository == repository {
+			return part
+		}
+	}
+	return c
+}
+
+// Until is when the credential that was shown expires.
+func (c *Caller) Until() time.Time { return cmp.Or(c.AccessUntil, c.ExpiresAt) }
 
 // IsPerson reports whether the caller is a person, and not a tool.
 func (c *Caller) IsPerson() bool { return c.Kind == routeallow.Human }

@@ -123,27 +123,34 @@ type Grant struct {
 // Agent makes the token that a tool holds. Whether its member and its projects exist is
 // for the caller to find out, as a configuration does not show them all.
 func (i *Issuer) Agent(g Grant) (Token, error) {
-	known := []string{api.OperationRead, api.OperationPropose}
 	if g.Operations == nil {
-		g.Operations = known
+		g.Operations = []string{api.OperationRead, api.OperationPropose}
 	}
-	if len(g.Operations) == 0 || slices.ContainsFunc(g.Operations, func(o string) bool { return !slices.Contains(known, o) }) {
-		return Token{}, invalid("operations", "An agent's operations are read, propose, or both.")
-	}
-	if len(g.Projects) == 0 || len(g.Projects) > maxProjects {
-		return Token{}, invalid("projects", "An agent token names 1 to %d projects.", maxProjects)
-	}
-	for _, project := range g.Projects {
-		if project == api.RulesProject {
-			return Token{}, invalid("projects", "Only people propose rules, so no agent token names %s.", project)
-		}
-		if !names.IsID(project) {
-			return Token{}, invalid("projects", "Repository %s has no project %.80q.", g.Repository, project)
-		}
+	if err := CheckScope(g.Repository, g.Projects, g.Operations); err != nil {
+		return Token{}, err
 	}
 	return i.sign("agent", g.Subject, cmp.Or(g.TTL, AgentTTL), claims{
 		Tenant: g.Tenant, Repository: g.Repository, Projects: g.Projects, Operations: g.Operations, MadeBy: g.MadeBy,
 	})
+}
+
+// CheckScope refuses projects and operations that no agent token can name.
+func CheckScope(repository string, projects, operations []string) error {
+	if len(operations) == 0 || slices.ContainsFunc(operations, func(o string) bool { return o != api.OperationRead && o != api.OperationPropose }) {
+		return invalid("operations", "An agent's operations are read, propose, or both.")
+	}
+	if len(projects) == 0 || len(projects) > maxProjects {
+		return invalid("projects", "An agent token names 1 to %d projects.", maxProjects)
+	}
+	for _, project := range projects {
+		if project == api.RulesProject {
+			return invalid("projects", "Only people propose rules, so no agent token names %s.", project)
+		}
+		if !names.IsID(project) {
+			return invalid("projects", "Repository %s has no project %.80q.", repository, project)
+		}
+	}
+	return nil
 }
 
 func (i *Issuer) sign(kind, subject string, ttl time.Duration, c claims) (Token, error) {

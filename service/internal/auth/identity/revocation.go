@@ -52,11 +52,12 @@ func (a *Authority) loadRevocations() error {
 
 // Revoke puts a revocation in force as of now. If there is one already, that one stays.
 func (a *Authority) Revoke(r Revocation) error {
-	_, err := a.revoke(r)
+	_, err := a.RevokeFirst(r)
 	return err
 }
 
-func (a *Authority) revoke(r Revocation) (first bool, err error) {
+// RevokeFirst is Revoke, and is true for only one of any number of calls.
+func (a *Authority) RevokeFirst(r Revocation) (first bool, err error) {
 	if !tokenID.MatchString(r.ID) {
 		return false, invalid("id", "A token's id is 26 capital letters and digits.")
 	}
@@ -77,6 +78,15 @@ func (a *Authority) remember(r *Revocation) (kept *Revocation, already bool) {
 		a.revokedSomewhere.Store(r.ID, true)
 	}
 	return found.(*Revocation), already
+}
+
+// RevocationOf is Revocation for a token, or else for its grant.
+func (a *Authority) RevocationOf(c *Caller, tenant string) *Revocation {
+	r := a.Revocation(tenant, c.TokenID)
+	if r == nil && c.Grant != "" {
+		return a.Revocation("", c.Grant)
+	}
+	return r
 }
 
 // Revocation returns what ended a token in a tenant or, with none, everywhere. It is nil if nothing did.

@@ -28,7 +28,7 @@ func (a *Authority) UseLink(linkToken string) (*http.Cookie, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, err := a.revoke(Revocation{ID: caller.TokenID, Until: caller.ExpiresAt})
+	first, err := a.RevokeFirst(Revocation{ID: caller.TokenID, Until: caller.ExpiresAt})
 	switch {
 	case err != nil:
 		return nil, err

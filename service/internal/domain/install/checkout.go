@@ -41,7 +41,9 @@ func (c Checkout) note(h *repository.Handle, revision string, plan *holds) {
 	r.Seen.Checkout(seen.Checkout{
 		Subject: token.Subject, Name: c.Name, Revision: revision, Pinned: c.Pinned, At: r.Now(),
 		Projects: plan.projects, Only: plan.only, Files: plan.files, Recall: plan.recall,
-		Token: seen.Token{ID: token.TokenID, Person: token.IsPerson(), Key: token.Key, IssuedAt: token.IssuedAt, ExpiresAt: token.ExpiresAt, LinkedAt: token.LinkedAt},
+		Token: seen.Token{
+			ID: token.TokenID, Grant: token.Grant, Person: token.IsPerson(), Key: token.Key, IssuedAt: token.IssuedAt, ExpiresAt: token.ExpiresAt, LinkedAt: token.LinkedAt,
+		},
 	})
 }
 

@@ -230,7 +230,7 @@ func (j *judge) describe(c *seen.Checkout, f api.InstallationFilter, paths ...in
 	r := repository.Of(j.h)
 	token := &identity.Caller{
 		Kind: routeallow.Agent, Subject: c.Subject, TokenID: c.Token.ID, Tenant: r.TenantID, Repository: r.ID,
-		Key: c.Token.Key, IssuedAt: c.Token.IssuedAt, ExpiresAt: c.Token.ExpiresAt, LinkedAt: c.Token.LinkedAt,
+		Key: c.Token.Key, IssuedAt: c.Token.IssuedAt, ExpiresAt: c.Token.ExpiresAt, LinkedAt: c.Token.LinkedAt, Grant: c.Token.Grant,
 	}
 	if c.Token.Person {
 		token.Kind, token.Tenant, token.Repository = routeallow.Human, "", ""

@@ -13,6 +13,7 @@ var tables = []gitstore.Table[any]{
 	"grant.other_tokens",
 	"grant.tokens",
 	"identity.first_key",
+	"identity.grants",
 	"identity.revocations",
 	"inventory.checkouts",
 	"inventory.reads",

@@ -39,7 +39,9 @@ func (o Opener) Enter(ctx context.Context, caller *identity.Caller, tenant, revi
 		tenant = r.TenantID
 	}
 	admitted := func() error { return guard.CheckMembership(caller, tenant) }
-	if caller.IsAgent() {
+	if caller.HasParts() {
+		tenant, admitted = o.registry.homeOf(caller), func() error { return guard.CheckToken(caller) }
+	} else if caller.IsAgent() {
 		tenant = caller.Tenant
 	} else if guard.Membership(caller, tenant).Role == 0 {
 		tenant, admitted = o.registry.home(caller), func() error { return guard.CheckToken(caller) }
@@ -48,9 +50,13 @@ func (o Opener) Enter(ctx context.Context, caller *identity.Caller, tenant, revi
 }
 
 // Open admits a member or their agent to a repository, and counts the request
-// against the tenant's rate.
+// against the tenant's rate. Of a token with parts it opens the one there, and notes its use.
 func (o Opener) Open(ctx context.Context, caller *identity.Caller, tenant, id string) (*Handle, error) {
-	return open(ctx, caller, o.registry.Find(tenant, id))
+	h, err := open(ctx, caller, o.registry.Find(tenant, id))
+	if err == nil && caller.HasParts() {
+		o.registry.used(h.Caller)
+	}
+	return h, err
 }
 
 // OpenReview is Open for the repository that a review's id belongs to.
@@ -98,13 +104,14 @@ func (o Opener) Reachable(caller *identity.Caller) (all []*Handle) {
 	return all
 }
 
-// RecordRefusal notes, in an agent's own repository, a write that the route table
+// RecordRefusal notes, in an agent's own repositories, a write that the route table
 // refused before any domain call could.
 func (o Opener) RecordRefusal(agent *identity.Caller, operation string, cause error) {
-	if r := o.registry.Find(agent.Tenant, agent.Repository); r != nil {
-		if h := r.Admit(agent); h != nil {
-			err := access.Refuse(access.Action(operation), access.Target{}, cause)
-			h.RecordRefusal(&err)
-		}
+	if !agent.IsAgent() {
+		return
+	}
+	for _, h := range o.Reachable(agent) {
+		err := access.Refuse(access.Action(operation), access.Target{}, cause)
+		h.RecordRefusal(&err)
 	}
 }

@@ -48,6 +48,7 @@ type Registry struct {
 	env     *repository.Env
 	guard   *access.Guard
 	home    func(*identity.Caller) string
+	used    func(part *identity.Caller)
 	machine *quota.Machine
 	// homeless counts the requests of those who are in no tenant.
 	homeless *quota.Tenant
@@ -83,6 +84,7 @@ func New(life context.Context, o Options) (*Registry, error) {
 	g := &Registry{
 		life: life, root: o.Root, log: o.Log, machine: quota.NewMachine(o.Budget, o.MaxRequests, o.Root.Spool), tidying: make(chan struct{}, 1),
 		guard: &access.Guard{Directory: o.Authority.Directory, CheckToken: o.Authority.Check, Membership: o.Authority.Membership}, home: o.Authority.Home,
+		used: func(*identity.Caller) {},
 	}
 	g.env = &repository.Env{
 		PublicURL: o.Config.PublicURL(), DraftTTL: o.Config.DraftTTL, PollInterval: o.Config.PollInterval, RemoteTimeout: o.Config.RemoteTimeout,

@@ -79,10 +79,10 @@ func (s *Service) Create(h *repository.Handle, in api.CreateToken) (issued api.I
 		if err != nil {
 			return err
 		}
-		if len(slices.DeleteFunc(active, (*record).byOperator)) >= MaxTokens {
+		if len(slices.DeleteFunc(active, func(t *record) bool { return t.byOperator() || t.Grant != "" })) >= MaxTokens {
 			return projection.Fail(projection.TooLarge, "A member has at most %d tokens in a repository. Revoke some.", MaxTokens)
 		}
-		return r.Record(tx, t.entry("token_created", h.Actor()))
+		return r.Record(tx, t.entry(created, h.Actor()))
 	})
 	if err != nil {
 		return issued, err

@@ -117,7 +117,13 @@ func (s *Service) List(h *repository.Handle, kinds string, page api.Page) (api.T
 		return api.TokenList{}, err
 	}
 	maps.DeleteFunc(all, func(_ string, t listed) bool { return !wanted[api.AllTokens] && !wanted[t.kind()] })
-	return pageOf(all, page, s.describe)
+	return pageOf(all, page, func(t listed) api.Token {
+		token := s.describe(t)
+		token.Grant = s.describeGrant(t, func(tenant string) bool {
+			return tenant == t.in.tenant || s.holds(h.Caller.Subject, t.record) && s.authority.Membership(h.Caller, tenant).Role != 0
+		})
+		return token
+	})
 }
 
 // ListAll gives the operator a page of one tenant's tokens or, with none, of all.
@@ -134,6 +140,7 @@ func (s *Service) ListAll(operator *identity.Caller, tenant string, page api.Pag
 	}
 	list, err := pageOf(all, page, func(t listed) api.Token {
 		token := s.describe(t)
+		token.Grant = s.describeGrant(t, func(string) bool { return true })
 		if token.Tenants, token.MayRevoke = t.Tenants, token.State == api.TokenActive; t.kind() == api.TokenAgent {
 			token.Tenants, token.Repository = []string{t.in.tenant}, t.in.repository
 		}

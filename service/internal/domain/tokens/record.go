@@ -49,6 +49,10 @@ type record struct {
 	LinkedAt   time.Time `json:"linked_at,omitzero"`
 	Key        string    `json:"key,omitempty"`
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`
+	// Grant, Redirect and OnlyMCP are set for a part of a grant. Name is then the client's.
+	Grant    string `json:"grant,omitempty"`
+	Redirect string `json:"redirect,omitempty"`
+	OnlyMCP  bool   `json:"only_mcp,omitempty"`
 	// Revoked is a copy, as the authority forgets a revocation once the token has expired.
 	Revoked *identity.Revocation `json:"revocation,omitempty"`
 }
@@ -57,6 +61,7 @@ func recordOf(c *identity.Caller) *record {
 	t := &record{
 		ID: c.TokenID, Subject: c.Subject, Projects: c.Projects, Operations: c.Operations, Tenants: c.Tenants,
 		CreatedBy: cmp.Or(c.MadeBy, stored.Operator.Subject), CreatedAt: c.IssuedAt, ExpiresAt: c.ExpiresAt, LinkedAt: c.LinkedAt, Key: c.Key,
+		Grant: c.Grant, OnlyMCP: c.OnlyMCP,
 	}
 	switch {
 	case c.Kind == routeallow.Runner:
@@ -87,7 +92,7 @@ func hasRecord(c *identity.Caller) bool {
 func (t *record) caller(in place) *identity.Caller {
 	c := &identity.Caller{
 		Kind: routeallow.Human, Subject: t.Subject, TokenID: t.ID, Tenants: t.Tenants, Key: t.Key,
-		IssuedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, LinkedAt: t.LinkedAt,
+		IssuedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, LinkedAt: t.LinkedAt, Grant: t.Grant,
 	}
 	switch t.kind() {
 	case api.TokenAgent:
@@ -140,7 +145,7 @@ func (s *Service) revocation(t *record, in place) *identity.Revocation {
 	if t.Revoked != nil && !s.authority.Now().Before(t.ExpiresAt) {
 		return t.Revoked
 	}
-	return s.authority.Revocation(in.tenant, t.ID)
+	return s.authority.RevocationOf(t.caller(in), in.tenant)
 }
 
 // state is that of a record's token in a place's tenant.

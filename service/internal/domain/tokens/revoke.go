@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"slices"
 	"time"
 
 	"anteroom/projection"
@@ -11,10 +12,14 @@ import (
 	"anteroom/service/internal/domain/stored"
 )
 
-const revoked = "token_revoked"
+const (
+	created = "token_created"
+	revoked = "token_revoked"
+)
 
 // Revoke ends a token that the caller sees listed. Another person's own token may
-// open other tenants too, so an admin ends it only in theirs.
+// open other tenants too, so an admin ends it only in theirs. Likewise a grant's owner
+// ends all of it, and an admin only this part.
 func (s *Service) Revoke(h *repository.Handle, id string) (err error) {
 	defer h.RecordRefusal(&err)
 	all, err := s.visible(h)
@@ -27,28 +32,41 @@ func (s *Service) Revoke(h *repository.Handle, id string) (err error) {
 		return projection.Absent()
 	case t.Kind == api.TokenRunner:
 		return access.Refuse(access.ManageAllTokens, access.Target{}, projection.Fail(projection.Forbidden, "Only the operator revokes a runner's token."))
+	case t.Grant != "" && s.holds(h.Caller.Subject, t.record):
+		return s.EndGrant(t.Grant, h.Actor(), "")
 	case t.kind() == api.TokenAgent || s.holds(h.Caller.Subject, t.record):
 		return s.end(t, "", h.Actor())
 	}
 	return s.end(t, t.in.tenant, h.Actor())
 }
 
-// RevokeOwn ends the caller's own token or sign-in.
+// RevokeOwn ends the caller's own token, sign-in or grant.
 func (s *Service) RevokeOwn(caller *identity.Caller) error {
+	if caller.Grant != "" {
+		return s.EndGrant(caller.Grant, stored.Actor(caller.Actor()), "")
+	}
 	return s.end(listedOf(caller), "", stored.Actor(caller.Actor()))
 }
 
-// RevokeAny lets the operator end any token, given its id or the whole of it. If
+// RevokeAny lets the operator end any token or whole grant, given an id or a token. If
 // nothing says whose it is, it could be any tenant's, so every repository's log gets the id.
 func (s *Service) RevokeAny(operator *identity.Caller, id string) error {
 	if err := access.CheckOperator(operator); err != nil {
 		return err
+	}
+	if grant, ok := s.authority.GrantOf(id); ok {
+		return s.EndGrant(grant, stored.Operator, "")
 	}
 	if caller, notWhole := s.authority.Parse(id); notWhole == nil {
 		if hasRecord(caller) {
 			return s.end(listedOf(caller), "", stored.Operator)
 		}
 		id = caller.TokenID
+	}
+	for _, g := range s.authority.Grants() {
+		if slices.ContainsFunc(g.Parts, func(p identity.Part) bool { return p.TokenID == id }) {
+			return s.EndGrant(g.ID, stored.Operator, "")
+		}
 	}
 	all, _, _ := s.everything("") // what cannot be read must not keep a token alive
 	if t, ok := all[id]; ok {

@@ -35,13 +35,14 @@ func New(authority *identity.Authority, repositories *registry.Registry, index g
 	s := &Service{authority: authority, registry: repositories, index: gitstore.New(index), log: log, stop: make(chan struct{})}
 	authority.SignedIn = func(person *identity.Caller) { s.see(everywhere, person, false) }
 	repositories.NameTokensWith(nameOf)
+	repositories.NoteUseWith(func(part *identity.Caller) { s.Used(part, "", "", "") })
 	return s
 }
 
 // Me describes the caller and what they can reach.
 func (s *Service) Me(caller *identity.Caller) api.Me {
-	me := api.Me{Actor: caller.Actor(), ExpiresAt: caller.ExpiresAt, Tenants: []api.Membership{}, Projects: caller.Projects}
-	me.Operations = access.Operations(s.authority.Member(caller.Tenant, caller.Subject), caller.Operations)
+	me := api.Me{Actor: caller.Actor(), ExpiresAt: caller.Until(), Tenants: []api.Membership{}, Projects: caller.Projects}
+	me.Operations = s.operations(caller)
 	for _, h := range s.registry.Opener().Reachable(caller) {
 		tenant, id := h.Names()
 		if n := len(me.Tenants); n == 0 || me.Tenants[n-1].ID != tenant {
@@ -49,6 +50,13 @@ func (s *Service) Me(caller *identity.Caller) api.Me {
 		}
 		last := &me.Tenants[len(me.Tenants)-1]
 		last.Repositories = append(last.Repositories, id)
+		if caller.IsAgent() {
+			me.Parts = append(me.Parts, api.Part{Tenant: tenant, Repository: id, Projects: h.Caller.Projects, Operations: s.operations(h.Caller)})
+		}
 	}
 	return me
+}
+
+func (s *Service) operations(agent *identity.Caller) []string {
+	return access.Operations(s.authority.Member(agent.Tenant, agent.Subject), agent.Operations)
 }

@@ -44,6 +44,7 @@ type use struct {
 // Only a token's first use in a place waits for the disk; any other takes no lock.
 func (s *Service) Used(c *identity.Caller, tenant, id, review string) {
 	switch {
+	case c.HasParts(): // the registry tells of each part that is opened
 	case c.IsAgent():
 		s.see(place{c.Tenant, c.Repository}, c, true)
 	case c.IsPerson() && tenant+review != "":

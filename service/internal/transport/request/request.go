@@ -34,13 +34,16 @@ func InRepository(repositories registry.Opener, fn Within) Handler {
 	}
 }
 
-// Authenticate is authenticate, and also records each use of a token, and a write that
-// an agent tries on a route for people, which no domain call gets to see.
+// Authenticate is authenticate, narrowed to the token's part that the address names. It records
+// each use of a token, and a write that an agent tries on a route for people, which no domain call gets to see.
 func Authenticate(
 	authenticate func(*routeallow.Request) (*identity.Caller, error), repositories registry.Opener, credentials *tokens.Service,
 ) func(*routeallow.Request) (*identity.Caller, error) {
 	return func(r *routeallow.Request) (*identity.Caller, error) {
 		caller, err := authenticate(r)
+		if caller != nil {
+			caller = repositories.Narrow(caller, r.Param("tenant"), r.Param("repository"), r.Param("review"))
+		}
 		if caller != nil && !r.Route.Audience.Has(routeallow.Anyone) {
 			credentials.Used(caller, r.Param("tenant"), r.Param("repository"), r.Param("review"))
 		}

@@ -73,6 +73,7 @@ type Token struct {
 	IssuedAt  time.Time `json:"issued_at"`
 	ExpiresAt time.Time `json:"expires_at"`
 	LinkedAt  time.Time `json:"linked_at,omitzero"`
+	Grant     string    `json:"grant,omitempty"`
 }
 
 // Key tells checkouts apart. A named one stays the same when its member gets a new token.
