@@ -10,10 +10,8 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"math"
 	"net/http"
 	"runtime"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -147,7 +145,7 @@ func (p *Projector) fail(out *writer, id string, err error) {
 	clear(header) // of whatever the failed answer had set
 	setSecurityHeaders(header, id)
 	if e, ok := errors.AsType[*Error](err); ok && e.retryAfter > 0 {
-		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(e.retryAfter.Seconds()))))
+		header.Set("Retry-After", e.retrySeconds())
 	}
 	if problem.Code == Unauthenticated {
 		header.Set("WWW-Authenticate", `Bearer realm="anteroom"`)

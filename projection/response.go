@@ -23,6 +23,7 @@ type Response struct {
 	stream      func(io.Writer) error
 	delegate    http.Handler
 	relay       Relay
+	allowed     func() error
 }
 
 // JSON answers with a view.
@@ -75,6 +76,11 @@ func Asset(contentType string, content []byte) Response {
 	return Response{status: http.StatusOK, contentType: contentType, body: content}
 }
 
+// Git answers with a short message of Git's protocol.
+func Git(contentType string, packets []byte) Response {
+	return Response{status: http.StatusOK, contentType: contentType, body: packets}
+}
+
 // Redirect sends a browser on with 303.
 func Redirect(location string) Response {
 	return Response{status: http.StatusSeeOther}.With("Location", location)
@@ -85,6 +91,13 @@ func Redirect(location string) Response {
 // cut, so that a partial answer cannot pass for a whole one.
 func Stream(contentType string, write func(io.Writer) error) Response {
 	return Response{status: http.StatusOK, contentType: contentType, stream: write}
+}
+
+// While has a stream cut off once allowed fails. It is asked before each piece goes to the
+// client, which can be long after the stream has written it.
+func (r Response) While(allowed func() error) Response {
+	r.allowed = allowed
+	return r
 }
 
 // Delegate lets a library speak its own protocol. If it answers with a failure

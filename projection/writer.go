@@ -24,6 +24,7 @@ type writer struct {
 	refusal error
 	// streams is set for a Stream, which only reads whatever its method.
 	streams bool
+	allowed func() error
 
 	multiplexed  bool
 	sendGathered func()
@@ -78,7 +79,7 @@ func (w *writer) writeBody(status int, contentType string, body []byte) {
 }
 
 func (w *writer) send(r *http.Request, response Response) error {
-	w.relay, w.streams = response.relay, response.stream != nil
+	w.relay, w.streams, w.allowed = response.relay, response.stream != nil, response.allowed
 	for _, h := range response.header {
 		if h[0] == "Set-Cookie" {
 			w.Header().Add(h[0], h[1])
@@ -172,6 +173,11 @@ type flushWriter struct{ w *writer }
 func (f flushWriter) Write(p []byte) (int, error) {
 	if f.w.relay != nil {
 		if err := f.w.relay.Check(); err != nil {
+			return 0, err
+		}
+	}
+	if f.w.allowed != nil {
+		if err := f.w.allowed(); err != nil {
 			return 0, err
 		}
 	}

@@ -32,6 +32,9 @@ func refusal(decodedPath string, reason func(family string) string) *projection.
 	if name, ok := family(tidy, "/api/v1/execution/", ExecutionFamilies()); ok {
 		return &projection.Error{Code: projection.ExecutionUnavailable, Family: name, Reason: reason(name)}
 	}
+	if strings.HasPrefix(tidy, "/git/") || strings.HasSuffix(tidy, gitDiscovery) {
+		return projection.Fail(projection.RouteUnavailable, "An address for Git is /git/TENANT/REPOSITORY/PROJECT.git. Give it to git clone, or to an agent's installer.")
+	}
 	return &projection.Error{Code: projection.RouteUnavailable}
 }
 

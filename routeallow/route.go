@@ -57,6 +57,8 @@ type Route struct {
 	MaxBody int64
 	// Page marks a route for browsers, whose failures are shown as pages.
 	Page bool
+	// Git marks a route for Git, which sends a token as a password and shows only plain text.
+	Git bool
 	// Reads marks a route that changes nothing and waits for no event. A member's take turns.
 	Reads bool
 }

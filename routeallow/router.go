@@ -134,7 +134,7 @@ func echoPattern(pattern string) (string, []string) {
 
 func (rt *router[C]) refuse(c echo.Context) {
 	r := c.Request()
-	rt.Projector.Serve(c.Response().Writer, r, "refused", func(string) (projection.Response, error) {
+	rt.serve(c.Response().Writer, r, "refused", isGitDiscovery(r), func(string) (projection.Response, error) {
 		if err := rt.checkOrigin(r); err != nil {
 			return projection.Response{}, err
 		}
@@ -160,7 +160,7 @@ func (rt *router[C]) row(route *Route, names []string) echo.HandlerFunc {
 		}
 		w := c.Response().Writer
 		request.HTTP.Body = http.MaxBytesReader(w, request.HTTP.Body, route.MaxBody)
-		rt.Projector.Serve(w, request.HTTP, string(route.Operation), func(id string) (projection.Response, error) {
+		rt.serve(w, request.HTTP, string(route.Operation), route.Git, func(id string) (projection.Response, error) {
 			request.ID = id
 			// Probes and scrapers reach the process directly, under any name.
 			if route.Audience != Health {

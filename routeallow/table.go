@@ -32,6 +32,7 @@ func Table() []Route {
 		proposalRoutes,
 		reviewRoutes,
 		agentRoutes,
+		gitRoutes,
 		runRoutes,
 		pageRoutes,
 	)

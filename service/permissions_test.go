@@ -54,6 +54,8 @@ var permissions = map[routeallow.Operation]permission{
 
 	"mcp": {agent: reader}, "mcp.listen": {agent: reader},
 
+	"git.refs": {agent: reader, needs: "read", send: "?service=git-upload-pack"}, "git.fetch": {agent: reader, needs: "read", reads: true},
+
 	"me":                     {person: reader, agent: reader},
 	"openapi":                {person: reader, agent: reader},
 	"tokens.revoke_own":      {person: reader, agent: reader},

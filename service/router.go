@@ -15,6 +15,7 @@ import (
 	"anteroom/service/internal/host/budget"
 	"anteroom/service/internal/host/connections"
 	"anteroom/service/internal/host/posture"
+	"anteroom/service/internal/transport/githttp"
 	"anteroom/service/internal/transport/httpapi"
 	"anteroom/service/internal/transport/mcp"
 	"anteroom/service/internal/transport/operator"
@@ -37,6 +38,7 @@ func (in *instance) router(life context.Context, authority *identity.Authority) 
 	maps.Copy(handlers, mcp.Handlers(mcp.Transport{
 		PublicURL: in.config.PublicURL(), Repositories: repositories, Search: indexes, Runs: in.runs, Projector: in.projector, Version: in.options.Version,
 	}))
+	maps.Copy(handlers, githttp.Handlers(repositories, in.projector))
 	maps.Copy(handlers, operator.Handlers(maintenance.New(in.root, in.registry, in.projector.Logger()), credentials))
 	maps.Copy(handlers, operator.ReloadHandlers(in.reloads))
 	maps.Copy(handlers, pages.Handlers())

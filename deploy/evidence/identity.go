@@ -22,6 +22,9 @@ func minimalRequest(row routeallow.Route, as credential, h routeParams) request 
 	if row.MaxBody > 0 && !row.Page {
 		r.body = "{}"
 	}
+	if row.Git {
+		r.header = map[string]string{"Accept": "application/problem+json"} // or a refusal is plain text
+	}
 	return r
 }
 

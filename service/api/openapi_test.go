@@ -104,6 +104,7 @@ func describe(t *testing.T) object {
 	for _, c := range credentials {
 		schemes[c.name] = object{"type": "http", "scheme": "bearer", "description": c.description}
 	}
+	schemes["git"] = object{"type": "http", "scheme": "basic", "description": "An agent token as the password, under any user name."}
 	problem := object{"description": "A refusal or a failure (RFC 9457).", "content": object{"application/problem+json": object{"schema": s.of(api.Problem{})}}}
 	return object{
 		"openapi": "3.1.0",
@@ -138,7 +139,11 @@ func (s schemas) operation(route routeallow.Route, o operation) object {
 		inputs = append(inputs, parameter)
 	}
 	for _, match := range placeholder.FindAllStringSubmatch(route.Pattern, -1) {
-		input("path", match[1], parameters[match[1]])
+		description := parameters[match[1]]
+		if route.Git && match[1] == "project" {
+			description = "The project's id, with or without `.git`."
+		}
+		input("path", match[1], description)
 	}
 	for _, name := range route.Query {
 		input("query", name, parameters[name])
@@ -153,6 +158,11 @@ func (s schemas) operation(route routeallow.Route, o operation) object {
 	switch {
 	case route.Page:
 		tag, responses["303"], responses["default"] = "browser", object{"description": "Go on to another page."}, answer
+	case route.Git:
+		security = append(security, object{"git": []string{}})
+		responses["default"] = object{"description": "A refusal or a failure: as text, unless Accept names JSON.", "content": object{
+			"text/plain": object{}, "application/problem+json": object{"schema": s.of(api.Problem{})},
+		}}
 	case route.Operation == "proposals.create":
 		input("header", "Idempotency-Key", "Repeating a request with its key gives the first proposal again.")
 		responses["200"] = object{"description": "The open proposal of that task was resumed.", "content": s.content(o.gives)}

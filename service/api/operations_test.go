@@ -33,6 +33,9 @@ var operations = map[routeallow.Operation]operation{
 	"mcp":         {"Take one message of the Model Context Protocol", anyJSON, 200, anyJSON},
 	"mcp.listen":  {"Say that the server opens no stream of its own", nil, 405, anyJSON},
 
+	"git.refs":  {"Give the branch of a project's Git address, by Git's smart HTTP", nil, 200, media("application/x-git-upload-pack-advertisement")},
+	"git.fetch": {"Give commits of a project's Git address, by Git's smart HTTP", media("application/x-git-upload-pack-request"), 200, media("application/x-git-upload-pack-result")},
+
 	"maintenance.backup":         {"Give a backup of every tenant", nil, 200, fileBytes},
 	"maintenance.verify":         {"Check audit chains, receipts and Git objects", nil, 200, api.Verification{}},
 	"maintenance.reclaim":        {"Give unused space back to the disk", nil, 200, api.Reclamation{}},
@@ -146,5 +149,6 @@ var parameters = map[string]string{
 	"state":    "Only those in this state.",
 	"wait":     "How many seconds to wait if nothing has happened yet.",
 	"order":    "Of the audit log, `oldest` or `newest` first. Of usage, by `path` or with the most `reads` first.",
+	"service":  "`git-upload-pack`.",
 	"side":     "`before` or `after`.",
 }

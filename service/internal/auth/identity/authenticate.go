@@ -21,6 +21,10 @@ var (
 func (a *Authority) Authenticate(r *routeallow.Request) (*Caller, error) {
 	audience := r.Route.Audience
 	credential, fromCookie, err := a.credential(r.HTTP)
+	if r.Route.Git {
+		credential, err = gitCredential(r.HTTP)
+		fromCookie = false
+	}
 	if err := a.checkOrigin(r.HTTP, fromCookie); err != nil {
 		return nil, err
 	}

@@ -21,93 +21,18 @@ func WriteBundle(ctx context.Context, w io.Writer, store *gitstore.Store, refs m
 	if err := job.Reserve(4 * batchPacked); err != nil {
 		return err
 	}
-	b := &bundler{ctx: ctx, store: store.For(job), out: spill{w: w}}
-	err := b.store.View(func(tx *gitstore.Tx) error {
+	s := &sender{ctx: ctx, view: store.For(job).View, out: spill{w: w}, batchBytes: batchPacked, bufferBytes: batchPacked, stepBytes: entryMemory}
+	err := s.view(func(tx *gitstore.Tx) error {
 		return Reachable(tx, slices.Collect(maps.Values(refs)), nil, func(id ID) error {
-			b.ids = append(b.ids, id)
-			return cmp.Or(ctx.Err(), job.Keep(2*int64(len(id))))
+			s.items = append(s.items, item{id: id})
+			return cmp.Or(ctx.Err(), job.Keep(itemBytes))
 		})
 	})
 	if err != nil {
 		return err
 	}
-	writeRefs(&b.out.Buffer, refs, head)
-	b.pack, err = newEncoder(&b.out, len(b.ids))
-	for err == nil && len(b.ids) > 0 {
-		err = b.next()
-	}
-	if err == nil {
-		err = b.pack.finish()
-	}
-	if err != nil {
-		return err
-	}
-	return b.out.flush()
-}
-
-type bundler struct {
-	ctx   context.Context
-	store *gitstore.Store
-	ids   []ID // that are left
-	pack  *encoder
-	out   spill
-}
-
-// next packs small objects into memory, in one step, and then sends them. A large
-// one that ends the batch is streamed.
-func (b *bundler) next() error {
-	var large gitstore.Source
-	b.out.held = true
-	err := b.store.View(func(tx *gitstore.Tx) error {
-		defer tx.Private()()
-		return tx.Step(entryMemory, func() (err error) {
-			large, err = b.batch(tx)
-			return cmp.Or(err, b.ctx.Err())
-		})
-	})
-	if b.out.held = false; err == nil && !large.ID.IsZero() {
-		err = b.pack.stream(large.Type, large.Size, func(w io.Writer) error { return large.Copy(b.ctx, w) })
-	}
-	if err != nil {
-		return err
-	}
-	return b.out.flush()
-}
-
-func (b *bundler) batch(tx *gitstore.Tx) (large gitstore.Source, err error) {
-	for objects, size := 0, int64(0); len(b.ids) > 0 && objects < batchObjects && size < batchPacked; objects++ {
-		s, err := tx.Open(b.ids[0])
-		if b.ids = b.ids[1:]; err != nil || s.Size > gitstore.LargeBytes {
-			return s, err
-		}
-		o := gitstore.Object{ID: s.ID}
-		if o.Type, o.Data, err = tx.Get(s.ID); err == nil {
-			err = b.pack.add(o.Type, o.Data)
-		}
-		if size += s.Size; err != nil {
-			return large, err
-		}
-	}
-	return large, nil
-}
-
-// spill buffers for w, and while it is held never writes to it.
-type spill struct {
-	bytes.Buffer
-	w    io.Writer
-	held bool
-}
-
-func (s *spill) Write(p []byte) (int, error) {
-	if s.Buffer.Write(p); !s.held && s.Len() >= 64<<10 {
-		return len(p), s.flush()
-	}
-	return len(p), nil
-}
-
-func (s *spill) flush() error {
-	_, err := s.WriteTo(s.w)
-	return err
+	writeRefs(&s.out.Buffer, refs, head)
+	return s.send()
 }
 
 // writeRefs puts head last. A bundle cannot say which branch HEAD is, and of

@@ -151,6 +151,15 @@ func (tx *Tx) patch(id ID, base []byte, deltas []entry) ([]byte, error) {
 	return base, nil
 }
 
+// Deflated returns the zlib stream of an object that is stored as one, or else nil. It lasts
+// as long as tx, and is not checked: Get the object first.
+func (tx *Tx) Deflated(id ID) []byte {
+	if e, err := tx.entry(id); err == nil && e.form == formZlib && len(e.body) <= MaxDeflated(int(e.size)) {
+		return e.body
+	}
+	return nil
+}
+
 // ObjectSize is the length of what Get would return, at little cost. The zero ID gives 0.
 func (tx *Tx) ObjectSize(id ID) (int64, error) {
 	if id.IsZero() {
