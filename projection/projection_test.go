@@ -34,7 +34,7 @@ func serve(answer handler) (w *httptest.ResponseRecorder, log string) {
 }
 
 func TestEveryFailureTakesTheOneWayOut(t *testing.T) {
-	leak := errors.New("the-cause: open " + dataRoot + "/x and /home/ada/.ssh/id, at https://u:" + secret + "@git.example.test/a.git, with eyJhbGciOi.eyJzdWIi.c2ln")
+	leak := errors.New("the-cause: open " + dataRoot + "/x and /home/ada/.ssh/id, at https://u:" + secret + "@git.example.test/a.git, with eyJhbGciOi.eyJzdWIi.c2ln and anteroom_rt_c2VhbA")
 	fails := func(err error) handler {
 		return func(string) (projection.Response, error) { return projection.Empty().With("Leak", secret), err }
 	}
@@ -52,7 +52,7 @@ func TestEveryFailureTakesTheOneWayOut(t *testing.T) {
 		require.Equal(t, "application/problem+json", w.Header().Get("Content-Type"), name)
 		require.NotContains(t, w.Body.String(), "the-cause", name)
 		require.Regexp(t, w.Header().Get("X-Request-Id")+`.*the-cause`, log, name)
-		for _, marker := range []string{secret, "marked-root", "/home/ada", "git.example.test", "eyJ"} {
+		for _, marker := range []string{secret, "marked-root", "/home/ada", "git.example.test", "eyJ", "c2VhbA"} {
 			require.NotContains(t, fmt.Sprint(w.Header(), w.Body, log), marker, name)
 		}
 	}

@@ -20,6 +20,7 @@ const minSensitive = 6
 // sensitivePatterns finds what no configuration can list: tokens that were issued
 // later, and URLs or absolute paths inside a library's error.
 var sensitivePatterns = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*` +
+	`|anteroom_[ar]t_[\w-]+` +
 	`|(?i:bearer|basic) [\w.~+/=-]{16,}` +
 	`|\bgh[a-z]_\w{20,}` +
 	`|\b[a-z][a-z0-9+]*://[^\s"']+` +

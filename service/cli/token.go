@@ -189,8 +189,11 @@ func (a *app) revoke(ctx context.Context, c *connection, cfg *config.Config, id 
 		id = linked
 	}
 	given := id // a whole token tells the service whose audit log to write to
-	if strings.Contains(id, ".") {
-		caller, err := identity.NewIssuer(cfg).Parse(id)
+	issuer := identity.NewIssuer(cfg)
+	if grant, ok := issuer.GrantOf(id); ok {
+		id = grant
+	} else if strings.ContainsAny(id, "._") {
+		caller, err := issuer.Parse(id)
 		if err != nil {
 			return failed("that token was not made with this service's secrets")
 		}

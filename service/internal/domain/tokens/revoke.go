@@ -64,7 +64,7 @@ func (s *Service) RevokeAny(operator *identity.Caller, id string) error {
 		id = caller.TokenID
 	}
 	for _, g := range s.authority.Grants() {
-		if slices.ContainsFunc(g.Parts, func(p identity.Part) bool { return p.TokenID == id }) {
+		if g.ID == id || slices.ContainsFunc(g.Parts, func(p identity.Part) bool { return p.TokenID == id }) {
 			return s.EndGrant(g.ID, stored.Operator, "")
 		}
 	}

@@ -74,6 +74,7 @@ func tokens(r *rand.Rand) map[string]string {
 	return map[string]string{
 		"gh" + "p_" + randomText(r, base62, 36):                                                                 "a GitHub token",
 		"github" + "_pat_" + randomText(r, base62, 22) + "_" + randomText(r, base62, 59):                        "a GitHub token",
+		"anteroom" + "_rt_" + randomText(r, base62+"-_", 100):                                                   "an Anteroom token",
 		"gl" + "pat-" + randomText(r, base62+"-_", 20):                                                          "a GitLab token",
 		"AK" + "IA" + randomText(r, base62[26:52]+"234567", 16):                                                 "an AWS access key",
 		"sk-" + "ant-api03-" + randomText(r, base62+"-_", 93) + "AA":                                            "a model provider's API key",
