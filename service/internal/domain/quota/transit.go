@@ -57,12 +57,13 @@ func (v *Visit) makeRoom(size, copies int64) error {
 // Detour says where an answer waits for its client. If all that the request holds fits the memory
 // for bodies in transit, that is nowhere. Otherwise it is a scratch file.
 func (v *Visit) Detour(size int, whole bool) (io.ReadWriter, error) {
-	held := max(v.job.Held(), int64(size))
+	held := max(v.held(), int64(size))
 	if whole {
 		held = int64(size) // the answer is made, and all else is garbage
 	}
 	if held <= tinyBody || v.takeMemory(held) {
 		v.job.Cover(held)
+		v.finishLeft()
 		v.endTurn()
 		return nil, nil
 	}

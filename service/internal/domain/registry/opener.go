@@ -50,13 +50,19 @@ func (o Opener) Enter(ctx context.Context, caller *identity.Caller, tenant, revi
 }
 
 // Open admits a member or their agent to a repository, and counts the request
-// against the tenant's rate. Of a token with parts it opens the one there, and notes its use.
+// against the tenant's rate. Of a token with parts it opens the one there, notes its use, and
+// makes the request that tenant's.
 func (o Opener) Open(ctx context.Context, caller *identity.Caller, tenant, id string) (*Handle, error) {
 	h, err := open(ctx, caller, o.registry.Find(tenant, id))
-	if err == nil && caller.HasParts() {
-		o.registry.used(h.Caller)
+	if err != nil || !caller.HasParts() {
+		return h, err
 	}
-	return h, err
+	admitted := func() error { return o.registry.guard.CheckMembership(h.Caller, tenant) }
+	if err := repository.Of(h).Quota.Adopt(ctx, repository.MemberOf(h.Caller), admitted); err != nil {
+		return nil, err
+	}
+	o.registry.used(h.Caller)
+	return h, nil
 }
 
 // OpenReview is Open for the repository that a review's id belongs to.

@@ -26,6 +26,9 @@ func Admit(repositories registry.Opener, handlers Handlers) Handlers {
 			if visit == nil {
 				return handler(r, caller)
 			}
+			if caller.HasParts() {
+				r.HTTP = r.HTTP.WithContext(visit.Movable())
+			}
 			return serve(visit, r, caller, handler)
 		}
 	}
