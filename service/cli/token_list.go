@@ -61,9 +61,13 @@ func (a *app) printTokens(tokens []api.Token) {
 		if t.PreviousSecret {
 			state, previous = state+", on the previous secret", previous+1
 		}
+		name := cmp.Or(t.Name, "-")
+		if t.Grant != nil {
+			name += ", granted through " + cmp.Or(t.Grant.Redirect, "a device code")
+		}
 		rows = append(rows, []string{
 			t.ID, string(t.Kind), t.Subject, cmp.Or(opens, "-"), cmp.Or(strings.Join(t.Operations, ","), "-"),
-			t.CreatedBy, toTheMinute(t.CreatedAt), toTheMinute(t.LastUsedAt), toTheMinute(t.ExpiresAt), state, cmp.Or(t.Name, "-"),
+			t.CreatedBy, toTheMinute(t.CreatedAt), toTheMinute(t.LastUsedAt), toTheMinute(t.ExpiresAt), state, name,
 		})
 	}
 	if a.table(rows); previous > 0 {

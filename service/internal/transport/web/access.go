@@ -29,15 +29,16 @@ type tokenForm struct {
 
 func (f tokenForm) Has(project string) bool { return slices.Contains(f.Projects, project) }
 
-type snippet struct{ Label, Text string }
+type snippet struct{ ID, Label, Text string }
 
 type accessView struct {
-	Name           string
-	Repositories   []string
-	May            api.Actions
-	Problem        *projection.Problem
-	Issued         *api.IssuedToken
-	Snippets       []snippet
+	Name         string
+	Repositories []string
+	May          api.Actions
+	Problem      *projection.Problem
+	Issued       *api.IssuedToken
+	// Ways connect an agent with no token, and Snippets with the one that was just issued.
+	Ways, Snippets []snippet
 	Form           tokenForm
 	Lifetimes      []int
 	Projects       []api.Project
@@ -54,13 +55,19 @@ type tokenTable struct {
 
 var stateWords = map[api.TokenState]string{
 	api.TokenOwnerRemoved: "its owner was removed", api.TokenBeforeRestore: "ended by a restore", api.TokenSecretDropped: "its secret was replaced",
+	api.TokenLapsed: "lapsed from disuse",
 }
 
 var kindWords = map[api.TokenKind]string{
 	api.TokenAgent: "From the command line", api.TokenHuman: "A person’s token", api.TokenSignIn: "Sign-in", api.TokenRunner: "A runner’s token",
 }
 
-func (tokenTable) Title(t api.Token) string { return cmp.Or(t.Name, kindWords[t.Kind]) }
+func (tokenTable) Title(t api.Token) string {
+	if t.Grant != nil {
+		return cmp.Or(t.Name, "A client")
+	}
+	return cmp.Or(t.Name, kindWords[t.Kind])
+}
 
 func (tokenTable) State(t api.Token) string { return cmp.Or(stateWords[t.State], string(t.State)) }
 
@@ -81,6 +88,7 @@ func (v *pageRequest) access() (answer, error) {
 
 func (v *pageRequest) showAccess(h handle, k *accessView, status int) (answer, error) {
 	k.Name, k.May, k.Lifetimes = nameOf(h), library.Repository(h).May, []int{1, 7, 30, 90, 365}
+	k.Ways = ways(v.PublicURL)
 	for _, other := range v.Repositories.Reachable(v.caller) {
 		k.Repositories = append(k.Repositories, nameOf(other))
 	}
@@ -133,15 +141,23 @@ func (v *pageRequest) createToken(h handle) (answer, error) {
 	return v.showAccess(h, &accessView{Issued: &issued, Snippets: snippets(v.PublicURL, issued.Bearer)}, http.StatusCreated)
 }
 
+func ways(origin string) []snippet {
+	return []snippet{
+		{"way-claude", "Claude Code", "claude mcp add --transport http anteroom " + origin + "/mcp"},
+		{"way-command", "The command line, Git and a checkout’s agents", "anteroom login " + origin + "\nanteroom setup"},
+		{"way-other", "Any other MCP client takes this address", origin + "/mcp"},
+	}
+}
+
 // snippets need no quoting: neither an origin nor a token holds a character that a shell or JSON reads.
 func snippets(origin, token string) []snippet {
 	server := fmt.Sprintf(`"url": "%s/mcp", "headers": {"Authorization": "Bearer %s"}`, origin, token)
 	return []snippet{
-		{"Claude Code", fmt.Sprintf(`claude mcp add --transport http anteroom %s/mcp --header "Authorization: Bearer %s"`, origin, token)},
-		{"The command line, and Codex", fmt.Sprintf("export ANTEROOM_URL=%s\nexport ANTEROOM_TOKEN=%s\n"+
+		{"snippet-0", "Claude Code", fmt.Sprintf(`claude mcp add --transport http anteroom %s/mcp --header "Authorization: Bearer %s"`, origin, token)},
+		{"snippet-1", "The command line, and Codex", fmt.Sprintf("export ANTEROOM_URL=%s\nexport ANTEROOM_TOKEN=%s\n"+
 			"codex mcp add anteroom --url %[1]s/mcp --bearer-token-env-var ANTEROOM_TOKEN", origin, token)},
-		{"Cursor, in ~/.cursor/mcp.json", `{"mcpServers": {"anteroom": {` + server + `}}}`},
-		{"VS Code, in your user profile’s mcp.json", `{"servers": {"anteroom": {"type": "http", ` + server + `}}}`},
+		{"snippet-2", "Cursor, in ~/.cursor/mcp.json", `{"mcpServers": {"anteroom": {` + server + `}}}`},
+		{"snippet-3", "VS Code, in your user profile’s mcp.json", `{"servers": {"anteroom": {"type": "http", ` + server + `}}}`},
 	}
 }
 
