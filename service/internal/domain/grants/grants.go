@@ -43,7 +43,7 @@ func New(origin string, authority *identity.Authority, repositories *registry.Re
 
 // Tokens are what a client is given for a consent or a refresh.
 type Tokens struct {
-	// Grant is the id that End takes. It is for nobody outside the service.
+	// Grant is the id that End takes. No tenant is shown it, as it is the same in all.
 	Grant           string
 	Access, Refresh string
 	// ExpiresIn is how long Access lasts.

@@ -58,7 +58,7 @@ func (s *Service) DropPart(h *repository.Handle, part *identity.Caller) error {
 }
 
 // EndGrant revokes all of a grant's parts in one write, before anything else is written.
-// why, if given, goes in the audit log of each repository that the grant still opened.
+// why, if given, goes in the audit log of each repository whose part was not revoked before.
 func (s *Service) EndGrant(id string, by stored.Actor, why string) error {
 	g := s.authority.Grant(id)
 	if g == nil {

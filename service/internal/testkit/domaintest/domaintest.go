@@ -4,6 +4,7 @@ package domaintest
 
 import (
 	"bytes"
+	"cmp"
 	"log/slog"
 	"sync/atomic"
 	"testing"
@@ -23,6 +24,7 @@ import (
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/review"
+	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/host/budget"
 	st "anteroom/service/internal/testkit/servicetest"
 )
@@ -46,6 +48,8 @@ type Domain struct {
 	Authority *identity.Authority
 	Registry  *registry.Registry
 	Log       *slog.Logger
+	// Index, if set, is the authority's index from the next Restart.
+	Index gitstore.DB
 
 	t testing.TB
 	// restored is where a backup goes. It has to outlast the root that is open there.
@@ -69,7 +73,7 @@ func New(t testing.TB, o st.Options) *Domain {
 func (d *Domain) start() {
 	issuer := identity.NewIssuer(d.Config)
 	issuer.Now = d.Clock.Now
-	d.Authority = st.Must(identity.NewAuthority(issuer, d.Root.Index(), time.Time{}))(d.t)
+	d.Authority = st.Must(identity.NewAuthority(issuer, cmp.Or[gitstore.DB](d.Index, d.Root.Index()), time.Time{}))(d.t)
 	d.Registry = st.Must(registry.New(d.t.Context(), registry.Options{
 		Budget: budget.New(budget.DefaultLimit), MaxRequests: 64,
 		Config: d.Config, Root: d.Root, Authority: d.Authority, Log: d.Log, Delivered: func(string, string) {},
