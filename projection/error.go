@@ -25,6 +25,8 @@ type Error struct {
 	// faults are those of each file, if it stands for some.
 	faults     []*Error
 	retryAfter time.Duration
+	oauth      OAuthCode
+	challenge  string
 	cause      error
 }
 

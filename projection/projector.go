@@ -148,7 +148,7 @@ func (p *Projector) fail(out *writer, id string, err error) {
 		header.Set("Retry-After", e.retrySeconds())
 	}
 	if problem.Code == Unauthenticated {
-		header.Set("WWW-Authenticate", `Bearer realm="anteroom"`)
+		header.Set("WWW-Authenticate", `Bearer realm="anteroom"`+challengeOf(err))
 	}
 	body, _ := json.Marshal(problem) // strings, a number and a boolean
 	out.askRelay(0, true)            // a problem is short, and takes no detour

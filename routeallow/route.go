@@ -9,6 +9,7 @@ package routeallow
 import (
 	"context"
 	"net/http"
+	"net/netip"
 	"net/url"
 )
 
@@ -59,6 +60,8 @@ type Route struct {
 	Page bool
 	// Git marks a route for Git, which sends a token as a password and shows only plain text.
 	Git bool
+	// OAuth marks a route for OAuth clients. Its failures have OAuth's shape, and it ignores its query.
+	OAuth bool
 	// Reads marks a route that changes nothing and waits for no event. A member's take turns.
 	Reads bool
 }
@@ -71,6 +74,7 @@ type Request struct {
 	Query url.Values
 
 	names, values []string
+	proxies       []netip.Prefix
 }
 
 // Context ends when the client leaves.

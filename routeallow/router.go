@@ -146,7 +146,7 @@ func (rt *router[C]) row(route *Route, names []string) echo.HandlerFunc {
 	handler := rt.Handlers[route.Operation]
 	takesRest := strings.HasSuffix(route.Pattern, "...}")
 	return func(c echo.Context) error {
-		request := &Request{HTTP: c.Request(), Route: route, names: names, values: make([]string, len(names))}
+		request := &Request{HTTP: c.Request(), Route: route, names: names, values: make([]string, len(names)), proxies: rt.TrustedProxies}
 		for i, raw := range c.ParamValues() {
 			value, err := url.PathUnescape(raw)
 			if err != nil || strings.Contains(raw, "/") && (!takesRest || i < len(names)-1) {
@@ -172,18 +172,20 @@ func (rt *router[C]) row(route *Route, names []string) echo.HandlerFunc {
 			if err != nil && route.Page && rt.ErrorPage != nil {
 				return rt.ErrorPage(request, rt.Projector.Problem(id, err)), nil
 			}
+			if err != nil && route.OAuth {
+				return rt.Projector.OAuthFailure(id, err), nil
+			}
 			return response, err
 		})
 		return nil
 	}
 }
 
-// checkOrigin looks at the connection and the Host line alone. No forwarded
-// header is read anywhere.
+// checkOrigin looks at the connection and the Host line alone, and at no forwarded header.
 func (rt *router[C]) checkOrigin(r *http.Request) error {
 	if len(rt.TrustedProxies) > 0 {
 		peer, _ := netip.ParseAddrPort(r.RemoteAddr) // no prefix contains the zero address
-		if !slices.ContainsFunc(rt.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(peer.Addr().Unmap()) }) {
+		if !isProxy(rt.TrustedProxies, peer.Addr()) {
 			return projection.Fail(projection.Forbidden, "This service is reached through its proxy only.")
 		}
 	}
@@ -223,7 +225,7 @@ func (r *Request) checkShape() error {
 	if len(r.Query) > maxParameterNames || countValues(r.Query) > maxParameters {
 		return projection.Fail(projection.TooLarge, "A query has at most %d parameters, with %d different names.", maxParameters, maxParameterNames)
 	}
-	if r.Route.Page {
+	if r.Route.Page || r.Route.OAuth {
 		return nil
 	}
 	if err != nil {

@@ -33,6 +33,7 @@ func Table() []Route {
 		reviewRoutes,
 		agentRoutes,
 		gitRoutes,
+		oauthRoutes,
 		runRoutes,
 		pageRoutes,
 	)

@@ -52,6 +52,10 @@ var permissions = map[routeallow.Operation]permission{
 	"assets": {kind: "anyone"}, "page.sign_in": {kind: "anyone"}, "form.sign_in": {kind: "anyone"},
 	"page.provider": {kind: "anyone"}, "page.callback": {kind: "anyone"},
 
+	"oauth.resource": {kind: "anyone"}, "oauth.mcp_resource": {kind: "anyone"}, "oauth.server": {kind: "anyone"},
+	"oauth.register": {kind: "anyone"}, "oauth.device": {kind: "anyone"}, "oauth.token": {kind: "anyone"}, "oauth.revoke": {kind: "anyone"},
+	"page.consent": {person: reader}, "form.consent": {person: reader}, "page.device": {person: reader}, "form.device": {person: reader},
+
 	"mcp": {agent: reader}, "mcp.listen": {agent: reader},
 
 	"git.refs": {agent: reader, needs: "read", send: "?service=git-upload-pack"}, "git.fetch": {agent: reader, needs: "read", reads: true},

@@ -9,6 +9,7 @@ import (
 	"anteroom/routeallow"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/identity"
+	"anteroom/service/internal/domain/consent"
 	"anteroom/service/internal/domain/maintenance"
 	"anteroom/service/internal/domain/members"
 	"anteroom/service/internal/domain/search"
@@ -18,6 +19,7 @@ import (
 	"anteroom/service/internal/transport/githttp"
 	"anteroom/service/internal/transport/httpapi"
 	"anteroom/service/internal/transport/mcp"
+	"anteroom/service/internal/transport/oauth"
 	"anteroom/service/internal/transport/operator"
 	"anteroom/service/internal/transport/request"
 	"anteroom/service/internal/transport/web"
@@ -27,9 +29,10 @@ import (
 func (in *instance) router(life context.Context, authority *identity.Authority) (http.Handler, error) {
 	indexes, repositories, credentials := search.New(in.budget.SearchBytes()), in.registry.Opener(), in.tokens
 	people := members.New(life, in.registry, authority.Now)
+	consents := consent.New(in.config.PublicURL(), authority, in.grants)
 	pages := &web.Transport{
 		Life: life, PublicURL: in.config.PublicURL(), OIDC: in.config.OIDC, SignIns: authority,
-		Repositories: repositories, Tokens: credentials, Members: people, Search: indexes, Runs: in.runs, Projector: in.projector,
+		Repositories: repositories, Tokens: credentials, Consents: consents, Members: people, Search: indexes, Runs: in.runs, Projector: in.projector,
 	}
 	handlers := request.Handlers{"health": in.health, "metrics": in.metrics.serve, "diagnostics": in.diagnostics}
 	maps.Copy(handlers, httpapi.Handlers(repositories, credentials, indexes))
@@ -41,11 +44,13 @@ func (in *instance) router(life context.Context, authority *identity.Authority) 
 	maps.Copy(handlers, githttp.Handlers(repositories, in.projector))
 	maps.Copy(handlers, operator.Handlers(maintenance.New(in.root, in.registry, in.projector.Logger()), credentials))
 	maps.Copy(handlers, operator.ReloadHandlers(in.reloads))
+	maps.Copy(handlers, oauth.Handlers(in.config.PublicURL(), consents))
 	maps.Copy(handlers, pages.Handlers())
 
 	return routeallow.New(routeallow.Options[*identity.Caller]{
 		Host: in.config.PublicHost, TrustedProxies: in.config.TrustedProxies, Projector: in.projector, Begin: begin,
-		Authenticate: request.Authenticate(authority.Authenticate, repositories, credentials), Handlers: request.Admit(repositories, handlers),
+		Authenticate:    request.Authenticate(oauth.Discoverable(in.config.PublicURL(), authority.Authenticate), repositories, credentials),
+		Handlers:        request.Admit(repositories, handlers),
 		ExecutionReason: posture.Refusal(in.config), ErrorPage: pages.ErrorPage,
 	})
 }

@@ -57,7 +57,7 @@ func TestNoRouteTakesAnInvalidCredential(t *testing.T) {
 
 	for _, row := range routeallow.Table() {
 		if row.Audience.Has(routeallow.Anyone) {
-			require.Regexp(t, `^/(sign-in|assets)`, row.Pattern, "nothing else is open to all")
+			require.Regexp(t, `^/(sign-in|assets|\.well-known/oauth-|oauth/(register|device_authorization|token|revoke)$)`, row.Pattern, "nothing else is open to all")
 			continue
 		}
 		for i, token := range invalid {

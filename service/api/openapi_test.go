@@ -163,6 +163,8 @@ func (s schemas) operation(route routeallow.Route, o operation) object {
 		responses["default"] = object{"description": "A refusal or a failure: as text, unless Accept names JSON.", "content": object{
 			"text/plain": object{}, "application/problem+json": object{"schema": s.of(api.Problem{})},
 		}}
+	case route.OAuth:
+		responses["default"] = object{"description": "A refusal or a failure (RFC 6749).", "content": s.content(api.OAuthProblem{})}
 	case route.Operation == "proposals.create":
 		input("header", "Idempotency-Key", "Repeating a request with its key gives the first proposal again.")
 		responses["200"] = object{"description": "The open proposal of that task was resumed.", "content": s.content(o.gives)}

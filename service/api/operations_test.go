@@ -11,6 +11,7 @@ type media string
 const (
 	fileBytes media = "*/*"
 	anyJSON   media = "application/json"
+	form      media = "application/x-www-form-urlencoded"
 )
 
 // operation is what a row of the route table does not say about itself. takes and
@@ -42,6 +43,14 @@ var operations = map[routeallow.Operation]operation{
 	"maintenance.reload":         {"Put the tenants file in force again", nil, 200, api.Reload{}},
 	"maintenance.preview_reload": {"Say what a reload would change", nil, 200, api.ReloadPreview{}},
 	"maintenance.export":         {"Give a repository as a Git bundle", nil, 200, fileBytes},
+
+	"oauth.resource":     {"Say where to get a token for the service", nil, 200, api.OAuthResource{}},
+	"oauth.mcp_resource": {"Say where to get a token for MCP", nil, 200, api.OAuthResource{}},
+	"oauth.server":       {"Describe the authorization server", nil, 200, api.OAuthServer{}},
+	"oauth.register":     {"Register an OAuth client", api.RegisterClient{}, 201, api.OAuthClient{}},
+	"oauth.device":       {"Start a sign-in that a person finishes in any browser", form, 200, api.OAuthDevice{}},
+	"oauth.token":        {"Trade a code or a refresh token for tokens", form, 200, api.OAuthTokens{}},
+	"oauth.revoke":       {"End the grant of an access or refresh token", form, 200, api.OAuthRevoked{}},
 
 	"assets":      {"Give a file that the pages load", nil, 200, fileBytes},
 	"live.hub":    {"Answer once the browser's queue is out of date", nil, 200, anyJSON},

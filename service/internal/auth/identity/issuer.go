@@ -30,7 +30,8 @@ const (
 	MaxTTL      = 366 * 24 * time.Hour
 	operatorTTL = 5 * time.Minute
 
-	maxProjects = 64
+	// MaxProjects is for one agent token.
+	MaxProjects = 64
 )
 
 // link is the kind of a sign-in link's token, which opens no route.
@@ -139,8 +140,8 @@ func CheckScope(repository string, projects, operations []string) error {
 	if len(operations) == 0 || slices.ContainsFunc(operations, func(o string) bool { return o != api.OperationRead && o != api.OperationPropose }) {
 		return invalid("operations", "An agent's operations are read, propose, or both.")
 	}
-	if len(projects) == 0 || len(projects) > maxProjects {
-		return invalid("projects", "An agent token names 1 to %d projects.", maxProjects)
+	if len(projects) == 0 || len(projects) > MaxProjects {
+		return invalid("projects", "An agent token names 1 to %d projects.", MaxProjects)
 	}
 	for _, project := range projects {
 		if project == api.RulesProject {

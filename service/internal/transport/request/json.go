@@ -59,10 +59,21 @@ func JSON[T any](r *routeallow.Request) (in T, err error) {
 	return in, err
 }
 
+// LenientJSON is JSON for a protocol that says to ignore unknown fields.
+func LenientJSON[T any](r *routeallow.Request) (in T, err error) {
+	body, err := Body(r)
+	if err == nil {
+		err = decode(body, &in)
+	}
+	return in, err
+}
+
 // Decode refuses an unknown, repeated or miscapitalised field, text that is not
 // UTF-8 and anything after the object. A byte order mark, as some editors save
 // one, is skipped. A field that is null counts as absent.
-func Decode(body []byte, into any) error {
+func Decode(body []byte, into any) error { return decode(body, into, json.RejectUnknownMembers(true)) }
+
+func decode(body []byte, into any, options ...json.Options) error {
 	body = textfile.TrimMark(body)
 	switch trimmed := bytes.TrimSpace(body); {
 	case len(trimmed) == 0:
@@ -73,7 +84,7 @@ func Decode(body []byte, into any) error {
 	if err := Bounded(body); err != nil {
 		return err
 	}
-	return explain(body, json.Unmarshal(body, into, json.RejectUnknownMembers(true)))
+	return explain(body, json.Unmarshal(body, into, options...))
 }
 
 // Bounded refuses JSON that is malformed or too costly to decode, without decoding it.

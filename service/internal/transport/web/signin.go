@@ -9,11 +9,16 @@ import (
 	"anteroom/projection"
 	"anteroom/routeallow"
 	"anteroom/service/internal/auth/signin"
+	"anteroom/service/internal/domain/consent"
 )
 
 var signInPage = newPage("", "sign-in")
 
-type signInForm struct{ Token, Subject, Next, Provider, Refusal, Typed string }
+type signInForm struct {
+	Token, Subject, Next, Provider, Refusal, Typed string
+	// Consent is set when a program waits for the person.
+	Consent bool
+}
 
 const attemptCookie = "anteroom-attempt"
 
@@ -21,7 +26,7 @@ var ownPage = regexp.MustCompile(`^/(reviews/[0-9a-f]+|(library|access|members)(
 
 // destination lets a sign-in end on one of our pages, and otherwise on the hub.
 func destination(next string) string {
-	if ownPage.MatchString(next) && !strings.Contains(next, "..") {
+	if ownPage.MatchString(next) && !strings.Contains(next, "..") || consentAddress.MatchString(next) {
 		return next
 	}
 	return "/"
@@ -32,7 +37,11 @@ func (v *pageRequest) showSignIn(status int, form signInForm) (answer, error) {
 		form.Provider = v.OIDC.Name
 	}
 	v.caller = nil // the page has no menu, whoever is signed in
+	form.Consent = consentAddress.MatchString(form.Next)
 	response, err := v.showAs(status, signInPage, "Sign in", form)
+	if form.Consent && len(form.Next) <= consent.MaxRequestBytes {
+		response = response.WithCookie(v.rememberConsent(form.Next))
+	}
 	if status == http.StatusUnauthorized {
 		response = response.With("WWW-Authenticate", `Bearer realm="anteroom"`)
 	}
@@ -45,6 +54,9 @@ func (v *pageRequest) askToSignIn(problem *projection.Problem, typed string) (an
 	switch {
 	case v.Route.Audience.Has(routeallow.Anyone):
 		form.Refusal, form.Next = problem.Detail, v.field("next")
+	case consentAddress.MatchString(v.HTTP.URL.Path):
+		v.Query = v.HTTP.URL.Query() // the router reads it only for whoever is signed in
+		form.Next, _ = v.canonical()
 	case v.HTTP.Method == http.MethodPost:
 		form.Refusal, form.Next = "Your sign-in has ended, so that was not saved.", reviewURL(v.Param("review"))
 	}
@@ -76,7 +88,7 @@ func (v *pageRequest) signIn() (answer, error) {
 	if err != nil {
 		return answer{}, v.refused(err)
 	}
-	return projection.Redirect(destination(v.field("next"))).WithCookie(cookie), nil
+	return v.afterSignIn(v.field("next")).WithCookie(cookie), nil
 }
 
 // refused tells the operator too, who can mend what the person cannot. The projector
@@ -116,5 +128,5 @@ func (v *pageRequest) fromProvider() (answer, error) {
 	if err != nil {
 		return answer{}, v.refused(err)
 	}
-	return projection.Redirect(destination(next)).WithCookie(cookie).WithCookie(ended), nil
+	return v.afterSignIn(next).WithCookie(cookie).WithCookie(ended), nil
 }

@@ -19,6 +19,7 @@ import (
 	"anteroom/routeallow"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/auth/signin"
+	"anteroom/service/internal/domain/consent"
 	"anteroom/service/internal/domain/members"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/runs"
@@ -42,6 +43,7 @@ type Transport struct {
 	SignIns      SignIns
 	Repositories registry.Opener
 	Tokens       *tokens.Service
+	Consents     *consent.Service
 	Members      *members.Service
 	Search       *search.Indexes
 	Runs         *runs.Service
@@ -82,6 +84,9 @@ func (t *Transport) Handlers() request.Handlers {
 		"page.sign_in": (*pageRequest).signInPage, "form.sign_in": (*pageRequest).signIn, "form.sign_out": (*pageRequest).signOut,
 		"page.provider": (*pageRequest).toProvider, "page.callback": (*pageRequest).fromProvider,
 
+		"page.consent": (*pageRequest).authorize, "form.consent": (*pageRequest).authorize,
+		"page.device": (*pageRequest).device, "form.device": (*pageRequest).device,
+
 		"page.hub": (*pageRequest).hub, "page.next": (*pageRequest).next, "live.hub": (*pageRequest).liveHub,
 		"page.rejections": (*pageRequest).rejectionsPage, "form.rejections": (*pageRequest).rejectAll,
 
@@ -113,7 +118,7 @@ func (t *Transport) Handlers() request.Handlers {
 	} {
 		handlers[operation] = func(r *routeallow.Request, caller *identity.Caller) (answer, error) {
 			v := &pageRequest{t, r, caller, &body{}}
-			if address, stray := v.canonical(); stray && operation != "page.callback" { // a provider adds what it likes
+			if address, stray := v.canonical(); stray && operation != "page.callback" && operation != "page.consent" { // a provider or a client adds what it likes
 				return projection.Redirect(address), nil
 			}
 			if err := v.readForm(); err != nil {

@@ -1,0 +1,145 @@
+package consent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/grants"
+)
+
+// Token trades a code, a device code or a refresh token for tokens.
+func (s *Service) Token(ctx context.Context, source netip.Addr, form url.Values) (tokens api.OAuthTokens, err error) {
+	defer s.countFailure(source, &err)
+	err = cmp.Or(
+		once(form, "grant_type", "client_id", "code", "code_verifier", "redirect_uri", "device_code", "refresh_token", "resource"),
+		required(form, "grant_type"),
+	)
+	if err != nil {
+		return tokens, err
+	}
+	switch form.Get("grant_type") {
+	case api.GrantTypeCode:
+		tokens, err = s.exchangeCode(ctx, form)
+	case api.GrantTypeDevice:
+		tokens, err = s.pollDevice(ctx, form)
+	case api.GrantTypeRefresh:
+		tokens, err = s.refresh(source, form)
+	default:
+		return tokens, projection.FailOAuth(projection.UnsupportedGrantType, "The grant_type is %s, %s or %s.", api.GrantTypeCode, api.GrantTypeRefresh, api.GrantTypeDevice)
+	}
+	return tokens, s.blameClient(form, err)
+}
+
+// Revoke ends the grant of an access or a refresh token. As RFC 7009 says, an unknown token is no error.
+func (s *Service) Revoke(_ context.Context, source netip.Addr, form url.Values) (done api.OAuthRevoked, err error) {
+	defer s.countFailure(source, &err)
+	if err := cmp.Or(once(form, "token", "client_id"), required(form, "token")); err != nil {
+		return done, err
+	}
+	// To say yes would have somebody believe that a leaked token has ended.
+	if _, err := s.authority.Parse(form.Get("token")); err == nil {
+		return done, projection.FailOAuth(projection.UnsupportedTokenType, "No client was given this token. Revoke it on the Access page, or with DELETE /api/v1/me/token.")
+	}
+	return done, s.blameClient(form, inOAuthWords(s.grants.EndByToken(form.Get("token"), form.Get("client_id"))))
+}
+
+// blameClient has a refused client register again if its id is no good either. Until then
+// the id is only compared, so a grant does not depend on the secret that signed it.
+func (s *Service) blameClient(form url.Values, refusal error) error {
+	if projection.OAuthCodeOf(refusal) != projection.InvalidGrant {
+		return refusal
+	}
+	_, unknown := s.client(form.Get("client_id"))
+	return cmp.Or(unknown, refusal)
+}
+
+// countFailure charges an address only for what is refused. Many people refresh from
+// behind one, and a stranger there must not shut out those whose request is good.
+func (s *Service) countFailure(source netip.Addr, err *error) {
+	switch projection.OAuthCodeOf(*err) {
+	case "", projection.AuthorizationPending, projection.SlowDown, projection.AccessDenied:
+	default:
+		*err = cmp.Or(s.failures.take(network(source), s.now()), *err)
+	}
+}
+
+func (s *Service) refresh(source netip.Addr, form url.Values) (none api.OAuthTokens, err error) {
+	if err := required(form, "refresh_token"); err != nil {
+		return none, err
+	}
+	// Each refresh is a write. The rate is also by address, or a thief could use it up to keep a reuse from being seen.
+	if grant, ok := s.authority.GrantOf(form.Get("refresh_token")); ok {
+		if err := s.refreshes.take(grant+network(source), s.now()); err != nil {
+			return none, err
+		}
+	}
+	tokens, err := s.grants.Refresh(form.Get("refresh_token"), form.Get("client_id"), form.Get("resource"))
+	return view(tokens), inOAuthWords(err)
+}
+
+// checkBinding holds a token request to the client and the resource that the person saw.
+func (s *Service) checkBinding(ask Ask, form url.Values) error {
+	if form.Get("client_id") != ask.clientID {
+		return invalidGrant("The code was issued to another client.")
+	}
+	onlyMCP, err := s.grants.OnlyMCP(form.Get("resource"))
+	if err == nil && form.Get("resource") != "" && onlyMCP != ask.OnlyMCP {
+		return projection.FailOAuth(projection.InvalidTarget, "The resource must be the one that the code was asked for.")
+	}
+	return inOAuthWords(err)
+}
+
+// A ticket turns one approval into one grant.
+type ticket struct {
+	mu       sync.Mutex
+	approval *approval
+	grant    string
+}
+
+func (t *ticket) used() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.grant != ""
+}
+
+// redeem can be tried again after a failure. After a success it ends the grant, as two parties must hold the code.
+func (s *Service) redeem(ctx context.Context, t *ticket) (none api.OAuthTokens, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.grant != "" {
+		return none, cmp.Or(s.grants.End(t.grant, "its code was used again"), invalidGrant("The code was used before, so the grant that it gave has ended. Start again."))
+	}
+	tokens, err := s.grants.Make(ctx, t.approval.person, t.approval.consent)
+	switch projection.CodeOf(err) {
+	case projection.Unauthenticated, projection.Forbidden, projection.NotFound, projection.InvalidRequest:
+		return none, projection.FailOAuth(projection.InvalidGrant, "The person has signed out, or can no longer give what they ticked. Start again.").Because(err)
+	}
+	t.grant = tokens.Grant
+	return view(tokens), err
+}
+
+func view(t grants.Tokens) api.OAuthTokens {
+	return api.OAuthTokens{
+		AccessToken: t.Access, TokenType: "Bearer", ExpiresIn: int(t.ExpiresIn.Seconds()), RefreshToken: t.Refresh, Scope: strings.Join(t.Operations, " "),
+	}
+}
+
+// inOAuthWords names the refusals of package grants.
+func inOAuthWords(err error) error {
+	switch e, ok := errors.AsType[*projection.Error](err); {
+	case ok && e.Code == projection.Unauthenticated:
+		return invalidGrant(e.Detail)
+	case ok && e.Field == "resource":
+		return projection.FailOAuth(projection.InvalidTarget, "%s", e.Detail)
+	}
+	return err
+}
+
+func invalidGrant(why string) error { return projection.FailOAuth(projection.InvalidGrant, "%s", why) }
