@@ -74,8 +74,11 @@ func (a *app) readBuildInfo() {
 
 func (a *app) teamCommands() []*cobra.Command {
 	return []*cobra.Command{
+		a.gitCredentialCommand(),
 		a.hookCommand(),
 		a.installsCommand(),
+		a.loginCommand(),
+		a.logoutCommand(),
 		a.membersCommand(),
 		a.proposalsCommand(),
 		a.proposeCommand(),

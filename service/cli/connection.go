@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -76,13 +77,21 @@ func (a *app) clientOptions() client.Options {
 type session struct {
 	client.Repository
 	service *client.Client
-	me      api.Me
+	// me has the projects and operations of this repository.
+	me       api.Me
+	signedIn bool
+}
+
+// covers reports whether the session has all of the projects.
+func (s *session) covers(projects ...string) bool {
+	return !s.me.Agent || !slices.ContainsFunc(projects, func(project string) bool { return project != "" && !slices.Contains(s.me.Projects, project) })
 }
 
 func (s *session) name() string { return s.Tenant + "/" + s.ID }
 
 // open asks the service what the tokens reach, and picks the repository.
-func (a *app) open(ctx context.Context, c *connection) (*session, error) {
+// Of a sign-in's, it prefers one that has the projects, and then a source of the folder that the person is in.
+func (a *app) open(ctx context.Context, c *connection, projects ...string) (*session, error) {
 	if c.lock == nil && !a.hasTokens(c) {
 		c.lock = lockHere()
 	}
@@ -91,8 +100,11 @@ func (a *app) open(ctx context.Context, c *connection) (*session, error) {
 		return nil, err
 	}
 	sessions := keys.reach(c)
-	if keys.signedIn() {
-		sessions = narrow(sessions, func(s *session) bool { return c.lock.Source(s.name()) != nil })
+	if keys.signedIn() && len(sessions) > 1 {
+		sessions = narrow(sessions, func(s *session) bool { return s.covers(projects...) })
+		if sessions = narrow(sessions, func(s *session) bool { return c.lock.Source(s.name()) != nil }); len(sessions) == 1 && !a.json {
+			a.warnf("this is about %s; --repository chooses another", sessions[0].name())
+		}
 	}
 	switch failures := keys.failures(); {
 	case len(sessions) == 0:
@@ -106,6 +118,14 @@ func (a *app) open(ctx context.Context, c *connection) (*session, error) {
 	default:
 		return sessions[0], nil
 	}
+}
+
+// openAsPerson is open for what no agent may do.
+func (a *app) openAsPerson(ctx context.Context, c *connection) (*session, error) {
+	if err := a.personOnly(c); err != nil {
+		return nil, err
+	}
+	return a.open(ctx, c)
 }
 
 // knows reports whether a revision is in the accepted history.

@@ -1,16 +1,21 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"anteroom/service/cli/internal/checkout"
 	"anteroom/service/cli/internal/credentials"
 	"anteroom/service/client"
 )
+
+// signInTimeout bounds the check of a sign-in, and leaves time to unlock the system's store.
+const signInTimeout = 90 * time.Second
 
 // openSignIns names the person's sign-ins, or returns nil if they have no home. It reads nothing.
 func openSignIns() *credentials.Store {
@@ -29,27 +34,38 @@ func (a *app) signedInAt() ([]string, error) {
 	return a.signIns.Origins()
 }
 
+// originsMeant lists the sign-in of --url or ANTEROOM_URL or, without those, all. There is at least one.
+func (a *app) originsMeant(c *connection) ([]string, error) {
+	origins, err := a.signedInAt()
+	address := a.address(c)
+	switch {
+	case err != nil:
+		return nil, err
+	case address == "" && origins == nil:
+		return nil, errNotSignedIn("", nil)
+	case address == "":
+		return origins, nil
+	}
+	origin, err := credentials.Origin(address)
+	if err != nil {
+		return nil, misuse("%w", err).withNotice("The service's address is malformed.")
+	}
+	if origin = likeSignIn(origin, address, origins); !slices.Contains(origins, origin) {
+		return nil, errNotSignedIn(origin, origins)
+	}
+	return []string{origin}, nil
+}
+
 // signIn picks the sign-in that a command uses if it is given no token: that of --url or
 // ANTEROOM_URL, or the only one, or the only one that has the repositories in question.
 func (a *app) signIn(c *connection) (none credentials.SignIn, _ error) {
-	origins, err := a.signedInAt()
+	origins, err := a.originsMeant(c)
+	if f, ok := errors.AsType[*exitError](err); ok && errors.Is(err, credentials.ErrNotSignedIn) {
+		f.hint += " Where nobody can sign in, set ANTEROOM_TOKEN or give --token-file."
+	}
 	if err != nil {
 		return none, err
-	}
-	if address := a.address(c); address != "" {
-		origin, err := credentials.Origin(address)
-		if err != nil {
-			return none, misuse("%w", err).withNotice("The service's address is malformed.")
-		}
-		if origin = likeSignIn(origin, address, origins); !slices.Contains(origins, origin) {
-			return none, errNotSignedIn(origin, origins)
-		}
-		origins = []string{origin}
-	}
-	switch len(origins) {
-	case 0:
-		return none, errNotSignedIn("", nil)
-	case 1:
+	} else if len(origins) == 1 {
 		return a.signIns.Find(origins[0])
 	}
 	var fitting []credentials.SignIn
@@ -72,7 +88,7 @@ func (a *app) signIn(c *connection) (none credentials.SignIn, _ error) {
 // likeSignIn lets an address with no scheme mean a sign-in over plain HTTP, which is on loopback.
 func likeSignIn(origin, typed string, origins []string) string {
 	plain := "http" + strings.TrimPrefix(origin, "https")
-	if !strings.Contains(typed, "://") && !slices.Contains(origins, origin) && slices.Contains(origins, plain) {
+	if !credentials.HasScheme(typed) && !slices.Contains(origins, origin) && slices.Contains(origins, plain) {
 		return plain
 	}
 	return origin
@@ -125,11 +141,7 @@ func (a *app) dialAsNobody(c *connection, in credentials.SignIn) (*client.Client
 }
 
 func errNotSignedIn(origin string, others []string) error {
-	const orToken = "Where nobody can sign in, set ANTEROOM_TOKEN or give --token-file."
-	f := misuse("%w, and there is no token", credentials.ErrNotSignedIn).withHint(`Run "anteroom login URL". %s`, orToken)
-	if origin != "" {
-		f = misuse("%w to %s, and there is no token", credentials.ErrNotSignedIn, origin).withHint(`Run "anteroom login %s". %s`, origin, orToken)
-	}
+	f := misuse("you are %w%s", credentials.ErrNotSignedIn, when(origin != "", " to "+origin)).withHint(`Run "anteroom login %s".`, cmp.Or(origin, "URL"))
 	return f.withDetails(prefixed("signed in to ", others)...).withNotice(`You are not signed in. Run "anteroom login" with the service's address.`)
 }
 

@@ -75,5 +75,5 @@ func (a *app) healthSecret() (string, error) {
 			return secret, nil
 		}
 	}
-	return "", misuse("there is no health secret").withHint("Set ANTEROOM_HEALTH_SECRET_FILE, or give the service's --env-file.")
+	return "", misuse("there is no health secret").withHint(`Set ANTEROOM_HEALTH_SECRET_FILE, or give the service's --env-file. For your own sign-in, run "anteroom login --status".`)
 }

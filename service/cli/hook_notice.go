@@ -85,7 +85,7 @@ func noteOutage(at place) (time.Time, error) {
 }
 
 var problemNotices = map[api.Code]string{
-	projection.Unauthenticated:  "The service refused the token: it is wrong, expired or revoked. Make a new one on the Access page.",
+	projection.Unauthenticated:  "The service refused the token: it is wrong, expired or revoked. Make a new one on the Access page, or unset it and run \"anteroom login\".",
 	projection.Forbidden:        "The token is not allowed to read.",
 	projection.NotFound:         "The token does not reach one of this folder's projects.",
 	projection.WrongHost:        "The service does not answer to the host in its address.",

@@ -25,7 +25,7 @@ not an agent's. With --path or --recall, the token of that path's owner is enoug
 		Example: "  anteroom installs --behind\n  anteroom installs --path skills/review",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			s, err := a.open(command.Context(), &c)
+			s, err := a.openAsPerson(command.Context(), &c)
 			if err != nil {
 				return err
 			}
@@ -102,7 +102,7 @@ It takes a reviewer's own token, not an agent's.`,
 			if f.Days < 1 {
 				return misuse("--days must be 1 or more")
 			}
-			s, err := a.open(command.Context(), &c)
+			s, err := a.openAsPerson(command.Context(), &c)
 			if err != nil {
 				return err
 			}

@@ -53,7 +53,7 @@ No command accepts or rejects. A person does that at the proposal's review link.
 			if err := oneOf("state", string(filter.State), proposalStates); err != nil {
 				return err
 			}
-			s, err := a.open(command.Context(), &c)
+			s, err := a.open(command.Context(), &c, filter.Project)
 			switch {
 			case err != nil:
 				return err

@@ -141,7 +141,10 @@ func problemOf(code api.Code, detail string) *api.Problem {
 // mustPropose says what the token lacks for a proposal in a project, which is "" until it is known.
 // The service would only say that there is no such project.
 func (s *session) mustPropose(project string) error {
-	const newToken = `Make a token that has it on the Access page, or with "anteroom token".`
+	newToken := `Make a token that has it on the Access page, or with "anteroom token".`
+	if s.signedIn {
+		newToken = tickMore
+	}
 	for _, tenant := range s.me.Tenants {
 		if tenant.ID == s.Tenant && tenant.Role == "reader" {
 			return failed("%w", problemOf(projection.Forbidden, fmt.Sprintf("Proposing takes the role contributor, and %s is a reader in %s.", s.me.Subject, s.Tenant))).

@@ -35,6 +35,9 @@ func (p *proposer) connect(ctx context.Context) error {
 			return err
 		}
 	}
+	if keys.signedIn() && p.lock == nil && p.update == "" {
+		sessions = narrow(sessions, func(s *session) bool { return s.covers(projects...) })
+	}
 	if sessions, err = p.likeliest(ctx, sessions, edited); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ Without PATH, lists the files that the token can read.`,
 			if len(args) == 1 && filter.Project != "" {
 				return misuse("--project narrows the list; a PATH starts at the top of the repository and needs none")
 			}
-			s, err := a.open(command.Context(), &c)
+			s, err := a.open(command.Context(), &c, filter.Project)
 			if err != nil {
 				return err
 			}

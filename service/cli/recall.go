@@ -36,6 +36,9 @@ Without PATH, lists the recalls.`,
 			} else if len(args) == 1 && in.Reason == "" {
 				return misuse("give --reason; everybody who has that version is shown it")
 			}
+			if err := a.personOnly(&c); err != nil && len(args) == 1 {
+				return err
+			}
 			s, err := a.open(command.Context(), &c)
 			if err != nil {
 				return err

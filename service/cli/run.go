@@ -93,7 +93,7 @@ id once it is started. Go on with "anteroom runs exec".`,
 			if asSession {
 				in.Kind = api.Session
 			}
-			s, err := a.open(ctx, &f.connection)
+			s, err := a.openForRun(ctx, &f)
 			if err != nil {
 				return err
 			}
@@ -120,6 +120,14 @@ id once it is started. Go on with "anteroom runs exec".`,
 	flags.BoolVar(&asSession, "session", false, "ask for a session, in which the command can run many times")
 	complete(command, "backend", backends)
 	return command
+}
+
+// openForRun refuses --approve to a sign-in before a run is asked for.
+func (a *app) openForRun(ctx context.Context, f *runFlags) (*session, error) {
+	if f.approve {
+		return a.openAsPerson(ctx, &f.connection)
+	}
+	return a.open(ctx, &f.connection)
 }
 
 // approveAndFollow approves and follows a new run, if the flags ask for that.

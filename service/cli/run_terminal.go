@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -32,23 +33,24 @@ const (
 type follower struct {
 	*app
 	handle client.Run
-	socket *client.Socket[api.Frame, api.TerminalInput]
+	socket atomic.Pointer[client.Socket[api.Frame, api.TerminalInput]]
 	run    api.Run
 	output strings.Builder
-	typing bool
+	// repeated is how much of output a new socket has yet to send again.
+	repeated int
+	typing   bool
 	// restore is set while the terminal is raw, and shows the run's screen.
 	restore func()
 }
 
 // follow passes on the run's exit code. If it owns the run, an interrupt kills it.
 func (a *app) follow(ctx context.Context, handle client.Run, owns bool) error {
-	socket, err := handle.Terminal(ctx)
-	if err != nil {
+	f := &follower{app: a, handle: handle}
+	if err := f.attach(ctx); err != nil {
 		return err
 	}
-	defer socket.Close()
-	f := &follower{app: a, handle: handle, socket: socket}
-	err = f.receive(ctx)
+	defer func() { f.socket.Load().Close() }()
+	err := f.receive(ctx)
 	if f.restore != nil {
 		f.restore()
 		fmt.Fprint(a.stdout, escapeLines(f.output.String()))
@@ -78,16 +80,35 @@ func (a *app) follow(ctx context.Context, handle client.Run, owns bool) error {
 	return nil
 }
 
+// attach opens a socket, in place of any other.
+func (f *follower) attach(ctx context.Context) error {
+	socket, err := f.handle.Terminal(ctx)
+	if err != nil {
+		return err
+	}
+	if old := f.socket.Swap(socket); old != nil {
+		old.Close()
+	}
+	f.repeated = f.output.Len()
+	return nil
+}
+
 func (f *follower) receive(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for !f.run.State.Ended() {
 		limited, cancel := context.WithTimeout(ctx, silenceLimit)
-		frame, err := f.socket.Receive(limited)
+		frame, err := f.socket.Load().Receive(limited)
 		cancel()
 		if err != nil {
 			return err
 		}
+		// A socket ends with its token, and a sign-in has the next.
+		if frame.Refused != nil && frame.Refused.Code == projection.Unauthenticated && f.attach(ctx) == nil {
+			continue
+		}
+		skip := min(f.repeated, len(frame.Output))
+		frame.Output, f.repeated = frame.Output[skip:], f.repeated-skip
 		if frame.Run != nil {
 			if err := f.update(ctx, *frame.Run); err != nil {
 				return err
@@ -138,7 +159,7 @@ func (f *follower) sendSizes(ctx context.Context) {
 	for sent := (api.TerminalSize{}); ctx.Err() == nil; time.Sleep(sizePoll) {
 		cols, rows, _ := term.GetSize(int(os.Stdout.Fd()))
 		if size := (api.TerminalSize{Cols: min(cols, api.MaxTerminalCols), Rows: min(rows, api.MaxTerminalRows)}); size.Valid() && size != sent {
-			_, sent = f.socket.Send(ctx, api.TerminalInput{Size: &size}), size
+			_, sent = f.socket.Load().Send(ctx, api.TerminalInput{Size: &size}), size
 		}
 	}
 }
@@ -151,10 +172,10 @@ func (f *follower) sendInput(ctx context.Context, raw bool) {
 		case raw && strings.Contains(text, killKey):
 			_, _ = f.handle.Kill(ctx)
 		case err != nil:
-			_ = f.socket.Send(ctx, api.TerminalInput{Text: end})
+			_ = f.socket.Load().Send(ctx, api.TerminalInput{Text: end})
 			return
 		default:
-			_ = f.socket.Send(ctx, api.TerminalInput{Text: text})
+			_ = f.socket.Load().Send(ctx, api.TerminalInput{Text: text})
 			// Within a line, the first Ctrl-D only hands the line over.
 			if end = endOfInput; !strings.HasSuffix(text, "\n") {
 				end += endOfInput

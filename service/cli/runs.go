@@ -25,6 +25,9 @@ func (a *app) runsCommand() *cobra.Command {
 	add := func(use, short string, args cobra.PositionalArgs, do func(context.Context, *session, []string) error) {
 		var c connection
 		below := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
+			if err := a.personOnly(&c); err != nil && command.Name() == "approve" {
+				return err
+			}
 			s, err := a.open(command.Context(), &c)
 			if err != nil {
 				return err
@@ -76,7 +79,7 @@ func (a *app) execCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			s, err := a.open(command.Context(), &f.connection)
+			s, err := a.openForRun(command.Context(), &f)
 			if err != nil {
 				return err
 			}

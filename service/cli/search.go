@@ -27,7 +27,7 @@ that fits best. Case and accents do not matter.`,
 			if limit < 1 {
 				return misuse("--limit must be 1 or more")
 			}
-			s, err := a.open(command.Context(), &c)
+			s, err := a.open(command.Context(), &c, project)
 			if err != nil {
 				return err
 			}

@@ -52,11 +52,12 @@ func (a *app) syncCommand() *cobra.Command {
 		Use:   "sync",
 		Short: "Install accepted documents, skills and instructions in a checkout",
 		Long: `Installs a project's accepted files: skills in .agents/skills and .claude/skills,
-instructions at their targets, and documents at their paths. It needs an agent
-token, and writes anteroom.lock, which you can commit.
+instructions at their targets, and documents at their paths. It needs a sign-in
+("anteroom login") or an agent token, and writes anteroom.lock, which you can commit.
 
 One folder can have several sources: a sync with another repository's token, or
-with --repository, adds one. Give a token for each, in ANTEROOM_TOKEN or in files.
+with --repository, adds one. A sign-in reaches all that you ticked; otherwise give
+a token for each, in ANTEROOM_TOKEN or in files.
 
 It never replaces or deletes a file that it did not write, or that was edited
 since. Send such edits back with "anteroom propose".

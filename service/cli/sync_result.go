@@ -94,7 +94,7 @@ func (r *syncRequest) resultOf(out checkout.Outcome, keys keyring) *syncResult {
 	for _, failure := range failures {
 		result.Tokens = append(result.Tokens, failure.Error())
 	}
-	if keys == nil || r.frozen {
+	if keys == nil || keys.signedIn() || r.frozen {
 		return result
 	}
 	for _, s := range keys.reach(&r.connection) {
@@ -182,7 +182,7 @@ func (a *app) printSync(r *syncRequest, result *syncResult) {
 		}
 		switch {
 		case source.Status == sourceUnreached:
-			a.warnf("no token reaches %s, so it is left as it is, and was not checked for updates or recalls", source.name)
+			a.warnf("no token reaches %s, so it is left as it is, and was not checked for updates or recalls%s", source.name, when(!a.hasTokens(&r.connection), ". "+tickMore))
 		case source.err != nil:
 			f := failed("%s is left as it is: %w", source.name, source.err).withHint("%s", hintFor(source.err))
 			if own, ok := errors.AsType[*exitError](source.err); ok {

@@ -105,8 +105,8 @@ func (r *syncRequest) meant(lock *checkout.Lock) []*checkout.Source {
 	return slices.DeleteFunc(slices.Clone(lock.Sources), func(s *checkout.Source) bool { return !r.allows(s.Tenant, s.Repository) })
 }
 
-// adds reports whether a token's repository is to become a source. A list of tokens is likely
-// all that a person has, and must not bring every repository into each checkout that has one.
+// adds reports whether a token's repository is to become a source. A list of tokens, or a sign-in,
+// is likely all that a person has, and must not bring every repository into each checkout that has one.
 func (r *syncRequest) adds(lock *checkout.Lock, token *givenToken) bool {
 	return !r.frozen && (lock == nil || r.repository != "" || token.alone && !r.isHook)
 }
@@ -126,6 +126,9 @@ func (r *syncRequest) sessionsFor(lock *checkout.Lock, keys keyring) (sessions [
 		}
 		sessions = append(sessions, keys.reach(&connection{tenant: s.Tenant, repository: s.ID}, projects...)...)
 	}
+	if keys.signedIn() && lock == nil {
+		sessions = narrow(sessions, func(s *session) bool { return s.covers(r.Projects...) })
+	}
 	switch {
 	case sessions != nil:
 		// The token that failed may have been the one that was meant.
@@ -139,6 +142,11 @@ func (r *syncRequest) sessionsFor(lock *checkout.Lock, keys keyring) (sessions [
 	var names []string
 	for _, s := range lock.Sources {
 		names = append(names, s.Name())
+	}
+	if keys.signedIn() {
+		return nil, failed("this folder is synced from %s, and the sign-in is for other repositories:", strings.Join(names, ", ")).
+			withDetails(choicesOf(keys.reach(&r.connection))...).withHint("%s%s", tickMore, when(!r.frozen, " To add a source, give --repository.")).
+			withNotice("Your sign-in is for other repositories than " + checkout.LockName + ", so neither an update nor a recall can arrive. " + tickMore)
 	}
 	hint := "Use that repository's token. To add a source, give --repository."
 	if r.frozen {
@@ -186,7 +194,7 @@ func (a *app) agentKeyring(ctx context.Context, c *connection) (keyring, error) 
 			which = token.where
 		}
 		return nil, failed("%s is a person's token, which can accept changes, so it must stay away from agents", which).
-			withHint(`Make an agent token in the browser, or with "anteroom token --kind agent".`).
+			withHint(`Give no token and run "anteroom login URL". Or make an agent token in the browser, or with "anteroom token --kind agent".`).
 			withNotice("The token is a person's, which must stay away from agents. Make an agent token on the Access page.")
 	}
 	return keys, err

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode"
 
+	"anteroom/service/api"
 	"anteroom/service/client"
 )
 
@@ -66,8 +67,8 @@ func (a *app) tokens(c *connection) (tokens []*givenToken, _ error) {
 	switch {
 	case len(tokens) == 0:
 		return nil, misuse("there is no token").
-			withHint(`Set ANTEROOM_TOKEN, or give --token-file. Make a token in the browser, or with "anteroom token".`).
-			withNotice("There is no token. Set ANTEROOM_TOKEN where your agent starts.")
+			withHint(`ANTEROOM_TOKEN or --token-file holds only commas. Give a token, or give neither and run "anteroom login URL".`).
+			withNotice(`There is no token in ANTEROOM_TOKEN or --token-file. Give neither, and run "anteroom login".`)
 	case len(tokens) > maxTokens:
 		return nil, misuse("there are more than %d tokens", maxTokens).withHint("Give nothing but tokens, apart by commas, spaces or lines.").
 			withNotice("There are too many tokens.")
@@ -84,8 +85,8 @@ func (a *app) personOnly(c *connection) error {
 	if a.hasTokens(c) {
 		return nil
 	}
-	return misuse(`only a person may do this, and a sign-in of "anteroom login" is an agent's, which decides nothing`).
-		withHint(`Do it in the browser. Or give a person's token, from an operator's "anteroom token", in ANTEROOM_TOKEN or --token-file.`)
+	return misuse(`this takes a person's own token; a sign-in of "anteroom login" is an agent's, and cannot decide or manage`).
+		withHint(`Do it in the browser. Or give your own token, from an operator's "anteroom token", in ANTEROOM_TOKEN or --token-file.`)
 }
 
 // token is for a person's command that has no repository to choose a token by.
@@ -152,6 +153,9 @@ func (a *app) signInKeyring(ctx context.Context, c *connection) (keyring, error)
 	if err != nil {
 		return nil, err
 	}
+	for _, s := range sessions {
+		s.signedIn = true
+	}
 	return keyring{{where: "the sign-in", signedIn: true, sessions: sessions}}, nil
 }
 
@@ -162,7 +166,11 @@ func sessionsOf(ctx context.Context, service *client.Client) (sessions []*sessio
 	}
 	for _, tenant := range me.Tenants {
 		for _, id := range tenant.Repositories {
-			sessions = append(sessions, &session{Repository: service.Repository(tenant.ID, id), service: service, me: me})
+			s := &session{Repository: service.Repository(tenant.ID, id), service: service, me: me}
+			if at := slices.IndexFunc(me.Parts, func(p api.Part) bool { return p.Tenant == tenant.ID && p.Repository == id }); at >= 0 {
+				s.me.Projects, s.me.Operations = me.Parts[at].Projects, me.Parts[at].Operations
+			}
+			sessions = append(sessions, s)
 		}
 	}
 	if sessions == nil {
@@ -185,16 +193,13 @@ func (k keyring) failures() (failures []error) {
 // reach returns a session for each repository that the flags allow. Of several tokens
 // for one, the first wins, unless a later one has all of the projects and it has not.
 func (k keyring) reach(c *connection, projects ...string) (sessions []*session) {
-	covers := func(s *session) bool {
-		return !s.me.Agent || !slices.ContainsFunc(projects, func(project string) bool { return !slices.Contains(s.me.Projects, project) })
-	}
 	for _, token := range k {
 		for _, s := range token.sessions {
 			switch at := slices.IndexFunc(sessions, func(other *session) bool { return other.name() == s.name() }); {
 			case !c.allows(s.Tenant, s.ID):
 			case at < 0:
 				sessions = append(sessions, s)
-			case !covers(sessions[at]) && covers(s):
+			case !sessions[at].covers(projects...) && s.covers(projects...):
 				sessions[at] = s
 			}
 		}

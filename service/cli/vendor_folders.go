@@ -43,7 +43,7 @@ func (a *app) vendor(ctx context.Context, r *vendorRequest) (err error) {
 	defer signal.Stop(closedPipes)
 	defer v.removeUpstreams()
 
-	if v.session, err = a.open(ctx, &r.connection); err != nil {
+	if v.session, err = a.open(ctx, &r.connection, r.project); err != nil {
 		return err
 	}
 	if err := v.session.mustPropose(r.project); err != nil {

@@ -14,6 +14,7 @@ import (
 	"anteroom/config/names"
 	"anteroom/config/textfile"
 	"anteroom/service/api"
+	"anteroom/service/cli/internal/credentials"
 )
 
 const (
@@ -187,6 +188,9 @@ func (w *watcher) retry(ctx context.Context, try func() error) error {
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
 		err := try()
 		_, final := errors.AsType[*exitError](err)
+		if _, ended := errors.AsType[*credentials.EndedError](err); ended || errors.Is(err, credentials.ErrNotSignedIn) {
+			final = true
+		}
 		if problem, ok := errors.AsType[*api.Problem](err); ok {
 			final = !problem.Retryable && problem.Status < 500
 		}

@@ -2,11 +2,13 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"time"
+
+	"anteroom/projection"
+	"anteroom/service/api"
 )
 
 // A TokenSource gives a client tokens that expire.
@@ -50,33 +52,25 @@ func (c *Client) HTTP(timeout time.Duration) *http.Client {
 	return &plain
 }
 
-// AuthorizationServer is where a service's OAuth endpoints are.
-type AuthorizationServer struct {
-	Issuer    string `json:"issuer"`
-	Register  string `json:"registration_endpoint"`
-	Authorize string `json:"authorization_endpoint"`
-	Device    string `json:"device_authorization_endpoint"`
-	Token     string `json:"token_endpoint"`
-}
-
-// AuthorizationServer reads the service's metadata, and refuses any that leads to another origin.
-func (c *Client) AuthorizationServer(ctx context.Context) (AuthorizationServer, error) {
-	s, err := get[AuthorizationServer](ctx, c, "/.well-known/oauth-authorization-server", nil)
+// AuthorizationServer reads the service's OAuth metadata, and refuses any that leads to another origin.
+func (c *Client) AuthorizationServer(ctx context.Context) (api.OAuthServer, error) {
+	s, err := get[api.OAuthServer](ctx, c, "/.well-known/oauth-authorization-server", nil)
 	if err != nil {
 		return s, err
 	}
 	if issuer, _ := Origin(s.Issuer); issuer != c.origin {
-		return AuthorizationServer{}, fmt.Errorf("what answers at %s calls itself %q", c.origin, s.Issuer)
+		return api.OAuthServer{}, fmt.Errorf("what answers calls itself %.200q", s.Issuer)
 	}
-	for _, endpoint := range []string{s.Register, s.Authorize, s.Device, s.Token} {
-		if !c.owns(endpoint) {
-			return AuthorizationServer{}, fmt.Errorf("what answers at %s has a sign-in endpoint that is not at that address: %q", c.origin, endpoint)
+	for _, endpoint := range []string{s.RegistrationEndpoint, s.AuthorizationEndpoint, s.DeviceEndpoint, s.TokenEndpoint, s.RevocationEndpoint} {
+		if !c.Owns(endpoint) {
+			return api.OAuthServer{}, fmt.Errorf("what answers has an endpoint at another address, %.200q", endpoint)
 		}
 	}
 	return s, nil
 }
 
-func (c *Client) owns(address string) bool {
+// Owns reports whether an address is at the service's origin.
+func (c *Client) Owns(address string) bool {
 	u, err := url.Parse(address)
 	if err != nil || u.User != nil {
 		return false
@@ -85,25 +79,33 @@ func (c *Client) owns(address string) bool {
 	return origin == c.origin
 }
 
-// Registration describes a public OAuth client.
-type Registration struct {
-	Name          string   `json:"client_name"`
-	RedirectURIs  []string `json:"redirect_uris,omitempty"`
-	GrantTypes    []string `json:"grant_types"`
-	Authenticates string   `json:"token_endpoint_auth_method"`
+// Register registers a public OAuth client.
+func (c *Client) Register(ctx context.Context, s api.OAuthServer, in api.RegisterClient) (api.OAuthClient, error) {
+	endpoint, err := url.Parse(s.RegistrationEndpoint)
+	if err != nil {
+		return api.OAuthClient{}, err
+	}
+	return post[api.OAuthClient](ctx, c, endpoint.EscapedPath(), in)
 }
 
-// Register returns a client id.
-func (c *Client) Register(ctx context.Context, s AuthorizationServer, in Registration) (string, error) {
-	endpoint, err := url.Parse(s.Register)
+// EndGrant ends the grant of an access or a refresh token. One that has ended is no error.
+func (c *Client) EndGrant(ctx context.Context, s api.OAuthServer, clientID, token string) error {
+	endpoint, err := url.Parse(s.RevocationEndpoint)
 	if err != nil {
-		return "", err
+		return err
 	}
-	answer, err := post[struct {
-		ID string `json:"client_id"`
-	}](ctx, c, endpoint.EscapedPath(), in)
-	if err == nil && answer.ID == "" {
-		err = errors.New("the service gave no client id")
+	_, _, err = c.read(ctx, request{method: http.MethodPost, path: endpoint.EscapedPath(), form: params("client_id", clientID, "token", token)})
+	return err
+}
+
+// problemOf gives a refusal in OAuth's shape the shape of all others.
+func problemOf(status int, refusal api.OAuthProblem) *api.Problem {
+	code := projection.InvalidRequest
+	switch {
+	case status == http.StatusTooManyRequests:
+		code = projection.RateLimited
+	case status >= http.StatusInternalServerError:
+		code = projection.Overloaded
 	}
-	return answer.ID, err
+	return &api.Problem{Status: status, Code: code, Title: code.Title(), Detail: refusal.Description, Retryable: code != projection.InvalidRequest}
 }

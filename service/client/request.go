@@ -33,6 +33,8 @@ type request struct {
 	header http.Header
 	// body is sent as JSON.
 	body any
+	// form is sent in its place, to OAuth's endpoints.
+	form url.Values
 	// reads marks a POST that changes nothing.
 	reads bool
 }
@@ -74,6 +76,8 @@ func (c *Client) do(ctx context.Context, r request) (*http.Response, error) {
 			return nil, err
 		}
 		body = buffer.Bytes()
+	} else if r.form != nil {
+		body = []byte(r.form.Encode())
 	}
 	for patience := c.patience; ; {
 		response, err := c.authorized(ctx, func(token string) (*http.Response, error) { return c.sendOnce(ctx, r, body, token) })
@@ -114,7 +118,9 @@ func (c *Client) sendOnce(ctx context.Context, r request, body []byte, token str
 	if token != "" {
 		out.Header.Set("Authorization", "Bearer "+token)
 	}
-	if body != nil {
+	if r.form != nil {
+		out.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	} else if body != nil {
 		out.Header.Set("Content-Type", "application/json")
 	}
 	return c.http.Do(out)
@@ -129,10 +135,14 @@ func responseError(response *http.Response) error {
 // ErrorOf returns the error for a failed request's answer: an [*api.Problem] or an [*UnexpectedAnswer].
 func ErrorOf(status int, body []byte) error {
 	var problem api.Problem
-	if json.Unmarshal(body, &problem) != nil || problem.Code == "" {
-		return &UnexpectedAnswer{Status: status}
+	if json.Unmarshal(body, &problem) == nil && problem.Code != "" {
+		return &problem
 	}
-	return &problem
+	var refusal api.OAuthProblem
+	if json.Unmarshal(body, &refusal) == nil && refusal.Code != "" && refusal.Description != "" {
+		return problemOf(status, refusal)
+	}
+	return &UnexpectedAnswer{Status: status}
 }
 
 // read returns a whole answer.

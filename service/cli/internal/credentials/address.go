@@ -9,15 +9,20 @@ import (
 	"anteroom/service/client"
 )
 
-// hostName has no room for an Anteroom token, which has an underscore and longer parts.
-var hostName = regexp.MustCompile(`^([a-z0-9-]{1,63}\.)*[a-z0-9-]{1,63}\.?$|^[0-9a-f.]*:[0-9a-f:.]+$`)
+// scheme also matches one that is mistyped, which must not be taken for a host.
+var scheme = regexp.MustCompile(`(?i)^\s*([a-z][a-z0-9+.-]*:/|https?/)`)
+
+// HasScheme reports whether an address that was typed says how to connect.
+func HasScheme(typed string) bool { return scheme.MatchString(typed) }
+
+// hostName has no room for a token, whose parts are longer than DNS allows.
+var hostName = regexp.MustCompile(`^([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?$|^[0-9a-f.]*:[0-9a-f:.]+$`)
 
 // Origin returns the origin of an address as people type or paste it: with any path, or
 // with no scheme. Its errors never quote the address, which may be a misplaced token.
 func Origin(typed string) (string, error) {
 	typed = strings.TrimSpace(typed)
-	bare := !strings.Contains(typed, "://")
-	if bare {
+	if !HasScheme(typed) {
 		typed = "https://" + typed
 	}
 	u, err := url.Parse(typed)

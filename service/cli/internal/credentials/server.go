@@ -1,19 +1,20 @@
 package credentials
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"golang.org/x/oauth2"
 
+	"anteroom/service/api"
 	"anteroom/service/client"
 )
 
+const accessDenied = "access_denied"
+
 // A server is a service in its role of authorization server.
 type server struct {
-	client.AuthorizationServer
+	api.OAuthServer
 	service *client.Client
 }
 
@@ -26,7 +27,7 @@ func discover(ctx context.Context, service *client.Client) (server, error) {
 
 func (s server) config(clientID string) *oauth2.Config {
 	return &oauth2.Config{ClientID: clientID, Endpoint: oauth2.Endpoint{
-		AuthURL: s.Authorize, DeviceAuthURL: s.Device, TokenURL: s.Token,
+		AuthURL: s.AuthorizationEndpoint, DeviceAuthURL: s.DeviceEndpoint, TokenURL: s.TokenEndpoint,
 		// Left to find this out, the library would send a refused request a second time.
 		AuthStyle: oauth2.AuthStyleInParams,
 	}}
@@ -43,12 +44,10 @@ func explain(err error) error {
 	switch {
 	case !ok:
 		return err
-	case refusal.ErrorCode == "" || refusal.Response.StatusCode >= 429:
-		return client.ErrorOf(refusal.Response.StatusCode, refusal.Body)
+	case refusal.ErrorCode == accessDenied:
+		return ErrDenied
+	case refusal.ErrorCode == "expired_token":
+		return ErrNoAnswer
 	}
-	return refused(refusal.ErrorCode, refusal.ErrorDescription)
-}
-
-func refused(code, description string) error {
-	return fmt.Errorf("the service refused: %s", cmp.Or(description, code))
+	return client.ErrorOf(refusal.Response.StatusCode, refusal.Body)
 }

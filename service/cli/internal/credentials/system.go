@@ -34,17 +34,26 @@ type system interface {
 type systemStore struct{}
 
 func (systemStore) get(ctx context.Context, account string) (string, error) {
-	return ask(ctx, func() (string, error) { return keyring.Get(serviceName, account) })
+	return ask(ctx, onBus(func() (string, error) { return keyring.Get(serviceName, account) }))
 }
 
 func (systemStore) set(ctx context.Context, account, secret string) error {
-	_, err := ask(ctx, func() (string, error) { return "", keyring.Set(serviceName, account, secret) })
+	_, err := ask(ctx, onBus(func() (string, error) { return "", keyring.Set(serviceName, account, secret) }))
 	return err
 }
 
 func (systemStore) remove(ctx context.Context, account string) error {
-	_, err := ask(ctx, func() (string, error) { return "", keyring.Delete(serviceName, account) })
+	_, err := ask(ctx, onBus(func() (string, error) { return "", keyring.Delete(serviceName, account) }))
 	return err
+}
+
+func onBus(call func() (string, error)) func() (string, error) {
+	return func() (string, error) {
+		if err := findBus(); err != nil {
+			return "", err
+		}
+		return call()
+	}
 }
 
 // ask bounds a call of the library, which would wait for ever on a locked store.
@@ -54,10 +63,8 @@ func ask(ctx context.Context, call func() (string, error)) (string, error) {
 	var secret string
 	done, start := make(chan error, 1), time.Now()
 	go func() {
-		err := findBus()
-		if err == nil {
-			secret, err = call()
-		}
+		var err error
+		secret, err = call()
 		done <- err
 	}()
 	select {

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"anteroom/service/cli/internal/credentials"
+	"anteroom/service/client"
+)
+
+// maxGitRequest is many times the longest line that Git's protocol allows.
+const maxGitRequest = 1 << 20
+
+func (a *app) gitCredentialCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "git-credential get|store|erase",
+		Short: "Give Git your sign-in, as its credential helper",
+		Long: `Git runs this, once "anteroom setup" has named it as a helper. It answers only for the
+exact protocol, host and port of a sign-in, with a password that lasts 30 minutes at most.
+It stores nothing that Git hands it, and Git's erase does not sign you out.`,
+		Example: `  git config --global credential.https://anteroom.example.com.helper ''
+  git config --global --add credential.https://anteroom.example.com.helper '!anteroom git-credential'`,
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: []string{"get", "store", "erase"},
+		RunE: func(command *cobra.Command, args []string) error {
+			if a.json {
+				return misuse("git-credential speaks Git's protocol, so --json does not apply")
+			}
+			request, err := readGitRequest(command.InOrStdin())
+			// Git wants a helper to ignore an operation that it has no use for, or does not know.
+			if err != nil || args[0] != "get" {
+				return err
+			}
+			return a.answerGit(command.Context(), request)
+		},
+	}
+}
+
+// readGitRequest reads lines of key=value, up to an empty one.
+func readGitRequest(input io.Reader) (map[string]string, error) {
+	request := map[string]string{}
+	limited := &io.LimitedReader{R: input, N: maxGitRequest + 1}
+	lines := bufio.NewScanner(limited)
+	lines.Buffer(nil, 2*maxGitRequest)
+	for lines.Scan() && lines.Text() != "" {
+		if key, value, ok := strings.Cut(lines.Text(), "="); ok {
+			request[key] = value
+		}
+	}
+	if limited.N == 0 {
+		return nil, misuse("Git's request is longer than %d bytes", maxGitRequest)
+	}
+	return request, lines.Err()
+}
+
+func (a *app) answerGit(ctx context.Context, request map[string]string) error {
+	origin, err := client.Origin(request["protocol"] + "://" + request["host"])
+	if err != nil || a.signIns == nil || strings.ContainsAny(request["protocol"]+request["host"], "/?# \t\r") {
+		return nil
+	}
+	in, err := a.signIns.Find(origin)
+	if errors.Is(err, credentials.ErrNotSignedIn) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	service, source, err := a.dialSignIn(&connection{}, in)
+	if err != nil {
+		return err
+	}
+	// Git gives up at the first refusal, so the token is tried here, where it can be refreshed.
+	ctx, cancel := context.WithTimeout(ctx, signInTimeout)
+	defer cancel()
+	if _, err := service.Me(ctx); err != nil {
+		return err
+	}
+	password, expiry, err := source.Access(ctx, "")
+	if err != nil {
+		return err
+	}
+	// The service reads only the password. A name in the address has to be kept.
+	if request["username"] == "" {
+		fmt.Fprintln(a.stdout, "username=anteroom")
+	}
+	_, err = fmt.Fprintf(a.stdout, "password=%s\npassword_expiry_utc=%d\n", password, expiry.Unix())
+	return err
+}
