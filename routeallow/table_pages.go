@@ -37,6 +37,7 @@ var pageRoutes = []Route{
 	hub("POST "+libraryPage+"/reverts", Human, "form.revert").form(smallBody),
 	hub("POST "+libraryPage+"/rewrite", Human, "form.rewrite").form(smallBody),
 
+	hub("GET "+libraryPage+"/projects/{project}", Human, "page.project").page(),
 	hub("GET "+libraryPage+"/skills", Human, "page.skills").page("name", "cursor"),
 	hub("GET "+libraryPage+"/skill", Human, "page.skill").page("path"),
 	hub("GET "+libraryPage+"/recall", Human, "page.new_recall").page("path", "cursor"),

@@ -127,7 +127,8 @@ var permissions = map[routeallow.Operation]permission{
 	"rules.preview": {person: contributor},
 	"page.rules":    {person: reader}, "page.rules_editor": {person: contributor}, "form.rules_editor": {person: contributor, send: "do=preview"},
 
-	"page.skills": {person: reader}, "page.skill": {person: reader}, "page.recalls": {person: reader}, "page.recall": {person: reader},
+	"page.project": {person: reader},
+	"page.skills":  {person: reader}, "page.skill": {person: reader}, "page.recalls": {person: reader}, "page.recall": {person: reader},
 	"page.new_recall": {person: admin, send: "?path=docs/a.md"}, "form.recall": {person: admin, send: "path=docs/a.md"},
 	"page.installs": {person: reviewer}, "page.usage": {person: reviewer},
 

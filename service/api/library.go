@@ -61,6 +61,9 @@ type Project struct {
 	Paths []string `json:"paths"`
 	// Install maps files and folders to their places in a checkout, if the rules give them others.
 	Install map[string][]string `json:"install,omitempty"`
+	// GitURL is where Git clones it, and where agents' installers find the plugin marketplace Marketplace.
+	GitURL      string `json:"git_url,omitempty"`
+	Marketplace string `json:"marketplace,omitempty"`
 }
 
 // ProjectList is a page of projects.

@@ -51,18 +51,27 @@ func LeftOut(h *repository.Handle, names ...string) ([]Omissions, error) {
 }
 
 // LeftOutIfQuick is LeftOut for a page that is about something else. It may return ErrNotQuick.
-func LeftOutIfQuick(ctx context.Context, h *repository.Handle, name string) ([]Omissions, error) {
+func LeftOutIfQuick(ctx context.Context, h *repository.Handle, name string) (all []Omissions, err error) {
+	err = Briefly(ctx, h, func(h *repository.Handle) (err error) {
+		all, err = leftOut(h, []string{name}, true)
+		return err
+	})
+	return all, err
+}
+
+// Briefly runs fn with a handle that waits only a moment for the budget, and then gives ErrNotQuick.
+func Briefly(ctx context.Context, h *repository.Handle, fn func(*repository.Handle) error) error {
 	brief, cancel := context.WithTimeout(ctx, quickWait)
 	defer cancel()
 	job, end := h.Job.Part(brief)
 	defer end()
 	part := *h
 	part.Job = job
-	all, err := leftOut(&part, []string{name}, true)
+	err := fn(&part)
 	if code := projection.CodeOf(err); err != nil && ctx.Err() == nil && (brief.Err() != nil || code == projection.Overloaded || code == projection.TooLarge) {
-		return nil, ErrNotQuick
+		return ErrNotQuick
 	}
-	return all, err
+	return err
 }
 
 func leftOut(h *repository.Handle, names []string, quick bool) (all []Omissions, err error) {

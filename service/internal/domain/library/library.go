@@ -14,6 +14,7 @@ import (
 	"anteroom/service/internal/domain/classify"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/marketplace"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/recall"
@@ -61,7 +62,12 @@ func Projects(h *repository.Handle, page api.Page) (list api.ProjectList, err er
 	}
 	err = repository.View(h, func(_ *gitstore.Tx, s *history.Snapshot) error {
 		seen := func(all []api.Project) []api.Project {
-			return slices.DeleteFunc(append([]api.Project{}, all...), func(p api.Project) bool { return !h.SeesProject(p.ID) })
+			some := slices.DeleteFunc(append([]api.Project{}, all...), func(p api.Project) bool { return !h.SeesProject(p.ID) })
+			for i, p := range some {
+				address := marketplace.AddressOf(h, p.ID)
+				some[i].GitURL, some[i].Marketplace = address.URL, address.Marketplace
+			}
+			return some
 		}
 		list = api.ProjectList{Snapshot: repository.Of(h).Stamp(s.Revision), Projects: seen(s.Layout.Projects()), Scopes: seen(s.Layout.Scopes())}
 		start := slices.IndexFunc(list.Projects, func(p api.Project) bool { return p.ID == after }) + 1

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/install"
@@ -56,7 +57,7 @@ func (d *Derived) catchUp(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return d.h.Job.Keep(d.state.bytes())
 }
 
 // advance is one transaction's part in catching up.
@@ -79,7 +80,8 @@ func (a advance) round() (reached bool, err error) {
 	changes = changes[max(0, len(changes)-most):]
 	now := changes[:min(len(changes), max(1, most/rounds))]
 	for _, c := range now {
-		if err := a.commit(c); err != nil {
+		// A revision that was too large must not block those after it.
+		if err := a.commit(c); err != nil && (c == changes[len(changes)-1] || projection.CodeOf(err) != projection.TooLarge) {
 			return false, err
 		}
 	}
@@ -121,7 +123,7 @@ func (a advance) commit(c change) error {
 	}
 	var tree gitstore.ID
 	err = install.VisitPlan(tx, a.newest, at, c.layout, a.project, func(files []install.Placed, skipped []api.Skipped) (err error) {
-		tree, a.Files, err = arrange(a.project, files, skipped).write(tx, parent.Tree, namesOf(a.repository, a.project))
+		tree, a.Files, err = arrange(a.project, files, skipped).write(tx, parent.Tree, addressOf(a.repository, a.project))
 		return err
 	})
 	if a.Position, a.Scope = c.position, scopeOf(c.layout, a.project); err != nil || tree == parent.Tree {
@@ -158,7 +160,5 @@ func joined(earlier, later []gitstore.Object) []gitstore.Object {
 	for _, o := range earlier {
 		known[o.ID] = true
 	}
-	// Oldest first, so that each finds the one that it is stored as a delta on.
-	slices.Reverse(later)
 	return append(append([]gitstore.Object{}, earlier...), slices.DeleteFunc(later, func(o gitstore.Object) bool { return known[o.ID] })...)
 }

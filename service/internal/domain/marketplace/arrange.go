@@ -17,13 +17,15 @@ import (
 type arrangement struct {
 	project string
 	files   map[string]gitstore.Version
-	// lacking is what no checkout gets either, and refused what only this repository lacks.
-	lacking, refused []api.Skipped
+	omissions
 	// owners maps a folded path, of a file or of a folder above one, to who has it.
 	owners map[string]owner
 	// skills maps a skill's folder to its folder in a checkout, and named a folded name to the skill that has it.
 	skills, named map[string]string
 }
+
+// omissions has in lacking what no checkout gets either, and in refused what only a derived repository lacks.
+type omissions struct{ lacking, refused []api.Skipped }
 
 type owner struct {
 	source string
@@ -38,7 +40,7 @@ func pluginFolder(project string) string { return pluginsFolder + "/" + project 
 // arrange may reorder files, and keeps skipped.
 func arrange(project string, files []install.Placed, skipped []api.Skipped) *arrangement {
 	a := &arrangement{
-		project: project, lacking: skipped, files: make(map[string]gitstore.Version, len(files)),
+		project: project, omissions: omissions{lacking: skipped}, files: make(map[string]gitstore.Version, len(files)),
 		owners: make(map[string]owner, len(files)), skills: map[string]string{}, named: map[string]string{},
 	}
 	// Recalled files come last in a plan, and must keep their places here too.
@@ -48,15 +50,27 @@ func arrange(project string, files []install.Placed, skipped []api.Skipped) *arr
 			a.nameSkill(f.Skill, path.Dir(f.Target))
 		}
 	}
+	// inPlugin has the kind of each source that is there. A skill's files lie nowhere else, so each is found once.
+	inPlugin := map[string]string{}
 	for _, f := range files {
-		switch folder := a.skills[f.Skill]; {
-		case f.Kind != layout.Skill:
-			a.addPart(f)
-			if folder == "" {
-				a.addDocument(f)
+		if at := a.placeInPlugin(f); at != "" {
+			if a.add(f, pluginFolder(project)+at); inPlugin[f.Path] != layout.Skill {
+				inPlugin[f.Path] = f.Kind
 			}
-		case folder != "" && strings.HasPrefix(f.Target, folder+"/"):
-			a.add(f, pluginFolder(project)+"skills/"+path.Base(folder)+f.Target[len(folder):])
+		}
+	}
+	for _, f := range files {
+		if f.Kind == layout.Skill || inPlugin[f.Path] == layout.Skill || path.Base(f.Path) == layout.Placeholder {
+			continue
+		}
+		switch problem := documentProblem(project, f.Path); {
+		case problem == "":
+			a.add(f, f.Path)
+		case inPlugin[f.Path] != "":
+		case f.Kind == layout.Document && layout.MayBeSettings(f.Target): // sync refuses it too
+			a.lacking = append(a.lacking, api.Skipped{Path: f.Path, Reason: problem})
+		default:
+			a.refuse(f.Path, problem)
 		}
 	}
 	a.lacking, a.refused = inOrder(a.lacking), inOrder(a.refused)
@@ -75,27 +89,20 @@ func (a *arrangement) nameSkill(skill, target string) {
 	}
 }
 
-func (a *arrangement) addPart(f install.Placed) {
+// placeInPlugin is "" for a file that is no part of it.
+func (a *arrangement) placeInPlugin(f install.Placed) string {
+	if folder := a.skills[f.Skill]; f.Kind == layout.Skill && folder != "" && strings.HasPrefix(f.Target, folder+"/") {
+		return "skills/" + path.Base(folder) + f.Target[len(folder):]
+	}
+	if f.Kind != layout.Mapped && f.Kind != layout.Instruction {
+		return ""
+	}
 	for _, part := range parts {
-		if below, ok := strings.CutPrefix(f.Target, part.target); ok && f.Kind != layout.Document && path.Base(below) != layout.Placeholder {
-			if isSkillFile(below) {
-				a.refuse(f.Path, notASkill)
-			} else {
-				a.add(f, pluginFolder(a.project)+part.folder+below)
-			}
+		if below, ok := strings.CutPrefix(f.Target, part.target); ok && !isSkillFile(below) && path.Base(below) != layout.Placeholder {
+			return part.folder + below
 		}
 	}
-}
-
-func (a *arrangement) addDocument(f install.Placed) {
-	if path.Base(f.Path) == layout.Placeholder {
-		return
-	}
-	if problem := documentProblem(a.project, f.Path); problem != "" {
-		a.refuse(f.Path, problem)
-	} else {
-		a.add(f, f.Path)
-	}
+	return ""
 }
 
 func (a *arrangement) add(f install.Placed, at string) {

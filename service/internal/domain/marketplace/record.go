@@ -1,13 +1,10 @@
 package marketplace
 
 import (
-	"bytes"
-	"errors"
 	"slices"
 
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/history"
-	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
@@ -80,74 +77,4 @@ func hasAny(tx *gitstore.Tx, position uint64, recalls []*recall.Record) (found b
 		return err
 	})
 	return found, err
-}
-
-// state is a record, and how it stands to the stored one.
-type state struct {
-	record
-	// stored is the table's value that it builds on.
-	stored []byte
-	// unsaved is not nil if it could not be stored. It has the objects that the store lacks, and never changes.
-	unsaved []gitstore.Object
-}
-
-type unsavedKey struct{ repository, project string }
-
-// load prefers what a full disk kept from being stored, so that a history goes on meanwhile.
-func load(tx *gitstore.Tx, r *repository.Repository, project string) (s state, err error) {
-	stored := tx.Value(gitstore.Bucket(records), project)
-	if known, ok := tx.Job().Cached(unsavedKey{r.Tag, project}); ok && known != nil && bytes.Equal(known.(state).stored, stored) {
-		return known.(state), nil
-	}
-	if stored == nil {
-		return s, nil
-	}
-	found, err := records.Decode(stored)
-	if err != nil {
-		return s, err
-	}
-	return state{record: *found, stored: bytes.Clone(stored)}, nil
-}
-
-var errOvertaken = errors.New("the history that this one builds on is gone")
-
-// save stores the state, or else keeps it in memory: reading must not take room on the disk.
-func (s *state) save(h *repository.Handle, project string) error {
-	r := repository.Of(h)
-	write, key := records.Put(project, &s.record), unsavedKey{r.Tag, project}
-	err := r.Store.For(h.Job).Update(func(tx *gitstore.Tx) error {
-		// Compaction may have taken the objects of either.
-		if !bytes.Equal(tx.Value(gitstore.Bucket(records), project), s.stored) || !s.isAccepted(tx) {
-			return errOvertaken
-		}
-		return errors.Join(tx.Keep(s.unsaved), tx.Apply(write))
-	})
-	switch {
-	case err == nil:
-		s.stored, s.unsaved = write.Value, nil
-		h.Job.Cache(key, nil, 0)
-		return nil
-	case errors.Is(err, errOvertaken), h.Job.Err() != nil:
-		return err
-	}
-	r.Log.Warn("a project's Git history could not be stored, and is served from memory", "project", project, "cause", err)
-	size := int64(len(write.Value))
-	for _, o := range s.unsaved {
-		size += int64(objectCost + len(o.Data))
-	}
-	h.Job.Cache(key, *s, size)
-	return h.Job.Keep(size)
-}
-
-// objectCost is the memory of a staged object, beside its bytes.
-const objectCost = 160
-
-// Objects names the commits that compaction must keep. A history that a rewrite has
-// ended keeps nothing, as it would keep the dropped files.
-func Objects(tx *gitstore.Tx, keep func(...gitstore.ID)) error {
-	return records.Each(tx, func(r *record) {
-		if r.isAccepted(tx) {
-			keep(r.head())
-		}
-	})
 }

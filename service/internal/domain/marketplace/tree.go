@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"anteroom/service/internal/domain/install"
 	"anteroom/service/internal/git/gitstore"
 )
 
@@ -14,7 +13,7 @@ const LeftOutFile = "ANTEROOM-LEFT-OUT.txt"
 
 // write makes the arrangement's tree by changing another, so only folders that differ
 // are written. It counts the files, and uses the arrangement up.
-func (a *arrangement) write(tx *gitstore.Tx, before gitstore.ID, n names) (tree gitstore.ID, files int, err error) {
+func (a *arrangement) write(tx *gitstore.Tx, before gitstore.ID, n Address) (tree gitstore.ID, files int, err error) {
 	for at, content := range a.ownFiles(n) {
 		id, err := tx.PutBlob(content)
 		if err != nil {
@@ -40,22 +39,22 @@ func (a *arrangement) write(tx *gitstore.Tx, before gitstore.ID, n names) (tree 
 
 // ownFiles are those that nobody accepted. Codex and skills read Claude Code's manifests. They
 // have no version, so that the commit is the version, and every change is an update.
-func (a *arrangement) ownFiles(n names) map[string][]byte {
+func (a *arrangement) ownFiles(n Address) map[string][]byte {
 	type object = map[string]any
-	description := "The accepted skills, subagents and commands of " + n.plugin
+	description := "The accepted skills, subagents and commands of " + n.Plugin
 	files := map[string][]byte{
 		".claude-plugin/marketplace.json": indented(object{
-			"name": n.marketplace, "owner": object{"name": n.tenant}, "description": description,
-			"plugins": []object{{"name": n.plugin, "source": "./" + pluginsFolder + "/" + n.plugin, "description": description}},
+			"name": n.Marketplace, "owner": object{"name": n.tenant}, "description": description,
+			"plugins": []object{{"name": n.Plugin, "source": "./" + pluginsFolder + "/" + n.Plugin, "description": description}},
 		}),
-		pluginFolder(n.plugin) + ".claude-plugin/plugin.json": indented(object{"name": n.plugin, "description": description, "author": object{"name": n.tenant}}),
+		pluginFolder(n.Plugin) + ".claude-plugin/plugin.json": indented(object{"name": n.Plugin, "description": description, "author": object{"name": n.tenant}}),
 	}
-	if all := inOrder(slices.Concat(a.lacking, a.refused)); len(all) > 0 {
+	if o := firstOf(slices.Concat(a.lacking, a.refused)); o.Total > 0 {
 		text := []byte("Anteroom leaves these accepted files out of this repository.\n\n")
-		for _, s := range all[:min(len(all), install.MaxOmissions)] {
+		for _, s := range o.First {
 			text = fmt.Appendf(text, "%.300q: %.600s\n", s.Path, s.Reason)
 		}
-		if more := len(all) - install.MaxOmissions; more > 0 {
+		if more := o.Total - len(o.First); more > 0 {
 			text = fmt.Appendf(text, "And %d more.\n", more)
 		}
 		files[LeftOutFile] = text

@@ -10,6 +10,7 @@ import (
 	"anteroom/config"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/inventory"
+	"anteroom/service/internal/domain/marketplace"
 	"anteroom/service/internal/git/gitsign"
 )
 
@@ -46,6 +47,11 @@ func (g *Registry) Apply(tenants []config.Tenant) error {
 		return err
 	}
 	g.NoteMemberChanges()
+	for _, r := range p.changed {
+		if err := marketplace.Tidy(g.life, r); err != nil {
+			r.Log.Warn("the projects' Git histories were not looked at; the next fetch does that", "cause", err)
+		}
+	}
 	g.startWorkers(p.added)
 	// A file must never have two repositories that move its refs, so this ends before the next Apply.
 	for _, r := range p.before.all {

@@ -11,6 +11,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/inventory"
+	"anteroom/service/internal/domain/marketplace"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/host/budget"
 )
@@ -51,7 +52,7 @@ func (g *Registry) keepTidy(ctx context.Context, r *repository.Repository) {
 	}
 }
 
-// tidy ends expired drafts, and brings the index of files' history up to date.
+// tidy ends expired drafts and withdrawn Git histories, and brings the index of files' history up to date.
 func tidy(ctx context.Context, r *repository.Repository) {
 	if r.State() == api.RepositoryDamaged {
 		return
@@ -60,7 +61,7 @@ func tidy(ctx context.Context, r *repository.Repository) {
 	defer cancel()
 	ctx, end := budget.Begin(ctx)
 	defer end()
-	err := errors.Join(proposal.Tidy(ctx, r), history.IndexFiles(ctx, r.Store.For(r.Job(ctx))))
+	err := errors.Join(proposal.Tidy(ctx, r), marketplace.Tidy(ctx, r), history.IndexFiles(ctx, r.Store.For(r.Job(ctx))))
 	if err != nil && ctx.Err() == nil && projection.CodeOf(err) != projection.Overloaded {
 		r.Log.Warn("upkeep failed", "cause", err)
 	}

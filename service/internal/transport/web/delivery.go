@@ -8,6 +8,7 @@ import (
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/install"
 	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/marketplace"
 	"anteroom/service/internal/domain/recall"
 )
 
@@ -15,6 +16,8 @@ import (
 type deliveryView struct {
 	Recalled *recalledView
 	LeftOut  install.Omissions
+	// NotInGit is what checkouts get, and some project's Git address lacks.
+	NotInGit install.Omissions
 	// Look is the address of the page with LeftOut, if that was too much work for this one.
 	Look string
 	// Recall and Skill are the addresses of its recall's form and of its page as a skill, if it has them.
@@ -29,6 +32,9 @@ func (v *pageRequest) deliveryOf(h handle, name string, recalled *api.RecallNoti
 	}
 	here := placeOf(h).At(name)
 	omissions, err := v.leftOut(h, here.Path)
+	if err == nil {
+		d.NotInGit, err = v.notInGit(h, here.Path)
+	}
 	switch {
 	case projection.CodeOf(err) == projection.InvalidManifest: // the page says that the rules are invalid
 	case errors.Is(err, install.ErrNotQuick):
@@ -48,6 +54,17 @@ func (v *pageRequest) leftOut(h handle, name string) ([]install.Omissions, error
 		return install.LeftOut(h, name)
 	}
 	return install.LeftOutIfQuick(v.Context(), h, name)
+}
+
+func (v *pageRequest) notInGit(h handle, name string) (o install.Omissions, err error) {
+	if v.Query.Get("look") == flag(true) {
+		return marketplace.LeftOutAt(h, name)
+	}
+	err = install.Briefly(v.Context(), h, func(h handle) (err error) {
+		o, err = marketplace.LeftOutAt(h, name)
+		return err
+	})
+	return o, err
 }
 
 func (v *pageRequest) folderDelivery(h handle, folder string, list library.Listing) (deliveryView, error) {

@@ -18,7 +18,7 @@ import (
 
 var (
 	repositoriesPage = newPage("library", "repositories")
-	libraryPage      = newPage("library", "library", "opaque")
+	libraryPage      = newPage("library", "library", "opaque", "installers")
 	searchPage       = newPage("library", "search")
 	historyPage      = newPage("library", "history")
 )

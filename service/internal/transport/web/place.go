@@ -64,6 +64,8 @@ func (p place) Crumbs() []link {
 
 func (p place) Skill() string { return with(p.Home()+"/skill", "path", p.Path) }
 
+func (p place) Project(id string) string { return p.Home() + "/projects/" + id }
+
 func (p place) Recall(id string) string { return p.Home() + "/recalls/" + id }
 
 // Recalled is what the notice of a recall needs.

@@ -6,12 +6,13 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/marketplace"
 	"anteroom/service/internal/domain/skills"
 )
 
 var (
 	skillsPage = newPage("library", "skills", "skill-facts")
-	skillPage  = newPage("library", "skill", "skill-facts", "checkouts", "recall-form")
+	skillPage  = newPage("library", "skill", "skill-facts", "checkouts", "recall-form", "installers")
 )
 
 type skillView struct {
@@ -37,7 +38,7 @@ func (s skillView) Command() string {
 	return "anteroom sync --repository " + s.Place.Repository + " --project " + shellWord(s.Projects[0]) + " --only " + shellWord(s.Name)
 }
 
-var plainWord = regexp.MustCompile(`^[\w.@+-]+$`)
+var plainWord = regexp.MustCompile(`^[\w.@+:/-]+$`)
 
 // shellWord keeps a name that somebody chose from being run by whoever pastes a command.
 func shellWord(text string) string {
@@ -77,9 +78,10 @@ func (v *pageRequest) skill(h handle) (answer, error) {
 	}
 	view := struct {
 		skillView
-		Holders *checkoutsView
-		Form    *recallForm
-	}{skillView: skillView{s, here}}
+		Holders    *checkoutsView
+		Form       *recallForm
+		Installers []installer
+	}{skillView: skillView{s, here}, Installers: installersOf(marketplace.AddressOf(h, s.Projects[0]))}
 	if s.MaySeeCheckouts {
 		if view.Holders, err = v.checkoutsOf(h, api.InstallationFilter{Path: here.Path}, api.Page{Limit: checkoutsShown}); err != nil {
 			return answer{}, err

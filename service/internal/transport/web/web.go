@@ -102,7 +102,8 @@ func (t *Transport) Handlers() request.Handlers {
 		"form.rewrite": inRepository((*pageRequest).confirmRewrite),
 		"page.editor":  inRepository((*pageRequest).editor), "form.editor": inRepository((*pageRequest).edit),
 
-		"page.skills": inRepository((*pageRequest).skills), "page.skill": inRepository((*pageRequest).skill),
+		"page.project": inRepository((*pageRequest).project),
+		"page.skills":  inRepository((*pageRequest).skills), "page.skill": inRepository((*pageRequest).skill),
 		"page.recalls": inRepository((*pageRequest).recalls), "page.recall": inRepository((*pageRequest).recall),
 		"page.new_recall": inRepository((*pageRequest).newRecall), "form.recall": inRepository((*pageRequest).createRecall),
 		"page.installs": inRepository((*pageRequest).installs), "page.usage": inRepository((*pageRequest).usage),
