@@ -1,0 +1,15 @@
+package marketplace
+
+import "anteroom/service/internal/git/gitstore"
+
+// SetLength spares a test the making of that many commits.
+func SetLength(store *gitstore.Store, project string, length int) error {
+	return store.Update(func(tx *gitstore.Tx) error {
+		r, err := records.Get(tx, project)
+		if err != nil {
+			return err
+		}
+		r.Length = length
+		return tx.Apply(records.Put(project, r))
+	})
+}
