@@ -18,9 +18,6 @@ type Placed struct {
 	Recalled bool
 }
 
-// placedCost is the memory of a Placed, and of what a visitor makes of it, in plans of its size.
-const placedCost = 2
-
 // VisitPlan shows visit, in a step, the plan of one project at a revision that had the layout then.
 // The plan is that of an agent with this project alone, whoever asks: the caller has checked access.
 func VisitPlan(tx *gitstore.Tx, newest, at *history.Snapshot, then *layout.Layout, project string, visit func([]Placed, []api.Skipped) error) (err error) {
@@ -36,7 +33,8 @@ func VisitPlan(tx *gitstore.Tx, newest, at *history.Snapshot, then *layout.Layou
 		if err != nil {
 			return err
 		}
-		return tx.Step(fixedCost+placedCost*p.bytes+int64(len(p.files)+len(p.recalled))*fileCost, func() error {
+		// A visitor may make about as much of the files as the plan's builder did.
+		return tx.Step(fixedCost+2*p.bytes+int64(len(p.files)+len(p.recalled))*fileCost, func() error {
 			files := make([]Placed, 0, len(p.files)+len(p.recalled))
 			for e := range p.entries() {
 				files = append(files, Placed{layout.Install{Path: e.path, Target: e.target, Kind: e.kind, Skill: e.skill}, e.Version, len(files) >= len(p.files)})
@@ -44,4 +42,10 @@ func VisitPlan(tx *gitstore.Tx, newest, at *history.Snapshot, then *layout.Layou
 			return visit(files, slices.Clone(p.skipped))
 		})
 	})
+}
+
+// IsUsable reports whether a version has content to install.
+func IsUsable(tx *gitstore.Tx, path string, v gitstore.Version) (bool, error) {
+	u, err := inspect(tx, path, v, nil)
+	return u.Kind == "", err
 }

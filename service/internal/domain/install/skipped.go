@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
+
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/domain/layout"
@@ -31,9 +33,11 @@ func inspect(tx *gitstore.Tx, name string, v gitstore.Version, visible pathset.S
 			return u, nil
 		}
 	}
-	size, err := tx.ObjectSize(v.ID)
+	kind, size, err := tx.Stat(v.ID)
 	switch {
 	case err != nil:
+	case kind != plumbing.BlobObject:
+		u.Kind = layout.Malformed
 	case u.Kind == layout.Symlink && size <= layout.MaxPathBytes:
 		var link []byte
 		link, err = tx.Blob(v.ID)

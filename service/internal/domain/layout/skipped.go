@@ -15,6 +15,7 @@ const (
 	Symlink    = "a symlink"
 	Submodule  = "a submodule"
 	LFSPointer = "a Git LFS pointer"
+	Malformed  = "an entry that Git would not write"
 )
 
 // Unusable is a path that has no content to install.
@@ -33,6 +34,8 @@ func (u Unusable) describe(remedy string) string {
 	switch {
 	case u.Kind == LFSPointer:
 		return u.Kind + ", and the content is not in the repository: commit the file itself, without LFS"
+	case u.Kind == Malformed:
+		return u.Kind + ", as it names no file's content: commit the file again"
 	case u.Kind == Submodule:
 		return u.Kind + ", whose files are in another repository: put a copy in its place, as anteroom vendor does"
 	case u.Link == "":

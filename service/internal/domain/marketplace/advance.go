@@ -20,7 +20,7 @@ const (
 	MaxCommits = 10_000
 	// MaxCatchUp bounds the commits that one request adds, and catchUpFiles the files of
 	// those together. Older changes that nobody has fetched share one commit.
-	MaxCatchUp, catchUpFiles = 256, 500_000
+	MaxCatchUp, catchUpFiles = 256, 300_000
 	// rounds is the number of transactions that so many take, which bounds the trees in memory.
 	rounds = 16
 )
@@ -64,10 +64,12 @@ func (d *Derived) catchUp(ctx context.Context) error {
 type advance struct {
 	source
 	*state
+	// places is nil if they are not known.
+	places *places
 }
 
 // round adds some commits, and reports whether they lead to the newest revision.
-func (a advance) round() (reached bool, err error) {
+func (a *advance) round() (reached bool, err error) {
 	tx := a.tx
 	if err := tx.Keep(a.unsaved); err != nil || a.isCurrent(tx, a.newest, a.project) {
 		return true, err
@@ -77,7 +79,11 @@ func (a advance) round() (reached bool, err error) {
 		return false, err
 	}
 	most := max(1, min(MaxCatchUp, catchUpFiles/max(a.Files, 1)))
-	changes = changes[max(0, len(changes)-most):]
+	if len(changes) > most {
+		changes = changes[len(changes)-most:]
+		changes[0].single = false
+	}
+	a.findPlaces()
 	now := changes[:min(len(changes), max(1, most/rounds))]
 	for _, c := range now {
 		// A revision that was too large must not block those after it.
@@ -89,13 +95,14 @@ func (a advance) round() (reached bool, err error) {
 		a.Position = a.newest.Position
 	}
 	a.Revision, a.Recalls = history.CommitAt(tx, a.Position).String(), recall.Newest(tx)
+	a.rememberPlaces()
 	staged, err := tx.Staged(a.head())
 	a.unsaved = joined(a.unsaved, staged)
 	return reached, err
 }
 
 // due lists the changes that the history lacks. It empties one that may not go on.
-func (a advance) due() ([]change, error) {
+func (a *advance) due() ([]change, error) {
 	stands, err := a.stands(a.tx, a.newest.Layout, a.project)
 	if err != nil {
 		return nil, err
@@ -111,21 +118,13 @@ func (a advance) due() ([]change, error) {
 }
 
 // commit adds a commit, unless the tree stays as it is.
-func (a advance) commit(c change) error {
+func (a *advance) commit(c change) error {
 	tx := a.tx
-	at, err := a.snapshotAt(c.position)
-	if err != nil {
-		return err
-	}
 	parent, err := tx.Commit(a.head())
 	if err != nil {
 		return err
 	}
-	var tree gitstore.ID
-	err = install.VisitPlan(tx, a.newest, at, c.layout, a.project, func(files []install.Placed, skipped []api.Skipped) (err error) {
-		tree, a.Files, err = arrange(a.project, files, skipped).write(tx, parent.Tree, addressOf(a.repository, a.project))
-		return err
-	})
+	tree, err := a.treeAfter(c, parent.Tree)
 	if a.Position, a.Scope = c.position, scopeOf(c.layout, a.project); err != nil || tree == parent.Tree {
 		return err
 	}
@@ -142,6 +141,25 @@ func (a advance) commit(c change) error {
 	head, err := tx.PutCommit(tree, parent.ID, ident, ident, message)
 	a.Head, a.Length = head.String(), a.Length+1
 	return err
+}
+
+func (a *advance) treeAfter(c change, before gitstore.ID) (tree gitstore.ID, err error) {
+	at, err := a.snapshotAt(c.position)
+	if err == nil && c.single && a.places != nil {
+		tree, err = a.edited(before, at)
+	}
+	if err != nil || !tree.IsZero() {
+		return tree, err
+	}
+	a.places = nil
+	err = install.VisitPlan(a.tx, a.newest, at, c.layout, a.project, func(files []install.Placed, skipped []api.Skipped) (err error) {
+		arranged := arrange(a.project, files, skipped)
+		if tree, a.Files, err = arranged.write(a.tx, before, addressOf(a.repository, a.project)); err == nil {
+			a.places = arranged.places
+		}
+		return err
+	})
+	return tree, err
 }
 
 // timeAt is when a revision says it was made, as far as every Git can read that.

@@ -17,6 +17,7 @@ import (
 type arrangement struct {
 	project string
 	files   map[string]gitstore.Version
+	places  *places
 	omissions
 	// owners maps a folded path, of a file or of a folder above one, to who has it.
 	owners map[string]owner
@@ -41,6 +42,7 @@ func pluginFolder(project string) string { return pluginsFolder + "/" + project 
 func arrange(project string, files []install.Placed, skipped []api.Skipped) *arrangement {
 	a := &arrangement{
 		project: project, omissions: omissions{lacking: skipped}, files: make(map[string]gitstore.Version, len(files)),
+		places: &places{of: make(map[string][]string, len(files))},
 		owners: make(map[string]owner, len(files)), skills: map[string]string{}, named: map[string]string{},
 	}
 	// Recalled files come last in a plan, and must keep their places here too.
@@ -115,11 +117,18 @@ func (a *arrangement) add(f install.Placed, at string) {
 		a.refuse(f.Path, problem)
 	case f.Recalled:
 		a.lacking = append(a.lacking, api.Skipped{Path: f.Path, Reason: "this version was recalled"})
-	case f.Mode == gitstore.Executable:
-		a.files[at] = f.Version
-	default: // old versions of Git wrote other modes, which fsck refuses
-		a.files[at] = gitstore.Version{Mode: gitstore.Regular, ID: f.ID}
+	case !a.files[at].Exists():
+		a.files[at] = normal(f.Version)
+		a.places.add(f.Path, at)
 	}
+}
+
+// normal drops the modes that old versions of Git wrote, and that fsck refuses.
+func normal(file gitstore.Version) gitstore.Version {
+	if file.Mode != gitstore.Executable {
+		file.Mode = gitstore.Regular
+	}
+	return file
 }
 
 // take keeps one file from being written over another where case or Unicode form does not count.

@@ -1,6 +1,14 @@
 package marketplace
 
-import "anteroom/service/internal/git/gitstore"
+import (
+	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/git/gitstore"
+)
+
+// ForgetPlaces makes the next change take a new plan.
+func ForgetPlaces(h *repository.Handle, project string) {
+	h.Job.Cache(placesKey{repository.Of(h).Tag, project}, remembered{}, 0)
+}
 
 // SetLength spares a test the making of that many commits.
 func SetLength(store *gitstore.Store, project string, length int) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -79,6 +80,10 @@ func TestWhatIsWithdrawnLeavesTheHistory(t *testing.T) {
 		"a recall in another project": {func(s site, _ string) { s.recall("other", "") }, false, "theirs"},
 		"a wider scope":               {func(s site, _ string) { s.accept(st.Files{"new/a.md": "new"}); reload(s, "docs/", "more/", "new/") }, false, "unreviewed"},
 		"rules that were not valid":   {func(s site, _ string) { s.accept(st.Files{layout.RulesFile: "?"}, st.Files{layout.RulesFile: wide}) }, false, "theirs"},
+		"a recalled version accepted again": {func(s site, _ string) {
+			s.recall("docs/x/SKILL.md", s.accept(st.Files{"docs/x/SKILL.md": "unfetched"}))
+			s.accept(st.Files{"docs/x/SKILL.md": "mended"}, st.Files{"docs/x/SKILL.md": "unfetched"})
+		}, false, "unfetched"},
 		"a recall of what was not fetched": {func(s site, _ string) {
 			s.recall("docs/x", s.accept(st.Files{"docs/x/SKILL.md": "unfetched"}))
 			s.accept(st.Files{"docs/x/SKILL.md": "mended"})
@@ -236,21 +241,23 @@ func TestAHistoryIsBounded(t *testing.T) {
 	require.Len(t, s.clone().commits, 2)
 }
 
-// Two services get the same changes to the project. One also has another project's, and is asked less often.
+// Two services get the same changes to the project. One makes a plan for each. The other
+// also has another project's changes, and is asked less often.
 func TestAHistoryDependsOnItsProjectAlone(t *testing.T) {
 	t.Parallel()
+	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("4d", 32) + "\nsize 12345\n"
 	for seed := range uint64(3) {
 		random := rand.New(rand.NewPCG(seed, 16))
 		change := func(top string) st.Files {
 			names := []string{"a.md", "A.md", "x/SKILL.md", "x/run", "y/x/SKILL.md", "y/x/.gitattributes", "y/b.md"}
-			contents := []string{"1", "2", "100755|2", "120000|a.md", st.Deleted}
+			contents := []string{"1", "2", "3", "100755|2", "100664|1", pointer, "120000|a.md", st.Deleted}
 			return st.Files{top + names[random.IntN(len(names))]: contents[random.IntN(len(contents))]}
 		}
 		quiet, busy := newSite(t, "docs/"), newSite(t, "docs/")
 		last := quiet.clone()
 		busy.clone()
-		for range 25 {
-			if random.IntN(3) == 0 {
+		for range 40 {
+			if random.IntN(4) == 0 {
 				quiet.accept(st.Files{})
 				busy.accept(change("other/"))
 				continue
@@ -258,6 +265,7 @@ func TestAHistoryDependsOnItsProjectAlone(t *testing.T) {
 			files := change("docs/")
 			quiet.accept(files)
 			busy.accept(files)
+			marketplace.ForgetPlaces(quiet.As(st.Admin), "docs")
 			now := quiet.clone()
 			require.True(t, now.follows(last), seed)
 			require.Equal(t, now.head() == last.head(), assert.ObjectsAreEqual(now.trees[0], last.trees[0]), seed)

@@ -29,6 +29,8 @@ import (
 const (
 	catalogFile  = ".claude-plugin/marketplace.json"
 	manifestFile = "plugins/docs/.claude-plugin/plugin.json"
+	// aTree makes a file's entry name a tree.
+	aTree = "(a tree)"
 )
 
 // A site is a domain whose accepted branch takes anything, as that of a remote can.
@@ -57,9 +59,15 @@ func (s site) accept(changes ...st.Files) (revision string) {
 						st.Must(fmt.Sscanf(mode, "%o", &v.Mode))(s.t)
 						content = rest
 					}
-					if edits[name] = (gitstore.Version{}); content != st.Deleted {
-						edits[name] = gitstore.Version{Mode: v.Mode, ID: st.Must(tx.PutBlob([]byte(content)))(s.t)}
+					switch content {
+					case st.Deleted:
+						v = gitstore.Version{}
+					case aTree:
+						v.ID = st.Must(tx.Edit(gitstore.ID{}, nil))(s.t)
+					default:
+						v.ID = st.Must(tx.PutBlob([]byte(content)))(s.t)
 					}
+					edits[name] = v
 				}
 				before := st.Must(r.Snapshot(tx))(s.t)
 				by := gitstore.NewIdent("secret@example.test", minute(before.Position+1))

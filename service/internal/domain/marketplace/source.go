@@ -2,7 +2,6 @@ package marketplace
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -30,6 +29,8 @@ type change struct {
 	layout   *layout.Layout
 	// dated is the position of the revision whose time its commit gets.
 	dated uint64
+	// single is set if that revision alone has changed files since the last commit, and no manifest or rule.
+	single bool
 }
 
 func (s source) snapshotAt(position uint64) (*history.Snapshot, error) {
@@ -45,7 +46,7 @@ func (s source) present() (c change, err error) {
 		err = cmp.Or(err, failure)
 		return !differs
 	})
-	return change{s.newest.Position, s.newest.Layout, uint64(dated)}, err
+	return change{position: s.newest.Position, layout: s.newest.Layout, dated: uint64(dated)}, err
 }
 
 // changesAfter lists the changes since a position at which the project had a scope,
@@ -62,27 +63,24 @@ func (s source) changesAfter(start uint64, scope pathset.Set) (changes []change,
 		if l != nil {
 			controls = append(controls, l.ControlPaths...)
 		}
-		changed, err := s.differ(position-1, position, controls)
-		if err == nil && (changed || l == nil) {
-			if l, err = s.layoutAt(position); l == nil && err == nil {
-				continue // nothing was installed from it
-			}
-			if err == nil {
-				next := scopeOf(l, s.project)
-				if !covers(next, scope) {
-					return nil, true, nil
-				}
-				scope, changed = next, true
-			}
+		relaid, err := s.differ(position-1, position, controls)
+		if relaid = relaid || l == nil; err == nil && relaid {
+			l, err = s.layoutAt(position)
 		}
-		if err == nil && !changed {
+		changed := false
+		switch {
+		case err != nil, l == nil: // nothing is installed from a revision without a layout
+		case !relaid:
 			changed, err = s.differ(position-1, position, scope)
+		case covers(scopeOf(l, s.project), scope):
+			changed, scope = true, scopeOf(l, s.project)
+		default:
+			return nil, true, nil
 		}
 		if err != nil {
 			return nil, false, err
-		}
-		if changed {
-			changes = append(changes, change{position, l, position})
+		} else if changed {
+			changes = append(changes, change{position: position, layout: l, dated: position, single: !relaid})
 		}
 	}
 	if reconfigured {
@@ -119,8 +117,7 @@ func (s source) differ(a, b uint64, paths pathset.Set) (differs bool, err error)
 			return err
 		}
 		err := s.tx.DiffIn(before, after, paths.Enters, func(c gitstore.Change) error {
-			// A link in place of a folder above is among what is said to be left out.
-			if differs = paths.Contains(c.Path) || paths.Enters(c.Path+"/") && (isLink(c.Before) || isLink(c.After)); differs {
+			if differs = concerns(paths, c); differs {
 				return gitstore.ErrStop
 			}
 			return nil
@@ -134,10 +131,11 @@ func (s source) differ(a, b uint64, paths pathset.Set) (differs bool, err error)
 		}
 		return err
 	})
-	if err != nil {
-		return false, fmt.Errorf("comparing the revisions %d and %d: %w", a, b, err)
-	}
-	return differs, nil
+	return differs, err
 }
 
-func isLink(v gitstore.Version) bool { return v.Exists() && !v.IsFile() }
+// concerns counts a link in place of a folder above the paths, as that is said to be left out.
+func concerns(paths pathset.Set, c gitstore.Change) bool {
+	isLink := func(v gitstore.Version) bool { return v.Exists() && !v.IsFile() }
+	return paths.Contains(c.Path) || (isLink(c.Before) || isLink(c.After)) && paths.Enters(c.Path+"/")
+}
