@@ -67,7 +67,7 @@ func TestNothingElseBecomesPartOfThePlugin(t *testing.T) {
 	t.Parallel()
 	kept := st.Files{"plugins/README.md": "1", "plugins/another/hooks/hooks.json": "2", "docs/plugin.json": "3", "a~b.md": "4", "Notes.md": "5", "aux.md": "6"}
 	const bad = "unwanted"
-	files := st.Files{"skills/x/SKILL.md": "x", "skills/x/.gitignore": "y", "old.md": "100664|old", "link.md": "120000|Notes.md", "module": "160000|", "odd.md": aTree, "skills/x/link": "120000|/etc"}
+	files := st.Files{"skills/x/SKILL.md": "x", "skills/x/.gitignore": "y", "old.md": "100664|old", "link.md": "120000|Notes.md", "module": "160000|", "odd.txt": aTree, "skills/x/link": "120000|/etc"}
 	refused := []string{
 		"plugins/docs/hooks/hooks.json", "plugins/docs/.mcp.json", "plugins/docs/commands/x.md", "plugins/docs/skills/x/extra.md", "plugins/docs/bin/git",
 		"PLUGINS/Docs/agents/x.md", "plugins./docs /settings.json", "plugins/docs::$INDEX_ALLOCATION/agents/y.md", "plu\u200cgins/docſ/commands/z.md", "plugins/DOCS~1/agents/x.md",
@@ -91,7 +91,7 @@ func TestNothingElseBecomesPartOfThePlugin(t *testing.T) {
 		said += fmt.Sprintf("%q: %s\n", o.Path, o.Reason)
 	}
 	require.Contains(t, c.trees[0][marketplace.LeftOutFile], said)
-	for _, name := range append(refused, "link.md", "module", "odd.md", "skills/x/link") {
+	for _, name := range append(refused, "link.md", "module", "odd.txt", "skills/x/link") {
 		require.Contains(t, said, fmt.Sprintf("%q: ", name))
 	}
 	c.fsck(t)
