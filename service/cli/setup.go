@@ -76,10 +76,14 @@ func (a *app) setup(ctx context.Context, r *setupRequest) (_ *setupResult, err e
 	if r.dir, err = checkoutFor(r.dir, home); err != nil {
 		return nil, err
 	}
+	// Asked first, as signIn's refusal would offer a token, which is of no use here.
+	if _, err := a.originsMeant(&r.connection); err != nil {
+		return nil, err
+	}
 	r.lock = lockAt(r.dir)
 	in, err := a.signIn(&r.connection)
 	if err != nil {
-		return nil, explainNoSignIn(err)
+		return nil, err
 	}
 	// What is set up works by the sign-in, so that is what the first sync must try.
 	hadToken := a.hasTokens(&r.connection)
@@ -130,8 +134,8 @@ func (a *app) rehearseSync(ctx context.Context, r *setupRequest) (*syncResult, e
 			return nil, err
 		}
 		// Few want every repository that they can read in one checkout.
-		if choices := choicesOf(keys.reach(&r.connection)); len(choices) > 1 {
-			return nil, misuse("the sign-in reaches several repositories; choose one:").withDetails(choices...).
+		if meant := narrow(keys.reach(&r.connection), func(s *session) bool { return s.covers(r.Projects...) }); len(meant) > 1 {
+			return nil, misuse("the sign-in reaches several repositories; choose one:").withDetails(choicesOf(meant)...).
 				withHint("Nothing was changed. To add another, run it again with that one.")
 		}
 	} else if r.lock.Unmerged() != nil {

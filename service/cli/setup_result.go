@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"os/exec"
@@ -28,15 +27,6 @@ type setupResult struct {
 }
 
 var settingNames = map[string]string{"mcp": "MCP entry", "hook": "start-up hook", "credential_helper": "credential helper"}
-
-// explainNoSignIn leaves out the advice to give a token, which setup cannot use.
-func explainNoSignIn(err error) error {
-	f, ok := errors.AsType[*exitError](err)
-	if !ok || !errors.Is(err, credentials.ErrNotSignedIn) {
-		return err
-	}
-	return misuse("you are not signed in to the service").withDetails(f.details...).withHint(`Run "anteroom login URL" with its address, and then this again.`)
-}
 
 func (result *setupResult) count(statuses ...settings.Status) (n int) {
 	for _, change := range result.Settings {

@@ -162,7 +162,7 @@ func (a *app) sync(ctx context.Context, r *syncRequest, request checkout.Request
 	if err != nil {
 		return nil, err
 	}
-	if old == nil && !r.check && len(sessions) == 1 {
+	if old == nil && len(sessions) == 1 {
 		// A wrong project or token must leave no folder behind.
 		if err := sessions[0].mustRead(ctx, r.Projects); err != nil {
 			return nil, err

@@ -21,8 +21,8 @@ type GitHelper struct {
 	environ         []string
 }
 
-// ownHelper matches the values that Write sets, wherever the program was then.
-var ownHelper = regexp.MustCompile(`^(!'.*' git-credential)?$`)
+// ownHelper matches the values that Write sets, wherever the program was then, and those of a manual setup.
+var ownHelper = regexp.MustCompile(`^(!('.*'|anteroom) git-credential)?$`)
 
 // PlanGitHelper works out the change, and writes nothing. Git is run with environ.
 func PlanGitHelper(ctx context.Context, environ []string, origin, program string) *GitHelper {

@@ -1,0 +1,83 @@
+//go:build unix
+
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	st "anteroom/service/internal/testkit/servicetest"
+)
+
+func TestSetupDoesTheRestAfterASignIn(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Options{MoreRepositories: []st.Fields{{"id": "wiki", "layout": st.PlainLayout()}}})
+	s.As(st.Admin).Land("skills", st.Files{"skills/pdf/SKILL.md": plainSkill("pdf"), "skills/zip/SKILL.md": plainSkill("zip")})
+	l := newLaptop(t, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0")
+	home := &workFolder{t, l.home, l.environ}
+	git := func(dir string, args ...string) {
+		cmd := exec.Command("git", args...)
+		cmd.Dir, cmd.Env = dir, l.environ
+		output, err := cmd.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	git(l.dir, "init")
+	l.write(st.Files{"src/main.go": "", ".claude/settings.json": `{"model":"mine"}`})
+	home.write(st.Files{".gitconfig": "[credential]\n\thelper = store\n"})
+	below := laptop{&workFolder{t, filepath.Join(l.dir, "src"), l.environ}, l.home}
+	before := l.files()
+
+	// Neither a refusal nor a dry run leaves anything.
+	l.refused(2, `Run "anteroom login URL"`, "setup")
+	l.login(s, []string{"repository=acme/handbook", "repository=acme/wiki", "project=acme/handbook/skills", "project=acme/wiki/skills"}, s.URL)
+	l.refused(2, "--tenant acme --repository wiki", "setup")
+	l.refused(2, `not "vim"`, "setup", "--client", "vim")
+	l.refused(2, "this is your home", "setup", "--dir", l.home)
+	l.refused(1, `no skill "nope"`, "setup", "--repository", "handbook", "--only", "nope")
+	l.refused(1, `the project "nope"`, "setup", "--repository", "handbook", "--project", "nope")
+	first := []string{"setup", "--client", "claude-code", "--repository", "handbook", "--only", "pdf"}
+	stdout, _ := below.run(0, append(first, "--dry-run")...)
+	require.Regexp(t, `(?s)missing +.claude/skills/pdf/SKILL.md.*missing +MCP entry in .mcp.json.*missing +credential helper`, stdout)
+	require.Equal(t, before, l.files())
+	require.NoFileExists(t, filepath.Join(l.dir, "anteroom.lock"))
+	require.NotContains(t, home.read(".gitconfig"), s.URL)
+
+	// It works at the top of the checkout, by the sign-in even if there is a token.
+	stdout, stderr := below.with("ANTEROOM_TOKEN=stale").run(0, first...)
+	require.Contains(t, stdout, "sign in from /mcp")
+	require.Contains(t, stderr, "ANTEROOM_TOKEN is set")
+	after := l.files()
+	require.Subset(t, after, st.Files{".claude/skills/pdf/SKILL.md": plainSkill("pdf")})
+	require.NotContains(t, after, ".claude/skills/zip/SKILL.md")
+	require.NotContains(t, after, ".codex/config.toml")
+	require.JSONEq(t, `{"mcpServers": {"anteroom": {"type": "http", "url": "`+s.URL+`/mcp"}}}`, after[".mcp.json"])
+	require.Equal(t, `{"model":"mine","hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"anteroom hook"}]}]}}`, after[".claude/settings.json"])
+
+	stdout, _ = l.run(0, "setup", "--client", "claude-code", "--json")
+	var again struct {
+		Changed  bool
+		Settings []struct{ Status string }
+	}
+	require.NoError(t, json.Unmarshal([]byte(stdout), &again))
+	require.False(t, again.Changed)
+	require.Equal(t, []struct{ Status string }{{"present"}, {"present"}, {"present"}}, again.Settings)
+	require.Equal(t, after, l.files())
+
+	// An installer's clone, elsewhere, needs no password and leaves none behind.
+	git(t.TempDir(), "clone", s.URL+"/git/acme/handbook/skills.git")
+	require.NoFileExists(t, filepath.Join(l.home, ".git-credentials"))
+
+	// One file that is left alone holds up no other.
+	l.write(st.Files{".cursor/mcp.json": "{oops"})
+	require.NoError(t, os.Remove(filepath.Join(l.home, ".gitconfig")))
+	stdout, _ = l.run(1, "setup", "--client", "cursor", "--no-git")
+	require.Contains(t, stdout, `{"mcpServers":{"anteroom":{"url":"`+s.URL+`/mcp"}}}`)
+	require.Equal(t, "{oops", l.read(".cursor/mcp.json"))
+	require.Contains(t, l.read(".cursor/hooks.json"), "anteroom hook")
+	require.NoFileExists(t, filepath.Join(l.home, ".gitconfig"))
+}
