@@ -114,7 +114,7 @@ func (a *app) login(ctx context.Context, r *loginRequest) error {
 		return err
 	}
 	if kept.NoSystem != nil {
-		a.warnf("the tokens are in a private file, as %s", kept.NoSystem)
+		a.warnf("the system's store is not used: %s", kept.NoSystem)
 	}
 	if kept.Old.Grant != nil {
 		a.warnf("the old sign-in is replaced, but its grant could not be ended: %s. %s", kept.Old.Grant, endByHand)

@@ -122,7 +122,7 @@ func TestASignInInARealSecretService(t *testing.T) {
 	require.Contains(t, l.hook().SystemMessage, "sign-in cannot be read")
 	l.refused(1, "store cannot be reached", "login", "--store", "system")
 	said := l.login(s, nil)
-	require.Contains(t, said, "the tokens are in a private file, as")
+	require.Contains(t, said, "the system's store is not used")
 	require.Contains(t, said, "its grant could not be ended")
 	l.run(0, "read")
 }

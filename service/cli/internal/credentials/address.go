@@ -3,20 +3,21 @@ package credentials
 import (
 	"errors"
 	"net/url"
-	"regexp"
+	"slices"
 	"strings"
 
 	"anteroom/service/client"
 )
 
-// scheme also matches one that is mistyped, which must not be taken for a host.
-var scheme = regexp.MustCompile(`(?i)^\s*([a-z][a-z0-9+.-]*:/|https?/)`)
+// maxLabel is what DNS allows between two dots. A token has longer parts, and so is never looked up.
+const maxLabel = 63
 
-// HasScheme reports whether an address that was typed says how to connect.
-func HasScheme(typed string) bool { return scheme.MatchString(typed) }
-
-// hostName has no room for a token, whose parts are longer than DNS allows.
-var hostName = regexp.MustCompile(`^([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?$|^[0-9a-f.]*:[0-9a-f:.]+$`)
+// HasScheme reports whether an address that was typed says how to connect. A scheme
+// that is mistyped counts, as it must not be taken for a host.
+func HasScheme(typed string) bool {
+	first, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(typed)), "/")
+	return first == "https" || first == "http" || strings.HasSuffix(first, ":") && !strings.ContainsAny(first, "?#")
+}
 
 // Origin returns the origin of an address as people type or paste it: with any path, or
 // with no scheme. Its errors never quote the address, which may be a misplaced token.
@@ -27,7 +28,7 @@ func Origin(typed string) (string, error) {
 	}
 	u, err := url.Parse(typed)
 	switch {
-	case err != nil || !hostName.MatchString(strings.ToLower(u.Hostname())):
+	case err != nil || slices.ContainsFunc(strings.Split(u.Hostname(), "."), func(label string) bool { return len(label) > maxLabel }):
 		return "", errors.New("the service's address must look like https://anteroom.example.com")
 	case u.User != nil:
 		return "", errors.New("the service's address takes no name or password")
