@@ -75,7 +75,7 @@ func heap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
-// BenchmarkSearch asks for one to four words among 10,000 documents of 4 KB, and
+// BenchmarkSearch asks for one to four words, or a dozen, among 10,000 documents of 4 KB, and
 // gets ten results with their snippets.
 func BenchmarkSearch(b *testing.B) {
 	s, ix, p := newFixture(b), New(plenty), newProse()
@@ -84,11 +84,11 @@ func BenchmarkSearch(b *testing.B) {
 	s.find(ix, tree, everything, p.phrase(1))
 	built, held := time.Since(start), float64(heap()-before)/(1<<20)
 
-	run := func(b *testing.B, prepare func()) {
+	run := func(b *testing.B, fewest int, prepare func()) {
 		var times []time.Duration
 		for b.Loop() {
 			prepare()
-			text, start := p.phrase(1+len(times)%4), time.Now()
+			text, start := p.phrase(fewest+len(times)%4), time.Now()
 			s.find(ix, tree, everything, text)
 			times = append(times, time.Since(start))
 		}
@@ -97,13 +97,14 @@ func BenchmarkSearch(b *testing.B) {
 		b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
 	}
 	b.Run("unchanged", func(b *testing.B) {
-		run(b, func() {})
+		run(b, 1, func() {})
 		b.ReportMetric(built.Seconds()*1000, "first-ms")
 		b.ReportMetric(held, "heap-MiB")
 		b.ReportMetric(float64(ix.total)/(1<<20), "counted-MiB")
 	})
+	b.Run("long-questions", func(b *testing.B) { run(b, 10, func() {}) })
 	b.Run("after-an-acceptance", func(b *testing.B) {
-		run(b, func() { tree = s.edit(tree, p.documents(3)) })
+		run(b, 1, func() { tree = s.edit(tree, p.documents(3)) })
 	})
 }
 
