@@ -18,9 +18,11 @@ func (a *app) searchCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "search WORD...",
 		Short: "Search the accepted files",
-		Long: `Lists the accepted files that hold every word, best first, each with the passage
-that fits best. Case and accents do not matter.`,
-		Example:           "  anteroom search rotate signing key",
+		Long: `Lists the accepted files that best match some keywords or a question, each with the
+passage that fits best. Case, accents and English endings do not matter. Words in
+double quotes, which the shell must pass on, have to be there in that order.`,
+		Example: `  anteroom search how do I rotate the signing key
+  anteroom search '"connection reset by peer"'`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, words []string) error {

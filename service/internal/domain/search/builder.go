@@ -28,7 +28,7 @@ type postings struct {
 	list []byte
 	last uint32
 	// weight gathers the term's weight in the file that is being added.
-	weight uint32
+	weight weight
 }
 
 // buildBytes is the most memory that a builder takes for files.
@@ -71,11 +71,12 @@ func (b *builder) read(tx *gitstore.Tx, files []file) (n int, err error) {
 // or the time to search it would tell of others.
 func (b *builder) add(f file, text []byte) {
 	f.path = strings.Clone(f.path) // it may be part of a whole tree's memory
-	d := document{file: f}
+	d := document{file: f, summary: summary{genre: genreOf(f.path)}}
 	if !b.post(&d, text, func([]byte) bool { return false }) {
 		d.filter = newFilter(len(f.path) + len(text))
 		if !b.post(&d, text, hasDigit) {
 			b.post(&d, text, func([]byte) bool { return true })
+			d.filtersWords = true
 		}
 		d.filter = d.filter.compact()
 	}
@@ -87,9 +88,9 @@ func (b *builder) add(f file, text []byte) {
 func (b *builder) post(d *document, text []byte, forFilter func(term []byte) bool) (ok bool) {
 	known, numbers := len(b.postings), 0
 	b.touched = b.touched[:0]
-	d.length = eachTerm(d.path, text, func(term []byte, weight uint32) bool {
+	d.length = eachTerm(d.path, text, func(term []byte, k kind, w weight) bool {
 		if forFilter(term) {
-			d.filter.add(term)
+			d.filter.add(term, k)
 			return true
 		}
 		id := b.idOf(term)
@@ -99,7 +100,7 @@ func (b *builder) post(d *document, text []byte, forFilter func(term []byte) boo
 				numbers++
 			}
 		}
-		b.postings[id].weight += weight
+		b.postings[id].weight.add(w)
 		return len(b.touched) <= b.fileTerms
 	})
 
@@ -108,7 +109,7 @@ func (b *builder) post(d *document, text []byte, forFilter func(term []byte) boo
 	for _, id := range b.touched {
 		p := &b.postings[id]
 		if ok {
-			p.list = binary.AppendUvarint(binary.AppendUvarint(p.list, uint64(number-p.last)), uint64(p.weight))
+			p.list = binary.AppendUvarint(binary.AppendUvarint(p.list, uint64(number-p.last)), p.weight.packed())
 			p.last = number
 		}
 		p.weight = 0
@@ -171,20 +172,10 @@ func (b *builder) finish() *segment {
 		}
 		return strings.Compare(p.text, q.text)
 	})
-	s := &segment{documents: slices.Clone(b.documents), starts: make([]start, len(b.postings)+1), full: b.full, work: b.work, liveWork: b.work}
-	for i, p := range b.postings {
-		s.starts[i+1] = start{s.starts[i].term + uint32(len(p.text)), s.starts[i].list + uint32(len(p.list))}
-	}
-	end := s.starts[len(b.postings)]
-	terms := make([]byte, 0, end.term)
-	s.lists = make([]byte, 0, end.list)
-	for _, p := range b.postings {
-		terms, s.lists = append(terms, p.text...), append(s.lists, p.list...)
-	}
-	s.terms = string(terms)
+	s := &segment{documents: slices.Clone(b.documents), dictionary: newDictionary(b.postings), full: b.full, work: b.work, liveWork: b.work}
 
 	const record = 256 // the segment itself, and its place in the index
-	s.bytes = record + allocated(len(s.terms)) + sizeOf(s.lists) + sizeOf(s.starts) + sizeOf(s.documents)
+	s.bytes = record + sizeOf(s.entries) + sizeOf(s.blocks) + sizeOf(s.documents)
 	for _, d := range s.documents {
 		s.bytes += allocated(len(d.path)) + sizeOf(d.filter)
 	}

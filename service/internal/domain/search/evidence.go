@@ -16,18 +16,19 @@ type evidence struct {
 	query *query
 
 	// BM25's statistics: the number of files, their terms in all, and the files that hold each term.
+	// One that has only a faint form of the term is a fraction of a holder, in units of once.
 	population, length int
 	holders            []int
 
 	matches [][]match
-	// suspects are files that a filter could not rule out.
+	// suspects are files that a filter could not rule out, or that have the words of a quote.
 	suspects []file
 	// known is the files that the index has answered for, and remembered those whose
 	// matches are in memory. The others are read again when they are ranked.
 	known, remembered extent
 
 	// weights has the room that is left for matches' weights.
-	weights, scratch []uint32
+	weights, scratch []weight
 	// bytes is the memory of matches and suspects.
 	bytes int64
 	kept  tab
@@ -36,40 +37,58 @@ type evidence struct {
 // match is a file that holds some of a query's terms.
 type match struct {
 	file
-	length uint32
-	terms  uint64
+	summary
+	terms uint64
 	// weights has one for each bit in terms.
-	weights []uint32
+	weights []weight
+}
+
+// summary is what a score needs to know of a file, besides its terms.
+type summary struct {
+	length uint32
+	genre  genre
+	// quotes is set if the file was read, and has all that the query has in quotes.
+	quotes bool
 }
 
 const matchBytes = int64(unsafe.Sizeof(match{}))
 
 // matchOf appends the weights that are not 0 to room, and keeps them there.
-func matchOf(f file, length uint32, weights, room []uint32) match {
-	m := match{file: f, length: length, weights: room}
-	for bit, weight := range weights {
-		if weight > 0 {
-			m.terms, m.weights = m.terms|1<<bit, append(m.weights, weight)
+func matchOf(f file, about summary, weights []weight, room []weight) match {
+	m := match{file: f, summary: about, weights: room}
+	for bit, w := range weights {
+		if w > 0 {
+			m.terms, m.weights = m.terms|1<<bit, append(m.weights, w)
 		}
 	}
 	return m
 }
 
-func (e *evidence) count(length uint32, weights []uint32) (holdsAny bool) {
-	e.population, e.length = e.population+1, e.length+int(length)
-	for bit, weight := range weights {
-		if weight > 0 {
-			e.holders[bit]++
-			holdsAny = true
+func termsIn(weights []weight) (terms uint64) {
+	for bit, w := range weights {
+		if w > 0 {
+			terms |= 1 << bit
 		}
 	}
-	return holdsAny
+	return terms
+}
+
+// count reports whether the file holds a term that matters.
+func (e *evidence) count(length uint32, weights []weight) (matches bool) {
+	e.population, e.length = e.population+1, e.length+int(length)
+	for bit, w := range weights {
+		if w > 0 && e.query.light&(1<<bit) == 0 {
+			e.holders[bit] += int(min(w.count(), once))
+			matches = true
+		}
+	}
+	return matches
 }
 
 // add counts a file, and remembers it if it matches. Memory comes in blocks, so nothing is copied.
-func (e *evidence) add(f file, length uint32, weights []uint32) {
+func (e *evidence) add(f file, about summary, weights []weight) {
 	const block = 128
-	if !e.count(length, weights) {
+	if !e.count(about.length, weights) {
 		return
 	}
 	if len(e.matches) == 0 || len(e.matches[len(e.matches)-1]) == block {
@@ -77,10 +96,10 @@ func (e *evidence) add(f file, length uint32, weights []uint32) {
 		e.bytes += sizeOf(e.matches[len(e.matches)-1])
 	}
 	if cap(e.weights) < len(weights) {
-		e.weights = make([]uint32, 0, 8*block)
+		e.weights = make([]weight, 0, 8*block)
 		e.bytes += sizeOf(e.weights)
 	}
-	m, last := matchOf(f, length, weights, e.weights), &e.matches[len(e.matches)-1]
+	m, last := matchOf(f, about, weights, e.weights), &e.matches[len(e.matches)-1]
 	*last, e.weights = append(*last, m), m.weights[len(m.weights):]
 	e.bytes += allocated(len(f.path)) // it may outlive the index's copy
 }
@@ -117,12 +136,12 @@ func (e *evidence) scan() error {
 		return nil
 	}
 	most, last := e.bytes+e.matchMemory, e.known.last
-	return e.reading(func(f file, length uint32, weights []uint32) {
+	return e.reading(func(f file, about summary, weights []weight) {
 		if e.bytes < most {
-			e.add(f, length, weights)
+			e.add(f, about, weights)
 			last = f.path
 		} else {
-			e.count(length, weights)
+			e.count(about.length, weights)
 			e.remembered = extent{last: last}
 		}
 	}).walk(e.tx, e.tree, e.known.last, e.visible)
@@ -147,18 +166,19 @@ func (e *evidence) each(fn func(*match)) error {
 	if e.remembered.complete {
 		return nil
 	}
-	return e.reading(func(f file, length uint32, weights []uint32) {
-		if m := matchOf(f, length, weights, nil); m.terms != 0 {
+	return e.reading(func(f file, about summary, weights []weight) {
+		if m := matchOf(f, about, weights, nil); m.terms != 0 {
 			fn(&m)
 		}
 	}).walk(e.tx, e.tree, e.remembered.last, e.visible)
 }
 
 // reading returns a queue that gives fn the weight of each of the query's terms in each file.
-func (e *evidence) reading(fn func(f file, length uint32, weights []uint32)) *queue {
-	weights := make([]uint32, len(e.query.terms))
-	weigh := func(term []byte, weight uint32) bool {
-		e.query.forms(term, func(bit int, likeness uint32) { weights[bit] += weight * likeness })
+func (e *evidence) reading(fn func(f file, about summary, weights []weight)) *queue {
+	weights, quotes := make([]weight, len(e.query.terms)), quoteFinder{quotes: &e.query.quotes}
+	weigh := func(term []byte, k kind, w weight) bool {
+		quotes.next(term, k)
+		e.query.forms(term, func(bit int, likeness uint32) { weights[bit].add(w.times(likeness)) })
 		return true
 	}
 	return &queue{stepWork: e.stepWork, take: func(files []file) (int, error) {
@@ -172,7 +192,9 @@ func (e *evidence) reading(fn func(f file, length uint32, weights []uint32)) *qu
 					return err
 				}
 				clear(weights)
-				fn(f, eachTerm(f.path, text, weigh), weights)
+				quotes.reset()
+				length := eachTerm(f.path, text, weigh)
+				fn(f, summary{length, genreOf(f.path), quotes.foundAll()}, weights)
 			}
 			return nil
 		})

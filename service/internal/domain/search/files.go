@@ -10,9 +10,6 @@ import (
 	"anteroom/service/internal/git/gitstore"
 )
 
-// A word counts this many times in a heading and in a file's path.
-const headingWeight, pathWeight = 4, 6
-
 // file is a path and its content. One without a blob has been deleted.
 type file struct {
 	path string
@@ -48,26 +45,6 @@ func (f file) text(tx *gitstore.Tx) ([]byte, error) {
 		return nil, err
 	}
 	return textfile.TrimMark(content), nil
-}
-
-// eachTerm calls fn, until it returns false, with the terms of a file and what each
-// counts for. It returns how many there were.
-func eachTerm(path string, text []byte, fn func(term []byte, weight uint32) bool) (length uint32) {
-	weight, more := uint32(pathWeight), true
-	s := scanner{emit: func(term []byte, _ int) {
-		length++
-		more = more && fn(term, weight)
-	}}
-	s.scan([]byte(path))
-	for line := range linesOf(path, text) {
-		if weight = 1; line.isHeading {
-			weight = headingWeight
-		}
-		if s.scan(line.text); !more {
-			break
-		}
-	}
-	return length
 }
 
 // queue gathers files until there is enough work for a step.

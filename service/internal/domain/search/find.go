@@ -1,7 +1,9 @@
 package search
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -120,24 +122,33 @@ func (ix *Indexes) find(job *budget.Job, x *index, view viewer, q *query, skip, 
 }
 
 func (e *evidence) answer(skip, limit int) (api.SearchResults, error) {
+	if err := e.tx.Job().Keep(queryBytes); err != nil {
+		return api.SearchResults{}, err
+	}
 	if err := e.scan(); err != nil {
 		return api.SearchResults{}, err
 	}
-	r, err := e.rank(skip, limit)
+	// The first hits may change places once they are read, so a page among them needs them all.
+	s, from, end := e.scorer(), skip, skip+limit
+	if skip < closelyRead {
+		from, end = 0, max(end, closelyRead)
+	}
+	r, err := e.rank(s, from, end-from)
 	if err != nil {
 		return api.SearchResults{}, err
 	}
-	found := api.SearchResults{Results: make([]api.SearchResult, len(r.hits)), Total: r.total, Partial: r.partial}
+	results := make([]api.SearchResult, len(r.hits))
 	for i, h := range r.hits {
-		found.Results[i] = api.SearchResult{Path: h.path, Score: h.score}
 		err := e.tx.Step(h.readBytes(), func() error {
 			text, err := h.text(e.tx)
-			passage(&found.Results[i], text, e.query, r.rarity, h.scarcest)
+			results[i] = s.result(h, text, from+i)
 			return err
 		})
 		if err != nil {
 			return api.SearchResults{}, err
 		}
 	}
-	return found, nil
+	slices.SortStableFunc(results, func(a, b api.SearchResult) int { return cmp.Compare(b.Score, a.Score) })
+	results = results[min(skip-from, len(results)):]
+	return api.SearchResults{Results: results[:min(limit, len(results))], Total: r.total, Partial: r.partial}, nil
 }

@@ -8,6 +8,9 @@
 // An index only saves reading, and the answer is the same without it. Words have
 // postings. The ids and hashes of a table have a filter, and the file is read if it
 // may hold one. Files for which there is no room are read every time.
+//
+// The index keeps words as they are written, and not their positions. Stems are compared
+// when a query is looked up, and the best few files are read to see how their words stand.
 package search
 
 import (

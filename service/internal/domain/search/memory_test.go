@@ -87,7 +87,7 @@ func TestAFilterRulesOutMostTerms(t *testing.T) {
 	f := filterOf(table(1, 200_000))
 	var suspected int
 	for _, word := range newProse().words[:2000] {
-		if q, _ := parseQuery(word); slices.ContainsFunc(q.filterKeys(), f.mayHold) {
+		if q, _ := parseQuery(word); q.filterKeys().suspect(f, true) {
 			suspected++
 		}
 	}
@@ -97,7 +97,7 @@ func TestAFilterRulesOutMostTerms(t *testing.T) {
 func TestMemoryIsSharedFairly(t *testing.T) {
 	s, ix, p, now := newFixture(t), New(400_000), newProse(), time.Now()
 	ix.stepWork, ix.now = 10_000, func() time.Time { return now }
-	small, large := s.edit(gitstore.ID{}, p.documents(8)), s.edit(gitstore.ID{}, p.documents(80))
+	small, large := s.edit(gitstore.ID{}, p.documents(8)), s.edit(gitstore.ID{}, p.documents(120))
 	search := func(tenant, repository string, tree gitstore.ID) *index {
 		s.must(ix, ask{tenant: tenant, repository: repository, corpus: corpus{tree: tree}}, p.words[0])
 		return ix.indexOf(tenant, repository)
@@ -136,7 +136,7 @@ func TestAcceptancesLeaveLittleBehind(t *testing.T) {
 	s, ix, tree := newFixture(t), New(plenty), gitstore.ID{}
 	for i := range 300 {
 		tree = s.edit(tree, map[string]string{"a.md": fmt.Sprint("version ", i), fmt.Sprintf("new/%d.md", i): "text"})
-		require.Equal(t, 1, s.find(ix, tree, everything, fmt.Sprint("version ", i)).Total)
+		require.Equal(t, "a.md", pathsOf(s.find(ix, tree, everything, fmt.Sprintf(`"version %d"`, i))))
 	}
 	documents, _ := ix.indexOf("", "").size(tree)
 	require.Less(t, documents, 2*301)
@@ -206,7 +206,7 @@ func TestASearchUnderWayHoldsNothingOfADroppedIndex(t *testing.T) {
 	files["a.csv"] = table(1, 100_000)
 	tree, x := s.edit(gitstore.ID{}, files), ix.indexOf("", "")
 	s.find(ix, tree, everything, "example")
-	documents, postings := weak.Make(&x.segments[0].documents[0]), weak.Make(&x.segments[0].lists[0])
+	documents, postings := weak.Make(&x.segments[0].documents[0]), weak.Make(&x.segments[0].entries[0])
 
 	q, _ := parseQuery("example user") // the table has to be read
 	require.NoError(t, s.store.View(func(tx *gitstore.Tx) error {
@@ -272,11 +272,11 @@ func TestClientsThatLeaveStillGetAnIndexBuilt(t *testing.T) {
 	s, ix, tree := newFixture(t), New(plenty), gitstore.ID{}
 	ix.stepWork = 1
 	for _, word := range []string{"first", "second"} {
-		tree = s.edit(tree, repeated(30, func(int) string { return word }))
+		tree = s.edit(tree, repeated(90, func(int) string { return word }))
 		for tries := 1; ; tries++ {
-			found, err := s.try(ix, ask{job: jobLeavingAfter(5), corpus: corpus{tree: tree}, limit: 1}, word)
+			found, err := s.try(ix, ask{job: jobLeavingAfter(5 + closelyRead), corpus: corpus{tree: tree}, limit: 1}, word)
 			if err == nil {
-				require.Equal(t, 30, found.Total)
+				require.Equal(t, 90, found.Total)
 				require.Greater(t, tries, 5, "the work went on after its client had left")
 				break
 			}

@@ -2,12 +2,11 @@ package search
 
 import (
 	"bytes"
-	"iter"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 
 	"anteroom/service/api"
-	"anteroom/service/internal/text/markdown"
 )
 
 const (
@@ -18,91 +17,98 @@ const (
 	enoughBytes = 64 << 10
 )
 
-type line struct {
-	text           []byte
-	number, offset int
-	// heading is that of the line's section.
-	heading   []byte
-	isHeading bool
+// nearby is how many terms on a word may come, and still stand with the one before it.
+const nearby = 3
+
+// reader finds where in a file a query's words stand together.
+type reader struct {
+	*scorer
+	quotes   quoteFinder
+	position int
+	// lastAt is the position at which each term was last seen.
+	lastAt  [MaxQueryTerms]int
+	asTyped uint64
+
+	// Of the current line: its terms, those that came after their neighbour in the query, and its rarest.
+	terms, together uint64
+	// begun has the terms that only begin a word of the line.
+	begun     uint64
+	rarest    float64
+	rarestAt  int
+	endsQuote bool
 }
 
-// linesOf knows just enough Markdown to find headings: a parser would take
-// several times as long as indexing does.
-func linesOf(path string, content []byte) iter.Seq[line] {
-	return func(yield func(line) bool) {
-		var (
-			l          line
-			fence      []byte // what ends the code block or front matter that the line is in
-			isMarkdown = markdown.Is(path)
-		)
-		for text := range bytes.Lines(content) {
-			l.text, l.number, l.isHeading = text, l.number+1, false
-			switch bare := bytes.TrimSpace(text); {
-			case !isMarkdown || len(bare) == 0:
-			case fence != nil:
-				if bytes.HasPrefix(bare, fence) && len(bytes.Trim(bare, string(fence[:1]))) == 0 {
-					fence = nil
-				}
-			case bytes.HasPrefix(bare, []byte("```")) && !bytes.Contains(bytes.TrimLeft(bare, "`"), []byte("`")),
-				bytes.HasPrefix(bare, []byte("~~~")), l.number == 1 && string(bare) == "---":
-				fence = bare[:len(bare)-len(bytes.TrimLeft(bare, string(bare[:1])))]
-			case text[0] == '#':
-				if rest := bytes.TrimLeft(bare, "#"); len(bare)-len(rest) <= 6 && len(rest) > 0 && (rest[0] == ' ' || rest[0] == '\t') {
-					l.heading, l.isHeading = withoutClosingMarks(rest), true
-				}
-			case underlined(content[l.offset+len(text):]):
-				l.heading, l.isHeading = bare, true
+func (r *reader) next(term []byte, at int, k kind) {
+	if k == plain || k == part {
+		r.position++
+	}
+	r.endsQuote = r.quotes.next(term, k) || r.endsQuote
+	r.forms(term, func(bit int, likeness uint32) {
+		if likeness < inflected {
+			if r.begun == 0 && r.terms&^r.light == 0 {
+				r.rarest, r.rarestAt = lightRarity, at
 			}
-			if !yield(l) {
-				return
-			}
-			l.offset += len(text)
+			r.begun |= 1 << bit
+			return
 		}
-	}
+		if (k == plain || k == dotted) && string(term) == r.query.terms[bit].text {
+			r.asTyped |= 1 << bit & r.spelled
+		}
+		for set := r.query.terms[bit].follows & r.terms; set != 0; set &= set - 1 {
+			if r.position-r.lastAt[bits.TrailingZeros64(set)] <= nearby {
+				r.together |= 1 << bit
+			}
+		}
+		if r.terms, r.lastAt[bit] = r.terms|1<<bit, r.position; r.rarity[bit] > r.rarest {
+			r.rarest, r.rarestAt = r.rarity[bit], at
+		}
+	})
 }
 
-func withoutClosingMarks(heading []byte) []byte {
-	if open := bytes.TrimRight(heading, "#"); bytes.HasSuffix(open, []byte(" ")) { // but not "C#"
-		return open
-	}
-	return heading
+// closeness is how a query's terms stand in a file.
+type closeness struct {
+	// inOneLine is the rarity of the most that one line holds.
+	inOneLine float64
+	// together has the terms that come after their neighbour in the query, and spelled those that are as typed.
+	together, spelled uint64
 }
 
-func underlined(rest []byte) bool {
-	if !bytes.HasPrefix(rest, []byte("==")) && !bytes.HasPrefix(rest, []byte("--")) {
-		return false
-	}
-	next, _, _ := bytes.Cut(rest, []byte("\n"))
-	return len(bytes.Trim(next, "=- \r")) == 0
-}
-
-// passage fills in the line that holds the most, and rarest, of a query's terms.
-// For a file that was found by its path, that is the first. scarcest is the term that
-// the file has least of, as a set: an id in one row of a table, beside words in every row.
-func passage(result *api.SearchResult, content []byte, q *query, rarity []float64, scarcest uint64) {
+// passage fills in the line that holds the most, and rarest, of a query's terms, best
+// side by side. For a file that was found by its path, that is the first. scarcest is the
+// term that the file has least of, as a set: an id in one row of a table, beside words in
+// every row.
+func (s *scorer) passage(result *api.SearchResult, content []byte, scarcest uint64) (found closeness) {
 	var (
-		best           line
-		bestScore      = -1.0
-		bestAt, lineAt int
-		score, rarest  float64
-		terms, seen    uint64
+		best      line
+		bestScore = -1.0
+		bestAt    int
+		seen      uint64
+		r         = reader{scorer: s, quotes: quoteFinder{quotes: &s.quotes}}
+		scanner   = scanner{emit: r.next}
 	)
-	s := scanner{emit: func(text []byte, at int) {
-		q.forms(text, func(bit int, _ uint32) {
-			if terms&(1<<bit) == 0 {
-				terms, score = terms|1<<bit, score+rarity[bit]
-				if rarity[bit] > rarest {
-					rarest, lineAt = rarity[bit], at
-				}
-			}
-		})
-	}}
 	for l := range linesOf(result.Path, content) {
-		score, rarest, terms, lineAt = 0, 0, 0, 0
-		if s.scan(l.text); score > bestScore {
-			best, bestScore, bestAt = l, score, lineAt
+		// A line is skipped if it could not add anything, even with all that it seems to have.
+		if most := s.glance(l.text); r.quotes.foundAll() && most&(scarcest&^seen|s.spelled&^found.spelled) == 0 {
+			if all, beside := s.sum(most), s.beside(most); all <= found.inOneLine && beside&^found.together == 0 && all+s.sum(beside)/2 <= bestScore {
+				if seen&scarcest != 0 && l.offset > enoughBytes {
+					break
+				}
+				continue
+			}
 		}
-		if seen |= terms; q.held(terms) == len(q.words) || seen&scarcest != 0 && l.offset > enoughBytes {
+		r.terms, r.begun, r.together, r.rarest, r.rarestAt, r.endsQuote = 0, 0, 0, 0, 0, false
+		scanner.scan(l.text)
+		held := s.sum(r.terms)
+		score := held + (s.sum(r.together)+s.sum(r.begun&^r.terms))/2
+		if r.endsQuote {
+			score += 2 * s.sum(1<<len(s.rarity)-1)
+		}
+		if score > bestScore {
+			best, bestScore, bestAt = l, score, r.rarestAt
+		}
+		found, seen = closeness{max(found.inOneLine, held), found.together | r.together, r.asTyped}, seen|r.terms|r.begun
+		perfect := s.needed&^r.terms == 0 && s.followers&^r.together == 0
+		if (perfect || seen&scarcest != 0 && l.offset > enoughBytes) && r.quotes.foundAll() {
 			break
 		}
 	}
@@ -121,6 +127,7 @@ func passage(result *api.SearchResult, content []byte, q *query, rarity []float6
 		start = len(best.text) - len(bytes.TrimLeft(best.text, "#"))
 	}
 	result.Snippet += excerpt(content[best.offset+start:], snippetLength)
+	return found
 }
 
 // excerpt is the start of text on one line, of at most length characters and an ellipsis.

@@ -1,11 +1,11 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -24,51 +24,61 @@ import (
 func naive(files map[string]string, visible pathset.Set, text string, skip, limit int) api.SearchResults {
 	q, _ := parseQuery(text)
 	var (
-		weights, lengths = map[string][]uint32{}, map[string]float64{}
-		holders, rarity  = make([]float64, len(q.terms)), make([]float64, len(q.terms))
-		length           float64
+		matches []match
+		holders = make([]int, len(q.terms))
+		length  int
 	)
 	for path, content := range files {
 		if content == "" || !visible.Contains(path) {
 			continue
 		}
-		weights[path] = make([]uint32, len(q.terms))
-		eachTerm(path, []byte(content), func(other []byte, weight uint32) bool {
-			for i, t := range q.terms {
-				weights[path][i] += weight * t.likeness(string(other))
+		weights, words := make([]weight, len(q.terms)), " "
+		n := eachTerm(path, []byte(content), func(other []byte, k kind, w weight) bool {
+			for _, p := range q.patterns {
+				for bit := range weights {
+					if p.terms&(1<<bit) != 0 && strings.HasPrefix(string(other), p.start) {
+						weights[bit].add(w.times(p.likeness(other, q.stems)))
+					}
+				}
 			}
-			lengths[path]++
-			length++
+			if k == plain && q.quotes.length > 0 {
+				words += string(other) + " "
+			}
 			return true
 		})
-		for i, weight := range weights[path] {
-			holders[i] += float64(min(weight, 1))
+		for bit, w := range weights {
+			holders[bit] += int(min(w.count(), once))
+		}
+		length += int(n)
+		matches = append(matches, matchOf(file{path: path}, summary{n, genreOf(path), strings.Contains(words, quoteIn(text))}, weights, nil))
+	}
+	s, hits, highest := newScorer(q, len(matches), length, holders), []hit{}, faint
+	for _, m := range matches {
+		hits = append(hits, s.hit(&m))
+		highest = max(highest, s.hit(&m).tier)
+	}
+	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.tier < highest })
+	slices.SortFunc(hits, bestFirst)
+	results, n := []api.SearchResult{}, len(hits)
+	for i, h := range hits {
+		results = append(results, s.result(h, []byte(files[h.path]), i))
+	}
+	slices.SortStableFunc(results, func(a, b api.SearchResult) int { return cmp.Compare(b.Score, a.Score) })
+	return api.SearchResults{
+		Results: results[min(skip, n):min(skip+limit, n)], Total: n,
+		Partial: n > 0 && !slices.ContainsFunc(hits, func(h hit) bool { return h.whole }),
+	}
+}
+
+// quoteIn is the words of a query's one quote, with a space on each side of each.
+func quoteIn(text string) string {
+	words := " "
+	for _, t := range tokensOf(strings.Split(text+`"`, `"`)[1]) {
+		if t.kind == plain {
+			words += t.text + " "
 		}
 	}
-	population := float64(len(weights))
-	for i := range rarity {
-		rarity[i] = math.Log1p((population - holders[i] + 0.5) / (holders[i] + 0.5))
-	}
-	for _, needed := range []int{len(q.words), 1} {
-		results := []api.SearchResult{}
-		for _, path := range slices.Sorted(maps.Keys(weights)) {
-			score, terms := 0.0, uint64(0)
-			for i, tenths := range weights[path] {
-				w := float64(tenths) / 10
-				score += rarity[i] * w * 2.2 / (w + 1.2*(0.25+0.75*lengths[path]*population/length))
-				terms |= uint64(min(tenths, 1)) << i
-			}
-			if q.held(terms) >= needed {
-				results = append(results, api.SearchResult{Path: path, Score: math.Round(score*1e6) / 1e6})
-				passage(&results[len(results)-1], []byte(files[path]), q, rarity, 0)
-			}
-		}
-		if n := len(results); n > 0 {
-			slices.SortStableFunc(results, func(a, b api.SearchResult) int { return int(math.Round((b.Score - a.Score) * 1e6)) })
-			return api.SearchResults{Results: results[min(skip, n):min(skip+limit, n)], Total: n, Partial: needed < len(q.words)}
-		}
-	}
-	return api.SearchResults{Results: []api.SearchResult{}}
+	return words
 }
 
 // leaving is a client that leaves after a number of looks at it.
@@ -94,7 +104,9 @@ func someWords(random *rand.Rand, n int) string {
 	words := make([]string, n)
 	for i := range words {
 		words[i] = pick(random, "key", "keys", "keyboard", "Clé", "東京", "京都", "\n# key\n", "x", "ёлка", "ёлками", "deploy",
-			"deployment", "deployments", "deploying", "a1b2c", "a1b2cd", fmt.Sprint("id", random.IntN(30)), fmt.Sprint(random.IntN(300)))
+			"deployment", "deployments", "deploying", "a1b2c", "a1b2cd", "policy", "policies", "the", "how", "use", "using", "board", "key-board",
+			"deployKey", "deploy_key", "key2", "v1.2.3", "1.2", "C#", "C++", "の", "キーボード", "a1b2c3d", "a1b2c3d4e5",
+			fmt.Sprint("id", random.IntN(30)), fmt.Sprint(random.IntN(300)))
 	}
 	return strings.Join(words, " ")
 }
@@ -128,6 +140,9 @@ func (s fixture) exercise(ix *Indexes, random *rand.Rand, a ask) bool {
 		a.visible, a.skip, a.limit = pick(random, a.covered, pathset.Set{"docs/"}), pick(random, 0, 0, 2, 7), pick(random, 2, 100)
 		a.job = pick(random, nil, nil, jobLeavingAfter(random.IntN(8)))
 		text := someWords(random, 1+random.IntN(3))
+		if random.IntN(4) == 0 {
+			text += ` "` + someWords(random, 1+random.IntN(2)) + `"`
+		}
 		got, err := s.try(ix, a, text)
 		if a.job != nil && errors.Is(err, context.Canceled) {
 			continue

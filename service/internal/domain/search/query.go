@@ -1,14 +1,6 @@
 package search
 
-import (
-	"cmp"
-	"math/bits"
-	"slices"
-	"strings"
-	"unicode/utf8"
-
-	"anteroom/projection"
-)
+import "math/bits"
 
 // The limits of a query.
 const (
@@ -16,116 +8,61 @@ const (
 	MaxQueryTerms = 64
 )
 
-// minStem is the shortest word that also finds the words it begins.
-const minStem = 4
+// queryBytes is the most memory of a query, with the stems that it remembers.
+const queryBytes = 96 << 10
 
-// query is the terms to find.
+// query is the terms to find. A set of them is the bits of a number.
 type query struct {
 	terms []term
-	// words holds, for each word that was typed, the set of its terms as bits. A
-	// file holds a word if it holds all of those.
-	words []uint64
-	// byInitial holds, for each byte, the set of the terms that begin with it.
-	byInitial [256]uint64
+	words []word
+	// needed has the terms of the words that matter, and light those of the others: "how", "the".
+	// A term in neither is a part of an identifier, or the whole of one.
+	needed, light uint64
+	// followers has the needed terms that come after another.
+	followers uint64
+	// spelled has the terms of identifiers, as they were typed.
+	spelled uint64
+	quotes  quotes
+
+	// patterns is in the order of their first bytes, and byInitial has the range for each.
+	patterns  []pattern
+	byInitial [256]struct{ from, to uint8 }
+	stems     stems
 }
 
 type term struct {
 	text string
-	// stem is text without a plural's s. It is empty in an unspaced script.
-	stem string
+	// follows is the terms that come just before it in the query.
+	follows uint64
+	// isPart is set if it is only ever a part of an identifier.
+	isPart bool
 }
 
-// same is the likeness of a term to itself. Whole numbers add up alike in any order.
-const same = 10
-
-// likeness is less for another form of the term, and 0 for another word.
-func (t term) likeness(other string) uint32 {
-	switch {
-	case other == t.text:
-		return same
-	case t.stem == "" || !strings.HasPrefix(other, t.stem):
-		return 0
-	case other == t.stem || other[len(t.stem):] == "s":
-		return 7
-	case t.beginsOthers():
-		return 3
-	}
-	return 0
+// word is what a file holds as a whole or not at all.
+type word struct {
+	// A file holds the word if it has enough of terms, or all of parts.
+	terms, parts uint64
+	enough       int
+	// all has the terms that then count.
+	all uint64
+	// between is the pairs on both sides of a pair of Han characters. If a file has those,
+	// this one was only where two words met, and is not missed.
+	between uint64
 }
 
-func (t term) beginsOthers() bool { return utf8.RuneCountInString(t.stem) >= minStem }
-
-// start is what every form of the term begins with.
-func (t term) start() string { return cmp.Or(t.stem, t.text) }
+func (w *word) isIn(terms uint64) bool {
+	return bits.OnesCount64(terms&w.terms) >= w.enough || w.parts != 0 && terms&w.parts == w.parts
+}
 
 // forms calls fn for each of the query's terms that other is a form of.
 func (q *query) forms(other []byte, fn func(bit int, likeness uint32)) {
-	for set := q.byInitial[other[0]]; set != 0; set &= set - 1 {
-		bit := bits.TrailingZeros64(set)
-		if start := q.terms[bit].start(); len(other) >= len(start) && string(other[:len(start)]) == start {
-			if likeness := q.terms[bit].likeness(string(other)); likeness > 0 {
-				fn(bit, likeness)
-			}
+	for i := q.byInitial[other[0]].from; i < q.byInitial[other[0]].to; i++ {
+		p := &q.patterns[i]
+		if !hasPrefix(other, p.start) {
+			continue
+		}
+		for set, likeness := p.terms, p.likeness(other, q.stems); likeness > 0 && set != 0; set &= set - 1 {
+			fn(bits.TrailingZeros64(set), likeness)
 		}
 	}
-}
-
-func parseQuery(text string) (*query, error) {
-	q := &query{}
-	if len(text) > MaxQueryBytes {
-		return nil, projection.Fail(projection.TooLarge, "A query has at most %d bytes.", MaxQueryBytes).In("q")
-	}
-	for typed := range strings.FieldsSeq(text) {
-		var word uint64
-		for _, t := range termsOf(typed) {
-			at := slices.Index(q.terms, t)
-			if at < 0 {
-				at, q.terms = len(q.terms), append(q.terms, t)
-			}
-			word |= 1 << at
-			q.byInitial[t.text[0]] |= 1 << at
-		}
-		if word != 0 && !slices.Contains(q.words, word) {
-			q.words = append(q.words, word)
-		}
-	}
-	switch {
-	case len(q.terms) == 0:
-		return nil, projection.Fail(projection.InvalidRequest, "Give a word or a number to search for.").In("q")
-	case len(q.terms) > MaxQueryTerms:
-		return nil, projection.Fail(projection.TooLarge, "A query has at most %d words or pairs of characters.", MaxQueryTerms).In("q")
-	}
-	return q, nil
-}
-
-// termsOf leaves out a character that is part of a pair, which says more.
-func termsOf(word string) (terms []term) {
-	var pairs string
-	(&scanner{emit: func(text []byte, _ int) {
-		t := term{text: string(text)}
-		first, size := utf8.DecodeRune(text)
-		switch {
-		case unspaced(first) && size < len(text):
-			pairs += t.text
-		case unspaced(first), len(text) < 3, isDigit(text[len(text)-1]):
-		case len(text) > 3 && !strings.HasSuffix(t.text, "ss"):
-			t.stem = strings.TrimSuffix(t.text, "s")
-		default:
-			t.stem = t.text
-		}
-		terms = append(terms, t)
-	}}).scan([]byte(word))
-	return slices.DeleteFunc(terms, func(t term) bool {
-		return utf8.RuneCountInString(t.text) == 1 && strings.Contains(pairs, t.text)
-	})
-}
-
-// held counts the words whose terms are all in a set.
-func (q *query) held(terms uint64) (n int) {
-	for _, word := range q.words {
-		if terms&word == word {
-			n++
-		}
-	}
-	return n
 }

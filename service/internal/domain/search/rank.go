@@ -3,21 +3,31 @@ package search
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"slices"
 	"strings"
 )
-
-// BM25's usual constants: how soon repeating a word stops helping, and how much
-// a long document is held back.
-const saturation, lengthPenalty = 1.2, 0.75
 
 type hit struct {
 	file
 	score float64
 	// scarcest is the term that the file has least of, as a set.
 	scarcest uint64
+	tier     tier
+	// whole is set if the file holds every word that matters.
+	whole bool
 }
+
+// tier sorts hits into classes, of which only the highest that has any is listed.
+type tier uint8
+
+const (
+	noMatch tier = iota
+	// faint holds only the commonest of the query's words.
+	faint
+	fair
+	// quoted has what the query has in quotes.
+	quoted
+)
 
 func bestFirst(a, b hit) int {
 	if a.score != b.score {
@@ -31,62 +41,41 @@ type ranking struct {
 	hits    []hit
 	total   int
 	partial bool
-	// rarity is the weight of each of the query's terms.
-	rarity []float64
 }
 
-// rank scores with BM25. A page far down is reached in rounds, each of which skips
-// as many hits as it may hold.
-func (e *evidence) rank(skip, limit int) (r ranking, err error) {
-	for _, holders := range e.holders {
-		r.rarity = append(r.rarity, math.Log1p((float64(e.population-holders)+0.5)/(float64(holders)+0.5)))
-	}
+// rank finds a page of the best hits. One far down is reached in rounds, each of which
+// skips as many hits as it may hold.
+func (e *evidence) rank(s *scorer, skip, limit int) (r ranking, err error) {
 	most := min(skip, e.roundHits, e.population) + limit
 	if err := e.tx.Job().Keep(int64(most) * hitBytes); err != nil {
 		return r, err
 	}
 	for after := (hit{score: math.Inf(1)}); ; skip -= e.roundHits {
-		// all has the files that hold every word, and some those that hold fewer.
-		all, some := top{most: most, after: after}, top{most: most, after: after}
+		best, highest, whole := top{most: most, after: after}, faint, false
 		err := e.each(func(m *match) {
-			if held := e.query.held(m.terms); held == len(e.query.words) {
-				all.offer(e.hit(m, r.rarity))
-			} else if held > 0 && all.offered == 0 {
-				some.offer(e.hit(m, r.rarity))
+			h := s.hit(m)
+			if h.tier > highest {
+				best, highest, whole = top{most: most, after: after, hits: best.hits[:0]}, h.tier, false
+			}
+			if h.tier == highest {
+				best.offer(h)
+				whole = whole || h.whole
 			}
 		})
 		if err != nil {
 			return r, err
 		}
-		if r.partial = all.offered == 0 && some.offered > 0; r.partial {
-			all = some
-		}
-		all.trim()
-		if r.total = all.offered; skip <= e.roundHits || len(all.hits) < most {
-			r.hits = all.hits[min(skip, len(all.hits)):]
+		best.trim()
+		if r.total, r.partial = best.offered, best.offered > 0 && !whole; skip <= e.roundHits || len(best.hits) < most {
+			r.hits = best.hits[min(skip, len(best.hits)):]
 			r.hits = r.hits[:min(limit, len(r.hits))]
 			return r, nil
 		}
-		after = all.hits[e.roundHits-1]
+		after = best.hits[e.roundHits-1]
 	}
 }
 
-func (e *evidence) hit(m *match, rarity []float64) hit {
-	h, least := hit{file: m.file}, slices.Min(m.weights)
-	size, terms := float64(m.length)*float64(e.population)/float64(e.length), m.terms
-	for _, tenths := range m.weights {
-		weight := float64(tenths) / same
-		h.score += rarity[bits.TrailingZeros64(terms)] * weight * (saturation + 1) / (weight + saturation*(1-lengthPenalty+lengthPenalty*size))
-		if tenths == least {
-			h.scarcest = terms & -terms
-		}
-		terms &= terms - 1
-	}
-	h.score = math.Round(h.score*1e6) / 1e6
-	return h
-}
-
-// hitBytes is the memory for each hit that a round keeps: two tops hold twice as many, with their paths.
+// hitBytes is the memory for each hit that a round keeps: a top holds twice as many, with their paths, and grows by copying.
 const hitBytes = 2 * 2 * 256
 
 // top keeps the best hits that come after a given one, without sorting them all.

@@ -128,7 +128,7 @@ func TestWhatIsFound(t *testing.T) {
 		"cafe": "fr.md", "CAFÉ PRET": "fr.md", "cafe\u0301": "fr.md", "oeuvre": "fr.md",
 		"résumé": "nfd.md", "hyphen": "nfd.md", "STRASSE lodz": "de.md", "ΟΔΥΣΣΕΥΣ": "el.md", "елка": "el.md",
 		"数据库": "zh.md", "库": "zh.md", "生产环境": "zh.md", "环生": "",
-		"東京": "ja.md", "東京都": "ja.md", "京都": "kyoto.md ja.md", "ﾃﾞｰﾀﾍﾞｰｽ": "ja.md", "kubernetes": "ja.md", "テータ": "",
+		"東京": "ja.md", "東京都": "ja.md kyoto.md", "京都": "kyoto.md ja.md", "ﾃﾞｰﾀﾍﾞｰｽ": "ja.md", "kubernetes": "ja.md", "テータ": "",
 		"백업": "ko.md", "किताब": "hi.md", "कताब": "", "abc123": "wide.md", "abc12": "",
 		"deployments": "deploy.md", "key": "deploy.md", "rota": "deploy.md", "rot": "",
 		"logo": "logo.png", "canary": "", "--output=/tmp/x": "",
@@ -136,26 +136,6 @@ func TestWhatIsFound(t *testing.T) {
 		if got := pathsOf(s.find(ix, tree, everything, text)); got != want {
 			t.Errorf("%q found %q, want %q", text, got, want)
 		}
-	}
-}
-
-func TestRanking(t *testing.T) {
-	s, ix := newFixture(t), New(plenty)
-	filler := strings.Repeat("other words here. ", 20)
-	tree := s.edit(gitstore.ID{}, map[string]string{
-		"a.md":        "# Notes\nA rollback is rare. " + filler,
-		"b.md":        "# Rollback\nIt is rare. " + filler,
-		"rollback.md": "# Rollback\nAsk first. " + filler,
-		"c.md":        "# Notes\nRollbacks, ask. " + filler,
-	})
-	if found := s.find(ix, tree, everything, "rollback"); pathsOf(found) != "rollback.md b.md a.md c.md" {
-		t.Errorf("want path, heading, body, then another form; got %s", pathsOf(found))
-	}
-	if found := s.find(ix, tree, everything, "rollback rare"); pathsOf(found) != "b.md a.md" || found.Partial || found.Total != 2 {
-		t.Errorf("every word must be there: %+v", found)
-	}
-	if found := s.find(ix, tree, everything, "first unicorn"); pathsOf(found) != "rollback.md" || !found.Partial {
-		t.Errorf("want a partial result: %+v", found)
 	}
 }
 
@@ -171,6 +151,7 @@ func TestPassages(t *testing.T) {
 		{"a.md", "---\n# comment\nname: x\n---\nblue needle", "", "blue needle", 5},
 		{"a.sh", "# comment\nblue needle", "", "blue needle", 2},
 		{"a.md", "## Blue needle\nText.", "Blue needle", "Blue needle Text.", 1},
+		{"a.md", "needle, blue\n# Near\nblueNeedles", "Near", "blueNeedles", 3},
 		{"blue-needle.md", "# Title\nText.", "Title", "Title Text.", 1},
 		{"a.md", strings.Repeat("straw ", 500) + "blue needle", "", "…" + strings.Repeat("straw ", 9) + "blue needle", 1},
 	} {
@@ -225,8 +206,8 @@ func TestBadQueries(t *testing.T) {
 
 func filterOf(text string) filter {
 	f := newFilter(len(text))
-	eachTerm("", []byte(text), func(term []byte, _ uint32) bool {
-		f.add(term)
+	eachTerm("", []byte(text), func(term []byte, k kind, _ weight) bool {
+		f.add(term, k)
 		return true
 	})
 	return f.compact()
@@ -237,25 +218,29 @@ func FuzzTextFindsItself(f *testing.F) {
 	for _, seed := range []string{"Café", "# 東京都\r\n===", "```\nﾃﾞｰﾀ e\u0301", "㍿ ½ ǅ İ", "---\n#\n"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		q, err := parseQuery(text)
-		if err != nil || !utf8.ValidString(text) {
-			return
+	f.Fuzz(findsItself)
+}
+
+func findsItself(t *testing.T, text string) {
+	q, err := parseQuery(text)
+	if err != nil || !utf8.ValidString(text) {
+		return
+	}
+	b, e := New(plenty).newBuilder(), evidence{corpus: corpus{visible: everything}, query: q, holders: make([]int, len(q.terms))}
+	b.add(file{path: "a.md"}, []byte(text))
+	b.finish().lookUp(&e, q.filterKeys())
+	if len(e.suspects) == 0 && (len(e.matches) == 0 || !e.scorer().hit(&e.matches[0][0]).whole) {
+		t.Errorf("%q: the postings lack a term: %v of %v", text, e.holders, q.terms)
+	}
+	filter := filterOf(text)
+	for _, p := range q.patterns {
+		own := slices.ContainsFunc(q.terms, func(t term) bool { return t.text == p.text })
+		if own && !(&query{patterns: []pattern{p}}).filterKeys().suspect(filter, true) {
+			t.Errorf("the filter lacks %v", p)
 		}
-		b, e := New(plenty).newBuilder(), evidence{corpus: corpus{visible: everything}, query: q, holders: make([]int, len(q.terms))}
-		b.add(file{path: "a.md"}, []byte(text))
-		if b.finish().lookUp(&e, q.filterKeys()); len(e.suspects) == 0 && slices.Contains(e.holders, 0) {
-			t.Errorf("the postings lack a term: %v of %v", e.holders, q.terms)
-		}
-		filter := filterOf(text)
-		for _, term := range q.terms {
-			if !slices.ContainsFunc((&query{terms: append(q.terms[:0:0], term)}).filterKeys(), filter.mayHold) {
-				t.Errorf("the filter lacks %v", term)
-			}
-		}
-		result := api.SearchResult{Path: "a.md"}
-		if passage(&result, []byte(text), q, slices.Repeat([]float64{1}, len(q.terms)), 1); !utf8.ValidString(result.Snippet + result.Heading) {
-			t.Errorf("%+v", result)
-		}
-	})
+	}
+	result := api.SearchResult{Path: "a.md"}
+	if e.scorer().passage(&result, []byte(text), 1); !utf8.ValidString(result.Snippet + result.Heading) {
+		t.Errorf("%+v", result)
+	}
 }

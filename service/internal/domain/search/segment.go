@@ -2,8 +2,8 @@ package search
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
-	"sort"
 	"strings"
 )
 
@@ -12,12 +12,8 @@ import (
 type segment struct {
 	// documents is in path order.
 	documents []document
-	// terms is all terms in order, and lists their postings; starts says where each
-	// begins, and lastly where both end. A list is varints: a document's distance
-	// from the one before, then the term's weight in it.
-	terms  string
-	lists  []byte
-	starts []start
+	// A term's list is varints: a document's distance from the one before, then the term's weight in it.
+	dictionary
 
 	// full is set if the step could take no more.
 	full bool
@@ -27,17 +23,15 @@ type segment struct {
 	bytes int64
 }
 
-type start struct{ term, list uint32 }
-
 type document struct {
 	file
 	// filter has the terms that got no postings, if there are any.
 	filter filter
-	length uint32
-	gone   bool
+	summary
+	// filtersWords is set if the filter has the terms without a digit too.
+	filtersWords bool
+	gone         bool
 }
-
-func (s *segment) term(i int) string { return s.terms[s.starts[i].term:s.starts[i+1].term] }
 
 // position returns the number of the first document that is not before path.
 func (s *segment) position(path string) (int, bool) {
@@ -59,42 +53,42 @@ func (s *segment) liveFiles() (files []file) {
 	return files
 }
 
-// weigh adds to each document's weight that of the forms of t in it.
-func (s *segment) weigh(t term, weights []uint32) {
-	count := len(s.starts) - 1
-	for i := sort.Search(count, func(i int) bool { return s.term(i) >= t.start() }); i < count; i++ {
-		other := s.term(i)
-		if !strings.HasPrefix(other, t.start()) || t.stem == "" && other != t.text {
+// weigh adds the weight of each form of p to a table, which has a row for each document
+// and a column for each of the query's terms.
+func (s *segment) weigh(q *query, p *pattern, table []weight) {
+	columns := uint64(len(q.terms))
+	for other, list := range s.startingWith(p.start) {
+		if p.isExact() && string(other) != p.text {
 			return
 		}
-		likeness := t.likeness(other)
-		for list, number := s.lists[s.starts[i].list:s.starts[i+1].list], uint64(0); likeness > 0 && len(list) > 0; {
-			distance, n := binary.Uvarint(list)
-			weight, m := binary.Uvarint(list[n:])
-			list, number = list[n+m:], number+distance
-			weights[number] += uint32(weight) * likeness
+		likeness := p.likeness(other, q.stems)
+		for set := p.terms; likeness > 0 && set != 0; set &= set - 1 {
+			column := table[bits.TrailingZeros64(set):]
+			for list, number := list, uint64(0); len(list) > 0; {
+				distance, n := binary.Uvarint(list)
+				packed, m := binary.Uvarint(list[n:])
+				list, number = list[n+m:], number+distance
+				column[number*columns].add(unpacked(packed).times(likeness))
+			}
 		}
 	}
 }
 
 // lookUp adds what the segment knows of the visible files to e.
-func (s *segment) lookUp(e *evidence, keys []uint64) {
-	n, q := len(s.documents), e.query
-	e.scratch = append(e.scratch[:0], make([]uint32, n*len(q.terms))...)
-	for bit, t := range q.terms {
-		s.weigh(t, e.scratch[bit*n:])
+func (s *segment) lookUp(e *evidence, keys filterKeys) {
+	q, columns := e.query, len(e.query.terms)
+	e.scratch = append(e.scratch[:0], make([]weight, len(s.documents)*columns)...)
+	for i := range q.patterns {
+		s.weigh(q, &q.patterns[i], e.scratch)
 	}
-	weights := make([]uint32, len(q.terms))
+	seesAll := slices.Equal(e.visible, e.covered) // an index has no other files
 	for i := range s.documents {
-		switch d := &s.documents[i]; {
-		case d.gone || !e.visible.Contains(d.path) || e.withheld.Of(d.path) != "":
-		case d.filter != nil && slices.ContainsFunc(keys, d.filter.mayHold):
+		switch d, weights := &s.documents[i], e.scratch[i*columns:][:columns]; {
+		case d.gone || !seesAll && !e.visible.Contains(d.path) || e.withheld.Of(d.path) != "":
+		case d.filter != nil && keys.suspect(d.filter, d.filtersWords), q.quotes.words != nil && q.mayQuote(termsIn(weights)):
 			e.suspect(d.file)
 		default:
-			for bit := range weights {
-				weights[bit] = e.scratch[bit*n+i]
-			}
-			e.add(d.file, d.length, weights)
+			e.add(d.file, d.summary, weights)
 		}
 	}
 }

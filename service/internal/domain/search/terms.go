@@ -40,26 +40,51 @@ var folded = func() (table [256]byte) {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// scanner splits text into terms, without case, accents or width. An unspaced
-// script has no words to find, so each character is a term, and each pair.
+// kind says how a term comes from the text.
+type kind uint8
+
+const (
+	// plain is a word as it stands, or one character of an unspaced script.
+	plain kind = iota
+	// pair is two characters of an unspaced script, which has no words to find.
+	pair
+	// part is "retry" in maxRetryCount, and "256" in sha256.
+	part
+	// joined is "maxretrycount" in max_retry_count and max-retry-count.
+	joined
+	// dotted is "1.28.3" in v1.28.3.
+	dotted
+)
+
+// scanner splits text into terms, without case, accents or width.
 type scanner struct {
 	// emit gets a term, which it must not keep, and its offset in the text.
-	emit func(term []byte, at int)
+	emit func(term []byte, at int, k kind)
 
-	word     []byte
-	wordAt   int
+	text   []byte
+	word   []byte // in room
+	room   [maxTermBytes + 2*utf8.UTFMax]byte
+	wordAt int
+	// shapes has the shape of the character at each byte of word, and later those after the first.
+	shapes [maxTermBytes + utf8.UTFMax]shape
+	later  shape
+
+	chain              []byte // the words so far of a joined term
+	chainAt, dottedEnd int
+
 	before   rune // the unspaced character just before, or 0
 	beforeAt int
 	scratch  []byte
 }
 
 func (s *scanner) scan(text []byte) {
+	s.text, s.word, s.dottedEnd = text, s.room[:0], 0
 	for at := 0; at < len(text); {
 		if c := text[at]; folded[c] != 0 {
 			at = s.ascii(text, at)
 			continue
 		} else if c < utf8.RuneSelf {
-			s.end()
+			s.end(at)
 			at++
 			continue
 		}
@@ -70,19 +95,28 @@ func (s *scanner) scan(text []byte) {
 		}
 		at += size
 	}
-	s.end()
+	s.end(len(text))
 }
 
 // ascii takes the letters and digits that start at an offset, and returns where they end.
 func (s *scanner) ascii(text []byte, at int) int {
 	s.extend(at)
-	word := s.word
-	for ; at < len(text) && folded[text[at]] != 0; at++ {
-		if len(word) < maxTermBytes {
-			word = append(word, folded[text[at]])
+	n, later := len(s.word), s.later
+	if n == 0 { // a capital at the start says nothing
+		s.room[0], s.shapes[0] = folded[text[at]], asciiShapes[text[at]]
+		n, at = 1, at+1
+	}
+	for _, c := range text[at:] {
+		if folded[c] == 0 {
+			break
+		}
+		if at++; uint(n) < maxTermBytes {
+			shape := asciiShapes[c]
+			s.room[n], s.shapes[n] = folded[c], shape
+			n, later = n+1, later|shape
 		}
 	}
-	s.word = word
+	s.word, s.later = s.room[:n], later
 	return at
 }
 
@@ -90,25 +124,32 @@ func (s *scanner) character(r rune, at int) {
 	switch {
 	case silent(r):
 	case !unicode.In(r, unicode.L, unicode.N, unicode.M):
-		s.end()
+		s.end(at)
 	case unspaced(r):
 		before := s.before
-		s.end()
+		s.end(at)
 		if before != 0 {
-			s.emit(utf8.AppendRune(utf8.AppendRune(s.word, before), r), s.beforeAt)
+			s.emit(utf8.AppendRune(utf8.AppendRune(s.word, before), r), s.beforeAt, pair)
 		}
 		s.word = utf8.AppendRune(s.word, r)
-		s.emit(s.word, at)
+		s.emit(s.word, at, plain)
 		s.word, s.before, s.beforeAt = s.word[:0], r, at
 	default:
 		for _, r := range norm.NFD.String(string(r)) {
 			if silent(r) || !s.extend(at) {
 				continue
 			}
+			from, shape := len(s.word), shapeOf(r)
 			if r = unicode.ToLower(r); respelled[r] != "" {
 				s.word = append(s.word, respelled[r]...)
 			} else {
 				s.word = utf8.AppendRune(s.word, r)
+			}
+			for i := from; i < len(s.word); i++ {
+				s.shapes[i] = shape
+			}
+			if from > 0 {
+				s.later |= shape
 			}
 		}
 	}
@@ -117,14 +158,14 @@ func (s *scanner) character(r rune, at int) {
 // extend reports whether the word has room for the letter at an offset.
 func (s *scanner) extend(at int) bool {
 	if s.before = 0; len(s.word) == 0 {
-		s.wordAt = at
+		s.wordAt, s.later = at, 0
 	}
 	return len(s.word) < maxTermBytes
 }
 
-func (s *scanner) end() {
-	if len(s.word) > 0 {
-		s.emit(s.word, s.wordAt)
+// end ends the word, if there is one, before an offset.
+func (s *scanner) end(at int) {
+	if s.before = 0; len(s.word) > 0 {
+		s.endWord(at)
 	}
-	s.word, s.before = s.word[:0], 0
 }
