@@ -96,6 +96,19 @@ func TestOfConcurrentRefreshesOneSucceeds(t *testing.T) {
 	require.Len(t, f.audited(handbook, "token_revoked"), 1)
 }
 
+func TestARefreshPastTheRateSpendsNoTokenButAReuseStillCounts(t *testing.T) {
+	f := start(t)
+	first := f.grant(handbook)
+	given := f.refresh(first)
+	f.Config.Tenant("acme").Limits.RequestsPerSecond = 0.001
+	f.restart()
+	given = f.refresh(given)
+	fails(f.Refresh(given.Refresh, client, ""))(t, projection.RateLimited)
+	require.EqualValues(t, 2, f.Authority.Grant(given.Grant).Generation)
+	fails(f.Refresh(first.Refresh, client, ""))(t, projection.Unauthenticated)
+	f.isDead(given)
+}
+
 func TestLifetimes(t *testing.T) {
 	f := start(t)
 	end := f.Clock.Now().Add(identity.GrantTTL)

@@ -12,11 +12,13 @@ import (
 )
 
 func TestTheAccessPageListsAndEndsEveryKindOfToken(t *testing.T) {
-	s, ctx := handbook(t, st.Options{}), t.Context()
+	s, ctx := handbook(t, st.Options{MoreRepositories: []st.Fields{{"id": "wiki", "layout": st.PlainLayout()}}}), t.Context()
 	agent, person := s.Agent(st.Reader), s.As(st.Reviewer)
 	agent.Revision()
 	person.Revision()
 	st.Must(person.CreateToken(ctx, api.CreateToken{Name: "<b>Laptop</b>", Projects: []string{"docs", "skills"}}))(t)
+	granted := s.With(s.Authorize(s.Register("<i>Claude Code</i>"), st.Admin, "", "repository=acme/handbook", "repository=acme/wiki").AccessToken)
+	granted.Revision()
 
 	tab := signedIn(t, s, st.Admin)
 	tab.Go(s.URL + "/access")
@@ -27,7 +29,14 @@ func TestTheAccessPageListsAndEndsEveryKindOfToken(t *testing.T) {
 		tab.WaitText("[aria-labelledby="+table+"]", "revoked")
 		st.Refused(holder.Get(ctx))(t, projection.Unauthenticated)
 	}
+	require.Equal(t, "claude mcp add --transport http anteroom "+s.URL+"/mcp", tab.Text(".snippet"))
+	for _, shown := range []string{"<i>Claude Code</i>", "granted through " + st.Callback, "also opens acme/wiki"} {
+		tab.WaitText("[aria-labelledby=tokens]", shown)
+	}
 	tab.Inspect("access-tokens")
+	tab.Click(`button[aria-label*="Claude Code"]`)
+	tab.WaitText("[aria-labelledby=tokens] tbody tr:first-child", "revoked")
+	st.Refused(granted.Client.Me(ctx))(t, projection.Unauthenticated)
 }
 
 func TestAReaderIsNotOfferedPropose(t *testing.T) {
