@@ -16,6 +16,7 @@ import (
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/identity"
 	"anteroom/service/internal/domain/grants"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/tokens"
 	st "anteroom/service/internal/testkit/servicetest"
 )
@@ -139,6 +140,18 @@ func TestAGrantOpensOnlyAgentsRoutesOfItsResource(t *testing.T) {
 	fails(f.Authority.UseLink(narrowed.Refresh))(t, projection.Unauthenticated)
 	h := st.Must(f.open(f.caller(all), handbook))(t)
 	require.Empty(t, h.Allowed(access.Target{}, access.Decide, access.Accept, access.Recall, access.ManageOwnTokens, access.ManageMembers))
+}
+
+func TestAProposalThatHoldsAGrantsTokenIsRefused(t *testing.T) {
+	f := start(t)
+	given := f.grant(handbook)
+	next := f.refresh(given)
+	// Two of each, as one in thousands spells a word that marks an example.
+	for _, token := range []string{given.Access + " " + next.Access, given.Refresh + " " + next.Refresh} {
+		in := api.CreateProposal{Project: "docs", Title: "Leak", Files: st.Edits(st.Files{"docs/leak.md": "Use " + token + "\n"})}
+		_, _, err := proposal.Create(t.Context(), st.Must(f.open(f.caller(given), handbook))(t), in, "")
+		require.Equal(t, projection.CredentialFound, projection.CodeOf(err))
+	}
 }
 
 // disk is an index that counts its transactions, and can fill up.

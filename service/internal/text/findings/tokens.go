@@ -27,8 +27,8 @@ func guessed(kind, pattern string, prefixes ...string) tokenFormat {
 
 var tokenFormats = []tokenFormat{
 	issued(privateKey, `([0-9A-Z]{58})`, "AGE-SECRET-KEY-1"),
-	issued(privateKey, `\d{1,3}\s{1,64}([A-Za-z0-9+/]{40,})`, "Private-Lines: "), // PuTTY
-	issued("an Anteroom token", `([\w-]{100})`, "anteroom_at_", "anteroom_rt_"),
+	issued(privateKey, `\d{1,3}\s{1,64}([A-Za-z0-9+/]{40,})`, "Private-Lines: "),        // PuTTY
+	issued("an Anteroom token", `[\w-]{57}([\w-]{43})`, "anteroom_at_", "anteroom_rt_"), // only the signature is random
 	issued("an AWS access key", `([A-Z0-9]{16})\b`, "AKIA", "ASIA"),
 	issued("a GitHub token", `([A-Za-z0-9]{30,})`, "ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
 	issued("a GitHub token", `(\w{40,})`, "github_pat_"),
