@@ -59,6 +59,8 @@ whatever the service does. What it has no time for, the next one finishes. Witho
 a lock it does nothing, unless --project, --only, --dir, --docs or --user asks for a
 first sync. It adds no source to a lock, unless --repository names one.
 
+Only a refresh of the sign-in, once it is sent, is awaited for longer.
+
 It is silent when all is well, and for the first hour that the service is away.
 Otherwise it prints JSON that the agent's client shows to you. After changing a
 skill, it asks Claude Code to load the skills again.
