@@ -23,6 +23,8 @@ type amendment struct {
 	// knowsHead is set if the author named the head of before.
 	knowsHead        bool
 	allowCredentials bool
+	// call is the digest of a model's call.
+	call string
 	// faults are the files that are refused so far. The others are still checked.
 	faults projection.Faults
 }
@@ -79,6 +81,9 @@ func (v *amendment) edit(edits []edit, base, projectTitle string) error {
 	}
 	from, err := history.TreeOf(tx, gitstore.Stored(rec.Base))
 	if err != nil {
+		return err
+	}
+	if err := v.needWhole(from, edits); err != nil {
 		return err
 	}
 	if edits, err = clearingTheWay(tx, from, edits); err != nil {

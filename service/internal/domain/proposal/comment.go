@@ -43,7 +43,13 @@ func (c *comment) wire() api.Comment {
 }
 
 // Comment adds to a proposal's conversation. The text is stored as it came.
-func Comment(h *repository.Handle, id string, in api.CreateComment) (_ api.Comment, err error) {
+func Comment(h *repository.Handle, id string, in api.CreateComment) (api.Comment, error) {
+	c, _, err := addComment(h, id, in, 0)
+	return c, err
+}
+
+// addComment adds nothing that repeats one of the last few comments.
+func addComment(h *repository.Handle, id string, in api.CreateComment, few int) (_ api.Comment, repeated bool, err error) {
 	defer h.RecordRefusal(&err)
 	var c comment
 	r := repository.Of(h)
@@ -56,6 +62,13 @@ func Comment(h *repository.Handle, id string, in api.CreateComment) (_ api.Comme
 		if err := rec.NeedHead(cmp.Or(in.Head, rec.Head)); err != nil {
 			return err
 		}
+		c = comment{Author: h.Actor(), Body: in.Body, Path: in.Path, Line: in.Line, Head: rec.Head, ReplyTo: in.ReplyTo}
+		if earlier, err := c.earlier(tx, id, few); err != nil {
+			return err
+		} else if earlier != nil {
+			c, repeated = *earlier, true
+			return nil
+		}
 		if err := CheckLimits(tx, r, elsewhere, quota.Usage{}); err != nil {
 			return err
 		}
@@ -67,16 +80,13 @@ func Comment(h *repository.Handle, id string, in api.CreateComment) (_ api.Comme
 		if err := checkComment(tx, h, rec, in, n); err != nil {
 			return err
 		}
-		c = comment{
-			ID: id + "-" + strconv.FormatUint(n+1, 10), Author: h.Actor(), Body: in.Body, Path: in.Path, Line: in.Line,
-			Head: rec.Head, ReplyTo: in.ReplyTo, CreatedAt: r.Now().UTC(),
-		}
+		c.ID, c.CreatedAt = id+"-"+strconv.FormatUint(n+1, 10), r.Now().UTC()
 		if err := tx.Apply(comments.Put(gitstore.Key(id, gitstore.SeqKey(n+1)), &c)); err != nil {
 			return err
 		}
 		return r.Record(tx, rec.Event(api.EventCommented, c.Author))
 	})
-	return c.wire(), err
+	return c.wire(), repeated, err
 }
 
 func checkComment(tx *gitstore.Tx, h *repository.Handle, rec *Record, in api.CreateComment, existing uint64) error {

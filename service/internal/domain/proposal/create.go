@@ -41,9 +41,11 @@ type creation struct {
 	elsewhere   quota.Usage
 	// extra makes edits that depend on the repository.
 	extra func(*gitstore.Tx, *history.Snapshot) error
+	// once takes the author's open proposal in place of a new one that would be just like it.
+	once bool
 
-	result  *Record
-	resumed bool
+	result            *Record
+	resumed, repeated bool
 }
 
 // Create starts a proposal. With a task key that the author has open in that
@@ -186,8 +188,9 @@ func (c *creation) planNew(tx *gitstore.Tx, s *history.Snapshot, base string) (*
 	if err := h.Check(access.Propose, access.Target{Project: c.Project}); err != nil {
 		return nil, err // the wait for the lock can outlast a token or a role
 	}
-	if err := CheckLimits(tx, repository.Of(h), c.elsewhere, quota.Usage{OpenProposals: 1, Bytes: sizeOf(c.edits)}); err != nil {
-		return nil, err
+	full := CheckLimits(tx, repository.Of(h), c.elsewhere, quota.Usage{OpenProposals: 1, Bytes: sizeOf(c.edits)})
+	if full != nil && !c.once { // a repeat takes no room
+		return nil, full
 	}
 	now := repository.Of(h).Now().UTC()
 	branch := s.Layout.NewBranch(c.Project, c.Title, now)
@@ -200,5 +203,17 @@ func (c *creation) planNew(tx *gitstore.Tx, s *history.Snapshot, base string) (*
 		c.result.State = api.Published
 	}
 	v := &amendment{tx: tx, handle: h, accepted: s, rec: c.result, allowCredentials: c.AllowCredentials}
-	return v.amend(c.edits, base, c.ProjectTitle)
+	plan, err := v.amend(c.edits, base, c.ProjectTitle)
+	if err == nil && c.once {
+		var twin *Record
+		twin, err = c.result.twin(tx, h)
+		if c.repeated = twin != nil; c.repeated {
+			c.result = twin
+			return nil, err
+		}
+	}
+	if err = cmp.Or(full, err); err != nil {
+		return nil, err
+	}
+	return plan, nil
 }

@@ -18,6 +18,8 @@ type edit struct {
 	content    []byte // nil keeps the content
 	remove     bool
 	executable *bool
+	// retyped is set for content that a model wrote out, perhaps having seen only a part of the file.
+	retyped bool
 	// fault is what is wrong with it whatever the repository holds. It waits to be named with the others.
 	fault error
 }

@@ -40,6 +40,9 @@ func (v *amendment) plan() (*delivery.Plan, error) {
 		return nil, err
 	}
 	rec.Head = head.String()
+	if rec.LastCall = (lastCall{}); v.call != "" {
+		rec.LastCall = lastCall{v.call, rec.Head}
+	}
 
 	plan := &delivery.Plan{Kind: "draft", Subject: rec.ID}
 	if rec.State == api.Draft {

@@ -12,6 +12,7 @@ import (
 const (
 	lists    gitstore.Bucket = "proposal.lists"    // list, creation time and id → entry
 	tasks    gitstore.Bucket = "proposal.tasks"    // author, project, task key → id
+	alike    gitstore.Bucket = "proposal.alike"    // likeness of an open proposal, id → id
 	counters gitstore.Bucket = "proposal.counters" // one of the two below
 
 	openCount  = "open"
@@ -65,6 +66,9 @@ func (rec *Record) entries() map[indexKey]string {
 		return entries
 	}
 	entries[indexKey{lists, gitstore.Key(listOpen, order)}] = gitstore.Key(rec.Project, string(rec.State), rec.Head)
+	if rec.ByAgent {
+		entries[indexKey{alike, gitstore.Key(rec.likeness(), rec.ID)}] = rec.ID
+	}
 	if rec.Task != "" && !rec.Author.External {
 		entries[indexKey{tasks, gitstore.Key(rec.Author.Subject, rec.Project, rec.Task)}] = rec.ID
 	}

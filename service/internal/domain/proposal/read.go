@@ -49,6 +49,30 @@ func Get(h *repository.Handle, id string) (p api.Proposal, err error) {
 	return p, err
 }
 
+// Brief is a proposal without what has to be worked out.
+type Brief struct {
+	Project, Base, Head string
+	// Paths are those that it changes, as far as the caller may know.
+	Paths []string
+}
+
+// NeedHead refuses a head that is not the current one.
+func (b Brief) NeedHead(head string) error { return (&Record{Head: b.Head}).NeedHead(head) }
+
+// Outline is Get at less cost.
+func Outline(h *repository.Handle, id string) (b Brief, err error) {
+	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
+		rec, err := Load(tx, h, id)
+		if err != nil {
+			return err
+		}
+		view := rec.ViewFor(h, s)
+		b = Brief{rec.Project, rec.Base, rec.Head, slices.DeleteFunc(Paths(rec.Changes), func(path string) bool { return !view.Lists(path) })}
+		return nil
+	})
+	return b, err
+}
+
 // File returns a file that a proposal adds or changes, as its head has it.
 func File(h *repository.Handle, id, path string) (d history.Download, err error) {
 	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {

@@ -57,7 +57,8 @@ type Record struct {
 	Head string `json:"head"`
 	Base string `json:"base"`
 	// HeadBy made the head, at UpdatedAt.
-	HeadBy string `json:"head_by"`
+	HeadBy   string   `json:"head_by"`
+	LastCall lastCall `json:"last_call,omitzero"`
 	contents
 	// Parts is how many parts of its contents are stored beside it.
 	Parts int `json:"parts,omitempty"`

@@ -25,6 +25,7 @@ type update struct {
 	elsewhere quota.Usage
 	// resuming is set when a task key, and no head, names the proposal.
 	resuming bool
+	call     string
 
 	wasDraft bool
 	result   *Record
@@ -34,16 +35,20 @@ type update struct {
 func Update(ctx context.Context, h *repository.Handle, id string, in api.UpdateProposal) (_ api.Proposal, err error) {
 	defer h.RecordRefusal(&err)
 	u, err := readUpdate(h, id, in)
-	if err == nil {
-		err = submit(ctx, h, in.Base, u)
-	}
 	if err != nil {
 		return api.Proposal{}, err
 	}
-	if u.wasDraft && u.result.State != api.Draft {
-		dropWorktree(repository.Of(h), id)
+	return u.run(ctx)
+}
+
+func (u *update) run(ctx context.Context) (api.Proposal, error) {
+	if err := submit(ctx, u.handle, u.Base, u); err != nil {
+		return api.Proposal{}, err
 	}
-	return answer(h, u.result)
+	if u.wasDraft && u.result.State != api.Draft {
+		dropWorktree(repository.Of(u.handle), u.id)
+	}
+	return answer(u.handle, u.result)
 }
 
 func readUpdate(h *repository.Handle, id string, in api.UpdateProposal) (*update, error) {
@@ -98,7 +103,7 @@ func (u *update) plan(tx *gitstore.Tx, s *history.Snapshot) (_ *delivery.Plan, e
 	rec.addCaller(h.Caller)
 	rec.ByAgent = h.Caller.IsAgent()
 	rec.Author.Agent = rec.Author.Agent || rec.ByAgent
-	v := &amendment{tx: tx, handle: h, accepted: s, before: before, rec: rec, knowsHead: !u.resuming, allowCredentials: u.AllowCredentials}
+	v := &amendment{tx: tx, handle: h, accepted: s, before: before, rec: rec, knowsHead: !u.resuming, allowCredentials: u.AllowCredentials, call: u.call}
 	return v.amend(u.edits, u.Base, u.ProjectTitle)
 }
 

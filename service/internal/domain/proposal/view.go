@@ -3,6 +3,7 @@ package proposal
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -63,6 +64,18 @@ func (v View) shows(path string, after gitstore.Version) bool {
 // moment of publishing, so that the author can pass its link on.
 func (rec *Record) ReviewID(r *repository.Repository) string {
 	return fmt.Sprintf("%s%s%x", r.Tag, rec.ID, rec.Generation)
+}
+
+// IDIn takes the id of a proposal or of one of its reviews, and returns the proposal's.
+// It reads nothing, and gives "" for another repository's review.
+func IDIn(h *repository.Handle, id string) string {
+	if len(id) <= repository.TagLength+IDLength {
+		return id
+	}
+	if rest, ours := strings.CutPrefix(id, repository.Of(h).Tag); ours && strings.Trim(rest, "0123456789abcdef") == "" {
+		return rest[:IDLength]
+	}
+	return ""
 }
 
 // isOutsideProject reports that conflicts and any other problem could depend on paths that the caller may not know of.

@@ -1,8 +1,10 @@
 package runs
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"anteroom/config"
@@ -49,30 +51,52 @@ func newRecord(t *config.Tenant, in api.CreateRun) (*record, error) {
 }
 
 // Request records a run and returns its preview. Nothing runs until it is approved.
-func (s *Service) Request(h *repository.Handle, proposalID string, in api.CreateRun) (run api.Run, err error) {
+func (s *Service) Request(h *repository.Handle, proposalID string, in api.CreateRun) (api.Run, error) {
+	run, _, err := s.request(h, proposalID, in, false)
+	return run, err
+}
+
+// RequestOnce is Request for a model, which repeats a call when it has lost the answer. If the
+// caller has asked for just that run, and it has not ended, it gives that one, and reports the repeat.
+func (s *Service) RequestOnce(h *repository.Handle, proposalID string, in api.CreateRun) (_ api.Run, repeated bool, err error) {
+	return s.request(h, proposalID, in, true)
+}
+
+func (s *Service) request(h *repository.Handle, proposalID string, in api.CreateRun, once bool) (run api.Run, repeated bool, err error) {
 	defer h.RecordRefusal(&err)
 	if err := h.Check(access.RequestRun, access.Target{}); err != nil {
-		return run, err
+		return run, false, err
 	}
 	r, err := newRecord(repository.Of(h).Tenant(), in)
 	if err != nil {
-		return run, err
+		return run, false, err
 	}
 	if err := checkHead(in.Head); err != nil {
-		return run, err
+		return run, false, err
 	}
 	if err := s.ready(h); err != nil {
-		return api.Run{}, err
+		return run, false, err
 	}
 	r.Proposal, r.State = proposalID, api.RunRequested
 	r.Backend = cmp.Or(r.Backend, s.backendFor(repository.Of(h), r))
-	return s.insert(h, r)
+	return s.store(h, r, once)
+}
+
+// repeats reports whether r asks for what another run does.
+func (r *record) repeats(other *record) bool {
+	return r.Head == other.Head && r.Kind == other.Kind && r.Backend == other.Backend && r.Image == other.Image &&
+		slices.Equal(r.Command, other.Command) && bytes.Equal(r.Written, other.Written)
 }
 
 func (s *Service) insert(h *repository.Handle, r *record) (api.Run, error) {
+	run, _, err := s.store(h, r, false)
+	return run, err
+}
+
+func (s *Service) store(h *repository.Handle, r *record, once bool) (_ api.Run, repeated bool, err error) {
 	repo := repository.Of(h)
 	elsewhere := repo.UsageElsewhere(repo)
-	err := repo.Store.Update(func(tx *gitstore.Tx) error {
+	err = repo.Store.Update(func(tx *gitstore.Tx) error {
 		p, err := proposal.LoadWhole(tx, h, r.Proposal)
 		if err != nil {
 			return err
@@ -84,6 +108,16 @@ func (s *Service) insert(h *repository.Handle, r *record) (api.Run, error) {
 		}
 		if err := runnable(p, r.Head); err != nil {
 			return err
+		}
+		if once {
+			others, err := unendedOf(tx, r.Proposal)
+			if err != nil {
+				return err
+			}
+			if at := slices.IndexFunc(others, func(other *record) bool { return other.Owner == h.Actor() && r.repeats(other) }); at >= 0 {
+				r, repeated = others[at], true
+				return nil
+			}
 		}
 		if err := checkCounts(tx, r.Proposal); err != nil {
 			return err
@@ -99,9 +133,9 @@ func (s *Service) insert(h *repository.Handle, r *record) (api.Run, error) {
 		return s.save(tx, repo, r, api.EventRunRequested, r.Owner)
 	})
 	if err != nil {
-		return api.Run{}, err
+		return api.Run{}, false, err
 	}
-	return s.view(h, r), nil
+	return s.view(h, r), repeated, nil
 }
 
 func checkCounts(tx *gitstore.Tx, proposalID string) error {
