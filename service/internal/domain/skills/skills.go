@@ -1,5 +1,5 @@
-// Package skills describes the accepted skills to people: what each is for, whose it
-// is, where it came from, what it may execute, and who has it.
+// Package skills describes the accepted skills: to agents what each is for, and to people
+// also whose it is, where it came from, what it may execute, and who has it.
 package skills
 
 import (
