@@ -60,6 +60,7 @@ func TestNoWayLeadsAnAgentToARecalledVersion(t *testing.T) {
 		}
 		mcp("resources/read", `{"uri": "anteroom://accepted/`+path+`"}`)
 		mcp("tools/call", `{"name": "search_documents", "arguments": {"query": "end"}}`)
+		mcp("tools/call", `{"name": "read_document", "arguments": {"path": "/home/ada/app/`+path+`"}}`)
 		for _, more := range []string{"", `, "revision": "` + bad + `"`, `, "proposal": "` + brought.ID + `"`} {
 			mcp("tools/call", `{"name": "read_document", "arguments": {"path": "`+path+`"`+more+`}}`)
 		}

@@ -1,12 +1,14 @@
 package mcp
 
 import (
+	"slices"
 	"strings"
 
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/text/lineends"
 	"anteroom/service/internal/text/merge"
 	"anteroom/service/internal/text/opaque"
@@ -19,8 +21,9 @@ const (
 )
 
 type fileEdit struct {
-	Path          string        `json:"path"`
-	Content       *string       `json:"content,omitempty" jsonschema:"The whole new text."`
+	Path          string        `json:"path" jsonschema:"As listed, or as it is in your checkout."`
+	Content       *string       `json:"content,omitempty" jsonschema:"The whole new text. Never a page or a section of a file."`
+	Rewrite       bool          `json:"rewrite,omitempty" jsonschema:"With content: you have read the whole file, and mean to drop much of it."`
 	Replacements  []replacement `json:"replacements,omitempty" jsonschema:"Instead of content: edits, applied in order."`
 	ContentBase64 *string       `json:"content_base64,omitempty" jsonschema:"Instead of content: an image."`
 	Delete        bool          `json:"delete,omitempty"`
@@ -39,6 +42,32 @@ type job interface {
 	Step(bytes int64, fn func() error) error
 }
 
+// retyped lists the files that come as whole text, unless the agent vouches for them.
+func retyped(edits []fileEdit) (paths []string) {
+	for _, edit := range edits {
+		if edit.Content != nil && !edit.Rewrite {
+			paths = append(paths, edit.Path)
+		}
+	}
+	return paths
+}
+
+// editsOf returns a call's files, with the paths that find gives them.
+func (c *call) editsOf(files []fileEdit, find func(given ...string) ([]string, error)) ([]fileEdit, error) {
+	if files = slices.Concat(files, c.lifted); len(files) > proposal.MaxFiles {
+		return nil, projection.Fail(projection.TooLarge, "A proposal changes at most %d files.", proposal.MaxFiles).In("files")
+	}
+	given := make([]string, len(files))
+	for i, f := range files {
+		given[i] = f.Path
+	}
+	paths, err := find(given...)
+	for i, path := range paths {
+		files[i].Path = path
+	}
+	return files, err
+}
+
 // resolve turns replacements into whole files. read gives the text that they apply to.
 func resolve(job job, edits []fileEdit, read func(path string) (history.Document, error)) ([]api.FileEdit, error) {
 	var (
@@ -55,6 +84,9 @@ func resolve(job job, edits []fileEdit, read func(path string) (history.Document
 	}
 	for _, edit := range edits {
 		file := api.FileEdit{Path: edit.Path, Content: edit.Content, ContentBase64: edit.ContentBase64, Delete: edit.Delete, Executable: edit.Executable}
+		if edit.Rewrite && edit.Content == nil {
+			return nil, projection.Fail(projection.InvalidRequest, "rewrite goes with content.").At(edit.Path)
+		}
 		if len(edit.Replacements) > 0 {
 			if edit.Content != nil || edit.ContentBase64 != nil || edit.Delete {
 				return nil, projection.Fail(projection.InvalidRequest, "Give replacements, or content, or delete.").At(edit.Path)

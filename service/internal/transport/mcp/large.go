@@ -42,23 +42,3 @@ func liftFiles(body []byte) (rest []byte, files []fileEdit, err error) {
 func messageTooLarge() error {
 	return projection.Fail(projection.TooLarge, "Apart from its files, a message has at most %d bytes.", MaxMessageBytes)
 }
-
-// maxQuotedBytes bounds the comments, or the output, of one answer. It is more than a model takes in.
-const maxQuotedBytes = 1 << 20
-
-// answerCopies is how many times the SDK holds an answer, as JSON, on its way out.
-const answerCopies = 4
-
-// jsonSize is the most that some bytes take as a JSON string.
-func jsonSize(text []byte) int64 {
-	size := int64(len(text))
-	for _, c := range text {
-		switch {
-		case c == '"' || c == '\\' || c == '\n' || c == '\t' || c == '\r':
-			size++
-		case c < ' ' || c == '<' || c == '>' || c == '&':
-			size += 5
-		}
-	}
-	return size
-}

@@ -3,7 +3,6 @@ package mcp_test
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -53,13 +52,6 @@ func TestLargeMessages(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(answer), &result))
 	p := result.Result.StructuredContent
 	require.Len(t, p.Files, 2, answer)
-
-	for i := range 70 {
-		st.Must(ada.Comment(t.Context(), p.ID, api.CreateComment{Body: fmt.Sprintf("%-16384d", 1000+i)}))(t)
-	}
-	_, answer = call("get_feedback", object{"proposal": p.ID})
-	assert.True(t, strings.Contains(answer, `"earlier_comments_left_out":6`) && strings.Contains(answer, `"body":"1069 `))
-	assert.False(t, strings.Contains(answer, `"body":"1005 `))
 
 	ada.Accept(p)
 	assert.True(t, ada.Text("docs/long.txt") == long)

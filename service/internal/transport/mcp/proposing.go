@@ -1,8 +1,11 @@
 package mcp
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"anteroom/projection"
@@ -10,6 +13,7 @@ import (
 	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/lookup"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/text/opaque"
@@ -18,7 +22,7 @@ import (
 func addProposingTools(server *sdk.Server) {
 	addTool(server, "propose_change", adds,
 		"Propose adding, changing or deleting files of one project. Nothing changes until a person accepts it. "+
-			"For a small edit, give replacements instead of the whole content.", (*call).propose)
+			"To edit a file, give replacements instead of the whole content. The same call again gives the same proposal.", (*call).propose)
 	addTool(server, "update_proposal", replaces,
 		"Change your open proposal, for example after a review. Files that you do not name stay as proposed. "+
 			"Replacements apply to the proposal's version of a file.", (*call).update)
@@ -36,9 +40,7 @@ type progress struct {
 	Objections   []api.Objection    `json:"objections,omitempty"`
 	ReviewedHead string             `json:"reviewed_head,omitempty"`
 	Comments     []api.Comment      `json:"comments,omitempty"`
-	// EarlierComments counts those that were left out for their length.
-	EarlierComments int    `json:"earlier_comments_left_out,omitempty"`
-	NextStep        string `json:"next_step"`
+	NextStep     string             `json:"next_step"`
 }
 
 func progressOf(p api.Proposal) progress {
@@ -62,6 +64,12 @@ func progressOf(p api.Proposal) progress {
 	return progress{Proposal: p, NextStep: next}
 }
 
+// progress is progressOf for an answer.
+func (c *call) progress(p api.Proposal) progress {
+	c.rest = "For all of one of these, call get_feedback with its name as part."
+	return progressOf(p)
+}
+
 type proposeInput struct {
 	Title       string     `json:"title" jsonschema:"One line that says what changes."`
 	Description string     `json:"description,omitempty" jsonschema:"Why, for the reviewer."`
@@ -69,13 +77,20 @@ type proposeInput struct {
 	Files       []fileEdit `json:"files"`
 	Project     string     `json:"project,omitempty" jsonschema:"By default, the project that the files are in."`
 	Draft       bool       `json:"draft,omitempty" jsonschema:"Do not ask for review yet."`
+	anywhere
 }
 
 func (c *call) propose(in proposeInput) (projection.View, error) {
 	if in.Base == "" {
 		return nil, projection.Fail(projection.InvalidRequest, "base is the revision that you read, which list_documents gives too.")
 	}
-	files, err := resolve(c.Job, append(in.Files, c.lifted...), func(path string) (history.Document, error) {
+	edits, err := c.editsOf(in.Files, func(given ...string) ([]string, error) {
+		return c.enterFiles(in.Repository, lookup.Query{Paths: given, Project: in.Project, Revision: in.Base})
+	})
+	if err != nil {
+		return nil, err
+	}
+	files, err := resolve(c.Job, edits, func(path string) (history.Document, error) {
 		file, err := c.locate(path, in.Base)
 		if err != nil {
 			return history.Document{}, err
@@ -88,78 +103,119 @@ func (c *call) propose(in proposeInput) (projection.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, _, err := proposal.Create(c.ctx, c.Handle, api.CreateProposal{
+	p, repeated, err := proposal.Offer(c.ctx, c.Handle, api.CreateProposal{
 		Project: in.Project, Title: in.Title, Description: in.Description, Base: in.Base, Files: files, Publish: !in.Draft,
-	}, "")
-	return progressOf(p), err
+	}, retyped(edits))
+	if repeated {
+		c.note("You have proposed just this already. This is that open proposal, and no second one was made.")
+	}
+	return c.progress(p), err
 }
 
 type updateInput struct {
-	Proposal    string     `json:"proposal" jsonschema:"The proposal's id."`
+	Proposal    string     `json:"proposal" jsonschema:"The proposal's id, or its review's address."`
 	Head        string     `json:"head" jsonschema:"The proposal's head as you last saw it."`
 	Files       []fileEdit `json:"files,omitempty"`
 	Title       *string    `json:"title,omitempty"`
 	Description *string    `json:"description,omitempty"`
 	Base        string     `json:"base,omitempty" jsonschema:"The revision at which you read an accepted file that you now send whole. A newer one than the proposal's settles a conflict."`
 	Draft       bool       `json:"draft,omitempty" jsonschema:"Keep a draft from being published."`
+	anywhere
 }
 
 func (c *call) update(in updateInput) (projection.View, error) {
-	before, err := proposal.Get(c.Handle, in.Proposal)
+	before, err := c.enterProposal(in.Repository, in.Proposal)
 	if err != nil {
 		return nil, err
 	}
+	edits, err := c.editsOf(in.Files, func(given ...string) ([]string, error) { return c.pathsIn(before, given...) })
+	if err != nil {
+		return nil, err
+	}
+	in.Proposal, in.Files, in.anywhere = before.id, edits, anywhere{}
+	digest := sha256.New()
+	if err := json.MarshalWrite(digest, in); err != nil {
+		return nil, err
+	}
+	call := hex.EncodeToString(digest.Sum(nil)[:16])
+	p, refusal := c.revise(before, in, call)
+	if refusal == nil {
+		return c.progress(p), nil
+	}
+	if made, _ := proposal.MadeBy(c.Handle, before.id, call); !made { // the refusal says more than a second error
+		return nil, refusal
+	}
+	c.note("You have made just this update already, so nothing more was changed.")
+	p, err = proposal.Get(c.Handle, before.id)
+	return c.progress(p), err
+}
+
+func (c *call) revise(before named, in updateInput, call string) (api.Proposal, error) {
 	replaced := 0
-	files, err := resolve(c.Job, append(in.Files, c.lifted...), func(path string) (history.Document, error) {
+	files, err := resolve(c.Job, in.Files, func(path string) (history.Document, error) {
+		if err := before.NeedHead(in.Head); err != nil { // this is why an old text would be missing
+			return history.Document{}, err
+		}
 		if replaced++; in.Base != "" && in.Base != before.Base {
 			// The proposal's text lacks what was accepted since, which this would undo.
 			return history.Document{}, projection.Fail(projection.InvalidRequest, "With a newer base, give each file's whole content.").At(path)
 		}
-		return proposal.Text(c.Handle, in.Proposal, path)
+		return proposal.Text(c.Handle, before.id, path)
 	})
 	if replaced == len(files) && in.Base == "" {
 		in.Base = before.Base // every text is the proposal's own
 	}
 	if err != nil {
-		return nil, err
+		return api.Proposal{}, err
 	}
-	p, err := proposal.Update(c.ctx, c.Handle, in.Proposal, api.UpdateProposal{
+	return proposal.Revise(c.ctx, c.Handle, before.id, proposal.Revision{Retyped: retyped(in.Files), Call: call, UpdateProposal: api.UpdateProposal{
 		Head: in.Head, Files: files, Title: in.Title, Description: in.Description, Base: in.Base, Publish: new(!in.Draft),
-	})
-	return progressOf(p), err
+	}})
 }
 
 type proposalInput struct {
-	Proposal string `json:"proposal" jsonschema:"The proposal's id."`
+	Proposal string `json:"proposal" jsonschema:"The proposal's id, or its review's address."`
+	anywhere
 }
 
 func (c *call) withdraw(in proposalInput) (projection.View, error) {
-	p, err := proposal.Withdraw(c.ctx, c.Handle, in.Proposal, api.Withdraw{})
-	return progressOf(p), err
-}
-
-func (c *call) feedback(in proposalInput) (projection.View, error) {
-	p, err := proposal.Get(c.Handle, in.Proposal)
+	named, err := c.enterProposal(in.Repository, in.Proposal)
 	if err != nil {
 		return nil, err
 	}
-	feedback, err := review.Feedback(c.Handle, in.Proposal)
-	answer := progressOf(p)
+	p, err := proposal.Withdraw(c.ctx, c.Handle, named.id, api.Withdraw{})
+	return c.progress(p), err
+}
+
+type feedbackInput struct {
+	proposalInput
+	Part   string `json:"part,omitempty" jsonschema:"A field that was cut, such as comments: give all of it, in pages."`
+	Cursor string `json:"cursor,omitempty" jsonschema:"The next of the part's page before."`
+}
+
+func (c *call) feedback(in feedbackInput) (projection.View, error) {
+	named, err := c.enterProposal(in.Repository, in.Proposal)
+	if err != nil {
+		return nil, err
+	}
+	p, err := proposal.Get(c.Handle, named.id)
+	if err != nil {
+		return nil, err
+	}
+	feedback, err := review.Feedback(c.Handle, named.id)
+	if err != nil {
+		return nil, err
+	}
+	answer := c.progress(p)
 	answer.Decisions, answer.ReviewedHead, answer.Comments = feedback.Decisions, feedback.ReviewedHead, feedback.Comments
 	answer.Objections = feedback.Objections
-	left := maxQuotedBytes
-	for i, comment := range slices.Backward(feedback.Comments) {
-		if left -= len(comment.Body); left < 0 {
-			answer.Comments, answer.EarlierComments = feedback.Comments[i+1:], i+1
-			break
-		}
-	}
-	return answer, err
+	return c.partOf(answer, in.Part, in.Cursor)
 }
 
 type listProposalsInput struct {
 	State  api.State `json:"state,omitempty" jsonschema:"Only draft, published, conflict, accepted, rejected or withdrawn ones."`
 	Cursor string    `json:"cursor,omitempty" jsonschema:"The next of the page before."`
+	anywhere
 }
 
 type summary struct {
@@ -179,22 +235,43 @@ type summaries struct {
 func (summaries) View() {}
 
 func (c *call) listProposals(in listProposalsInput) (projection.View, error) {
-	page, err := proposal.List(c.Handle, proposal.Filter{State: string(in.State)}, api.Page{Limit: 30, Cursor: in.Cursor})
-	list := summaries{Proposals: []summary{}, Next: page.Next}
-	for _, p := range page.Proposals {
-		list.Proposals = append(list.Proposals, summary{p.ID, p.Title, p.State, p.NeedsChanges, p.Project, p.Author})
-	}
-	return list, err
+	return c.list([]string{in.Repository}, in.Cursor, 30, func(limit int) (projection.View, error) {
+		page, err := proposal.List(c.Handle, proposal.Filter{State: string(in.State)}, api.Page{Limit: limit, Cursor: in.Cursor})
+		list := summaries{Proposals: []summary{}, Next: page.Next}
+		for _, p := range page.Proposals {
+			list.Proposals = append(list.Proposals, summary{p.ID, p.Title, p.State, p.NeedsChanges, p.Project, p.Author})
+		}
+		if list.Next != "" {
+			c.Cut = moreFollow
+		}
+		return list, err
+	})
 }
 
 type commentInput struct {
-	Proposal string `json:"proposal" jsonschema:"The proposal's id."`
+	Proposal string `json:"proposal" jsonschema:"The proposal's id, or its review's address."`
 	Body     string `json:"body" jsonschema:"Plain text."`
 	ReplyTo  string `json:"reply_to,omitempty" jsonschema:"The id of the comment that this answers."`
 	Path     string `json:"path,omitempty" jsonschema:"The file that this is about."`
 	Line     int    `json:"line,omitempty"`
+	anywhere
 }
 
 func (c *call) comment(in commentInput) (projection.View, error) {
-	return proposal.Comment(c.Handle, in.Proposal, api.CreateComment{Body: in.Body, ReplyTo: in.ReplyTo, Path: in.Path, Line: in.Line})
+	p, err := c.enterProposal(in.Repository, in.Proposal)
+	if err != nil {
+		return nil, err
+	}
+	if in.Path != "" {
+		paths, err := c.pathsIn(p, in.Path)
+		if err != nil {
+			return nil, err
+		}
+		in.Path = paths[0]
+	}
+	comment, repeated, err := proposal.CommentOnce(c.Handle, p.id, api.CreateComment{Body: in.Body, ReplyTo: in.ReplyTo, Path: in.Path, Line: in.Line})
+	if c.rest = "The comment is stored whole."; repeated {
+		c.note("You have said just this already. This is that comment, and no second one was made.")
+	}
+	return comment, err
 }

@@ -3,7 +3,6 @@ package mcp
 import (
 	"encoding/json"
 	"time"
-	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -22,39 +21,58 @@ func addRunningTools(server *sdk.Server) {
 }
 
 type runInput struct {
-	Proposal string         `json:"proposal" jsonschema:"The proposal's id."`
+	Proposal string         `json:"proposal" jsonschema:"The proposal's id, or its review's address."`
 	Head     string         `json:"head" jsonschema:"The proposal's head as you last saw it."`
 	Command  []string       `json:"command" jsonschema:"The program and its arguments. It starts at the top of the repository."`
 	Backend  api.Backend    `json:"backend,omitempty" jsonschema:"bubblewrap or docker. By default, one that works."`
 	Policy   map[string]any `json:"policy,omitempty" jsonschema:"Leave it out for read-only files and no network. Its sections are filesystem, network and process."`
+	anywhere
 }
 
 func (c *call) requestRun(in runInput) (projection.View, error) {
+	p, err := c.enterProposal(in.Repository, in.Proposal)
+	if err != nil {
+		return nil, err
+	}
 	run := api.CreateRun{Head: in.Head, Command: in.Command, Backend: in.Backend}
 	if in.Policy != nil {
 		run.Policy, _ = json.Marshal(in.Policy) // it came from JSON
 	}
-	return c.Runs.Request(c.Handle, in.Proposal, run)
+	requested, repeated, err := c.Runs.RequestOnce(c.Handle, p.id, run)
+	if c.rest = restOfRun; repeated {
+		c.note("You have asked for just this already. This is that run, and no second one was made.")
+	}
+	return requested, err
 }
 
+const restOfRun = "For all of one of these, call get_run with its name as part."
+
 type getRunInput struct {
-	Run string `json:"run" jsonschema:"The run's id."`
+	Run    string `json:"run" jsonschema:"The run's id."`
+	Part   string `json:"part,omitempty" jsonschema:"A field that was cut, such as output: give all of it, in pages."`
+	Cursor string `json:"cursor,omitempty" jsonschema:"The next of the part's page before."`
+	anywhere
 }
 
 func (c *call) getRun(in getRunInput) (projection.View, error) {
-	run, err := c.Runs.Get(c.ctx, c.Handle, in.Run, 0)
+	parts, err := c.among(in.Repository)
+	if err != nil {
+		return nil, err
+	}
+	var run api.Run
+	err = c.enterHolder(parts, func(*part) error {
+		found, err := c.Runs.Get(c.ctx, c.Handle, in.Run, 0)
+		if err == nil {
+			run = found
+		}
+		return err
+	})
 	if err == nil && run.State != api.RunRequested && !run.State.Ended() {
 		run, err = c.Runs.Get(c.ctx, c.Handle, in.Run, runWait)
 	}
-	cut := max(len(run.Output)-maxQuotedBytes, 0)
-	for cut > 0 && !utf8.RuneStart(run.Output[cut]) {
-		cut--
+	if err != nil {
+		return nil, err
 	}
-	run.Output = run.Output[cut:]
-	return runResult{run, cut}, err
-}
-
-type runResult struct {
-	api.Run
-	EarlierOutput int `json:"earlier_output_bytes_left_out,omitempty"`
+	c.rest = restOfRun
+	return c.partOf(run, in.Part, in.Cursor)
 }

@@ -1,9 +1,7 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -26,7 +24,12 @@ const (
 
 func (e effect) harmless() bool { return e == reads || e == watches }
 
-// addTool adds a tool whose arguments are an In. run returns a view, or a *document.
+// anywhere is the argument that every tool has.
+type anywhere struct {
+	Repository string `json:"repository,omitempty" jsonschema:"tenant/repository, if you reach several."`
+}
+
+// addTool adds a tool whose arguments are an In.
 func addTool[In any](server *sdk.Server, name string, e effect, description string, run func(*call, In) (projection.View, error)) {
 	schema, err := jsonschema.For[In](nil)
 	if err != nil {
@@ -38,23 +41,17 @@ func addTool[In any](server *sdk.Server, name string, e effect, description stri
 	}}
 	sdk.AddTool(server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
 		c := callOf(ctx)
-		if e == reads {
-			done, err := c.Repositories.Turn(c.ctx, c.Handle)
-			if err != nil {
-				return c.refusal(err), nil, nil
-			}
-			defer done()
-		}
+		c.takesTurns = e == reads
+		defer c.leave()
 		view, err := run(c, in)
 		if err != nil {
 			return c.refusal(err), nil, nil
 		}
-		result, size := resultOf(view)
 		// A change has been made by now, so its answer goes out whatever it takes.
-		if err := c.Job.Keep(2 * answerCopies * size); err != nil && e.harmless() {
+		if err := c.Job.Keep(answerCopies * MaxResultBytes); err != nil && e.harmless() {
 			return c.refusal(err), nil, nil
 		}
-		return result, nil, nil
+		return c.resultOf(view), nil, nil
 	})
 }
 
@@ -73,22 +70,6 @@ func withoutNull(schema *jsonschema.Schema) {
 
 func (c *call) refusal(err error) *sdk.CallToolResult {
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: c.explain(err)}}}
-}
-
-// resultOf also gives the size of the view's JSON, which a result holds twice.
-func resultOf(view projection.View) (*sdk.CallToolResult, int64) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(view) // views are plain data
-	result := &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: strings.TrimSpace(text.String())}}}
-	if d, ok := view.(*document); ok {
-		// Some clients show structured content alone, which would hide the document.
-		result.Content = append(result.Content, d.content)
-	} else {
-		result.StructuredContent = json.RawMessage(text.Bytes())
-	}
-	return result, jsonSize(text.Bytes())
 }
 
 // nextSteps tell an agent what to do about a refusal.
