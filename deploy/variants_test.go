@@ -7,6 +7,8 @@ import (
 	"crypto/ed25519"
 	"encoding/json"
 	"flag"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,45 +25,62 @@ const variantRevision = "1111111111111111111111111111111111111111"
 // variant is the product with one mistake: in a source file, in the Dockerfile's
 // last stage, or in the revision that the linker is given.
 type variant struct {
-	mistake        string
+	claim, mistake string
 	file, old, new string
 	revision       string
+	// found, if set, is what the receipt must say.
+	found string
 }
 
 var variants = map[string]variant{
-	receipt.Assets: {
+	"stray-file": {
+		claim:   receipt.Assets,
 		mistake: "a stray file is left in the image",
 		file:    "Dockerfile", old: "USER ", new: "COPY --from=build /Dockerfile /etc/\nUSER ",
 	},
-	receipt.LocalRoutes: {
+	"exact-path": {
+		claim:   receipt.LocalRoutes,
 		mistake: "a local family is known by its exact path alone",
 		file:    "routeallow/refusal.go", old: `LocalFamilies()); ok {`, new: `LocalFamilies()); ok && strings.Count(tidy, "/") == 2 {`,
 	},
-	receipt.Homes: {
+	"git-settings": {
+		claim:   receipt.Homes,
 		mistake: "the user's Git settings are read before confinement",
 		file:    "cmd/anteroom/main.go", old: "func main() {", new: `func main() { _, _ = os.ReadFile(os.Getenv("HOME") + "/.gitconfig")`,
 	},
-	receipt.Redaction: {
+	"logged-credentials": {
+		claim:   receipt.Redaction,
 		mistake: "credentials are logged",
 		file:    "service/internal/auth/identity/authenticate.go", old: "var caller *Caller", new: "println(credential); var caller *Caller",
 	},
-	receipt.Scope: {
+	"dot-git": {
+		claim:   receipt.Scope,
 		mistake: "a path may lead into .git",
 		file:    "service/internal/domain/layout/path.go", old: `opened == ".git" || `, new: "",
 	},
-	receipt.Identity: {
+	"agent-as-person": {
+		claim:   receipt.Identity,
 		mistake: "an agent passes where a person does",
 		file:    "service/internal/auth/identity/authenticate.go", old: "(audience.Has(caller.Kind) ||", new: "(audience.Has(caller.Kind) || audience.Has(routeallow.Human) && caller.IsAgent() ||",
 	},
-	receipt.FailClosed: {
+	"foreign-clone": {
+		claim:   receipt.Identity,
+		mistake: "a clone holds another project's file",
+		file:    "service/internal/domain/install/placed.go", old: "[]string{project}", new: `[]string{project, "private"}`,
+		found: "it holds another project's file",
+	},
+	"short-secret": {
+		claim:   receipt.FailClosed,
 		mistake: "a short secret is taken",
 		file:    "config/secret.go", old: "len(value) < minSecretBytes", new: "len(value) < 8",
 	},
-	receipt.NonRoot: {
+	"root": {
+		claim:   receipt.NonRoot,
 		mistake: "the image runs as root",
 		file:    "Dockerfile", old: "65532:65532", new: "0:0",
 	},
-	receipt.Provenance: {
+	"other-revision": {
+		claim:    receipt.Provenance,
 		mistake:  "the program is of another revision than its label",
 		revision: "2222222222222222222222222222222222222222",
 	},
@@ -79,18 +98,20 @@ func TestEachClaimFailsOnItsBrokenVariantAlone(t *testing.T) {
 
 	// The control: built in the same way with no mistake, the image passes.
 	claims := examine(t, variant{})
-	require.Len(t, claims, len(variants))
+	require.Len(t, claims, len(receipt.ClaimIDs()))
 	for _, claim := range claims {
-		require.Equal(t, receipt.Passed, claim.State, "%+v", claim)
+		require.Equal(t, receipt.Passed, claim.State, "%+v", notPassed(claim))
+		require.True(t, slices.ContainsFunc(slices.Collect(maps.Values(variants)), func(v variant) bool { return v.claim == claim.ID }), "%s has no variant", claim.ID)
 	}
 
-	for _, broken := range claims {
-		t.Run(broken.ID, func(t *testing.T) {
-			v := variants[broken.ID]
+	for name, v := range variants {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel() // while one is compiled, another waits for its containers
 			for _, claim := range examine(t, v) {
 				want := receipt.Passed
-				if claim.ID == broken.ID {
+				if claim.ID == v.claim {
 					want = receipt.Failed
+					require.Contains(t, fmt.Sprint(notPassed(claim)), v.found)
 				}
 				if claim.State != want {
 					t.Errorf("when %s, %s is %s: %+v", v.mistake, claim.ID, claim.State, notPassed(claim))

@@ -156,6 +156,8 @@ func exercise(ctx context.Context, rec recorder, in *instance) error {
 	roleScoping(ctx, rec, in.client, c, ours)
 	ruleScoping(ctx, rec, in.client, c)
 	memberScoping(ctx, rec, in.client, c, in.issueToken)
+	gitScoping(ctx, rec, in.client, c, in.issueToken)
+	grantScoping(ctx, rec, in, c, ours)
 	forceFailures(ctx, rec, in, c)
 	confined(ctx, rec, in.client, in.health())
 	process(ctx, rec, in)

@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -77,11 +78,15 @@ type fixture struct {
 	remoteAddress string
 	// remoteSawToken shows that the credential was in play when the remote failed.
 	remoteSawToken atomic.Bool
+	// remoteSawNamed shows that the service fetched an address which only a client gave it.
+	remoteSawNamed atomic.Bool
 
 	mu         sync.Mutex
 	containers []*testcontainers.DockerContainer
 	instances  []*instance
 	tokens     []string
+	// granted are the codes and tokens that OAuth handed out.
+	granted []string
 
 	credentialsOnce sync.Once
 	issued          *credentialSet
@@ -168,6 +173,9 @@ func (s *fixture) serveLeakyError(w http.ResponseWriter, r *http.Request) {
 	if token == s.markers.remoteToken {
 		s.remoteSawToken.Store(true)
 	}
+	if strings.HasPrefix(r.URL.Path, namedByClient) {
+		s.remoteSawNamed.Store(true)
+	}
 	http.Error(w, fmt.Sprintf("fatal: %s: https://anteroom:%s@%s%s", s.markers.remoteAnswer, token, r.Host, r.URL.Path), http.StatusInternalServerError)
 }
 
@@ -229,7 +237,7 @@ func writeTree(root string, mode os.FileMode, files map[string]string) error {
 func (s *fixture) redact(text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, token := range s.tokens {
+	for _, token := range slices.Concat(s.tokens, s.granted) {
 		text = strings.ReplaceAll(text, token, "[token]")
 	}
 	return markerPattern.ReplaceAllString(text, "[marker]")

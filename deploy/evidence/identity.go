@@ -18,12 +18,12 @@ import (
 // minimalRequest makes the plainest request that a row takes. What it expects of the
 // response follows from the row alone, so a new row is examined as it is added.
 func minimalRequest(row routeallow.Route, as credential, h routeParams) request {
-	r := request{as: as, method: row.Method, target: h.fill(row.Pattern)}
+	r := request{as: as, method: row.Method, target: h.fill(row.Pattern), header: map[string]string{}}
 	if row.MaxBody > 0 && !row.Page {
 		r.body = "{}"
 	}
 	if row.Git {
-		r.header = map[string]string{"Accept": "application/problem+json"} // or a refusal is plain text
+		r.header["Accept"] = "application/problem+json" // or a refusal is plain text
 	}
 	return r
 }
@@ -89,7 +89,7 @@ func routeScoping(ctx context.Context, rec recorder, in *instance, c *credential
 	for _, row := range rows {
 		if row.Audience != routeallow.Health {
 			r := minimalRequest(row, c.admin, ours)
-			r.header = map[string]string{"Host": "other.evidence.test", "X-Forwarded-Host": publicHost}
+			r.header["Host"], r.header["X-Forwarded-Host"] = "other.evidence.test", publicHost
 			wrongHost.expectProblem(hc.send(ctx, r), projection.WrongHost)
 		}
 		otherTenant(ctx, rec, hc, row, c, ours, theirs)

@@ -108,10 +108,21 @@ func (s *fixture) serverSecrets() map[string]string {
 	return secrets
 }
 
+// grantedSecrets names what may appear only in the answer that hands it out.
+func (s *fixture) grantedSecrets() map[string]string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	secrets := map[string]string{}
+	for _, secret := range s.granted {
+		secrets[secret] = "a grant's code or token"
+	}
+	return secrets
+}
+
 // nothingLeaked searches all that an instance answered, for every claim, and all that it logged.
 func nothingLeaked(ctx context.Context, rec recorder, in *instance) {
 	m := in.markers
-	serverSecrets := in.serverSecrets()
+	serverSecrets, granted := in.serverSecrets(), in.grantedSecrets()
 	userContent := map[string]string{m.content: "a document's text", m.path: "a document's path", m.title: "a title", m.request: "text of a request"}
 
 	labels := rec.check(receipt.Redaction, "Health, metrics and diagnostics hold nothing that a user wrote, and no tenant's name.")
@@ -121,6 +132,9 @@ func nothingLeaked(ctx context.Context, rec recorder, in *instance) {
 	responses := rec.check(receipt.Redaction, "No answer holds a secret, a token, a path of the server, or a remote's address or words.")
 	for _, a := range in.client.responses {
 		search(responses, a, a.has, serverSecrets, map[string]string{in.remoteAddress: "a remote's address", m.remoteAnswer: "a remote's own words"})
+		if a.method != http.MethodPost || !strings.HasPrefix(a.target, "/oauth/") {
+			search(responses, a, a.has, granted)
+		}
 	}
 
 	quiet := rec.check(receipt.Redaction, "The log, at its most verbose, holds no secret, token, path or remote URL, and nothing that a user wrote.")
@@ -133,7 +147,7 @@ func nothingLeaked(ctx context.Context, rec recorder, in *instance) {
 		quiet.recordError(errors.New("the log does not have the id of a request that failed"))
 	}
 	for line := range strings.Lines(logs) {
-		search(quiet, "a log line", func(text string) bool { return strings.Contains(line, text) }, serverSecrets, userContent)
+		search(quiet, "a log line", func(text string) bool { return strings.Contains(line, text) }, serverSecrets, granted, userContent)
 	}
 }
 
