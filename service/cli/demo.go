@@ -222,9 +222,10 @@ Proposals wait for review. Each link signs a browser in once, in place of whoeve
   anteroom read docs/releasing.md
   anteroom proposals
 
-Or connect Claude Code:
+Or connect Claude Code, which signs in through the browser:
 
-  claude mcp add --transport http anteroom $ANTEROOM_URL/mcp --header "Authorization: Bearer $ANTEROOM_TOKEN"
+  claude mcp add --transport http anteroom %[1]s/mcp
+  claude mcp login anteroom
 
 For another link:
 
