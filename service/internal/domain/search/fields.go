@@ -114,22 +114,22 @@ func eachTerm(name string, text []byte, fn func(term []byte, k kind, w weight) b
 		where = []place{inFolder, inName, inFolder}[i]
 		s.scan([]byte(piece))
 	}
-	for l := range linesOf(name, text) {
+	for l := range markdown.Lines(name, text) {
 		switch {
-		case l.inFrontMatter && (l.text[0] == ' ' || l.text[0] == '\t' || l.text[0] == '-' || l.text[0] < ' ') && l.number > 1: // the value goes on
-		case l.inFrontMatter:
-			key, _, _ := bytes.Cut(l.text, []byte(":"))
+		case l.InFrontMatter && (l.Text[0] == ' ' || l.Text[0] == '\t' || l.Text[0] == '-' || l.Text[0] < ' ') && l.Number > 1: // the value goes on
+		case l.InFrontMatter:
+			key, _, _ := bytes.Cut(l.Text, []byte(":"))
 			where = inBody
 			s.scan(key)
-			where, l.text = keyPlaces[string(key)], l.text[len(key):]
-		case l.isHeading && !titled:
+			where, l.Text = keyPlaces[string(key)], l.Text[len(key):]
+		case l.Level > 0 && !titled:
 			where, titled = inTitle, true
-		case l.isHeading:
+		case l.Level > 0:
 			where = inHeading
 		default:
 			where = inBody
 		}
-		if s.scan(l.text); !more {
+		if s.scan(l.Text); !more {
 			break
 		}
 	}

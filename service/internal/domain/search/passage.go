@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"anteroom/service/api"
+	"anteroom/service/internal/text/markdown"
 )
 
 const (
@@ -79,25 +80,25 @@ type closeness struct {
 // every row.
 func (s *scorer) passage(result *api.SearchResult, content []byte, scarcest uint64) (found closeness) {
 	var (
-		best      line
+		best      markdown.SourceLine
 		bestScore = -1.0
 		bestAt    int
 		seen      uint64
 		r         = reader{scorer: s, quotes: quoteFinder{quotes: &s.quotes}}
 		scanner   = scanner{emit: r.next}
 	)
-	for l := range linesOf(result.Path, content) {
+	for l := range markdown.Lines(result.Path, content) {
 		// A line is skipped if it could not add anything, even with all that it seems to have.
-		if most := s.glance(l.text); r.quotes.foundAll() && most&(scarcest&^seen|s.spelled&^found.spelled) == 0 {
+		if most := s.glance(l.Text); r.quotes.foundAll() && most&(scarcest&^seen|s.spelled&^found.spelled) == 0 {
 			if all, beside := s.sum(most), s.beside(most); all <= found.inOneLine && beside&^found.together == 0 && all+s.sum(beside)/2 <= bestScore {
-				if seen&scarcest != 0 && l.offset > enoughBytes {
+				if seen&scarcest != 0 && l.Offset > enoughBytes {
 					break
 				}
 				continue
 			}
 		}
 		r.terms, r.begun, r.together, r.rarest, r.rarestAt, r.endsQuote = 0, 0, 0, 0, 0, false
-		scanner.scan(l.text)
+		scanner.scan(l.Text)
 		held := s.sum(r.terms)
 		score := held + (s.sum(r.together)+s.sum(r.begun&^r.terms))/2
 		if r.endsQuote {
@@ -108,25 +109,25 @@ func (s *scorer) passage(result *api.SearchResult, content []byte, scarcest uint
 		}
 		found, seen = closeness{max(found.inOneLine, held), found.together | r.together, r.asTyped}, seen|r.terms|r.begun
 		perfect := s.needed&^r.terms == 0 && s.followers&^r.together == 0
-		if (perfect || seen&scarcest != 0 && l.offset > enoughBytes) && r.quotes.foundAll() {
+		if (perfect || seen&scarcest != 0 && l.Offset > enoughBytes) && r.quotes.foundAll() {
 			break
 		}
 	}
-	result.Line, result.Heading = max(best.number, 1), excerpt(best.heading, headingLength)
+	result.Line, result.Heading = max(best.Number, 1), excerpt(best.Heading, headingLength)
 
 	start := bestAt
 	for n := 0; n < snippetLead && start > 0; n++ {
-		_, size := utf8.DecodeLastRune(best.text[:start])
+		_, size := utf8.DecodeLastRune(best.Text[:start])
 		start -= size
 	}
 	if start > 0 {
-		start += bytes.IndexByte(best.text[start:bestAt], ' ') + 1
+		start += bytes.IndexByte(best.Text[start:bestAt], ' ') + 1
 		result.Snippet = "…"
 	}
-	if best.isHeading && start == 0 {
-		start = len(best.text) - len(bytes.TrimLeft(best.text, "#"))
+	if best.Level > 0 && start == 0 {
+		start = len(best.Text) - len(bytes.TrimLeft(best.Text, "#"))
 	}
-	result.Snippet += excerpt(content[best.offset+start:], snippetLength)
+	result.Snippet += excerpt(content[best.Offset+start:], snippetLength)
 	return found
 }
 

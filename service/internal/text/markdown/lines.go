@@ -12,6 +12,8 @@ type SourceLine struct {
 	// Heading is that of the line's section. Level is 1 to 6 on the heading's own line, and otherwise 0.
 	Heading []byte
 	Level   int
+	// InFrontMatter is set between the fences.
+	InFrontMatter bool
 }
 
 // Lines knows just enough Markdown to find headings, in a file of any size and at a
@@ -32,11 +34,12 @@ func Lines(name string, content []byte) iter.Seq[SourceLine] {
 			case !isMarkdown || len(bare) == 0:
 			case fence != nil:
 				if bytes.HasPrefix(bare, fence) && len(bytes.Trim(bare, string(fence[:1]))) == 0 {
-					fence = nil
+					fence, l.InFrontMatter = nil, false
 				}
 			case bytes.HasPrefix(bare, []byte("```")) && !bytes.Contains(bytes.TrimLeft(bare, "`"), []byte("`")),
 				bytes.HasPrefix(bare, []byte("~~~")), l.Number == 1 && string(bare) == "---":
 				fence = bare[:len(bare)-len(bytes.TrimLeft(bare, string(bare[:1])))]
+				l.InFrontMatter = bare[0] == '-'
 			case text[0] == '#':
 				if rest := bytes.TrimLeft(bare, "#"); len(bare)-len(rest) <= 6 && len(rest) > 0 && (rest[0] == ' ' || rest[0] == '\t') {
 					l.Heading, l.Level = withoutClosingMarks(rest), len(bare)-len(rest)
