@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 
@@ -43,7 +44,8 @@ type hit struct {
 	Repository string `json:"repository"`
 	api.Snapshot
 	api.SearchResult
-	partial int
+	// rank is the score by which repositories are merged.
+	rank float64
 }
 
 func (c *call) searchDocuments(in searchInput) (projection.View, error) {
@@ -71,12 +73,14 @@ func (c *call) searchAll(parts []*part, in searchInput) (projection.View, error)
 	all := merged{Results: []hit{}, Partial: true}
 	err = c.each(parts, func(p *part) error {
 		found, err := c.Search.Find(c.Handle, in.Query, in.Project, api.Page{Limit: min(skip+foundAtOnce, maxMerged)})
+		// A repository that lacks some of the words counts half, and each keeps its own order.
+		weight, rank := 1.0, math.Inf(1)
+		if found.Partial {
+			weight = 0.5
+		}
 		for _, r := range found.Results {
-			h := hit{Repository: p.name, Snapshot: found.Snapshot, SearchResult: r}
-			if found.Partial {
-				h.partial = 1
-			}
-			all.Results, all.Partial = append(all.Results, h), all.Partial && found.Partial
+			rank = min(rank, weight*r.Score)
+			all.Results, all.Partial = append(all.Results, hit{p.name, found.Snapshot, r, rank}), all.Partial && found.Partial
 		}
 		all.Total += found.Total
 		return err
@@ -85,7 +89,7 @@ func (c *call) searchAll(parts []*part, in searchInput) (projection.View, error)
 		return nil, err
 	}
 	c.Repository, all.Partial = "", all.Partial && all.Total > 0
-	slices.SortStableFunc(all.Results, func(a, b hit) int { return cmp.Or(a.partial-b.partial, cmp.Compare(b.Score, a.Score)) })
+	slices.SortStableFunc(all.Results, func(a, b hit) int { return cmp.Compare(b.rank, a.rank) })
 	return fitting(foundAtOnce, func(limit int) (projection.View, error) {
 		page, end := all, min(skip+limit, maxMerged, len(all.Results))
 		if page.Results, c.Cut = all.Results[min(skip, end):end], ""; end == maxMerged && end < all.Total {
