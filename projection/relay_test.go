@@ -218,3 +218,25 @@ func TestALongAnswerIsCutOffWhenItsCallerLosesAccess(t *testing.T) {
 		}
 	}
 }
+
+func TestAStreamIsAskedAgainWhenItLeavesItsDetour(t *testing.T) {
+	written := false
+	response := projection.Stream("text/plain", func(w io.Writer) error {
+		_, err := io.WriteString(w, "withdrawn")
+		written = true
+		return err
+	}).While(func() error {
+		if written {
+			return projection.Absent()
+		}
+		return nil
+	})
+	require.Equal(t, "withdrawn", new(relay).serve("POST", response).Body.String())
+	written = false
+	require.PanicsWithValue(t, http.ErrAbortHandler, func() { (&relay{place: new(bytes.Buffer)}).serve("POST", response) })
+}
+
+func TestAProblemCannotCommandATerminal(t *testing.T) {
+	problem := projection.Problem{Code: projection.Recalled, Detail: "a\x1b[2J\r\u202e\nb", RequestID: "1"}
+	require.Equal(t, "a\ufffd[2J\ufffd\ufffd\nb (recalled, request 1)", problem.Text())
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"anteroom/service/internal/domain/install"
 	"anteroom/service/internal/git/gitpack"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -73,21 +74,26 @@ func (d *Derived) commits(tx *gitstore.Tx) ([]commit, error) {
 type Pack struct {
 	derived *Derived
 	objects *gitpack.Selection
+	// bringsHead is set if the client is up to date afterwards.
+	bringsHead bool
 }
 
 // Pack selects the objects, and reserves the memory for sending them.
 func (o *Offer) Pack() (*Pack, error) {
 	d := o.derived
-	p := &Pack{d, gitpack.NewSelection()}
+	p := &Pack{derived: d, objects: gitpack.NewSelection()}
 	if len(o.lacks) == 0 {
 		return p, nil
 	}
+	p.bringsHead = o.lacks[0] == 0
 	if err := d.h.Job.Reserve(int64(2*d.Files+changeObjects*len(o.lacks)) * gitpack.SelectedBytes); err != nil {
 		return nil, err
 	}
 	if err := d.View(func(tx *gitstore.Tx) error { return o.selectInto(tx, p.objects) }); err != nil {
 		return nil, err
 	}
+	// All else is garbage now, and what a slow client can hold should be little.
+	d.h.Job.Finish()
 	return p, d.h.Job.Reserve(p.objects.Seal())
 }
 
@@ -120,12 +126,16 @@ func (o *Offer) selectInto(tx *gitstore.Tx, objects *gitpack.Selection) error {
 
 // Write sends the pack. It holds no transaction while it writes, and stops once Check would fail.
 func (p *Pack) Write(ctx context.Context, w io.Writer) error {
-	held, release, err := p.derived.h.Hold(ctx)
+	d := p.derived
+	held, release, err := d.h.Hold(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return p.objects.Send(held, w, p.derived.View)
+	if err = p.objects.Send(held, w, d.View); err == nil && p.bringsHead {
+		_ = install.NoteClone(d.h, d.project, d.state.Revision) // the inventory fails no request
+	}
+	return err
 }
 
 // Check fails once the caller may no longer read the project, or anything in its history is withdrawn.

@@ -21,7 +21,10 @@ func WriteBundle(ctx context.Context, w io.Writer, store *gitstore.Store, refs m
 	if err := job.Reserve(4 * batchPacked); err != nil {
 		return err
 	}
-	s := &sender{ctx: ctx, view: store.For(job).View, out: spill{w: w}, batchBytes: batchPacked, bufferBytes: batchPacked, stepBytes: entryMemory}
+	s := &sender{
+		ctx: ctx, w: w, view: store.For(job).View,
+		stepBytes: entryMemory, batchBytes: batchPacked, bufferBytes: batchPacked / 4, pieceBytes: gitstore.LargeBytes,
+	}
 	err := s.view(func(tx *gitstore.Tx) error {
 		return Reachable(tx, slices.Collect(maps.Values(refs)), nil, func(id ID) error {
 			s.items = append(s.items, item{id: id})
@@ -31,7 +34,7 @@ func WriteBundle(ctx context.Context, w io.Writer, store *gitstore.Store, refs m
 	if err != nil {
 		return err
 	}
-	writeRefs(&s.out.Buffer, refs, head)
+	writeRefs(&s.out, refs, head)
 	return s.send()
 }
 

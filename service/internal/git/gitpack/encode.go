@@ -4,9 +4,11 @@ import (
 	"crypto/sha1"
 	"encoding/binary"
 	"hash"
+	"hash/adler32"
 	"io"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/klauspost/compress/flate"
 
 	"anteroom/service/internal/git/gitstore"
 )
@@ -23,44 +25,41 @@ type encoder struct {
 func newEncoder(w io.Writer, objects int) (*encoder, error) {
 	sum := sha1.New()
 	e := &encoder{io.MultiWriter(w, sum), sum}
-	_, err := e.w.Write(binary.BigEndian.AppendUint32([]byte(signature), uint32(objects)))
-	return e, err
+	return e, e.write(binary.BigEndian.AppendUint32([]byte(signature), uint32(objects)))
+}
+
+func (e *encoder) write(p []byte) error {
+	_, err := e.w.Write(p)
+	return err
 }
 
 func (e *encoder) add(kind plumbing.ObjectType, data []byte) error {
-	return e.stream(kind, int64(len(data)), all(data))
+	return e.deflate(entryHeader(kind, int64(len(data))), data)
 }
 
 func (e *encoder) addDelta(base ID, delta []byte) error {
-	if _, err := e.w.Write(append(entryHeader(plumbing.REFDeltaObject, int64(len(delta))), base[:]...)); err != nil {
-		return err
-	}
-	return gitstore.Deflate(e.w, all(delta))
+	return e.deflate(append(entryHeader(plumbing.REFDeltaObject, int64(len(delta))), base[:]...), delta)
 }
 
 func (e *encoder) addDeflated(kind plumbing.ObjectType, size int64, deflated []byte) error {
-	if _, err := e.w.Write(entryHeader(kind, size)); err != nil {
+	if err := e.write(entryHeader(kind, size)); err != nil {
 		return err
 	}
-	return all(deflated)(e.w)
+	return e.write(deflated)
 }
 
-func (e *encoder) stream(kind plumbing.ObjectType, size int64, write func(io.Writer) error) error {
-	if _, err := e.w.Write(entryHeader(kind, size)); err != nil {
+func (e *encoder) deflate(header, data []byte) error {
+	if err := e.write(header); err != nil {
 		return err
 	}
-	return gitstore.Deflate(e.w, write)
-}
-
-func all(data []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
+	return gitstore.Deflate(e.w, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
-	}
+	})
 }
 
+// entryHeader is the type and the size's low four bits, then the rest as a varint.
 func entryHeader(kind plumbing.ObjectType, size int64) []byte {
-	// The type and the size's low four bits, then the rest as a varint.
 	header := []byte{byte(kind)<<4 | byte(size&15)}
 	if rest := size >> 4; rest > 0 {
 		header[0] |= 0x80
@@ -69,7 +68,28 @@ func entryHeader(kind plumbing.ObjectType, size int64) []byte {
 	return header
 }
 
-func (e *encoder) finish() error {
-	_, err := e.w.Write(e.sum.Sum(nil))
-	return err
+func (e *encoder) finish() error { return e.write(e.sum.Sum(nil)) }
+
+// A longEntry is written in pieces. A zlib writer would hold about a megabyte between them.
+type longEntry struct {
+	pack *encoder
+	sum  hash.Hash32
+}
+
+const zlibHeader = "\x78\x01"
+
+func (e *encoder) begin(kind plumbing.ObjectType, size int64) (longEntry, error) {
+	return longEntry{e, adler32.New()}, e.write(append(entryHeader(kind, size), zlibHeader...))
+}
+
+func (l longEntry) add(piece []byte) error {
+	l.sum.Write(piece)
+	return flate.StatelessDeflate(l.pack.w, piece, false, nil)
+}
+
+func (l longEntry) finish() error {
+	if err := flate.StatelessDeflate(l.pack.w, nil, true, nil); err != nil {
+		return err
+	}
+	return l.pack.write(l.sum.Sum(nil))
 }

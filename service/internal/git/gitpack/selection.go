@@ -3,6 +3,7 @@ package gitpack
 import (
 	"context"
 	"io"
+	"slices"
 
 	"anteroom/service/internal/git/gitstore"
 )
@@ -15,8 +16,8 @@ const (
 	// SelectedBytes is what an object takes while a Selection is made.
 	SelectedBytes = markBytes + itemBytes
 
-	// These are small, as a client decides how long they are held.
-	sendBatch, sendBuffer = 1 << 20, 64 << 10
+	// A buffer and a piece are small, as a client decides how long they are held.
+	sendBatch, sendBuffer, sendPiece = 1 << 20, 64 << 10, 512 << 10
 	// deflaterBytes is what a zlib stream holds while it is open.
 	deflaterBytes = 1 << 20
 )
@@ -28,16 +29,12 @@ type Selection struct {
 	items []item
 	// chains has each object that the receiver has or gets, and the most deltas that lead to it.
 	chains map[ID]uint8
-	// largest is the largest object that is read whole, and streams is set if any is too large for that.
+	// largest is the most that is read at once: an object, a base or a chunk.
 	largest int64
-	streams bool
 }
 
 // NewSelection returns an empty Selection.
 func NewSelection() *Selection { return &Selection{chains: map[ID]uint8{}} }
-
-// Len is the number of objects to send.
-func (s *Selection) Len() int { return len(s.items) }
 
 // Exclude notes that the receiver has a tree, and all below it. Only a thin pack has deltas on those.
 func (s *Selection) Exclude(tx *gitstore.Tx, tree ID, thin bool) error {
@@ -104,28 +101,30 @@ func (s *Selection) add(tx *gitstore.Tx, id, base ID) error {
 		s.chains[id], base = 0, ID{}
 	}
 	if size > gitstore.LargeBytes {
-		s.streams = true
-	} else {
-		s.largest = max(s.largest, size)
+		size = sendBuffer
 	}
-	s.items = append(s.items, item{id, base})
+	s.items, s.largest = append(s.items, item{id, base}), max(s.largest, size)
 	return tx.Hold(SelectedBytes)
 }
 
 // Seal ends the selecting, and returns the memory that is needed from now until Send returns.
 func (s *Selection) Seal() (bytes int64) {
-	s.chains = nil
-	// The buffer grows by doubling, and the writer may copy a piece of it.
-	bytes = int64(len(s.items))*itemBytes + 2*(sendBuffer+int64(gitstore.MaxDeflated(int(s.largest)))) + sendBuffer
-	if s.streams {
-		bytes += deflaterBytes
-	}
-	return bytes
+	s.chains, s.items = nil, slices.Clone(s.items)
+	// Beside the buffer there is a chunk of a large file, and the writer's copy of what it sends.
+	return int64(len(s.items))*itemBytes/2 + int64(s.buffer()) + 2*sendBuffer
+}
+
+func (s *Selection) buffer() int {
+	return sendBuffer + gitstore.MaxDeflated(int(min(s.largest, sendPiece)))
 }
 
 // Send writes the pack. It calls view for each few objects, and w may be a slow client.
 func (s *Selection) Send(ctx context.Context, w io.Writer, view func(func(*gitstore.Tx) error) error) error {
-	// A step holds a base, while it goes through the deltas that the store has of the object.
-	step := min(entryMemory, 8*s.largest+deflaterBytes)
-	return (&sender{ctx: ctx, view: view, items: s.items, out: spill{w: w}, stepBytes: step, batchBytes: sendBatch, bufferBytes: sendBuffer}).send()
+	out := &sender{
+		ctx: ctx, w: w, view: view, items: s.items,
+		// A step holds a base, while it goes through the deltas that the store has of the object.
+		stepBytes: min(entryMemory, 8*s.largest+deflaterBytes), batchBytes: sendBatch, bufferBytes: sendBuffer, pieceBytes: sendPiece,
+	}
+	out.out.Grow(s.buffer())
+	return out.send()
 }

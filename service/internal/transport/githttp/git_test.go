@@ -20,13 +20,13 @@ const address = "/git/" + st.Tenant + "/" + st.Repository + "/docs.git"
 // served is a service whose project docs has a history.
 type served struct {
 	*st.Service
-	t     *testing.T
+	t     testing.TB
 	admin st.Member
 	token string
 	edits int
 }
 
-func serve(t *testing.T, commits int) *served {
+func serve(t testing.TB, commits int) *served {
 	service := st.Start(t, st.Options{})
 	s := &served{Service: service, t: t, admin: service.As(st.Admin), token: service.AgentToken(st.Reader, "docs")}
 	s.admin.Land("docs", st.Files{"docs/same.md": "same\n", "docs/a.md": s.text()})

@@ -3,6 +3,7 @@ package githttp
 import (
 	"fmt"
 	"io"
+	"strconv"
 )
 
 // packets is lines in Git's framing, each after its length.
@@ -10,12 +11,26 @@ type packets []byte
 
 const lengthBytes = 4
 
-func (p *packets) line(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	*p = fmt.Appendf(*p, "%04x%s\n", lengthBytes+len(text)+1, text)
-}
+func (p *packets) add(text string) { *p = fmt.Appendf(*p, "%04x%s", lengthBytes+len(text), text) }
+
+func (p *packets) line(format string, args ...any) { p.add(fmt.Sprintf(format, args...) + "\n") }
 
 func (p *packets) flush() { *p = append(*p, "0000"...) }
+
+// cutPacket gives an empty line for a flush. go-git's scanner takes a body that ends after a length for a whole one.
+func cutPacket(body []byte) (line, rest []byte, ok bool) {
+	if len(body) < lengthBytes {
+		return nil, nil, false
+	}
+	length, err := strconv.ParseUint(string(body[:lengthBytes]), 16, 16)
+	switch {
+	case err == nil && length == 0:
+		return nil, body[lengthBytes:], true
+	case err != nil || length <= lengthBytes || int(length) > len(body):
+		return nil, nil, false
+	}
+	return body[lengthBytes:length], body[length:], true
+}
 
 // The channels of a side band.
 const packBand, messageBand, failureBand = 1, 2, 3

@@ -1,7 +1,6 @@
 package githttp
 
 import (
-	"bytes"
 	"encoding/hex"
 	"slices"
 	"strconv"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 
 	"anteroom/projection"
 	"anteroom/service/internal/domain/marketplace"
@@ -46,15 +44,18 @@ func malformed(format string, args ...any) error {
 //
 // or a lone flush, which Git sends before a long request to see if its credential is good.
 func parse(body []byte) (*fetchRequest, error) {
-	in, lines := &fetchRequest{}, pktline.NewScanner(bytes.NewReader(body))
-	for lines.Scan() {
-		if err := in.take(string(lines.Bytes())); err != nil {
+	in := &fetchRequest{}
+	for len(body) > 0 {
+		line, rest, ok := cutPacket(body)
+		if !ok {
+			return nil, malformed("a line is not of its stated length")
+		}
+		if err := in.take(string(line)); err != nil {
 			return nil, err
 		}
+		body = rest
 	}
 	switch {
-	case lines.Err() != nil:
-		return nil, malformed("a line is not of its stated length")
 	case in.stage == wanting || in.stage == naming:
 		return nil, malformed("it ends too early")
 	case in.Depth > 0 && !in.Since.IsZero():

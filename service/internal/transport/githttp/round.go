@@ -42,12 +42,16 @@ func (t transport) round(r *routeallow.Request, h *registry.Handle) (projection.
 	if in.sideBand && !in.quiet && offer.Unrelated {
 		out.line("%c%s", messageBand, unrelated)
 	}
+	return t.send(r, out, pack, in.sideBand), nil
+}
+
+func (t transport) send(r *routeallow.Request, before packets, pack *marketplace.Pack, sideBand bool) projection.Response {
 	failed := false
 	return projection.Stream(resultType, func(w io.Writer) error {
-		if _, err := w.Write(out); err != nil {
+		if _, err := w.Write(before); err != nil {
 			return err
 		}
-		if !in.sideBand {
+		if !sideBand {
 			return pack.Write(r.Context(), w)
 		}
 		var end packets
@@ -63,17 +67,18 @@ func (t transport) round(r *routeallow.Request, h *registry.Handle) (projection.
 			return nil // all that is left is to say why
 		}
 		return pack.Check()
-	}), nil
+	})
 }
 
 // answer is all that comes before the pack.
 func (in *fetchRequest) answer(offer *marketplace.Offer) (out packets, packFollows bool) {
 	if in.Deepens() {
+		// libgit2 refuses these with a line end.
 		for _, id := range offer.Shallow {
-			out.line("shallow %s", id)
+			out.add("shallow " + id.String())
 		}
 		for _, id := range offer.Unshallow {
-			out.line("unshallow %s", id)
+			out.add("unshallow " + id.String())
 		}
 		out.flush()
 	}
