@@ -133,7 +133,7 @@ func (p *Projector) classify(err error) *Error {
 	switch {
 	case e != nil && e.Code.Status() != 0:
 		return e
-	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded), errors.Is(err, errClientGone):
 		return &Error{Code: Interrupted}
 	}
 	return Fail(Internal, "The service's log has the cause under this request id.")

@@ -240,3 +240,20 @@ func TestAProblemCannotCommandATerminal(t *testing.T) {
 	problem := projection.Problem{Code: projection.Recalled, Detail: "a\x1b[2J\r\u202e\nb", RequestID: "1"}
 	require.Equal(t, "a\ufffd[2J\ufffd\ufffd\nb (recalled, request 1)", problem.Text())
 }
+
+type brokenConnection struct{ http.ResponseWriter }
+
+func (brokenConnection) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
+
+func TestAClientThatLeavesAStreamIsNoFailureOfTheService(t *testing.T) {
+	var log bytes.Buffer
+	response := projection.Stream("text/plain", func(w io.Writer) error {
+		_, err := io.WriteString(w, "unheard")
+		return err
+	})
+	require.PanicsWithValue(t, http.ErrAbortHandler, func() {
+		projection.New(projection.Options{Log: &log}).Serve(brokenConnection{httptest.NewRecorder()}, httptest.NewRequest("GET", "/", nil), "test",
+			func(string) (projection.Response, error) { return response, nil })
+	})
+	require.NotContains(t, log.String(), "ERROR")
+}

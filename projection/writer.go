@@ -168,6 +168,8 @@ func matches(ifNoneMatch, etag string) bool {
 	return ifNoneMatch == "*" || strings.Contains(ifNoneMatch, etag)
 }
 
+var errClientGone = errors.New("the client has left, or is too slow")
+
 type flushWriter struct{ w *writer }
 
 func (f flushWriter) Write(p []byte) (int, error) {
@@ -186,6 +188,9 @@ func (f flushWriter) Write(p []byte) (int, error) {
 	n, err := f.w.Write(p)
 	if err == nil {
 		err = control.Flush()
+	}
+	if err != nil && !f.w.detoured() {
+		err = errors.Join(errClientGone, err)
 	}
 	return n, err
 }
