@@ -49,7 +49,10 @@ func (a *Authority) Verify(bearer string) (*Caller, error) {
 		if caller, err = a.read(bearer); err != nil {
 			return nil, err
 		}
-		a.parsed.Add(bearer, caller)
+		// An access token is cheap to read, and each refresh would leave another copy of its parts here.
+		if !caller.HasParts() {
+			a.parsed.Add(bearer, caller)
+		}
 	}
 	if err := a.Check(caller); err != nil {
 		return nil, err
