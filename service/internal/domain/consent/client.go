@@ -90,7 +90,7 @@ func (s *Service) client(id string) (client, error) {
 		lines := strings.Split(string(record), "\n")
 		return client{id: id, device: lines[1] == deviceLine, name: lines[2], redirects: lines[3:]}, nil
 	case id == "":
-		why = "The parameter client_id is missing. No client has a secret, so none sends its id in a header."
+		why = "The parameter client_id is missing."
 	case strings.Contains(id, "://"):
 		why = "The client_id is an address, and this service fetches no client's metadata. Register at " + s.origin + "/oauth/register."
 	}

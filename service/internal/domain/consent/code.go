@@ -82,7 +82,7 @@ func checkCodeFlow(query url.Values) error {
 	case query.Get("code_challenge_method") != "S256" || !s256Challenge.MatchString(query.Get("code_challenge")):
 		return invalid("PKCE is required: send code_challenge_method=S256, and a code_challenge of 43 base64url characters.")
 	}
-	return once(query, "response_type", "response_mode", "code_challenge", "code_challenge_method", "scope", "resource")
+	return once(query, "response_type", "response_mode", "code_challenge", "code_challenge_method", "scope")
 }
 
 // Allow returns the address that takes a code to the client. Nothing is granted until that is exchanged.
@@ -129,7 +129,8 @@ func (s *Service) exchangeCode(ctx context.Context, form url.Values) (none api.O
 	if !ok || !s.now().Before(c.expires) && !c.used() {
 		return none, invalidGrant("The code has expired, or is not ours. Start again.")
 	}
-	if err := s.checkBinding(c.request.Ask, form); err != nil {
+	resource, err := s.checkBinding(c.request.Ask, form)
+	if err != nil {
 		return none, err
 	}
 	if given := form.Get("redirect_uri"); given != "" || c.request.namesRedirect {
@@ -141,7 +142,7 @@ func (s *Service) exchangeCode(ctx context.Context, form url.Values) (none api.O
 	if !pkceVerifier.MatchString(verifier) || subtle.ConstantTimeCompare([]byte(digest(verifier)), []byte(c.request.challenge)) != 1 {
 		return none, invalidGrant("The code_verifier is not the one, of 43 to 128 characters, that the code_challenge was made from.")
 	}
-	return s.redeem(ctx, &c.ticket)
+	return s.redeem(ctx, &c.ticket, resource)
 }
 
 // digest is also PKCE's S256.

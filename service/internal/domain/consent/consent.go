@@ -28,7 +28,7 @@ type Service struct {
 	codes   *pending[*code]
 	devices *pending[*device]
 
-	registrations, deviceStarts, guesses, refreshes, failures *rates
+	registrations, deviceStarts, guesses, refreshes *rates
 }
 
 // New makes a Service for the service at origin.
@@ -42,7 +42,6 @@ func New(origin string, authority *identity.Authority, granted *grants.Service) 
 		deviceStarts:  newRates(30, 10*time.Second, "device codes for your address"),
 		guesses:       newRates(10, time.Minute, "wrong codes"),
 		refreshes:     newRates(60, 2*time.Second, "refreshes of this grant"),
-		failures:      newRates(100, 2*time.Second, "refused requests from your address"),
 	}
 }
 

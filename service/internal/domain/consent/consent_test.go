@@ -84,11 +84,11 @@ func (f *fixture) allow(subject string) url.Values {
 
 func (f *fixture) token(form url.Values) api.OAuthTokens {
 	f.t.Helper()
-	return st.Must(f.Token(f.t.Context(), here, form))(f.t)
+	return st.Must(f.Token(f.t.Context(), form))(f.t)
 }
 
 func (f *fixture) refusal(form url.Values) projection.OAuthCode {
-	_, err := f.Token(f.t.Context(), here, form)
+	_, err := f.Token(f.t.Context(), form)
 	return projection.OAuthCodeOf(err)
 }
 
@@ -102,7 +102,7 @@ func (f *fixture) refreshing(t api.OAuthTokens) url.Values {
 }
 
 func (f *fixture) startDevice() (userCode string, poll url.Values) {
-	d := st.Must(f.StartDevice(f.t.Context(), here, url.Values{"client_id": {f.client}}))(f.t)
+	d := st.Must(f.StartDevice(here, url.Values{"client_id": {f.client}}))(f.t)
 	return d.UserCode, url.Values{"grant_type": {api.GrantTypeDevice}, "client_id": {f.client}, "device_code": {d.DeviceCode}}
 }
 
@@ -124,7 +124,7 @@ func TestRegistration(t *testing.T) {
 	}
 	plain := st.Must(f.Register(here, api.RegisterClient{RedirectURIs: one, GrantTypes: []string{api.GrantTypeCode, "implicit"}}))(t)
 	require.Equal(t, []string{api.GrantTypeCode, api.GrantTypeRefresh}, plain.GrantTypes)
-	_, err := f.StartDevice(t.Context(), here, url.Values{"client_id": {plain.ID}})
+	_, err := f.StartDevice(here, url.Values{"client_id": {plain.ID}})
 	require.Equal(t, projection.UnauthorizedClient, projection.OAuthCodeOf(err))
 }
 
@@ -177,6 +177,25 @@ func TestACodeIsBoundAndWorksOnce(t *testing.T) {
 	require.True(t, f.opens(granted))
 	require.Equal(t, projection.InvalidGrant, f.refusal(form))
 	require.False(t, f.opens(granted), "a replay ends the grant")
+}
+
+func TestAResourceMayBeRepeatedOrNarrowed(t *testing.T) {
+	f := start(t, st.Options{})
+	mcp, all := "&resource="+f.origin+"/mcp", "&resource="+f.origin
+	onlyMCP := func(t api.OAuthTokens) bool { return st.Must(f.Authority.Verify(t.AccessToken))(f.t).OnlyMCP }
+	for _, c := range []struct {
+		asked, exchanged string
+		onlyMCP          bool
+	}{{mcp + mcp + "/", mcp + mcp, true}, {mcp, "resource=", true}, {mcp + all, all, false}, {"resource=", mcp, true}} {
+		address := st.Must(f.Allow(t.Context(), f.person(st.Admin), st.Must(f.Authorize(f.query(c.asked)))(t), docs))(t)
+		form := changed(f.allow(st.Admin), c.exchanged+"&"+st.Must(url.Parse(address))(t).RawQuery)
+		granted := f.token(form)
+		require.Equal(t, c.onlyMCP, onlyMCP(granted), c)
+		require.True(t, onlyMCP(f.token(changed(f.refreshing(granted), mcp+mcp))), c)
+	}
+	foreign := mcp + "&resource=https://a.example"
+	require.Equal(t, projection.InvalidTarget, projection.OAuthCodeOf(st.Must(f.Authorize(f.query(foreign)))(t).Fault))
+	require.Equal(t, projection.InvalidTarget, f.refusal(changed(f.allow(st.Admin), foreign)))
 }
 
 func TestOfRacingExchangesOneWins(t *testing.T) {
@@ -280,7 +299,7 @@ func TestNobodyUsesUpAnothersAllowance(t *testing.T) {
 		return err
 	}
 	startDevice := func(from netip.Addr) error {
-		_, err := f.StartDevice(t.Context(), from, url.Values{"client_id": {f.client}})
+		_, err := f.StartDevice(from, url.Values{"client_id": {f.client}})
 		return err
 	}
 	for _, try := range []func(netip.Addr) error{register, startDevice} {
@@ -293,19 +312,19 @@ func TestNobodyUsesUpAnothersAllowance(t *testing.T) {
 	require.Equal(t, projection.RateLimited, projection.CodeOf(f.DenyDevice(guesser, code)), "a right guess comes too late")
 	require.NoError(t, f.AllowDevice(t.Context(), f.person(st.Reader), code, docs))
 
-	token := func(form url.Values) (err error) { _, err = f.Token(t.Context(), here, form); return err }
-	exhaust(func() error { return token(changed(poll, "device_code=x")) })
-	require.True(t, f.opens(f.token(poll)), "a good request from the same address is served")
+	for range 200 {
+		require.Equal(t, projection.ExpiredToken, f.refusal(changed(poll, "device_code=x")), "a client must learn that it has to start again")
+	}
 	stale := f.refreshing(granted)
 	exhaust(func() error {
-		next, err := f.Token(t.Context(), elsewhere, f.refreshing(granted))
+		next, err := f.Token(t.Context(), f.refreshing(granted))
 		if err == nil {
 			granted = next
 		}
 		return err
 	})
 	require.True(t, f.opens(granted))
-	require.Error(t, token(stale))
+	require.Equal(t, projection.InvalidGrant, f.refusal(stale))
 	require.False(t, f.opens(granted), "a reuse is seen, however fast the thief refreshes")
 }
 

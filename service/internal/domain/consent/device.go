@@ -38,8 +38,8 @@ type device struct {
 }
 
 // StartDevice gives a client a code to show to its person, and one to poll with.
-func (s *Service) StartDevice(_ context.Context, source netip.Addr, form url.Values) (none api.OAuthDevice, err error) {
-	if err := once(form, "client_id", "scope", "resource"); err != nil {
+func (s *Service) StartDevice(source netip.Addr, form url.Values) (none api.OAuthDevice, err error) {
+	if err := once(form, "client_id", "scope"); err != nil {
 		return none, err
 	}
 	client, err := s.client(form.Get("client_id"))
@@ -159,13 +159,14 @@ func (s *Service) pollDevice(ctx context.Context, form url.Values) (none api.OAu
 	if !ok || subtle.ConstantTimeCompare([]byte(secret), []byte(d.secret)) != 1 {
 		return none, projection.FailOAuth(projection.ExpiredToken, "The device code has expired, or is not ours. Start again.")
 	}
-	if err := s.checkBinding(d.Ask, form); err != nil {
+	resource, err := s.checkBinding(d.Ask, form)
+	if err != nil {
 		return none, err
 	}
 	if err := d.poll(s.now()); err != nil {
 		return none, err
 	}
-	return s.redeem(ctx, &d.ticket)
+	return s.redeem(ctx, &d.ticket, resource)
 }
 
 // poll returns nil once the person has said yes.

@@ -33,11 +33,8 @@ type Ask struct {
 // newAsk names the client even beside an error. It copies what it keeps, or that would keep the whole request.
 func (s *Service) newAsk(c client, parameters url.Values) (ask Ask, err error) {
 	ask = Ask{Client: strings.Clone(c.name), clientID: strings.Clone(c.id), scopes: parseScope(parameters.Get("scope"))}
-	if ask.OnlyMCP, err = s.grants.OnlyMCP(parameters.Get("resource")); err != nil {
-		return ask, inOAuthWords(err)
-	}
-	ask.resource = strings.Clone(parameters.Get("resource"))
-	return ask, nil
+	ask.resource, ask.OnlyMCP, err = s.resource(parameters)
+	return ask, err
 }
 
 // An Offer is what a person can tick for a client.
@@ -142,6 +139,6 @@ func (s *Service) approve(ctx context.Context, person *identity.Caller, ask Ask,
 		return nil, err
 	}
 	operations := slices.DeleteFunc(Scopes(), func(o string) bool { return !slices.Contains(ticked.Operations, o) })
-	c := grants.Consent{ClientID: ask.clientID, ClientName: ask.Client, Redirect: redirect, Resource: ask.resource, Parts: parts, Operations: operations}
+	c := grants.Consent{ClientID: ask.clientID, ClientName: ask.Client, Redirect: redirect, Parts: parts, Operations: operations}
 	return &approval{person, c}, s.grants.Check(ctx, person, c)
 }

@@ -22,6 +22,20 @@ func parseScope(scope string) []string {
 	return asked
 }
 
+// resource returns the widest of those that are named, as RFC 8707 allows several, or "".
+func (s *Service) resource(parameters url.Values) (widest string, onlyMCP bool, err error) {
+	for _, named := range parameters["resource"] {
+		narrow, err := s.grants.OnlyMCP(named)
+		if err != nil {
+			return "", false, inOAuthWords(err)
+		}
+		if named != "" && (widest == "" || !narrow) {
+			widest, onlyMCP = strings.Clone(named), narrow
+		}
+	}
+	return widest, onlyMCP, nil
+}
+
 // once refuses a parameter that is given twice, since two readers might each take another.
 func once(parameters url.Values, names ...string) error {
 	for _, name := range names {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
@@ -15,10 +14,9 @@ import (
 )
 
 // Token trades a code, a device code or a refresh token for tokens.
-func (s *Service) Token(ctx context.Context, source netip.Addr, form url.Values) (tokens api.OAuthTokens, err error) {
-	defer s.countFailure(source, &err)
+func (s *Service) Token(ctx context.Context, form url.Values) (tokens api.OAuthTokens, err error) {
 	err = cmp.Or(
-		once(form, "grant_type", "client_id", "code", "code_verifier", "redirect_uri", "device_code", "refresh_token", "resource"),
+		once(form, "grant_type", "client_id", "code", "code_verifier", "redirect_uri", "device_code", "refresh_token"),
 		required(form, "grant_type"),
 	)
 	if err != nil {
@@ -30,7 +28,7 @@ func (s *Service) Token(ctx context.Context, source netip.Addr, form url.Values)
 	case api.GrantTypeDevice:
 		tokens, err = s.pollDevice(ctx, form)
 	case api.GrantTypeRefresh:
-		tokens, err = s.refresh(source, form)
+		tokens, err = s.refresh(form)
 	default:
 		return tokens, projection.FailOAuth(projection.UnsupportedGrantType, "The grant_type is %s, %s or %s.", api.GrantTypeCode, api.GrantTypeRefresh, api.GrantTypeDevice)
 	}
@@ -38,8 +36,7 @@ func (s *Service) Token(ctx context.Context, source netip.Addr, form url.Values)
 }
 
 // Revoke ends the grant of an access or a refresh token. As RFC 7009 says, an unknown token is no error.
-func (s *Service) Revoke(_ context.Context, source netip.Addr, form url.Values) (done api.OAuthRevoked, err error) {
-	defer s.countFailure(source, &err)
+func (s *Service) Revoke(form url.Values) (done api.OAuthRevoked, err error) {
 	if err := cmp.Or(once(form, "token", "client_id"), required(form, "token")); err != nil {
 		return done, err
 	}
@@ -60,40 +57,32 @@ func (s *Service) blameClient(form url.Values, refusal error) error {
 	return cmp.Or(unknown, refusal)
 }
 
-// countFailure charges an address only for what is refused. Many people refresh from
-// behind one, and a stranger there must not shut out those whose request is good.
-func (s *Service) countFailure(source netip.Addr, err *error) {
-	switch projection.OAuthCodeOf(*err) {
-	case "", projection.AuthorizationPending, projection.SlowDown, projection.AccessDenied:
-	default:
-		*err = cmp.Or(s.failures.take(network(source), s.now()), *err)
-	}
-}
-
-func (s *Service) refresh(source netip.Addr, form url.Values) (none api.OAuthTokens, err error) {
-	if err := required(form, "refresh_token"); err != nil {
+func (s *Service) refresh(form url.Values) (none api.OAuthTokens, err error) {
+	resource, _, err := s.resource(form)
+	if err := cmp.Or(required(form, "refresh_token"), err); err != nil {
 		return none, err
 	}
-	// Each refresh is a write. The rate is also by address, or a thief could use it up to keep a reuse from being seen.
-	if grant, ok := s.authority.GrantOf(form.Get("refresh_token")); ok {
-		if err := s.refreshes.take(grant+network(source), s.now()); err != nil {
+	// Each refresh is a write. A used token is not counted, or a thief could use the rate up to keep a reuse from being seen.
+	if grant, ok := s.grants.Unused(form.Get("refresh_token")); ok {
+		if err := s.refreshes.take(grant, s.now()); err != nil {
 			return none, err
 		}
 	}
-	tokens, err := s.grants.Refresh(form.Get("refresh_token"), form.Get("client_id"), form.Get("resource"))
+	tokens, err := s.grants.Refresh(form.Get("refresh_token"), form.Get("client_id"), resource)
 	return view(tokens), inOAuthWords(err)
 }
 
-// checkBinding holds a token request to the client and the resource that the person saw.
-func (s *Service) checkBinding(ask Ask, form url.Values) error {
+// checkBinding holds a token request to the client that the person saw, and to no more than that
+// resource. It returns the resource to grant.
+func (s *Service) checkBinding(ask Ask, form url.Values) (resource string, err error) {
 	if form.Get("client_id") != ask.clientID {
-		return invalidGrant("The code was issued to another client.")
+		return "", invalidGrant("The code was issued to another client.")
 	}
-	onlyMCP, err := s.grants.OnlyMCP(form.Get("resource"))
-	if err == nil && form.Get("resource") != "" && onlyMCP != ask.OnlyMCP {
-		return projection.FailOAuth(projection.InvalidTarget, "The resource must be the one that the code was asked for.")
+	resource, onlyMCP, err := s.resource(form)
+	if resource != "" && ask.OnlyMCP && !onlyMCP {
+		return "", projection.FailOAuth(projection.InvalidTarget, "The code was asked only for %s/mcp.", s.origin)
 	}
-	return inOAuthWords(err)
+	return cmp.Or(resource, ask.resource), err
 }
 
 // A ticket turns one approval into one grant.
@@ -110,13 +99,15 @@ func (t *ticket) used() bool {
 }
 
 // redeem can be tried again after a failure. After a success it ends the grant, as two parties must hold the code.
-func (s *Service) redeem(ctx context.Context, t *ticket) (none api.OAuthTokens, err error) {
+func (s *Service) redeem(ctx context.Context, t *ticket, resource string) (none api.OAuthTokens, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.grant != "" {
 		return none, cmp.Or(s.grants.End(t.grant, "its code was used again"), invalidGrant("The code was used before, so the grant that it gave has ended. Start again."))
 	}
-	tokens, err := s.grants.Make(ctx, t.approval.person, t.approval.consent)
+	consent := t.approval.consent
+	consent.Resource = resource
+	tokens, err := s.grants.Make(ctx, t.approval.person, consent)
 	switch projection.CodeOf(err) {
 	case projection.Unauthenticated, projection.Forbidden, projection.NotFound, projection.InvalidRequest:
 		return none, projection.FailOAuth(projection.InvalidGrant, "The person has signed out, or can no longer give what they ticked. Start again.").Because(err)

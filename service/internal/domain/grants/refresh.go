@@ -23,9 +23,6 @@ func (s *Service) Refresh(token, clientID, resource string) (Tokens, error) {
 	if !ok {
 		return Tokens{}, refuse("This is not a refresh token of this service.")
 	}
-	if err := s.countRefresh(id, generation); err != nil {
-		return Tokens{}, err
-	}
 	g, err := s.rotate(id, generation, clientID, resource != "" && !onlyMCP)
 	if errors.Is(err, errReused) {
 		if err := s.End(id, err.Error()); err != nil {
@@ -39,15 +36,11 @@ func (s *Service) Refresh(token, clientID, resource string) (Tokens, error) {
 	return s.tokensOf(g, onlyMCP), nil
 }
 
-// countRefresh holds a client that refreshes in a loop to a tenant's rate. A used token is
-// not counted, so that no load keeps it from ending its grant.
-func (s *Service) countRefresh(id string, generation uint64) error {
-	if g := s.authority.Grant(id); g != nil && g.Generation == generation {
-		if live := s.liveParts(g); len(live) > 0 {
-			return s.registry.CountRequest(live[0].Tenant)
-		}
-	}
-	return nil
+// Unused returns the grant of a refresh token that has not been used.
+func (s *Service) Unused(token string) (grant string, ok bool) {
+	id, generation, ok := s.authority.ReadRefreshToken(token)
+	g := s.authority.Grant(id)
+	return id, ok && g != nil && g.Generation == generation
 }
 
 func (s *Service) rotate(id string, generation uint64, clientID string, wantsAll bool) (*identity.StoredGrant, error) {

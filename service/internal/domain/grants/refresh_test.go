@@ -6,11 +6,13 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/stretchr/testify/require"
 
@@ -96,17 +98,21 @@ func TestOfConcurrentRefreshesOneSucceeds(t *testing.T) {
 	require.Len(t, f.audited(handbook, "token_revoked"), 1)
 }
 
-func TestARefreshPastTheRateSpendsNoTokenButAReuseStillCounts(t *testing.T) {
+func TestABusyTenantKeepsNoGrantFromItsOtherParts(t *testing.T) {
 	f := start(t)
-	first := f.grant(handbook)
-	given := f.refresh(first)
-	f.Config.Tenant("acme").Limits.RequestsPerSecond = 0.001
+	given := f.grant(rival, handbook)
+	f.Config.Tenant("rival").Limits.RequestsPerSecond = 0.001
 	f.restart()
-	given = f.refresh(given)
-	fails(f.Refresh(given.Refresh, client, ""))(t, projection.RateLimited)
-	require.EqualValues(t, 2, f.Authority.Grant(given.Grant).Generation)
-	fails(f.Refresh(first.Refresh, client, ""))(t, projection.Unauthenticated)
-	f.isDead(given)
+	f.in(rival, st.Stranger)
+	fails(f.open(f.caller(given), rival))(t, projection.RateLimited)
+	st.Must(f.open(f.caller(f.refresh(given)), handbook))(t)
+}
+
+func TestTheServiceKeepsNoPartsForAnAccessToken(t *testing.T) {
+	f := start(t)
+	part := weak.Make(f.caller(f.grant(handbook, wiki)).Parts()[0])
+	runtime.GC()
+	require.Nil(t, part.Value())
 }
 
 func TestLifetimes(t *testing.T) {

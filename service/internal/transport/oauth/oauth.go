@@ -5,9 +5,7 @@
 package oauth
 
 import (
-	"context"
 	"mime"
-	"net/netip"
 	"net/url"
 
 	"anteroom/projection"
@@ -31,13 +29,17 @@ func Handlers(origin string, consents *consent.Service) request.Handlers {
 			}
 			return request.Created(consents.Register(r.Source(), in))
 		},
-		"oauth.device": withForm(consents.StartDevice),
-		"oauth.token":  withForm(consents.Token),
-		"oauth.revoke": withForm(consents.Revoke),
+		"oauth.device": withForm(func(r *routeallow.Request, form url.Values) (api.OAuthDevice, error) {
+			return consents.StartDevice(r.Source(), form)
+		}),
+		"oauth.token": withForm(func(r *routeallow.Request, form url.Values) (api.OAuthTokens, error) {
+			return consents.Token(r.Context(), form)
+		}),
+		"oauth.revoke": withForm(func(_ *routeallow.Request, form url.Values) (api.OAuthRevoked, error) { return consents.Revoke(form) }),
 	}
 }
 
-func withForm[V projection.View](call func(context.Context, netip.Addr, url.Values) (V, error)) request.Handler {
+func withForm[V projection.View](call func(*routeallow.Request, url.Values) (V, error)) request.Handler {
 	const formType = "application/x-www-form-urlencoded"
 	return func(r *routeallow.Request, _ *identity.Caller) (projection.Response, error) {
 		if kind, _, _ := mime.ParseMediaType(r.HTTP.Header.Get("Content-Type")); kind != formType {
@@ -51,6 +53,10 @@ func withForm[V projection.View](call func(context.Context, netip.Addr, url.Valu
 		if err != nil {
 			return projection.Response{}, projection.Fail(projection.InvalidRequest, "The form is not correctly encoded.")
 		}
-		return request.OK(call(r.Context(), r.Source(), form))
+		// Basic is OAuth's default, and some clients keep to it though they have no secret. Two different ids are refused as a repeat.
+		if id, _, _ := r.HTTP.BasicAuth(); id != "" && id != form.Get("client_id") {
+			form.Add("client_id", id)
+		}
+		return request.OK(call(r, form))
 	}
 }

@@ -1,6 +1,7 @@
 package oauth_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -60,6 +61,23 @@ func TestEachKindOfClientSignsIn(t *testing.T) {
 		require.Equal(t, http.StatusOK, s.PostForm("", "/oauth/revoke", revoke).Status)
 		require.Contains(t, listTools(s, next.AccessToken).Header.Get("WWW-Authenticate"), `error="invalid_token", resource_metadata=`)
 	}
+}
+
+// RFC 7591 makes Basic the default, and a client may not read that it was registered with none.
+func TestAClientMayNameItselfInTheHeader(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Options{})
+	client := s.Register("Tool")
+	client.Endpoint.AuthStyle = oauth2.AuthStyleInHeader
+	revoke := url.Values{"token": {s.Authorize(client, st.Reader, "").RefreshToken}}
+	as := func(user string) int {
+		return s.Do("", http.MethodPost, "/oauth/revoke", revoke.Encode(),
+			"Content-Type", "application/x-www-form-urlencoded", "Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user))).Status
+	}
+	require.Equal(t, http.StatusUnauthorized, as(client.ClientID+"x:"))
+	revoke.Set("client_id", client.ClientID)
+	require.Equal(t, http.StatusBadRequest, as("another:"))
+	require.Equal(t, http.StatusOK, as(client.ClientID+":"))
 }
 
 func TestFailuresHaveOAuthsShape(t *testing.T) {
