@@ -143,6 +143,18 @@ func (s *session) fetch(ctx context.Context, path, revision string) ([]byte, err
 	return document.Content, err
 }
 
+// outline names a project that a sign-in lacks, as when a teammate who ticked more wrote the lock.
+// The service only says that something is not there.
+func (s *session) outline(ctx context.Context, query client.InstallQuery) (api.InstallOutline, error) {
+	outline, err := s.InstallOutline(ctx, query)
+	at := slices.IndexFunc(query.Projects, func(project string) bool { return !s.covers(project) })
+	if s.signedIn && at >= 0 && client.CodeOf(err) == projection.NotFound {
+		err = failed("the sign-in lacks the project %q of %s: %w", query.Projects[at], s.name(), err).
+			withHint("%s Or choose this folder's projects with --project.", tickMore).withNotice("Your sign-in lacks one of this folder's projects. " + tickMore)
+	}
+	return outline, err
+}
+
 func (s *session) forSync() checkout.Service {
-	return checkout.Service{Tenant: s.Tenant, Repository: s.ID, Outline: s.InstallOutline, Parts: s.InstallParts, Download: s.Download, Knows: s.knows}
+	return checkout.Service{Tenant: s.Tenant, Repository: s.ID, Outline: s.outline, Parts: s.InstallParts, Download: s.Download, Knows: s.knows}
 }

@@ -61,7 +61,7 @@ what to add by hand, and exits 1. A second run changes nothing.`,
 	flags.Lookup("dir").Usage = "the checkout's `DIR` (default: the synced folder or Git checkout that you are in, or this one)"
 	flags.StringVar(&r.url, "url", "", "the service's `URL`, if you are signed in to several")
 	flags.StringVar(&r.tenant, "tenant", "", "the tenant's `ID`, if the sign-in reaches several")
-	flags.StringVar(&r.repository, "repository", "", "the repository's `ID`, if the sign-in reaches several")
+	flags.StringVar(&r.repository, "repository", "", "sync only the repository with this `ID`, or add it (default: the lock's, or all that you ticked)")
 	flags.StringSliceVar(&r.clients, "client", nil, "set up the client `NAME`, in place of those that are found; repeat it for more: "+strings.Join(ids, ", "))
 	flags.BoolVar(&r.noGit, "no-git", false, "leave your Git configuration as it is")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "say what would change, and write nothing")
@@ -128,17 +128,7 @@ func (a *app) setup(ctx context.Context, r *setupRequest) (_ *setupResult, err e
 
 // rehearseSync finds out what the sync will change, or why it cannot be done.
 func (a *app) rehearseSync(ctx context.Context, r *setupRequest) (*syncResult, error) {
-	if r.lock == nil {
-		keys, err := a.keyring(ctx, &r.connection)
-		if err != nil {
-			return nil, err
-		}
-		// Few want every repository that they can read in one checkout.
-		if meant := narrow(keys.reach(&r.connection), func(s *session) bool { return s.covers(r.Projects...) }); len(meant) > 1 {
-			return nil, misuse("the sign-in reaches several repositories; choose one:").withDetails(choicesOf(meant)...).
-				withHint("Nothing was changed. To add another, run it again with that one.")
-		}
-	} else if r.lock.Unmerged() != nil {
+	if r.lock.Unmerged() != nil {
 		return nil, failed("%s has a merge conflict", checkout.LockName).withHint(`"anteroom sync" mends it.`)
 	}
 	r.check = true

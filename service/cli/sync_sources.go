@@ -126,8 +126,11 @@ func (r *syncRequest) sessionsFor(lock *checkout.Lock, keys keyring) (sessions [
 		}
 		sessions = append(sessions, keys.reach(&connection{tenant: s.Tenant, repository: s.ID}, projects...)...)
 	}
-	if keys.signedIn() && lock == nil {
-		sessions = narrow(sessions, func(s *session) bool { return s.covers(r.Projects...) })
+	if keys.signedIn() {
+		var err error
+		if sessions, err = r.narrowSignIn(lock, sessions); err != nil {
+			return nil, err
+		}
 	}
 	switch {
 	case sessions != nil:
@@ -155,6 +158,27 @@ func (r *syncRequest) sessionsFor(lock *checkout.Lock, keys keyring) (sessions [
 	return nil, failed("this folder is synced from %s, and the token is for another repository:", strings.Join(names, ", ")).
 		withDetails(choicesOf(keys.reach(&r.connection))...).withHint("%s", hint).
 		withNotice("The token is for another repository than " + checkout.LockName + ", so neither an update nor a recall can arrive.")
+}
+
+// narrowSignIn keeps the sessions that are meant. One sign-in serves all of a person's checkouts,
+// so it must not bring one team's files into another's unasked.
+func (r *syncRequest) narrowSignIn(lock *checkout.Lock, sessions []*session) ([]*session, error) {
+	if lock == nil {
+		sessions = narrow(sessions, func(s *session) bool { return s.covers(r.Projects...) })
+	}
+	isSource := func(s *session) bool { return lock.Source(s.name()) != nil }
+	sessions = narrow(sessions, isSource)
+	var tenants []string
+	for _, s := range sessions {
+		if !isSource(s) && !slices.Contains(tenants, s.Tenant) {
+			tenants = append(tenants, s.Tenant)
+		}
+	}
+	if len(tenants) > 1 {
+		return nil, misuse("the sign-in reaches several tenants; choose one:").withDetails(prefixed("--tenant ", tenants)...).
+			withNotice("Your sign-in reaches several tenants. Give the hook --tenant.")
+	}
+	return sessions, nil
 }
 
 // orders says what is to become of each source that a token reaches.

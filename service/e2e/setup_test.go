@@ -35,7 +35,7 @@ func TestSetupDoesTheRestAfterASignIn(t *testing.T) {
 	// Neither a refusal nor a dry run leaves anything.
 	l.refused(2, `Run "anteroom login URL"`, "setup")
 	l.login(s, []string{"repository=acme/handbook", "repository=acme/wiki", "project=acme/handbook/skills", "project=acme/wiki/skills"}, s.URL)
-	l.refused(2, "--tenant acme --repository wiki", "setup")
+	l.refused(2, "--tenant acme --repository wiki", "setup", "--only", "pdf")
 	l.refused(2, `not "vim"`, "setup", "--client", "vim")
 	l.refused(2, "this is your home", "setup", "--dir", l.home)
 	l.refused(1, `no skill "nope"`, "setup", "--repository", "handbook", "--only", "nope")
@@ -80,4 +80,41 @@ func TestSetupDoesTheRestAfterASignIn(t *testing.T) {
 	require.Equal(t, "{oops", l.read(".cursor/mcp.json"))
 	require.Contains(t, l.read(".cursor/hooks.json"), "anteroom hook")
 	require.NoFileExists(t, filepath.Join(l.home, ".gitconfig"))
+}
+
+func TestSetupWithTwoTenantsAndAPrivateAuthority(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Options{TLS: true, MoreRepositories: []st.Fields{{"id": "wiki", "layout": st.PlainLayout()}}})
+	handbook, wiki, rival := s.As(st.Admin), s.As(st.Admin), s.As(st.Stranger)
+	wiki.Repository, rival.Repository = wiki.Client.Repository(st.Tenant, "wiki"), rival.Client.Repository("rival", st.Repository)
+	handbook.Land("docs", st.Files{"docs/handbook.md": "a\n"})
+	wiki.Land("docs", st.Files{"docs/wiki.md": "b\n"})
+	rival.Land("docs", st.Files{"docs/rival.md": "c\n"})
+	require.Less(t, s.Do(s.Token(st.Stranger), "PUT", "/api/v1/tenants/rival/members/"+st.Contributor, `{"role":"contributor"}`).Status, 300)
+	l := newLaptop(t, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0")
+	setup := []string{"setup", "--client", "claude-code,codex"}
+
+	// What the consent page ticks by itself is all that setup needs.
+	l.login(s, nil, s.URL, "--ca-file", s.CAFile)
+	l.run(0, setup...)
+	ours := l.files()
+	require.Subset(t, ours, st.Files{"docs/handbook.md": "a\n", "docs/wiki.md": "b\n"})
+
+	fewer := []string{"repository=acme/handbook", "project=acme/handbook/docs"}
+	l.login(s, fewer)
+	l.refused(1, `the sign-in lacks the project "skills" of acme/handbook`, "sync")
+	require.Contains(t, l.hook().SystemMessage, `lacks one of this folder's projects. Run "anteroom login"`)
+
+	// A person has one sign-in for all checkouts, so another tenant comes into one only by its name.
+	l.login(s, append(fewer, "project=acme/handbook/skills", "repository=rival/handbook", "project=rival/handbook/docs"))
+	l.run(0, "sync", "--repository", "handbook")
+	l.hook("--repository", "handbook")
+	require.Equal(t, ours, l.files())
+	fresh := l.elsewhere()
+	for _, args := range [][]string{setup, {"sync"}, {"sync", "--repository", "handbook"}} {
+		fresh.refused(2, "--tenant rival\n", args...)
+	}
+	require.Empty(t, fresh.files())
+	l.run(0, "sync", "--tenant", "rival", "--repository", "handbook")
+	require.Contains(t, l.files(), "docs/rival.md")
 }
