@@ -20,7 +20,8 @@ func New(lifetime time.Duration, hosts ...string) (cert, key []byte) {
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 		BasicConstraintsValid: true,
 	}
-	template.Subject.CommonName = hosts[0]
+	// Clients look an issuer up by name, and may stop at the first. Debian's own certificate is often plain "localhost".
+	template.Subject.CommonName, template.Subject.Organization = hosts[0], []string{"Anteroom " + rand.Text()[:8]}
 	for _, host := range hosts {
 		if ip := net.ParseIP(host); ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
