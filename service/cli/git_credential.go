@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,24 +65,15 @@ func (a *app) answerGit(ctx context.Context, request map[string]string) error {
 	if err != nil || a.signIns == nil || strings.ContainsAny(request["protocol"]+request["host"], "/?# \t\r") {
 		return nil
 	}
-	in, err := a.signIns.Find(origin)
+	password, expiry, err := a.passwordFor(ctx, origin)
 	if errors.Is(err, credentials.ErrNotSignedIn) {
+		// Git goes on to ask for a password, which may be a token.
+		if a.signIns.Knows(origin) {
+			a.warnf(`you are not signed in to %s; run "anteroom login %[1]s"`, origin)
+		}
 		return nil
 	} else if err != nil {
-		return err
-	}
-	service, source, err := a.dialSignIn(&connection{}, in)
-	if err != nil {
-		return err
-	}
-	// Git gives up at the first refusal, so the token is tried here, where it can be refreshed.
-	ctx, cancel := context.WithTimeout(ctx, signInTimeout)
-	defer cancel()
-	if _, err := service.Me(ctx); err != nil {
-		return err
-	}
-	password, expiry, err := source.Access(ctx, "")
-	if err != nil {
+		fmt.Fprintln(a.stdout, "quit=true") // or Git would ask for a password, and the person has none
 		return err
 	}
 	// The service reads only the password. A name in the address has to be kept.
@@ -90,4 +82,22 @@ func (a *app) answerGit(ctx context.Context, request map[string]string) error {
 	}
 	_, err = fmt.Fprintf(a.stdout, "password=%s\npassword_expiry_utc=%d\n", password, expiry.Unix())
 	return err
+}
+
+// passwordFor tries the token first. Git gives up at the first refusal, and here it can be refreshed.
+func (a *app) passwordFor(ctx context.Context, origin string) (password string, expiry time.Time, _ error) {
+	in, err := a.signIns.Find(origin)
+	if err != nil {
+		return "", expiry, err
+	}
+	service, source, err := a.dialSignIn(&connection{}, in)
+	if err != nil {
+		return "", expiry, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, signInTimeout)
+	defer cancel()
+	if _, err := service.Me(ctx); err != nil {
+		return "", expiry, err
+	}
+	return source.Access(ctx, "")
 }

@@ -33,7 +33,8 @@ func (a *app) setupCommand() *cobra.Command {
 		Short: "Connect a checkout's coding agents, and sync it",
 		Long: `After "anteroom login", does the rest for a checkout: a first sync, the MCP entry
 and the start-up hook of each client that it finds, and Git's credential helper for
-the service, which goes in your own Git configuration.
+the service, which goes in your own Git configuration. So do the certificates of
+login's --ca-file, for that service alone.
 
 It only adds to the clients' files, and writes no secret. A file that it cannot
 understand, or an entry that says something else, is left alone: it then tells you
@@ -104,22 +105,26 @@ func (a *app) setup(ctx context.Context, r *setupRequest) (_ *setupResult, err e
 	}
 	defer plan.Close()
 	result.Settings = append([]*settings.Change{}, plan.Changes...)
-	var helper *settings.GitHelper
+	var gitWrites []func(context.Context)
 	if !r.noGit {
 		program, err := ownPath()
 		if err != nil {
 			return nil, err
 		}
-		helper = settings.PlanGitHelper(ctx, a.environ, in.URL, program)
-		result.Settings = append(result.Settings, helper.Change)
+		helper := settings.PlanGitHelper(ctx, a.environ, in.URL, program)
+		result.Settings, gitWrites = append(result.Settings, helper.Change), append(gitWrites, helper.Write)
+		if trust := settings.PlanGitTrust(ctx, a.environ, in.URL, filepath.Dir(in.File), in.CAFile); trust != nil {
+			result.Settings, gitWrites = append(result.Settings, trust.Change), append(gitWrites, trust.Write)
+		}
 	}
 
 	if r.check = r.dryRun; !r.dryRun {
 		if result.Sync, err = a.syncAloud(ctx, &r.syncRequest); err != nil {
 			return nil, err
 		}
-		if plan.Write(); helper != nil {
-			helper.Write(ctx)
+		plan.Write()
+		for _, write := range gitWrites {
+			write(ctx)
 		}
 	}
 	a.addAdvice(result, clients, in, hadToken)

@@ -26,7 +26,7 @@ type setupResult struct {
 	Next  []string `json:"next"`
 }
 
-var settingNames = map[string]string{"mcp": "MCP entry", "hook": "start-up hook", "credential_helper": "credential helper"}
+var settingNames = map[string]string{"mcp": "MCP entry", "hook": "start-up hook", "credential_helper": "credential helper", "certificates": "certificates to trust"}
 
 func (result *setupResult) count(statuses ...settings.Status) (n int) {
 	for _, change := range result.Settings {
@@ -65,8 +65,12 @@ func (a *app) addAdvice(result *setupResult, clients []settings.Client, in crede
 	if hadToken {
 		notef("ANTEROOM_TOKEN is set: setup did not use it, but sync and the hooks prefer it to your sign-in")
 	}
-	if in.CAFile != "" {
-		notef("Git and the clients must trust %s too; for Git: git config --global http.%s.sslCAInfo %s", in.CAFile, in.URL, shellWord(in.CAFile))
+	for _, c := range clients {
+		if in.CAFile != "" && c.CAVariable != "" && a.getenv(c.CAVariable) == "" {
+			notef("%s must trust the service too; where you start it, set %s=%s", c.Name, c.CAVariable, shellWord(in.CAFile))
+		} else if in.CAFile != "" && c.CAVariable == "" {
+			notef("%s must trust the service too; add %s to the system's certificates", c.Name, in.CAFile)
+		}
 	}
 }
 

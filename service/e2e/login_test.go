@@ -197,7 +197,7 @@ func TestOneSignInServesEveryCommand(t *testing.T) {
 	l.run(0, "logout")
 	st.Refused(old.Me(t.Context()))(t, projection.Unauthenticated)
 	require.Empty(t, l.record())
-	require.Empty(t, l.credential("get", request))
+	require.NotContains(t, l.credential("get", request), "password")
 	require.Contains(t, l.hook().SystemMessage, "anteroom login")
 }
 

@@ -93,10 +93,18 @@ func TestSetupWithTwoTenantsAndAPrivateAuthority(t *testing.T) {
 	require.Less(t, s.Do(s.Token(st.Stranger), "PUT", "/api/v1/tenants/rival/members/"+st.Contributor, `{"role":"contributor"}`).Status, 300)
 	l := newLaptop(t, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0")
 	setup := []string{"setup", "--client", "claude-code,codex"}
+	git := func() string {
+		cmd := exec.Command("git", "ls-remote", s.URL+"/git/acme/handbook/docs.git")
+		cmd.Dir, cmd.Env = l.dir, l.environ
+		output, _ := cmd.CombinedOutput()
+		return string(output)
+	}
 
 	// What the consent page ticks by itself is all that setup needs.
 	l.login(s, nil, s.URL, "--ca-file", s.CAFile)
-	l.run(0, setup...)
+	_, stderr := l.run(0, setup...)
+	require.Regexp(t, `(?s)NODE_EXTRA_CA_CERTS=\S+ca.pem.*CODEX_CA_CERTIFICATE=\S+ca.pem`, stderr)
+	require.Contains(t, git(), "refs/heads/main")
 	ours := l.files()
 	require.Subset(t, ours, st.Files{"docs/handbook.md": "a\n", "docs/wiki.md": "b\n"})
 
@@ -117,4 +125,12 @@ func TestSetupWithTwoTenantsAndAPrivateAuthority(t *testing.T) {
 	require.Empty(t, fresh.files())
 	l.run(0, "sync", "--tenant", "rival", "--repository", "handbook")
 	require.Contains(t, l.files(), "docs/rival.md")
+
+	// Git passes on what to do, and asks for no password while there is a sign-in.
+	require.NoError(t, s.Client(l.stored("access_token")).RevokeOwnToken(t.Context()))
+	said := git()
+	require.Contains(t, said, `Run "anteroom login `+s.URL)
+	require.NotContains(t, said, "Username")
+	l.run(0, "logout")
+	require.Contains(t, git(), `run "anteroom login `+s.URL)
 }

@@ -95,6 +95,7 @@ func (s *Store) Keep(ctx context.Context, service *client.Client, g Grant, in Si
 }
 
 // Forget ends the grant of the sign-in at the service's origin, and forgets it even if that fails.
+// Its certificates stay until the next sign-in, as Git and the clients may have been pointed to them.
 func (s *Store) Forget(ctx context.Context, service *client.Client) (left Leftovers, _ error) {
 	unlock, err := s.lock(ctx, service.URL())
 	if err != nil {
@@ -109,7 +110,7 @@ func (s *Store) Forget(ctx context.Context, service *client.Client) (left Leftov
 		return left, ctx.Err()
 	}
 	left.Secret = s.dropSecret(ctx, r)
-	return left, errors.Join(s.remove(service.URL(), recordName+".new"), s.remove(service.URL(), recordName), s.remove(service.URL(), caName))
+	return left, errors.Join(s.remove(service.URL(), recordName+".new"), s.remove(service.URL(), recordName))
 }
 
 // End ends a grant at the service.

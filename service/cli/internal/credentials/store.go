@@ -99,6 +99,12 @@ func (s *Store) Origins() (origins []string, _ error) {
 	return origins, nil
 }
 
+// Knows reports whether the person has ever begun to sign in at an origin.
+func (s *Store) Knows(origin string) bool {
+	_, err := os.Lstat(s.folder(origin))
+	return err == nil
+}
+
 // Find returns the sign-in of exactly that origin. It does not ask the system's store.
 func (s *Store) Find(origin string) (SignIn, error) {
 	r, err := s.record(origin)

@@ -18,6 +18,8 @@ type Client struct {
 	ID, Name string
 	// Next is what the person still has to do in it.
 	Next string
+	// CAVariable, if it is known to have one, names a file of more certificates to trust.
+	CAVariable string
 
 	programs []string
 	// folder is its own, in a checkout and in a home.
@@ -43,14 +45,14 @@ type Client struct {
 // Clients are all that can be set up.
 var Clients = []Client{
 	{
-		ID: "claude-code", Name: "Claude Code",
+		ID: "claude-code", Name: "Claude Code", CAVariable: "NODE_EXTRA_CA_CERTS",
 		Next:     `start "claude" here, trust the folder, approve the server anteroom, and sign in from /mcp`,
 		programs: []string{"claude"}, folder: ".claude", homeVariable: "CLAUDE_CONFIG_DIR", strict: true,
 		serverFile: ".mcp.json", serversKey: "mcpServers", serverType: "http", personalFile: ".claude.json",
 		hookFile: ".claude/settings.json", event: "SessionStart", grouped: true,
 	},
 	{
-		ID: "codex", Name: "Codex",
+		ID: "codex", Name: "Codex", CAVariable: "CODEX_CA_CERTIFICATE",
 		Next:     `start "codex" here, trust the folder, and the hook in /hooks; then run "codex mcp login anteroom"`,
 		programs: []string{"codex"}, folder: ".codex", homeVariable: "CODEX_HOME", strict: true,
 		serverFile: ".codex/config.toml", serversKey: "mcp_servers", personalFile: ".codex/config.toml", merges: true,

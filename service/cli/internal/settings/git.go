@@ -17,8 +17,15 @@ import (
 // own configuration, as installers clone outside any checkout.
 type GitHelper struct {
 	*Change
+	gitConfig
 	origin, command string
-	environ         []string
+}
+
+// gitConfig runs "git config" with an environment.
+type gitConfig []string
+
+func gitChange(setting, byHand string) *Change {
+	return &Change{Client: "git", Setting: setting, File: "your Git configuration", Status: Added, byHand: byHand}
 }
 
 // ownHelper matches the values that Write sets, wherever the program was then, and those of a manual setup.
@@ -27,11 +34,8 @@ var ownHelper = regexp.MustCompile(`^(!('.*'|anteroom) git-credential)?$`)
 // PlanGitHelper works out the change, and writes nothing. Git is run with environ.
 func PlanGitHelper(ctx context.Context, environ []string, origin, program string) *GitHelper {
 	// Git hands a helper that starts with "!" to sh, on Windows too.
-	g := &GitHelper{origin: origin, command: "!" + quote(filepath.ToSlash(program)) + " git-credential", environ: environ}
-	g.Change = &Change{
-		Client: "git", Setting: "credential_helper", File: "your Git configuration", Status: Added,
-		byHand: fmt.Sprintf("[credential %q]\n\thelper =\n\thelper = %q", origin, g.command),
-	}
+	g := &GitHelper{origin: origin, command: "!" + quote(filepath.ToSlash(program)) + " git-credential", gitConfig: environ}
+	g.Change = gitChange("credential_helper", fmt.Sprintf("[credential %q]\n\thelper =\n\thelper = %q", origin, g.command))
 	switch helpers, err := g.helpers(ctx); {
 	case err != nil:
 		g.leaveAlone(err)
@@ -101,9 +105,9 @@ func (g *GitHelper) isHelperKey(key string) bool {
 	return isCredential && (rest == "helper" || isHelper && (covers || pattern == g.origin || pattern == host))
 }
 
-func (g *GitHelper) git(ctx context.Context, args ...string) (string, error) {
+func (environ gitConfig) git(ctx context.Context, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, "git", append([]string{"config"}, args...)...)
-	command.Env = g.environ
+	command.Env = environ
 	output, err := command.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return "", fmt.Errorf("git config: %s (%w)", bytes.TrimSpace(exit.Stderr), err)

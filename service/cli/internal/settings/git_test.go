@@ -72,3 +72,28 @@ func TestWhatKeepsGitsHelperFromCountingIsSaid(t *testing.T) {
 		assert.Contains(t, helper.ByHand, `helper = "!'/bin/anteroom' git-credential"`)
 	}
 }
+
+func TestGitTrustsWhatTheSignInTrusts(t *testing.T) {
+	t.Parallel()
+	const config = "[http]\n\tsslCAInfo = /company.pem\n"
+	setUp := func(home, file string) Status {
+		environ := []string{"HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}
+		trust := PlanGitTrust(t.Context(), environ, origin, "/sign-in", file)
+		if trust == nil {
+			return ""
+		}
+		trust.Write(t.Context())
+		return trust.Status
+	}
+	home := tree{".gitconfig": config}.in(t)
+	assert.Equal(t, []Status{"", Added, Present}, []Status{setUp(home, ""), setUp(home, "/sign-in/ca.pem"), setUp(home, "/sign-in/ca.pem")})
+	section := "[http \"" + origin + "\"]\n\tsslCAInfo = "
+	assert.Equal(t, config+section+"/sign-in/ca.pem\n", treeAt(t, home)[".gitconfig"])
+	assert.Equal(t, Updated, setUp(home, ""))
+	assert.Equal(t, config, treeAt(t, home)[".gitconfig"])
+
+	own := tree{".gitconfig": section + "/mine.pem\n"}
+	home = own.in(t)
+	assert.Equal(t, []Status{"", Present}, []Status{setUp(home, ""), setUp(home, "/sign-in/ca.pem")})
+	assert.Equal(t, own[".gitconfig"], treeAt(t, home)[".gitconfig"])
+}

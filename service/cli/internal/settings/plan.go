@@ -11,7 +11,7 @@ import (
 // A Status is what became of a setting or, before a plan is written, would.
 type Status string
 
-// Only Git's helper is ever updated.
+// Only Git's settings are ever updated.
 const (
 	Added     Status = "added"
 	Updated   Status = "updated"
@@ -23,7 +23,7 @@ const (
 type Change struct {
 	// Client is a client's ID, or "git".
 	Client string `json:"client"`
-	// Setting is "mcp", "hook" or "credential_helper".
+	// Setting is "mcp", "hook", "credential_helper" or "certificates".
 	Setting string `json:"setting"`
 	File    string `json:"file"`
 	Status  Status `json:"status"`
