@@ -22,6 +22,7 @@ func TestBrowseSearchAndRevert(t *testing.T) {
 	s := handbook(t, st.Options{})
 	ada := s.As(st.Admin)
 	ada.Land("docs", st.Files{"docs/releasing.md": daily})
+	ada.Land("docs", st.Files{"docs/.gitattributes": "* text\n"})
 	tab := signedIn(t, s, st.Contributor)
 	tab.Press("L")
 	tab.WaitText("article", "Start with")
@@ -42,6 +43,11 @@ func TestBrowseSearchAndRevert(t *testing.T) {
 	require.Zero(t, tab.Count(".decide"), "a contributor decides nothing")
 	ada.Accept(newest(t, ada))
 	require.Equal(t, guide, ada.Text("docs/releasing.md"))
+
+	tab.Go(s.URL + libraryHome)
+	tab.Click(`[aria-label="Install docs"]`)
+	tab.WaitText("#not-in-git", "docs/.gitattributes")
+	tab.Inspect("install")
 
 	require.Equal(t, http.StatusNotFound, tab.Go(s.URL+libraryHome+"/files/docs/absent.md"))
 	tab.Inspect("problem")
