@@ -108,7 +108,7 @@ func (a *arrangement) placeInPlugin(f install.Placed) string {
 }
 
 func (a *arrangement) add(f install.Placed, at string) {
-	problem := placeProblem(at)
+	problem := cmp.Or(placeProblem(at), innerSkillProblem(f), windowsProblem(strings.TrimPrefix(at, pluginFolder(a.project))))
 	if problem == "" {
 		problem = a.take(f.Path, at)
 	}

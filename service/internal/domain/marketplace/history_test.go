@@ -74,7 +74,14 @@ func TestWhatIsWithdrawnLeavesTheHistory(t *testing.T) {
 		"narrower rules for a while":     {func(s site, _ string) { s.accept(st.Files{layout.RulesFile: narrow}, st.Files{layout.RulesFile: wide}) }, true, "earlier"},
 		"a reload":                       {func(s site, _ string) { reload(s, "docs/") }, true, "extra"},
 		"a restart":                      {func(s site, _ string) { s.Config.Tenants = s.tenants("docs/"); s.Restart() }, true, "extra"},
-		"a project made again":           {func(s site, _ string) { reload(s); reload(s, "docs/", "more/") }, true, "earlier"},
+		"a fetch between two restarts": {func(s site, _ string) {
+			for _, paths := range [][]string{{"docs/"}, {"docs/", "more/"}} {
+				s.Config.Tenants = s.tenants(paths...)
+				s.Restart()
+				require.Equal(s.t, len(paths) == 2, s.clone().mentions("extra"))
+			}
+		}, true, "earlier"},
+		"a project made again": {func(s site, _ string) { reload(s); reload(s, "docs/", "more/") }, true, "earlier"},
 
 		"a deletion":                  {func(s site, _ string) { s.accept(st.Files{"more/a.md": st.Deleted}) }, false, "theirs"},
 		"a recall in another project": {func(s site, _ string) { s.recall("other", "") }, false, "theirs"},

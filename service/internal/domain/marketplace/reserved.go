@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/domain/install"
 	"anteroom/service/internal/domain/layout"
 )
 
@@ -43,6 +44,22 @@ func placeProblem(at string) string {
 		case shortName.MatchString(name):
 			return "Windows could take its name for the short name of another: rename it"
 		}
+	}
+	return ""
+}
+
+// windowsProblem counts on every system: all get the same tree, and one such name would fail a whole clone there.
+func windowsProblem(at string) string {
+	if problem := layout.WindowsProblem(at); problem != "" {
+		return "its path " + problem
+	}
+	return ""
+}
+
+// innerSkillProblem keeps a skill from bringing others: Codex loads each SKILL.md below a plugin's skills.
+func innerSkillProblem(f install.Placed) string {
+	if f.Kind == layout.Skill && path.Base(f.Path) == layout.SkillFile && path.Dir(f.Path) != f.Skill {
+		return "Codex would load it as a second skill: move its folder out of this one, or rename it"
 	}
 	return ""
 }

@@ -65,7 +65,7 @@ func TestOnlyWhoMayReadAProjectOpensIt(t *testing.T) {
 
 func TestNothingElseBecomesPartOfThePlugin(t *testing.T) {
 	t.Parallel()
-	kept := st.Files{"plugins/README.md": "1", "plugins/another/hooks/hooks.json": "2", "docs/plugin.json": "3", "a~b.md": "4", "Notes.md": "5", "aux.md": "6"}
+	kept := st.Files{"plugins/README.md": "1", "plugins/another/hooks/hooks.json": "2", "docs/plugin.json": "3", "a~b.md": "4", "Notes.md": "5"}
 	const bad = "unwanted"
 	files := st.Files{"skills/x/SKILL.md": "x", "skills/x/.gitignore": "y", "old.md": "100664|old", "link.md": "120000|Notes.md", "module": "160000|", "odd.txt": aTree, "skills/x/link": "120000|/etc"}
 	refused := []string{
@@ -74,6 +74,7 @@ func TestNothingElseBecomesPartOfThePlugin(t *testing.T) {
 		catalogFile, manifestFile, ".Claude-Plugin/README.md", ".codex-plugin/plugin.json", ".agents/plugins/marketplace.json", "CLAUDE~1/x.md", "Marketplace.json",
 		"skills/x/.claude-plugin/plugin.json", "skills/x/.gitattributes", "skills/x/GITATT~1", "skills/x/gi7eb~10", "skills/x/.git\u200dattributes.",
 		".gitattributes", "docs/.GitAttributes", ".lfsconfig", ".gitmodules", "docs/.git/config", "docs/GIT~1/config", "docs/../x.md", `docs/a\b.md`,
+		"aux.md", "docs/Why?.md", "etc./a.md", "skills/x/nul.py", "skills/con/SKILL.md", "skills/x/examples/y/SKILL.md",
 		".mcp.json", ".claude/settings.json", ".github/workflows/x.yml", "SKILL.md", "docs/skill.md", "notes.md", strings.ToLower(marketplace.LeftOutFile) + "/x.md",
 	}
 	for _, name := range refused {

@@ -23,12 +23,12 @@ func (c *checker) frontMatter() {
 	nested := false
 	if outer := c.skillFolder(); skill && outer != "" && outer+"SKILL.md" != c.Path {
 		nested = true
-		c.add("skill_nested", Note, 0, "%s is not a skill of its own. It is installed as part of the skill %s, where a client does not look for one.",
+		c.add("skill_nested", Note, 0, "%s is not a skill of its own. It is installed as part of the skill %s, where Codex still loads it as one. Plugins leave it out.",
 			excerpt(path.Base(path.Dir(c.Path))), excerpt(path.Base(outer)))
 	}
 	block, found := frontmatter.Find(c.After)
 	switch {
-	case !found && nested: // the format's rules are for what a client loads
+	case !found && nested: // without front matter, no client loads it
 	case !found && skill && block.Unclosed:
 		c.add("skill_invalid", Error, 1, `The front matter has no closing "---" line.`)
 	case !found && skill:
