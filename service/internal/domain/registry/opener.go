@@ -57,12 +57,18 @@ func (o Opener) Open(ctx context.Context, caller *identity.Caller, tenant, id st
 	if err != nil || !caller.HasParts() {
 		return h, err
 	}
-	admitted := func() error { return o.registry.guard.CheckMembership(h.Caller, tenant) }
-	if err := repository.Of(h).Quota.Adopt(ctx, repository.MemberOf(h.Caller), admitted); err != nil {
+	if err := o.Return(ctx, h); err != nil {
 		return nil, err
 	}
 	o.registry.used(h.Caller)
 	return h, nil
+}
+
+// Return makes the rest of a request, with its answer, that of the tenant of a part that it has opened.
+func (o Opener) Return(ctx context.Context, h *Handle) error {
+	r := repository.Of(h)
+	admitted := func() error { return o.registry.guard.CheckMembership(h.Caller, r.TenantID) }
+	return r.Quota.Adopt(ctx, repository.MemberOf(h.Caller), admitted)
 }
 
 // OpenReview is Open for the repository that a review's id belongs to.

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,7 +19,9 @@ type part struct {
 	name string
 	// handle is only asked for its names until the part is opened.
 	handle *registry.Handle
-	opened bool
+	// asked is set once its tenant has been asked to open it, and refusal if that failed.
+	asked   bool
+	refusal error
 }
 
 // reach opens a token's only repository, or lists those of a token with several.
@@ -41,30 +44,37 @@ func (c *call) reach() error {
 	return nil
 }
 
-// counted charges a message that has needed none of several repositories to the first.
+// counted charges a message that has asked for none of several repositories to the first that takes it.
 func counted(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, r sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, r)
-		if c := callOf(ctx); c.Handle == nil {
-			c.takesTurns = false
-			if err := c.enter(c.parts[0]); err != nil {
-				return nil, c.protocolError(err)
+		c := callOf(ctx)
+		if slices.ContainsFunc(c.parts, func(p *part) bool { return p.asked }) {
+			return result, err
+		}
+		var refusal error
+		c.takesTurns = false
+		for _, p := range c.parts {
+			if refusal = c.enter(p); refusal == nil {
+				return result, err
 			}
 		}
-		return result, err
+		return nil, c.protocolError(refusal)
 	}
 }
 
 // enter makes a part the one that the call works in. The first time, that counts against its tenant's rate.
 func (c *call) enter(p *part) (err error) {
 	c.leave()
-	if !p.opened {
-		tenant, id, _ := strings.Cut(p.name, "/")
+	switch tenant, id, _ := strings.Cut(p.name, "/"); {
+	case !p.asked:
 		h, err := c.Repositories.Open(c.ctx, c.caller, tenant, id)
-		if err != nil {
-			return err
-		}
-		p.handle, p.opened = h, true
+		p.handle, p.asked, p.refusal = cmp.Or(h, p.handle), true, err
+	case p.refusal == nil && p.handle != c.Handle:
+		p.refusal = c.Repositories.Return(c.ctx, p.handle)
+	}
+	if p.refusal != nil {
+		return p.refusal
 	}
 	if c.Handle = p.handle; len(c.parts) > 1 {
 		c.Repository = p.name
@@ -131,11 +141,11 @@ func (c *call) each(parts []*part, work func(*part) error) error {
 			failure = err
 		}
 	}
+	if note := "Left out, as they failed: " + strings.Join(failed, ", ") + "."; failed != nil && len(parts) > 1 && !strings.Contains(c.Note, note) {
+		c.note(note)
+	}
 	if !done {
 		return failure
-	}
-	if note := "Left out, as they failed: " + strings.Join(failed, ", ") + "."; failed != nil && !strings.Contains(c.Note, note) {
-		c.note(note)
 	}
 	return nil
 }
@@ -188,10 +198,9 @@ func (c *call) list(repositories []string, cursor string, limit int, page func(l
 	if cursor != "" {
 		return nil, whichRepository(parts)
 	}
-	c.note("Give repository to see more of one, also with a cursor.")
 	c.rest = "The token opens " + namesOf(parts) + "."
 	defer func() { c.Repository, c.Cut = "", "" }()
-	return fitting(max(limit/len(parts), min(limit, 10)), func(limit int) (projection.View, error) {
+	view, err := fitting(max(limit/len(parts), min(limit, 10)), func(limit int) (projection.View, error) {
 		var all several
 		err := c.each(parts, func(p *part) error {
 			c.Cut = ""
@@ -203,4 +212,8 @@ func (c *call) list(repositories []string, cursor string, limit int, page func(l
 		})
 		return all, err
 	})
+	if err == nil {
+		c.note("Give repository to see more of one, also with a cursor.")
+	}
+	return view, err
 }

@@ -68,8 +68,10 @@ func withoutNull(schema *jsonschema.Schema) {
 	}
 }
 
+// refusal keeps the note, which says what repository or file the error is about.
 func (c *call) refusal(err error) *sdk.CallToolResult {
-	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: c.explain(err)}}}
+	text := strings.TrimSpace(clip(c.Note, maxNoteBytes) + "\n" + c.explain(err))
+	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: text}}}
 }
 
 // nextSteps tell an agent what to do about a refusal.
