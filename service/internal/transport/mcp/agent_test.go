@@ -11,8 +11,10 @@ import (
 
 	"anteroom/service/api"
 	st "anteroom/service/internal/testkit/servicetest"
-	"anteroom/service/internal/transport/mcp"
 )
+
+// codexTakes is what Codex passes on of a result that a script prints.
+const codexTakes = 40_000
 
 // An agent holds every answer that it gets to the limit.
 type agent struct {
@@ -62,7 +64,7 @@ func (a agent) rpc(method string, params object) (r reply) {
 	if status := send(a.t, a.s, a.token, request, &body); status != http.StatusBadRequest {
 		require.Equal(a.t, http.StatusOK, status, body.String())
 	}
-	require.LessOrEqual(a.t, body.Len(), mcp.MaxResultBytes, "%.300s", body.String())
+	require.LessOrEqual(a.t, body.Len(), codexTakes, "%.300s", body.String())
 	require.NoError(a.t, json.Unmarshal(body.Bytes(), &r))
 	return r
 }

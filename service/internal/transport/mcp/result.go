@@ -15,8 +15,8 @@ import (
 )
 
 // MaxResultBytes bounds a result's JSON, with both its text and its structured content.
-// Above about 48 KB, some clients drop the middle of a result.
-const MaxResultBytes = 40 << 10
+// Above it, Codex drops the middle of a result that a model's script prints.
+const MaxResultBytes = 40_000
 
 // viewBytes is what is left for a view beside its preface.
 const viewBytes = MaxResultBytes - 3<<10
