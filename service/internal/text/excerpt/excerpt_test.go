@@ -82,6 +82,7 @@ func TestAPartIsToldFromARewrite(t *testing.T) {
 	long, short, oneLine := prose("rule", 110), prose("rule", 3), strings.ReplaceAll(prose("rule", 110), "\n", " ")
 	pages, edit := pagesOf(long), strings.NewReplacer("number 3 ", "figure three ").Replace
 	section := func(text string, n int) string { return "## " + strings.Split(text, "## ")[n] }
+	medium := prose("rule", 30)
 	periodic := strings.Repeat(strings.Repeat("ab", 31)+"cd", 2000)
 	for name, c := range map[string]struct{ before, after, reason string }{
 		"the first page":         {long, edit(pages[0]), "nothing of the page"},
@@ -91,6 +92,9 @@ func TestAPartIsToldFromARewrite(t *testing.T) {
 		"both ends":              {long, long[:24_000] + long[len(long)-24_000:], "nothing of the page"},
 		"a page of one line":     {oneLine, "New " + pagesOf(oneLine)[0], "nothing of the page"},
 		"a page, from CRLF":      {strings.ReplaceAll(long, "\n", "\r\n"), pages[0], "nothing of the page"},
+		"from a line on":         {medium, medium[strings.Index(medium, "part 10 "):], "lacks"},
+		"a page from a line on":  {long[:70_000], edit(pagesOf(long[18_000:70_000])[0]), "lacks"},
+		"both ends of one page":  {medium, medium[:6000] + medium[len(medium)-6000:], "lacks"},
 		"a client's marker":      {long, long[:50_000] + "…2311 tokens truncated…" + long[60_000:], "tokens truncated"},
 		"a model's marker":       {short, short[:200] + "\n<!-- rest of the file unchanged -->\n", "stands for text"},
 		"a section":              {long, edit(section(long, 1)), "only the section"},
@@ -99,6 +103,7 @@ func TestAPartIsToldFromARewrite(t *testing.T) {
 		"an edit of one line":    {oneLine, "New " + oneLine, ""},
 		"a text that repeats":    {periodic, periodic + "e", ""},
 		"a new text":             {long, prose("law", 2), ""},
+		"less indented":          {strings.ReplaceAll(long, "\n", "\r\n        "), long, ""},
 		"a section less":         {long, strings.Replace(long, section(long, 7), "", 1), ""},
 		"the first section less": {short, strings.Replace(short, section(short, 1), "", 1), ""},
 		"a short file's end off": {short, section(short, 1), ""},

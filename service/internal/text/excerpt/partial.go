@@ -30,6 +30,9 @@ func Partial(name string, before, after []byte) (reason string) {
 	if s, alone := onlySection(name, before, after); alone {
 		return fmt.Sprintf("it has only the section %.120q", s.Title())
 	}
+	if lost := lostBytes(before, after); lost > longCut {
+		return fmt.Sprintf("it is mostly the file's text, and lacks %d bytes of it", lost)
+	}
 	return ""
 }
 
@@ -101,6 +104,21 @@ func onlySection(name string, before, after []byte) (Section, bool) {
 		}
 	}
 	return Section{}, false
+}
+
+// longCut is more than an edit takes out in passing. A part need not be a page:
+// reading can start at any line, and some clients cut even a page.
+const longCut = 8 << 10
+
+// lostBytes is how much shorter after is, space aside, if most of it is text of before.
+func lostBytes(before, after []byte) int {
+	old := piecesOf(before)
+	kept, size := old.take(after)
+	if 2*kept <= size {
+		return 0
+	}
+	_, sizeBefore := old.take(before)
+	return sizeBefore - size
 }
 
 // pieces counts the pieces of a text, by their hashes.
