@@ -55,12 +55,12 @@ type reading struct {
 }
 
 func (r *reading) fill() error {
-	text, isText, first := r.file.Content, !opaque.Is(r.file.Content), r.Cursor == ""
+	text, first := r.file.Content, r.Cursor == ""
 	id := fmt.Sprintf("%.12s", r.file.Blob)
 	switch selects := r.Section != "" || r.Line != 0; {
 	case r.Outline && selects:
 		return projection.Fail(projection.InvalidRequest, "An outline is of the whole file, and takes no section or line.")
-	case (!isText || isPicture(r.file)) && (selects || r.Outline):
+	case !isText(r.file) && (selects || r.Outline):
 		return projection.Fail(projection.InvalidRequest, "This file is not text, so it has no sections or lines.")
 	case first:
 		r.mark = bookmark{Repository: r.call.Repository, Blob: id, Outline: r.Outline}
@@ -81,13 +81,14 @@ func (r *reading) fill() error {
 			return err
 		}
 	}
-	if m := r.mark; m.From < 0 || m.From > m.To || m.To > len(text) || isText && !utf8.Valid(text[m.From:m.To]) {
+	splits := func(at int) bool { return isText(r.file) && at < len(text) && !utf8.RuneStart(text[at]) }
+	if m := r.mark; m.From < 0 || m.From > m.To || m.To > len(text) || splits(m.From) || splits(m.To) {
 		return paging.BadCursor()
 	}
-	if !isText || isPicture(r.file) {
-		r.fillOpaque()
-	} else {
+	if isText(r.file) {
 		r.fillText(text)
+	} else {
+		r.fillOpaque()
 	}
 	return nil
 }
@@ -189,7 +190,7 @@ func (r *reading) addOutline(from int, page []byte) {
 // fillOpaque gives a picture whole, as a client does not show it to a model as text.
 func (r *reading) fillOpaque() {
 	d, file := r.document, r.file
-	if r.Cursor == "" && opaque.Is(file.Content) {
+	if r.Cursor == "" {
 		described := opaque.Describe(d.Path, file.Content)
 		for entries := listedEntries; d.Opaque == nil || entries > 0 && sizeOf(d.Opaque) > 6<<10; entries /= 2 {
 			d.Opaque = opaque.Abridge(new(described), entries)

@@ -79,17 +79,33 @@ func tooLargeToRead(path string, about *api.Opaque) error {
 // pictureCopies is the memory of an answer with a picture, which comes whole, in multiples of its size.
 const pictureCopies = 1 + answerCopies*3/2
 
+func isText(file history.Document) bool { return strings.HasPrefix(file.ContentType, "text/") }
+
 func isPicture(file history.Document) bool { return strings.HasPrefix(file.ContentType, "image/") }
 
 func (c *call) readAccepted(path, revision string) (d history.Document, at api.Snapshot, err error) {
 	file, err := c.locate(path, revision)
 	if err == nil {
-		d, err = blob.Load(c.Handle, file.Ref, pictureCopies+1)
+		d, err = c.load(file.Ref)
 	}
 	if err == nil {
 		err = c.Job.Keep(int64(len(d.Content)))
 	}
 	return d, file.Snapshot, err
+}
+
+// pagedFile is the cache's key for a file of several pages, which would otherwise be read once for each.
+type pagedFile blob.Ref
+
+func (c *call) load(file blob.Ref) (history.Document, error) {
+	if d, ok := c.Job.Cached(pagedFile(file)); ok {
+		return d.(history.Document), c.Job.Reserve(file.Size())
+	}
+	d, err := blob.Load(c.Handle, file, pictureCopies+1)
+	if err == nil && len(d.Content) > excerpt.PageBytes && !isPicture(d) {
+		c.Job.Cache(pagedFile(file), d, int64(cap(d.Content)))
+	}
+	return d, err
 }
 
 func (c *call) readProposed(id, path string) (d history.Document, err error) {

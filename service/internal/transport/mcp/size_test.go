@@ -3,6 +3,7 @@ package mcp_test
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -151,4 +152,21 @@ func TestLongAnswersAndErrorsAreCutAndSaySo(t *testing.T) {
 	for _, tool := range a.rpc("tools/list", object{}).Result.Tools {
 		assert.Less(t, len(tool.Description), 2000, tool.Name)
 	}
+}
+
+// It counts allocations, so it runs alone.
+func TestALaterPageDoesNotReadTheFileAgain(t *testing.T) {
+	s := st.Start(t, st.Options{})
+	long := strings.Repeat("A line of some length, as most are.\n", 60_000)
+	s.As(st.Admin).Land("docs", st.Files{"docs/long.txt": long})
+	a := agent{t, s, s.AgentToken(st.Contributor)}
+	second := object{"path": "docs/long.txt", "cursor": a.call("read_document", object{"path": "docs/long.txt"}).Next}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	const calls = 5
+	for range calls {
+		a.call("read_document", second)
+	}
+	runtime.ReadMemStats(&after)
+	assert.Less(t, int(after.TotalAlloc-before.TotalAlloc)/calls, len(long))
 }
