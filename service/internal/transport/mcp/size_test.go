@@ -157,7 +157,7 @@ func TestLongAnswersAndErrorsAreCutAndSaySo(t *testing.T) {
 // It counts allocations, so it runs alone.
 func TestALaterPageDoesNotReadTheFileAgain(t *testing.T) {
 	s := st.Start(t, st.Options{})
-	long := strings.Repeat("A line of some length, as most are.\n", 60_000)
+	long := strings.Repeat("A line of some length, as most are.\n", 100_000)
 	s.As(st.Admin).Land("docs", st.Files{"docs/long.txt": long})
 	a := agent{t, s, s.AgentToken(st.Contributor)}
 	second := object{"path": "docs/long.txt", "cursor": a.call("read_document", object{"path": "docs/long.txt"}).Next}
