@@ -26,9 +26,9 @@ func addListingTools(server *sdk.Server) {
 }
 
 type listInput struct {
-	Folder  string `json:"folder,omitempty" jsonschema:"Only what lies below this folder."`
-	Project string `json:"project,omitempty" jsonschema:"Only this project's files."`
-	Cursor  string `json:"cursor,omitempty" jsonschema:"The next of the page before."`
+	Folder  string `json:"folder,omitempty"`
+	Project string `json:"project,omitempty"`
+	Cursor  string `json:"cursor,omitempty" jsonschema:"A result's next."`
 	Part    string `json:"part,omitempty" jsonschema:"projects, if an answer has left them out."`
 	anywhere
 }
@@ -56,6 +56,8 @@ func (c *call) listDocuments(in listInput) (projection.View, error) {
 	ref, err := c.documentAt(in.Folder)
 	if err != nil {
 		return nil, err
+	} else if ref.revision != "" {
+		return nil, projection.Fail(projection.InvalidRequest, "Only the newest revision is listed. Give the folder without one.").In("folder")
 	}
 	return c.list([]string{in.Repository, ref.repository}, in.Cursor, listedAtOnce, func(limit int) (projection.View, error) {
 		contents, err := c.overview(in.Project, ref.name, api.Page{Limit: limit, Cursor: in.Cursor})
@@ -147,8 +149,8 @@ func (c *call) listProjects(in listInput) (projection.View, error) {
 }
 
 type skillsInput struct {
-	Project string `json:"project,omitempty" jsonschema:"Only this project's skills."`
-	Cursor  string `json:"cursor,omitempty" jsonschema:"The next of the page before."`
+	Project string `json:"project,omitempty"`
+	Cursor  string `json:"cursor,omitempty" jsonschema:"A result's next."`
 	anywhere
 }
 

@@ -28,7 +28,7 @@ import (
 
 const instructions = `Anteroom holds this team's documents, skills and instructions. What you list, search and read here was accepted by a person.
 
-Find things with search_documents, list_skills and list_documents. A path may be given as you see it in your checkout. An answer that starts with "cut" is only a part, and says how to get the rest. If you reach several repositories, lists and search cover all of them.
+Find things with search_documents, list_skills and list_documents. A path may be given as you see it in your checkout. An answer that starts with "cut" is only a part, and says how to get the rest. If you reach several repositories, lists and search cover all, and repository (tenant/name) picks one.
 
 To change something, read it, then call propose_change with replacements and the revision that you read as base, and give the user the review link. Only a person can accept it; until then everyone reads the old text. Call get_feedback later, and update_proposal if changes were asked for.
 

@@ -22,7 +22,7 @@ import (
 func addProposingTools(server *sdk.Server) {
 	addTool(server, "propose_change", adds,
 		"Propose adding, changing or deleting files of one project. Nothing changes until a person accepts it. "+
-			"To edit a file, give replacements instead of the whole content. The same call again gives the same proposal.", (*call).propose)
+			"To edit a file, give replacements instead of the whole content.", (*call).propose)
 	addTool(server, "update_proposal", replaces,
 		"Change your open proposal, for example after a review. Files that you do not name stay as proposed. "+
 			"Replacements apply to the proposal's version of a file.", (*call).update)
@@ -113,8 +113,8 @@ func (c *call) propose(in proposeInput) (projection.View, error) {
 }
 
 type updateInput struct {
-	Proposal    string     `json:"proposal" jsonschema:"The proposal's id, or its review's address."`
-	Head        string     `json:"head" jsonschema:"The proposal's head as you last saw it."`
+	Proposal    string     `json:"proposal" jsonschema:"Its id or review address."`
+	Head        string     `json:"head" jsonschema:"As you last saw it."`
 	Files       []fileEdit `json:"files,omitempty"`
 	Title       *string    `json:"title,omitempty"`
 	Description *string    `json:"description,omitempty"`
@@ -174,7 +174,7 @@ func (c *call) revise(before named, in updateInput, call string) (api.Proposal, 
 }
 
 type proposalInput struct {
-	Proposal string `json:"proposal" jsonschema:"The proposal's id, or its review's address."`
+	Proposal string `json:"proposal" jsonschema:"Its id or review address."`
 	anywhere
 }
 
@@ -190,7 +190,7 @@ func (c *call) withdraw(in proposalInput) (projection.View, error) {
 type feedbackInput struct {
 	proposalInput
 	Part   string `json:"part,omitempty" jsonschema:"A field that was cut, such as comments: give all of it, in pages."`
-	Cursor string `json:"cursor,omitempty" jsonschema:"The next of the part's page before."`
+	Cursor string `json:"cursor,omitempty" jsonschema:"A result's next."`
 }
 
 func (c *call) feedback(in feedbackInput) (projection.View, error) {
@@ -214,7 +214,7 @@ func (c *call) feedback(in feedbackInput) (projection.View, error) {
 
 type listProposalsInput struct {
 	State  api.State `json:"state,omitempty" jsonschema:"Only draft, published, conflict, accepted, rejected or withdrawn ones."`
-	Cursor string    `json:"cursor,omitempty" jsonschema:"The next of the page before."`
+	Cursor string    `json:"cursor,omitempty" jsonschema:"A result's next."`
 	anywhere
 }
 
@@ -249,10 +249,10 @@ func (c *call) listProposals(in listProposalsInput) (projection.View, error) {
 }
 
 type commentInput struct {
-	Proposal string `json:"proposal" jsonschema:"The proposal's id, or its review's address."`
+	Proposal string `json:"proposal" jsonschema:"Its id or review address."`
 	Body     string `json:"body" jsonschema:"Plain text."`
 	ReplyTo  string `json:"reply_to,omitempty" jsonschema:"The id of the comment that this answers."`
-	Path     string `json:"path,omitempty" jsonschema:"The file that this is about."`
+	Path     string `json:"path,omitempty"`
 	Line     int    `json:"line,omitempty"`
 	anywhere
 }

@@ -25,7 +25,7 @@ const listedEntries = 20
 func addReadingTool(server *sdk.Server) {
 	addTool(server, "read_document", reads,
 		"Read one accepted file, or one section of it. Gives its revision, which is the base for a change to it, and then its exact content. "+
-			"A long file comes in pages, the first with an outline. A file that is not text is also described.", (*call).readDocument)
+			"A long file comes in pages, the first with an outline.", (*call).readDocument)
 }
 
 type readInput struct {
@@ -33,7 +33,7 @@ type readInput struct {
 	Section  string `json:"section,omitempty" jsonschema:"A Markdown heading: read only what lies under it."`
 	Line     int    `json:"line,omitempty" jsonschema:"With section, a line in it, for a heading that repeats. Alone, read from this line on."`
 	Outline  bool   `json:"outline,omitempty" jsonschema:"Give all headings, with their lines, in place of the content."`
-	Cursor   string `json:"cursor,omitempty" jsonschema:"The next of the page before."`
+	Cursor   string `json:"cursor,omitempty" jsonschema:"A result's next."`
 	Revision string `json:"revision,omitempty" jsonschema:"An earlier accepted revision. By default, the newest."`
 	Proposal string `json:"proposal,omitempty" jsonschema:"Read this proposal's version instead, which no one has accepted."`
 	anywhere

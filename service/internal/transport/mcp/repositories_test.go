@@ -32,6 +32,7 @@ func TestOneSignInForSeveralRepositories(t *testing.T) {
 	require.Len(t, all.Repositories, 2)
 	assert.Equal(t, "acme/wiki [README.md skills/pdf/SKILL.md]", fmt.Sprint(all.Repositories[1].Repository, " ", all.Repositories[1].Paths))
 	assert.Len(t, a.call("list_documents", object{"folder": "docs"}).Repositories, 1)
+	assert.Contains(t, a.refused("list_documents", object{"folder": s.URL + "/library/acme/wiki/files/skills?revision=" + wiki.Revision()}), "newest")
 	assert.Equal(t, "pdf", a.call("list_skills", object{}).Repositories[1].Skills[0].Name)
 	assert.Equal(t, a.refused("list_documents", object{"repository": "none"}), a.refused("list_documents", object{"repository": "secret"}))
 

@@ -21,8 +21,8 @@ func addRunningTools(server *sdk.Server) {
 }
 
 type runInput struct {
-	Proposal string         `json:"proposal" jsonschema:"The proposal's id, or its review's address."`
-	Head     string         `json:"head" jsonschema:"The proposal's head as you last saw it."`
+	Proposal string         `json:"proposal" jsonschema:"Its id or review address."`
+	Head     string         `json:"head" jsonschema:"As you last saw it."`
 	Command  []string       `json:"command" jsonschema:"The program and its arguments. It starts at the top of the repository."`
 	Backend  api.Backend    `json:"backend,omitempty" jsonschema:"bubblewrap or docker. By default, one that works."`
 	Policy   map[string]any `json:"policy,omitempty" jsonschema:"Leave it out for read-only files and no network. Its sections are filesystem, network and process."`
@@ -48,9 +48,9 @@ func (c *call) requestRun(in runInput) (projection.View, error) {
 const restOfRun = "For all of one of these, call get_run with its name as part."
 
 type getRunInput struct {
-	Run    string `json:"run" jsonschema:"The run's id."`
+	Run    string `json:"run"`
 	Part   string `json:"part,omitempty" jsonschema:"A field that was cut, such as output: give all of it, in pages."`
-	Cursor string `json:"cursor,omitempty" jsonschema:"The next of the part's page before."`
+	Cursor string `json:"cursor,omitempty" jsonschema:"A result's next."`
 	anywhere
 }
 

@@ -23,9 +23,9 @@ func addSearchingTool(server *sdk.Server) {
 }
 
 type searchInput struct {
-	Query   string `json:"query" jsonschema:"Keywords, or a question. Case and accents do not matter."`
-	Project string `json:"project,omitempty" jsonschema:"Only this project's files."`
-	Cursor  string `json:"cursor,omitempty" jsonschema:"The next of the page before."`
+	Query   string `json:"query"`
+	Project string `json:"project,omitempty"`
+	Cursor  string `json:"cursor,omitempty" jsonschema:"A result's next."`
 	anywhere
 }
 

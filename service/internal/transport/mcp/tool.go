@@ -26,7 +26,7 @@ func (e effect) harmless() bool { return e == reads || e == watches }
 
 // anywhere is the argument that every tool has.
 type anywhere struct {
-	Repository string `json:"repository,omitempty" jsonschema:"tenant/repository, if you reach several."`
+	Repository string `json:"repository,omitempty"`
 }
 
 // addTool adds a tool whose arguments are an In.
