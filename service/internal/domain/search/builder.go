@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 	"strings"
 	"unsafe"
@@ -158,6 +159,9 @@ const headBytes = 8
 // headOf is a term's first bytes as a number, which is quicker to look up and to
 // compare. No term has a zero byte, so it is all of a short one.
 func headOf(term []byte) (head uint64) {
+	if cap(term) >= headBytes {
+		return binary.BigEndian.Uint64(term[:headBytes]) &^ (math.MaxUint64 >> (8 * len(term)))
+	}
 	for i, c := range term[:min(len(term), headBytes)] {
 		head |= uint64(c) << (56 - 8*i)
 	}

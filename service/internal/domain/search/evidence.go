@@ -23,6 +23,8 @@ type evidence struct {
 	matches [][]match
 	// suspects are files that a filter could not rule out, or that have the words of a quote.
 	suspects []file
+	// lengths has that of each suspect, so that only the query's words have to be read in it.
+	lengths []uint32
 	// known is the files that the index has answered for, and remembered those whose
 	// matches are in memory. The others are read again when they are ranked.
 	known, remembered extent
@@ -104,9 +106,9 @@ func (e *evidence) add(f file, about summary, weights []weight) {
 	e.bytes += allocated(len(f.path)) // it may outlive the index's copy
 }
 
-func (e *evidence) suspect(f file) {
-	e.suspects = append(e.suspects, f)
-	e.bytes += 2*int64(unsafe.Sizeof(f)) + allocated(len(f.path))
+func (e *evidence) suspect(f file, length uint32) {
+	e.suspects, e.lengths = append(e.suspects, f), append(e.lengths, length)
+	e.bytes += 2*int64(unsafe.Sizeof(f)+unsafe.Sizeof(length)) + allocated(len(f.path))
 }
 
 // consult copies what an index knows, so that nothing of it is in use while files are read.
@@ -128,7 +130,15 @@ func (e *evidence) consult(x *index) error {
 
 // scan reads the files that the index could not answer for.
 func (e *evidence) scan() error {
-	if err := e.reading(e.add).finish(e.suspects...); err != nil {
+	scan := e.query.skim
+	if e.query.quotes.length > 0 { // the words between matter too
+		scan = (*scanner).scan
+	}
+	err := e.reading(scan, func(f file, about summary, weights []weight) {
+		about.length, e.lengths = e.lengths[0], e.lengths[1:]
+		e.add(f, about, weights)
+	}).finish(e.suspects...)
+	if err != nil {
 		return err
 	}
 	e.remembered = extent{complete: true}
@@ -136,7 +146,7 @@ func (e *evidence) scan() error {
 		return nil
 	}
 	most, last := e.bytes+e.matchMemory, e.known.last
-	return e.reading(func(f file, about summary, weights []weight) {
+	return e.reading((*scanner).scan, func(f file, about summary, weights []weight) {
 		if e.bytes < most {
 			e.add(f, about, weights)
 			last = f.path
@@ -166,7 +176,7 @@ func (e *evidence) each(fn func(*match)) error {
 	if e.remembered.complete {
 		return nil
 	}
-	return e.reading(func(f file, about summary, weights []weight) {
+	return e.reading((*scanner).scan, func(f file, about summary, weights []weight) {
 		if m := matchOf(f, about, weights, nil); m.terms != 0 {
 			fn(&m)
 		}
@@ -174,7 +184,7 @@ func (e *evidence) each(fn func(*match)) error {
 }
 
 // reading returns a queue that gives fn the weight of each of the query's terms in each file.
-func (e *evidence) reading(fn func(f file, about summary, weights []weight)) *queue {
+func (e *evidence) reading(scan func(*scanner, []byte), fn func(f file, about summary, weights []weight)) *queue {
 	weights, quotes := make([]weight, len(e.query.terms)), quoteFinder{quotes: &e.query.quotes}
 	weigh := func(term []byte, k kind, w weight) bool {
 		quotes.next(term, k)
@@ -193,7 +203,7 @@ func (e *evidence) reading(fn func(f file, about summary, weights []weight)) *qu
 				}
 				clear(weights)
 				quotes.reset()
-				length := eachTerm(f.path, text, weigh)
+				length := eachTermBy(scan, f.path, text, weigh)
 				fn(f, summary{length, genreOf(f.path), quotes.foundAll()}, weights)
 			}
 			return nil

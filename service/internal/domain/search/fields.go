@@ -92,6 +92,11 @@ var keyPlaces = map[string]place{
 // eachTerm calls fn, until it returns false, with the terms of a file and what each
 // counts for. It returns how many words there were.
 func eachTerm(name string, text []byte, fn func(term []byte, k kind, w weight) bool) (length uint32) {
+	return eachTermBy((*scanner).scan, name, text, fn)
+}
+
+// eachTermBy reads each line with scan, which may skip some of it.
+func eachTermBy(scan func(*scanner, []byte), name string, text []byte, fn func(term []byte, k kind, w weight) bool) (length uint32) {
 	var (
 		where  place
 		more   = true
@@ -129,7 +134,7 @@ func eachTerm(name string, text []byte, fn func(term []byte, k kind, w weight) b
 		default:
 			where = inBody
 		}
-		if s.scan(l.Text); !more {
+		if scan(&s, l.Text); !more {
 			break
 		}
 	}

@@ -269,4 +269,5 @@ func (p *parser) compile() {
 		}
 		span.to = uint8(i + 1)
 	}
+	p.openings.fill(p.patterns)
 }

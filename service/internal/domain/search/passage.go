@@ -102,7 +102,7 @@ func (s *scorer) passage(result *api.SearchResult, content []byte, scarcest uint
 		held := s.sum(r.terms)
 		score := held + (s.sum(r.together)+s.sum(r.begun&^r.terms))/2
 		if r.endsQuote {
-			score += 2 * s.sum(1<<len(s.rarity)-1)
+			score += 2 * s.sum(s.everyTerm())
 		}
 		if score > bestScore {
 			best, bestScore, bestAt = l, score, r.rarestAt

@@ -27,6 +27,7 @@ type query struct {
 	// patterns is in the order of their first bytes, and byInitial has the range for each.
 	patterns  []pattern
 	byInitial [256]struct{ from, to uint8 }
+	openings  openings
 	stems     stems
 }
 

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/unicode/norm"
 
 	"anteroom/service/internal/git/gitstore"
 )
@@ -173,7 +175,8 @@ func TestLightWordsBringInNoFile(t *testing.T) {
 // scraps is text in which words, signs and scripts meet in every way.
 func scraps(random *rand.Rand, n int) (text string) {
 	for range n {
-		text += pick(random, "key", "Key", "KEY", "keys", "C", "v", "1", "28", "the", "s", "é", "数", "据", "の", "キ", " ", " ", "_", "-", ".", "++", "#", "'", "/", `"`)
+		text += pick(random, "key", "Key", "KEY", "keys", "C", "v", "1", "28", "the", "s", "é", "数", "据", "の", "キ", " ", " ", "_", "-", ".", "++", "#", "'", "/", `"`,
+			"—", "’", "\u0301", "\u200d", "ｋ", ",", "+", "k", "ey")
 	}
 	return text
 }
@@ -189,6 +192,36 @@ func TestAGlanceMissesNoTerm(t *testing.T) {
 					require.NotZero(t, q.glance([]byte(line))&(1<<bit), "%q in %q", text, line)
 				})
 			}
+		}
+	}
+}
+
+func TestSkimmingFindsWhatScanningDoes(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 10_000 {
+		text, line := scraps(random, 1+random.IntN(4)), scraps(random, 12)
+		q, err := parseQuery(text)
+		if err != nil {
+			continue
+		}
+		foundBy := func(scan func(*scanner, []byte)) (found []token) {
+			scan(&scanner{emit: func(term []byte, _ int, k kind) {
+				q.forms(term, func(int, uint32) { found = append(found, token{text: string(term), kind: k}) })
+			}}, []byte(line))
+			return found
+		}
+		require.Equal(t, foundBy((*scanner).scan), foundBy(q.skim), "%q in %q", text, line)
+	}
+}
+
+func TestNoSignIsPartOfAWord(t *testing.T) {
+	t.Parallel()
+	for r := range rune(0x3000) {
+		if signAt([]byte(string(r))) > 0 {
+			require.False(t, silent(r) || strings.ContainsFunc(norm.NFKC.String(string(r)), func(r rune) bool {
+				return !silent(r) && unicode.In(r, unicode.L, unicode.N, unicode.M)
+			}), "%U", r)
 		}
 	}
 }

@@ -86,7 +86,7 @@ func (s *segment) lookUp(e *evidence, keys filterKeys) {
 		switch d, weights := &s.documents[i], e.scratch[i*columns:][:columns]; {
 		case d.gone || !seesAll && !e.visible.Contains(d.path) || e.withheld.Of(d.path) != "":
 		case d.filter != nil && keys.suspect(d.filter, d.filtersWords), q.quotes.words != nil && q.mayQuote(termsIn(weights)):
-			e.suspect(d.file)
+			e.suspect(d.file, d.length)
 		default:
 			e.add(d.file, d.summary, weights)
 		}

@@ -23,6 +23,15 @@ func silent(r rune) bool {
 	return r < 0x0700 && unicode.Is(unicode.Mn, r) || r != '\u200b' && unicode.In(r, unicode.Cf, unicode.Variation_Selector)
 }
 
+// signAt is the size of the dash, quotation mark, arrow, line or tick that text starts with, or 0.
+// English has many of them, and they need no normalizing.
+func signAt(text []byte) int {
+	if r, size := utf8.DecodeRune(text); '‐' <= r && r <= '‧' || '←' <= r && r <= '⏿' || '─' <= r && r <= '❵' {
+		return size
+	}
+	return 0
+}
+
 // respelled are letters whose accent or ligature Unicode does not take apart.
 var respelled = map[rune]string{
 	'ß': "ss", 'æ': "ae", 'œ': "oe", 'ø': "o", 'đ': "d", 'ð': "d", 'ł': "l", 'ħ': "h", 'ı': "i", 'þ': "th", 'ς': "σ",
@@ -86,6 +95,10 @@ func (s *scanner) scan(text []byte) {
 		} else if c < utf8.RuneSelf {
 			s.end(at)
 			at++
+			continue
+		} else if size := signAt(text[at:]); size > 0 {
+			s.end(at)
+			at += size
 			continue
 		}
 		size := max(1, norm.NFKC.NextBoundary(text[at:], true))
