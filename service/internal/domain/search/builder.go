@@ -3,7 +3,6 @@ package search
 import (
 	"cmp"
 	"encoding/binary"
-	"math"
 	"slices"
 	"strings"
 	"unsafe"
@@ -15,21 +14,9 @@ import (
 type builder struct {
 	sizes
 	segment
-	// A short term is found by its head, and a long one by its text.
-	byHead   map[uint64]int32
-	byText   map[string]int32
-	postings []postings
+	vocabulary
 	// touched lists the postings of the file that is being added.
 	touched []int32
-}
-
-type postings struct {
-	head uint64
-	text string
-	list []byte
-	last uint32
-	// weight gathers the term's weight in the file that is being added.
-	weight weight
 }
 
 // buildBytes is the most memory that a builder takes for files.
@@ -51,7 +38,7 @@ func (z sizes) build(tx *gitstore.Tx, files []file) (s *segment, n int, err erro
 }
 
 func (z sizes) newBuilder() *builder {
-	return &builder{sizes: z, byHead: map[uint64]int32{}, byText: map[string]int32{}}
+	return &builder{sizes: z, vocabulary: vocabulary{slots: make([]int32, 64)}}
 }
 
 func (b *builder) read(tx *gitstore.Tx, files []file) (n int, err error) {
@@ -122,51 +109,6 @@ func (b *builder) post(d *document, text []byte, forFilter func(term []byte) boo
 }
 
 func hasDigit(term []byte) bool { return slices.ContainsFunc(term, isDigit) }
-
-func (b *builder) idOf(term []byte) (id int32) {
-	head, known := headOf(term), false
-	if len(term) <= headBytes {
-		if id, known = b.byHead[head]; !known {
-			id = b.newID(term, head)
-			b.byHead[head] = id
-		}
-	} else if id, known = b.byText[string(term)]; !known {
-		id = b.newID(term, head)
-		b.byText[b.postings[id].text] = id
-	}
-	return id
-}
-
-func (b *builder) newID(term []byte, head uint64) int32 {
-	b.postings = append(b.postings, postings{head: head, text: string(term)})
-	return int32(len(b.postings) - 1)
-}
-
-// forgetFrom drops the terms from an id on.
-func (b *builder) forgetFrom(id int) {
-	for _, p := range b.postings[id:] {
-		if len(p.text) <= headBytes {
-			delete(b.byHead, p.head)
-		} else {
-			delete(b.byText, p.text)
-		}
-	}
-	b.postings = slices.Delete(b.postings, id, len(b.postings))
-}
-
-const headBytes = 8
-
-// headOf is a term's first bytes as a number, which is quicker to look up and to
-// compare. No term has a zero byte, so it is all of a short one.
-func headOf(term []byte) (head uint64) {
-	if cap(term) >= headBytes {
-		return binary.BigEndian.Uint64(term[:headBytes]) &^ (math.MaxUint64 >> (8 * len(term)))
-	}
-	for i, c := range term[:min(len(term), headBytes)] {
-		head |= uint64(c) << (56 - 8*i)
-	}
-	return head
-}
 
 // finish packs the terms into a few blocks, which the collector need not look into.
 func (b *builder) finish() *segment {
