@@ -20,7 +20,7 @@ type SearchResults struct {
 	Results []SearchResult `json:"results"`
 	// Total counts the results of all pages.
 	Total int `json:"total"`
-	// Partial is set when no file holds every word, and these hold some.
+	// Partial is set when no file holds every word and quoted phrase, and these hold some words.
 	Partial bool   `json:"partial"`
 	Next    string `json:"next,omitempty"`
 }

@@ -51,7 +51,7 @@ func (a *app) printResults(found api.SearchResults) {
 	if len(found.Results) == 0 {
 		a.printf("Nothing found.\n")
 	} else if found.Partial {
-		a.warnf("no file holds every word; these hold some")
+		a.warnf("no file matches the whole query; these match a part")
 	}
 	for _, result := range found.Results {
 		a.printf("%s\n", strings.TrimSpace(fmt.Sprintf("%s:%d  %s", result.Path, result.Line, result.Heading)))

@@ -68,7 +68,7 @@ func TestFromTheListOfSkillsToWhoStillHasARecalledOne(t *testing.T) {
 	for path, want := range map[string]string{
 		"/files/skills/deploy/run.sh": "is recalled, so no agent gets it", "/files/skills/deploy": "badge error", "/history?path=skills/deploy/": "badge error",
 		"/skills": "partly recalled", "/recalls": "not replaced yet", "/installs": "2 checkouts", "/installs?behind=true": "checkouts behind",
-		"/usage": "skills/deploy/SKILL.md", "/usage?unread=true&days=7": "docs/style.md",
+		"/search?q=make": "badge error", "/usage": "skills/deploy/SKILL.md", "/usage?unread=true&days=7": "docs/style.md",
 	} {
 		answer := s.Do(ada.Token, http.MethodGet, libraryHome+path, "")
 		require.Equal(t, http.StatusOK, answer.Status, path)
