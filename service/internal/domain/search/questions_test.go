@@ -23,10 +23,12 @@ import (
 
 var (
 	clones = flag.String("clones", "", "a folder with a clone of each collection, named OWNER+NAME")
-	misses = flag.String("misses", "", "the half whose misses are listed: tune or held")
+	misses = flag.String("misses", "", "the part whose misses are listed: tune, held or third")
 )
 
-var collections = []struct{ clone, commit, folder string }{
+type collection struct{ clone, commit, folder string }
+
+var collections = []collection{
 	{"anthropics+skills", "9d2f1ae187231d8199c64b5b762e1bdf2244733d", "skills"},
 	{"obra+superpowers", "44c9b2d6e889982ac18c27d05a19fefe335194e1", "skills"},
 	{"openai+skills", "f6b8344b4e519f964d8884d6f60b57991f3f4993", "skills"},
@@ -34,8 +36,8 @@ var collections = []struct{ clone, commit, folder string }{
 	{"OWASP+CheatSheetSeries", "6b8819da79e0537d072e04296ffa3adfc94ba881", "cheatsheets"},
 }
 
-// realFiles are those of all collections, each under its owner's name.
-func realFiles(t testing.TB) map[string]string {
+// realFiles are those of some collections, each under its owner's name.
+func realFiles(t testing.TB, collections []collection) map[string]string {
 	if *clones == "" {
 		t.Skip("needs -clones; see docs/figures.md")
 	}
@@ -61,7 +63,7 @@ func realFiles(t testing.TB) map[string]string {
 }
 
 type question struct {
-	half, text string
+	part, text string
 	answers    []string
 }
 
@@ -85,13 +87,22 @@ func endsLike(name, pattern string) bool {
 
 // TestQuestions measures ranking on real collections, and checks only its own labels.
 func TestQuestions(t *testing.T) {
-	files := realFiles(t)
+	whole := slices.Clone(collections[:2])
+	for i := range whole {
+		whole[i].folder = "."
+	}
+	t.Run("five collections", func(t *testing.T) { measure(t, realFiles(t, collections), "tune", "held", "third") })
+	t.Run("two collections", func(t *testing.T) { measure(t, realFiles(t, collections[:2]), "third") })
+	t.Run("two whole clones", func(t *testing.T) { measure(t, realFiles(t, whole), "third") })
+}
+
+func measure(t *testing.T, files map[string]string, parts ...string) {
 	s, ix, paths := newFixture(t), New(plenty), slices.Collect(maps.Keys(files))
 	tree := s.edit(gitstore.ID{}, files)
-	for _, half := range []string{"tune", "held"} {
+	for _, part := range parts {
 		var asked, first, three, ten, unanswerable, noisy int
 		for _, q := range questions(t) {
-			if q.half != half {
+			if q.part != part {
 				continue
 			}
 			for _, answer := range q.answers {
@@ -111,18 +122,18 @@ func TestQuestions(t *testing.T) {
 					*count++
 				}
 			}
-			if half == *misses && (at < 0 || at >= 3) {
+			if part == *misses && (at < 0 || at >= 3) {
 				t.Logf("%q: place %d, after %v", q.text, at+1, strings.Fields(pathsOf(found))[:min(3, len(found.Results))])
 			}
 		}
 		t.Logf("%s: of %d questions over %d files, %d first, %d among three, %d among ten; %d of %d without an answer found something",
-			half, asked, len(files), first, three, ten, noisy, unanswerable)
+			part, asked, len(files), first, three, ten, noisy, unanswerable)
 	}
 }
 
 // BenchmarkQuestions builds the index of the real collections, and asks the questions in turn.
 func BenchmarkQuestions(b *testing.B) {
-	files := realFiles(b)
+	files := realFiles(b, collections)
 	s, ix, all := newFixture(b), New(plenty), questions(b)
 	tree := s.edit(gitstore.ID{}, files)
 	b.Run("first", func(b *testing.B) {
