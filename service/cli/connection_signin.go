@@ -150,7 +150,10 @@ func signInTrouble(err error) (hint, notice string) {
 	if ended, ok := errors.AsType[*credentials.EndedError](err); ok {
 		return `Run "anteroom login ` + ended.URL + `".`, `Your sign-in has ended. Run "anteroom login".`
 	}
-	if _, ok := errors.AsType[*credentials.StoreError](err); ok {
+	if trouble, ok := errors.AsType[*credentials.StoreError](err); ok && trouble.Place == credentials.InFile {
+		return `Check that the disk has room, and that no sandbox keeps the command from that folder. "anteroom login URL" replaces a damaged sign-in.`,
+			"Your sign-in's file is damaged, or cannot be read or written here."
+	} else if ok {
 		return `Unlock the store, or leave the sandbox that hides it. Or sign in again: "anteroom login URL --store file" needs no store of the system's.`,
 			"Your sign-in cannot be read or written. The system's store may be locked."
 	}

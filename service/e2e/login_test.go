@@ -164,6 +164,13 @@ func TestOneSignInServesEveryCommand(t *testing.T) {
 	hooks.Wait()
 	require.NotEqual(t, first, l.stored("refresh_token"))
 
+	// A folder that takes no write spends no token, and is not blamed on the system's store.
+	l.change("expiry", longAgo)
+	require.NoError(t, os.Mkdir(l.record()+".new", 0o700))
+	l.refused(1, "hint: Check that the disk has room", "read")
+	require.NotContains(t, l.hook().SystemMessage, "store")
+	require.NoError(t, os.Remove(l.record()+".new"))
+
 	// Git gets a token that works, though the clock says that the stored one does.
 	l.change("access_token", "expired")
 	for _, other := range []string{"protocol=http\nhost=" + host, "protocol=https\nhost=127.0.0.1", "protocol=https\nhost=" + host + "/", "host=" + host, ""} {

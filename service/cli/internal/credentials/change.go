@@ -52,7 +52,7 @@ func (s *Store) Check(ctx context.Context, origin string, place Place) error {
 		_, err = s.system.get(ctx, origin)
 	}
 	if err != nil && !errors.Is(err, errNoSecret) {
-		return storeError("the system's store cannot be reached: %w", err)
+		return systemError("the system's store cannot be reached: %w", err)
 	}
 	return nil
 }
@@ -150,7 +150,7 @@ func (s *Store) keepCA(origin string, ca []byte) error {
 
 func (s *Store) remove(origin, name string) error {
 	if err := os.Remove(filepath.Join(s.folder(origin), name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return storeError("the sign-in to %s cannot be written: %w", origin, err)
+		return fileError("the sign-in to %s cannot be written: %w", origin, err)
 	}
 	return nil
 }

@@ -33,13 +33,21 @@ const (
 var ErrNotSignedIn = errors.New("not signed in")
 
 // A StoreError says that a sign-in cannot be read or written now.
-type StoreError struct{ Err error }
+type StoreError struct {
+	Err error
+	// Place is where the trouble is.
+	Place Place
+}
 
 func (e *StoreError) Error() string { return e.Err.Error() }
 func (e *StoreError) Unwrap() error { return e.Err }
 
-func storeError(format string, args ...any) error {
-	return &StoreError{fmt.Errorf(format, args...)}
+func fileError(format string, args ...any) error {
+	return &StoreError{fmt.Errorf(format, args...), InFile}
+}
+
+func systemError(format string, args ...any) error {
+	return &StoreError{fmt.Errorf(format, args...), InSystem}
 }
 
 // A Store is the sign-ins of one person.
@@ -88,7 +96,7 @@ func (s *Store) folder(origin string) string { return filepath.Join(s.dir, url.Q
 func (s *Store) Origins() (origins []string, _ error) {
 	entries, err := os.ReadDir(s.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, storeError("the sign-ins cannot be read: %w", err)
+		return nil, fileError("the sign-ins cannot be read: %w", err)
 	}
 	for _, entry := range entries {
 		origin, _ := url.QueryUnescape(entry.Name()) // any other name has no record
@@ -117,11 +125,11 @@ func (s *Store) record(origin string) (r record, _ error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, ErrNotSignedIn
 	} else if err != nil {
-		return r, storeError("the sign-in to %s cannot be read: %w", origin, err)
+		return r, fileError("the sign-in to %s cannot be read: %w", origin, err)
 	}
 	// The decoder's error could quote a token.
 	if err := json.Unmarshal(content, &r); err != nil || r.URL != origin {
-		return record{}, storeError("the sign-in to %s is damaged, in %s", origin, file)
+		return record{}, fileError("the sign-in to %s is damaged, in %s", origin, file)
 	}
 	r.File = file
 	if _, err := os.Lstat(filepath.Join(s.folder(origin), caName)); err == nil {
@@ -139,9 +147,9 @@ func (s *Store) load(ctx context.Context, origin string) (record, error) {
 	secret, err := s.system.get(ctx, r.Account)
 	switch {
 	case errors.Is(err, errNoSecret), err == nil && json.Unmarshal([]byte(secret), &r.Tokens) != nil:
-		return r, storeError("the sign-in to %s is no longer in the system's store", origin)
+		return r, systemError("the sign-in to %s is no longer in the system's store", origin)
 	case err != nil:
-		return r, storeError("the sign-in to %s is in the system's store, which cannot be reached: %w", origin, err)
+		return r, systemError("the sign-in to %s is in the system's store, which cannot be reached: %w", origin, err)
 	}
 	return r, nil
 }
@@ -156,7 +164,7 @@ func (s *Store) saveTokens(ctx context.Context, r record) error {
 		return err
 	}
 	if err := s.system.set(ctx, r.Account, string(secret)); err != nil {
-		return storeError("the system's store cannot be written: %w", err)
+		return systemError("the system's store cannot be written: %w", err)
 	}
 	return nil
 }
@@ -186,7 +194,7 @@ func (s *Store) write(origin, name string, content []byte) error {
 		err = os.Rename(path+".new", path)
 	}
 	if err != nil {
-		return storeError("the sign-in to %s cannot be written: %w", origin, err)
+		return fileError("the sign-in to %s cannot be written: %w", origin, err)
 	}
 	// Or a power cut could bring a spent refresh token back. Windows cannot do this.
 	if folder, err := os.Open(s.folder(origin)); err == nil {
@@ -210,7 +218,7 @@ func (s *Store) lock(ctx context.Context, origin string) (unlock func(), _ error
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
-		return nil, storeError("the sign-in to %s cannot be written: %w", origin, err)
+		return nil, fileError("the sign-in to %s cannot be written: %w", origin, err)
 	}
 	return func() { _ = lock.Close() }, nil // the process's end unlocks too
 }
