@@ -38,7 +38,7 @@ func placeProblem(at string) string {
 		}
 		switch name = pathset.OpenedName(name); {
 		case slices.Contains(gitNames, name):
-			return "Git would follow it, and check out something else than what was accepted"
+			return "Git would follow it, and check out something other than what was accepted"
 		case slices.Contains(pluginNames, name):
 			return "installers would take it for a plugin's or a marketplace's own file"
 		case shortName.MatchString(name):
