@@ -252,7 +252,7 @@ func TestAClientThatLeavesAStreamIsNoFailureOfTheService(t *testing.T) {
 		return err
 	})
 	require.PanicsWithValue(t, http.ErrAbortHandler, func() {
-		projection.New(projection.Options{Log: &log}).Serve(brokenConnection{httptest.NewRecorder()}, httptest.NewRequest("GET", "/", nil), "test",
+		projection.New(projection.Options{Log: &log}).Serve(brokenConnection{httptest.NewRecorder()}, httptest.NewRequest(http.MethodGet, "/", nil), "test",
 			func(string) (projection.Response, error) { return response, nil })
 	})
 	require.NotContains(t, log.String(), "ERROR")

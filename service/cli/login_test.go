@@ -37,7 +37,7 @@ func TestWhichBrowserIsStarted(t *testing.T) {
 		"DISPLAY=:0,SSH_CONNECTION=a":      nil,
 		"DISPLAY=:0,BROWSER=gone":          nil,
 		"SSH_TTY=a,BROWSER=" + opener:      {opener},
-		"BROWSER=gone::xdg-open --new %s ": {"xdg-open", "--new", "%s"},
+		"BROWSER=gone::xdg-open --new  %s": {"xdg-open", "--new", "%s"},
 	} {
 		require.Equal(t, want, (&app{environ: strings.Split(environ, ","), stderr: io.Discard}).browser(), environ)
 	}
@@ -65,7 +65,7 @@ func TestFollowingARunOutlivesAToken(t *testing.T) {
 		if !assert.NoError(t, err) {
 			return
 		}
-		defer conn.CloseNow()
+		defer func() { _ = conn.CloseNow() }()
 		for _, frame := range sockets[opened.Add(1)-1] {
 			assert.NoError(t, wsjson.Write(r.Context(), conn, frame))
 		}

@@ -154,12 +154,12 @@ func (s *session) mustPropose(project string) error {
 	switch {
 	case !s.me.Agent:
 	case !slices.Contains(s.me.Operations, "propose"):
-		return failed("%w", problemOf(projection.Forbidden, "This agent token lacks the operation propose.")).withHint(newToken)
+		return failed("%w", problemOf(projection.Forbidden, "This agent token lacks the operation propose.")).withHint("%s", newToken)
 	case project == api.RulesProject:
 		return failed("only a person may propose rules, and this is an agent's token").withHint("Use a token of your own, or edit the rules in the browser.")
 	case project != "" && !slices.Contains(s.me.Projects, project):
 		return failed("%w", problemOf(projection.Forbidden,
-			fmt.Sprintf("This agent token lacks the project or scope %s. It has: %s.", project, strings.Join(s.me.Projects, ", ")))).withHint(newToken)
+			fmt.Sprintf("This agent token lacks the project or scope %s. It has: %s.", project, strings.Join(s.me.Projects, ", ")))).withHint("%s", newToken)
 	}
 	return nil
 }

@@ -15,7 +15,9 @@ import (
 // consent is a contributor in a browser, who leaves the ticks as they are.
 func (l *laptop) consent(address string) {
 	back := st.Must(http.NewRequestWithContext(l.t.Context(), http.MethodGet, l.service.Consent(st.Contributor, address), nil))(l.t)
-	require.NoError(l.t, st.Must(l.service.HTTP.Do(back))(l.t).Body.Close())
+	response, err := l.service.HTTP.Do(back)
+	require.NoError(l.t, err)
+	require.NoError(l.t, response.Body.Close())
 }
 
 func TestAgentsSignInAndListTheTools(t *testing.T) {

@@ -15,12 +15,12 @@ import (
 func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	t.Parallel()
 	for typed, want := range map[string]string{
-		"anteroom.example.test":                        "https://anteroom.example.test",
-		" HTTPS://Anteroom.Example.test:443/mcp/\r\n":  "https://anteroom.example.test",
-		"anteroom:8443/reviews/7?file=a#line":          "https://anteroom:8443",
-		"a.test/sign-in?next=https://b.test/":          "https://a.test",
-		"http://[::1]:8080/git/acme/handbook/docs.git": "http://[::1]:8080",
-		"http://localhost:80":                          "http://localhost",
+		"anteroom.example.test":                          "https://anteroom.example.test",
+		"\t HTTPS://Anteroom.Example.test:443/mcp/ \r\n": "https://anteroom.example.test",
+		"anteroom:8443/reviews/7?file=a#line":            "https://anteroom:8443",
+		"a.test/sign-in?next=https://b.test/":            "https://a.test",
+		"http://[::1]:8080/git/acme/handbook/docs.git":   "http://[::1]:8080",
+		"http://localhost:80":                            "http://localhost",
 	} {
 		origin, err := Origin(typed)
 		require.NoError(t, err, typed)

@@ -24,11 +24,12 @@ func parseJSON(text []byte) (hujson.Value, error) {
 	}
 	// The parser wants a comment's line to end, and overwrites what it standardizes.
 	root, err := hujson.Parse(slices.Concat(text, []byte("\n")))
-	if err == nil && root.Value.Kind() != '{' {
+	switch {
+	case err == nil && root.Value.Kind() != '{':
 		return root, errors.New("it is not a JSON object")
-	} else if err == nil {
+	case err == nil:
 		return root, nil
-	} else if hujson.Extra(slices.Concat(text, []byte("\n"))).IsValid() {
+	case hujson.Extra(slices.Concat(text, []byte("\n"))).IsValid():
 		return hujson.Value{}, nil
 	}
 	// The rest of the parser's message quotes the file.

@@ -60,9 +60,10 @@ func planFor(t *testing.T, dir, home string) *Plan {
 // changeOf finds the change for a file by the name that its client knows.
 func changeOf(t *testing.T, plan *Plan, name string) *Change {
 	for i, client := range Clients {
-		if name == client.serverFile {
+		switch name {
+		case client.serverFile:
 			return plan.Changes[2*i]
-		} else if name == client.hookFile {
+		case client.hookFile:
 			return plan.Changes[2*i+1]
 		}
 	}

@@ -39,11 +39,12 @@ func (o Opener) Enter(ctx context.Context, caller *identity.Caller, tenant, revi
 		tenant = r.TenantID
 	}
 	admitted := func() error { return guard.CheckMembership(caller, tenant) }
-	if caller.HasParts() {
+	switch {
+	case caller.HasParts():
 		tenant, admitted = o.registry.homeOf(caller), func() error { return guard.CheckToken(caller) }
-	} else if caller.IsAgent() {
+	case caller.IsAgent():
 		tenant = caller.Tenant
-	} else if guard.Membership(caller, tenant).Role == 0 {
+	case guard.Membership(caller, tenant).Role == 0:
 		tenant, admitted = o.registry.home(caller), func() error { return guard.CheckToken(caller) }
 	}
 	return cmp.Or(running.quotas[tenant], o.registry.homeless).Enter(ctx, repository.MemberOf(caller), admitted)

@@ -83,7 +83,8 @@ func TestTheConsentPage(t *testing.T) {
 
 	t.Run("comes back after a provider's sign-in", func(t *testing.T) {
 		browser := &http.Client{Jar: st.Must(cookiejar.New(nil))(t)}
-		response := st.Must(browser.Get(s.URL + "/sign-in/provider?next=" + url.QueryEscape(path)))(t)
+		response, err := browser.Get(s.URL + "/sign-in/provider?next=" + url.QueryEscape(path))
+		require.NoError(t, err)
 		defer response.Body.Close()
 		require.Equal(t, []any{http.StatusOK, path}, []any{response.StatusCode, response.Request.URL.RequestURI()})
 		require.Contains(t, response.Header.Get("Content-Security-Policy"), "frame-ancestors 'none'")
