@@ -1,6 +1,7 @@
 package consent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -50,10 +51,7 @@ type code struct {
 
 // Authorize reads an authorization request. After an error there is nowhere to send the browser.
 func (s *Service) Authorize(query url.Values) (Request, error) {
-	if len(url.QueryEscape(query.Encode())) > MaxRequestBytes {
-		return Request{}, invalid("The program's request is longer than %d bytes.", MaxRequestBytes)
-	}
-	if err := once(query, "client_id", "redirect_uri", "state"); err != nil {
+	if err := cmp.Or(CheckLength(query), once(query, "client_id", "redirect_uri", "state")); err != nil {
 		return Request{}, err
 	}
 	client, err := s.client(query.Get("client_id"))
@@ -68,6 +66,14 @@ func (s *Service) Authorize(query url.Values) (Request, error) {
 		r.Fault = checkCodeFlow(query)
 	}
 	return r, nil
+}
+
+// CheckLength refuses an authorization request that could not be kept during a sign-in.
+func CheckLength(query url.Values) error {
+	if len(url.QueryEscape(query.Encode())) > MaxRequestBytes {
+		return invalid("The program's request is longer than %d bytes, so the program cannot sign in.", MaxRequestBytes)
+	}
+	return nil
 }
 
 func checkCodeFlow(query url.Values) error {

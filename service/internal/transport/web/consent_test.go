@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/oauth2"
 
+	"anteroom/service/internal/domain/consent"
 	"anteroom/service/internal/testkit/browsertest"
 	"anteroom/service/internal/testkit/oidctest"
 	st "anteroom/service/internal/testkit/servicetest"
@@ -88,6 +89,11 @@ func TestTheConsentPage(t *testing.T) {
 		defer response.Body.Close()
 		require.Equal(t, []any{http.StatusOK, path}, []any{response.StatusCode, response.Request.URL.RequestURI()})
 		require.Contains(t, response.Header.Get("Content-Security-Policy"), "frame-ancestors 'none'")
+	})
+	t.Run("says before a sign-in that a request is too long to come back to", func(t *testing.T) {
+		page := s.Do("", http.MethodGet, path+strings.Repeat("s", consent.MaxRequestBytes), "")
+		require.Contains(t, page.Body, "request is longer than")
+		require.Empty(t, page.Header.Values("Set-Cookie"))
 	})
 	t.Run("redirects nobody by itself", func(t *testing.T) {
 		faulty := strings.Replace(path, "S256", "plain", 1)

@@ -39,7 +39,7 @@ func (v *pageRequest) showSignIn(status int, form signInForm) (answer, error) {
 	v.caller = nil // the page has no menu, whoever is signed in
 	form.Consent = consentAddress.MatchString(form.Next)
 	response, err := v.showAs(status, signInPage, "Sign in", form)
-	if form.Consent && len(form.Next) <= consent.MaxRequestBytes {
+	if form.Consent {
 		response = response.WithCookie(v.rememberConsent(form.Next))
 	}
 	if status == http.StatusUnauthorized {
@@ -57,6 +57,9 @@ func (v *pageRequest) askToSignIn(problem *projection.Problem, typed string) (an
 	case consentAddress.MatchString(v.HTTP.URL.Path):
 		v.Query = v.HTTP.URL.Query() // the router reads it only for whoever is signed in
 		form.Next, _ = v.canonical()
+		if err := consent.CheckLength(v.Query); err != nil {
+			form.Refusal, form.Next = v.problem(err).Detail, ""
+		}
 	case v.HTTP.Method == http.MethodPost:
 		form.Refusal, form.Next = "Your sign-in has ended, so that was not saved.", reviewURL(v.Param("review"))
 	}
