@@ -15,11 +15,9 @@ import (
 // An Offer is what a person may tick of one repository.
 type Offer struct {
 	Tenant, Repository string
-	// Projects include a Shared repository's scopes.
+	// Projects include a Shared repository's scopes. There are none while it cannot be read.
 	Projects   []api.Project
 	Operations []string
-	// Problem says why there are no projects, if they cannot be read now.
-	Problem error
 }
 
 // Offers lists all that a person could put in an agent token now. It is empty for any other caller.
@@ -30,7 +28,8 @@ func (s *Service) Offers(ctx context.Context, person *identity.Caller) (offers [
 		}
 		r := repository.Of(h)
 		o := Offer{Tenant: r.TenantID, Repository: r.ID, Operations: access.Operations(s.authority.Membership(person, r.TenantID), allOperations)}
-		o.Problem = r.View(r.Job(ctx), func(_ *gitstore.Tx, accepted *history.Snapshot) error {
+		// One that cannot be read must not keep a person from giving the others.
+		_ = r.View(r.Job(ctx), func(_ *gitstore.Tx, accepted *history.Snapshot) error {
 			o.Projects = slices.Concat(accepted.Layout.Projects(), accepted.Layout.Scopes())
 			return nil
 		})

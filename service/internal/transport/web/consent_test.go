@@ -14,6 +14,7 @@ import (
 
 	"anteroom/service/internal/domain/consent"
 	"anteroom/service/internal/testkit/browsertest"
+	"anteroom/service/internal/testkit/gittest"
 	"anteroom/service/internal/testkit/oidctest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
@@ -120,4 +121,13 @@ func TestTheConsentPage(t *testing.T) {
 		form.Del("do")
 		require.Equal(t, form, st.Ticked(refused.Body))
 	})
+}
+
+func TestTheConsentPageNamesARepositoryThatCannotBeRead(t *testing.T) {
+	t.Parallel()
+	remote := gittest.NewServer(t)
+	remote.Always(gittest.Down)
+	s := st.Start(t, st.Options{Remote: remote})
+	address := s.Register("Tool").AuthCodeURL("s", oauth2.S256ChallengeOption(oauth2.GenerateVerifier()))
+	require.Contains(t, s.Do(s.Token(st.Admin), http.MethodGet, strings.TrimPrefix(address, s.URL), "").Body, "acme/handbook")
 }
