@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -21,17 +22,19 @@ import (
 // blobBytes is a page of a file that is not text. Base64 costs a model many tokens.
 const blobBytes = 24 << 10
 
-// A bookmark is where a page of a file starts. Blob is the start of the file's id.
+// A bookmark is where a page of a file starts. Blob is the start of the file's id,
+// and Choice a checksum of the arguments that chose the part.
 type bookmark struct {
 	Repository, Revision, Blob string
 	From, To                   int
 	Outline                    bool
+	Choice                     uint32
 }
 
-const bookmarkFormat = "%q %q %q %d %d %t"
+const bookmarkFormat = "%q %q %q %d %d %t %d"
 
 func (b bookmark) cursor() string {
-	return paging.Cursor(fmt.Sprintf(bookmarkFormat, b.Repository, b.Revision, b.Blob, b.From, b.To, b.Outline))
+	return paging.Cursor(fmt.Sprintf(bookmarkFormat, b.Repository, b.Revision, b.Blob, b.From, b.To, b.Outline, b.Choice))
 }
 
 func readBookmark(cursor string) (b bookmark, err error) {
@@ -39,7 +42,7 @@ func readBookmark(cursor string) (b bookmark, err error) {
 	if err != nil || cursor == "" {
 		return b, err
 	}
-	if _, err := fmt.Sscanf(text, bookmarkFormat, &b.Repository, &b.Revision, &b.Blob, &b.From, &b.To, &b.Outline); err != nil {
+	if _, err := fmt.Sscanf(text, bookmarkFormat, &b.Repository, &b.Revision, &b.Blob, &b.From, &b.To, &b.Outline, &b.Choice); err != nil {
 		return b, paging.BadCursor()
 	}
 	return b, nil
@@ -57,15 +60,18 @@ type reading struct {
 func (r *reading) fill() error {
 	text, first := r.file.Content, r.Cursor == ""
 	id := fmt.Sprintf("%.12s", r.file.Blob)
+	choice := crc32.ChecksumIEEE(fmt.Append(nil, r.Line, r.Outline, r.Section))
 	switch selects := r.Section != "" || r.Line != 0; {
 	case r.Outline && selects:
 		return projection.Fail(projection.InvalidRequest, "An outline is of the whole file, and takes no section or line.")
 	case !isText(r.file) && (selects || r.Outline):
 		return projection.Fail(projection.InvalidRequest, "This file is not text, so it has no sections or lines.")
 	case first:
-		r.mark = bookmark{Repository: r.call.Repository, Blob: id, Outline: r.Outline}
+		r.mark = bookmark{Repository: r.call.Repository, Blob: id, Outline: r.Outline, Choice: choice}
 	case r.mark.Blob != id:
 		return projection.Fail(projection.InvalidRequest, "That cursor is of another file, or of another version. Start again without one.").In("cursor")
+	case (selects || r.Outline) && r.mark.Choice != choice:
+		return projection.Fail(projection.InvalidRequest, "That cursor goes on with another part. Leave it out to read this section, line or outline.").In("cursor")
 	}
 	if r.document.Accepted {
 		r.mark.Revision = r.document.Revision

@@ -61,6 +61,7 @@ func TestALongFileIsReadInPartsAndNeverCutByOne(t *testing.T) {
 	_, rest := a.pages("read_document", object{"path": "docs/long.md", "cursor": first.Next})
 	assert.True(t, first.attached+rest == long, "the pages stay at one revision")
 	assert.Contains(t, a.refused("read_document", object{"path": "docs/line.txt", "cursor": first.Next}), "another file")
+	assert.Contains(t, a.refused("read_document", object{"path": "docs/long.md", "line": 2, "cursor": first.Next}), "another part")
 }
 
 func TestListsAreShortAndReachEverything(t *testing.T) {
