@@ -187,22 +187,36 @@ func (c *crowd) act(random *rand.Rand, name string) {
 func (c *crowd) decide(p api.Proposal, action api.Decision, dropped ...string) {
 	var v verdict
 	var outcome api.Outcome
-	if !c.insist(func(ctx context.Context) (err error) { v, err = c.tryReview(ctx, p, action, dropped...); return err }) {
-		return
-	}
-	c.locked(func() {
-		for _, f := range v.seen.Files {
-			if action == api.Accept && f.Decision == api.Accept {
-				c.reviewed[p.ID+f.Path+f.After] = true
+	if !c.insist(func(ctx context.Context) (err error) {
+		// All clients are one person, so a decision counts once it is sent: another may conclude with it.
+		if action == api.Accept {
+			if err := c.noteAccepts(ctx, p, dropped); err != nil {
+				return err
 			}
 		}
-	})
+		v, err = c.tryReview(ctx, p, action, dropped...)
+		return err
+	}) {
+		return
+	}
 	if c.write(func(ctx context.Context) (err error) { outcome, err = v.send(ctx); return err }) {
 		c.locked(func() {
 			assert.NotContains(c.t, c.outcomes, p.ID, "two final decisions both succeeded")
 			c.outcomes[p.ID] = outcome
 		})
 	}
+}
+
+func (c *crowd) noteAccepts(ctx context.Context, p api.Proposal, dropped []string) error {
+	review, err := c.OpenReview(ctx, p.ID, p.Head)
+	c.locked(func() {
+		for _, f := range review.Files {
+			if !slices.Contains(dropped, f.Path) {
+				c.reviewed[p.ID+f.Path+f.After] = true
+			}
+		}
+	})
+	return err
 }
 
 // check looks for what is missing, doubled or unreviewed.
