@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"anteroom/service/cli/internal/checkout"
 	"anteroom/service/cli/internal/credentials"
@@ -76,7 +77,9 @@ func (a *app) addAdvice(result *setupResult, clients []settings.Client, in crede
 
 func (a *app) printSetup(r *setupRequest, result *setupResult) {
 	a.printf("Checkout: %s\nService:  %s\n\n", result.Dir, result.URL)
-	a.printSync(&r.syncRequest, result.Sync)
+	sync := *result.Sync
+	sync.Changes = byFolder(sync.Changes)
+	a.printSync(&r.syncRequest, &sync)
 	a.printf("\n")
 	words := map[settings.Status]string{settings.Added: "added", settings.Updated: "updated", settings.Present: "present", settings.LeftAlone: "left"}
 	if r.dryRun {
@@ -105,6 +108,31 @@ func (a *app) printSetup(r *setupRequest, result *setupResult) {
 			a.printf("  %s\n", step)
 		}
 	}
+}
+
+// byFolder gives many new files of one folder a single line, or a first sync would bury all else.
+func byFolder(steps []checkout.Step) (brief []checkout.Step) {
+	const many, depth = 10, 2
+	folderOf := func(step checkout.Step) string {
+		if step.Action != checkout.Added || step.Reason != "" {
+			return ""
+		}
+		names := strings.SplitAfter(step.Target, "/")
+		return strings.Join(names[:min(len(names)-1, depth)], "")
+	}
+	files, told := map[string]int{}, map[string]bool{}
+	for _, step := range steps {
+		files[folderOf(step)]++
+	}
+	for _, step := range steps {
+		if folder := folderOf(step); folder == "" || files[folder] <= many {
+			brief = append(brief, step)
+		} else if !told[folder] {
+			told[folder] = true
+			brief = append(brief, checkout.Step{Action: checkout.Added, Target: folder, Reason: count(files[folder], "file")})
+		}
+	}
+	return brief
 }
 
 // failure is nil only if all is set up or, after a dry run, could be.
