@@ -10,7 +10,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"net"
 	"net/http"
@@ -141,9 +140,7 @@ func (s *fixture) configure(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the engine must run on this machine, under Linux: %w", err)
 	}
-	s.remoteAddress = listener.Addr().String()
-	s.remote = &http.Server{Handler: http.HandlerFunc(s.serveLeakyError), ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = s.remote.Serve(listener) }() // until it is closed
+	s.serveRemote(listener)
 
 	public, private, _ := ed25519.GenerateKey(nil) // the system's randomness does not fail
 	sshKey, keyErr := ssh.MarshalPrivateKey(private, "")
@@ -165,6 +162,23 @@ func (s *fixture) configure(ctx context.Context) error {
 		m.secretsDir + "/ssh":         string(pem.EncodeToMemory(sshKey)),
 		m.secretsDir + "/known_hosts": knownhosts.Line([]string{s.remoteAddress}, hostKey),
 	})
+}
+
+func (s *fixture) serveRemote(listener net.Listener) {
+	s.remoteAddress = listener.Addr().String()
+	s.remote = &http.Server{Handler: http.HandlerFunc(s.serveLeakyError), ErrorLog: log.New(remoteLog{s}, "", 0)}
+	go func() { _ = s.remote.Serve(listener) }() // until it is closed
+}
+
+// remoteLog notices a fetch that never reaches the handler: the service trusts the
+// certificate only for its configured remotes, so any other ends at the handshake.
+type remoteLog struct{ *fixture }
+
+func (l remoteLog) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), "remote error: tls: bad certificate") {
+		l.remoteSawNamed.Store(true)
+	}
+	return len(line), nil
 }
 
 // serveLeakyError is a remote whose every error quotes its URL and the credential.
