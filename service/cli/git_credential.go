@@ -24,6 +24,7 @@ func (a *app) gitCredentialCommand() *cobra.Command {
 		Short: "Give Git your sign-in, as its credential helper",
 		Long: `Git runs this, once "anteroom setup" has named it as a helper. It answers only for the
 exact protocol, host and port of a sign-in, with a password that lasts 30 minutes at most.
+For the origin of ANTEROOM_URL it gives ANTEROOM_TOKEN instead, if that is set.
 It stores nothing that Git hands it, and Git's erase does not sign you out.`,
 		Example: `  git config --global credential.https://anteroom.example.com.helper ''
   git config --global --add credential.https://anteroom.example.com.helper '!anteroom git-credential'`,
@@ -62,13 +63,13 @@ func readGitRequest(input io.Reader) (map[string]string, error) {
 
 func (a *app) answerGit(ctx context.Context, request map[string]string) error {
 	origin, err := client.Origin(request["protocol"] + "://" + request["host"])
-	if err != nil || a.signIns == nil || strings.ContainsAny(request["protocol"]+request["host"], "/?# \t\r") {
+	if err != nil || strings.ContainsAny(request["protocol"]+request["host"], "/?# \t\r") {
 		return nil
 	}
 	password, expiry, err := a.passwordFor(ctx, origin)
 	if errors.Is(err, credentials.ErrNotSignedIn) {
 		// Git goes on to ask for a password, which may be a token.
-		if a.signIns.Knows(origin) {
+		if a.signIns != nil && a.signIns.Knows(origin) {
 			a.warnf(`you are not signed in to %s; run "anteroom login %[1]s"`, origin)
 		}
 		return nil
@@ -80,20 +81,36 @@ func (a *app) answerGit(ctx context.Context, request map[string]string) error {
 	if request["username"] == "" {
 		fmt.Fprintln(a.stdout, "username=anteroom")
 	}
-	_, err = fmt.Fprintf(a.stdout, "password=%s\npassword_expiry_utc=%d\n", password, expiry.Unix())
+	if _, err = fmt.Fprintf(a.stdout, "password=%s\n", password); err == nil && !expiry.IsZero() {
+		_, err = fmt.Fprintf(a.stdout, "password_expiry_utc=%d\n", expiry.Unix())
+	}
 	return err
 }
 
-// passwordFor tries the token first. Git gives up at the first refusal, and here it can be refreshed.
+// passwordFor chooses as other commands do: a given token for the given address, or else a sign-in.
 func (a *app) passwordFor(ctx context.Context, origin string) (password string, expiry time.Time, _ error) {
+	c := &connection{}
+	if given, _ := client.Origin(a.address(c)); given == origin && a.hasTokens(c) {
+		tokens, err := a.tokens(c)
+		if err != nil {
+			return "", expiry, err
+		} else if len(tokens) > 1 {
+			return "", expiry, misuse("Git takes one token, and ANTEROOM_TOKEN has %d", len(tokens)).withHint("Give it the one for that repository.")
+		}
+		return tokens[0].secret, expiry, nil
+	}
+	if a.signIns == nil {
+		return "", expiry, credentials.ErrNotSignedIn
+	}
 	in, err := a.signIns.Find(origin)
 	if err != nil {
 		return "", expiry, err
 	}
-	service, source, err := a.dialSignIn(&connection{}, in)
+	service, source, err := a.dialSignIn(c, in)
 	if err != nil {
 		return "", expiry, err
 	}
+	// Git gives up at the first refusal, and here the token can still be refreshed.
 	ctx, cancel := context.WithTimeout(ctx, signInTimeout)
 	defer cancel()
 	if _, err := service.Me(ctx); err != nil {

@@ -237,3 +237,12 @@ func TestSignInsToSeveralServices(t *testing.T) {
 	l.refused(1, "forgotten here, but its grant could not be ended", "logout")
 	require.Empty(t, l.record())
 }
+
+func TestGitGetsAGivenTokenOnlyForTheGivenAddress(t *testing.T) {
+	t.Parallel()
+	l := newLaptop(t, "ANTEROOM_URL=https://anteroom.example.test/", "ANTEROOM_TOKEN=given")
+	require.Equal(t, "username=anteroom\npassword=given\n", l.credential("get", "protocol=https\nhost=anteroom.example.test\n"))
+	for _, other := range []string{"protocol=https\nhost=anteroom.example.test:444\n", "protocol=http\nhost=anteroom.example.test\n", "protocol=https\nhost=example.test\n", ""} {
+		require.Empty(t, l.credential("get", other))
+	}
+}
