@@ -104,9 +104,10 @@ func eachTermBy(scan func(*scanner, []byte), name string, text []byte, fn func(t
 	)
 	s := scanner{emit: func(term []byte, _ int, k kind) {
 		count := weight(wordCount)
-		if k == plain {
+		switch k {
+		case plain:
 			length++
-		} else if k == part {
+		case part:
 			count = partCount
 		}
 		if where >= inDescription {

@@ -21,9 +21,8 @@ type hit struct {
 type tier uint8
 
 const (
-	noMatch tier = iota
-	// faint holds only the commonest of the query's words.
-	faint
+	// faint holds only the commonest of the query's words. Zero is no match.
+	faint tier = iota + 1
 	fair
 	// quoted has what the query has in quotes.
 	quoted

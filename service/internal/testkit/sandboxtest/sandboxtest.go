@@ -34,7 +34,6 @@ func Bubblewrap(t testing.TB) {
 // Docker returns the engine at DOCKER_HOST, with Image in it.
 func Docker(t testing.TB) *client.Client {
 	t.Helper()
-	needtest.Time(t)
 	if os.Getenv("DOCKER_HOST") == "" {
 		needtest.Missing(t, "DOCKER_HOST names no engine; run the tests under deploy/with-docker")
 	}

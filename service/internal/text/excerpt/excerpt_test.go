@@ -92,7 +92,7 @@ func TestAPartIsToldFromARewrite(t *testing.T) {
 		"both ends":              {long, long[:24_000] + long[len(long)-24_000:], "nothing of the page"},
 		"a page of one line":     {oneLine, "New " + pagesOf(oneLine)[0], "nothing of the page"},
 		"a page, from CRLF":      {strings.ReplaceAll(long, "\n", "\r\n"), pages[0], "nothing of the page"},
-		"from a line on":         {medium, medium[strings.Index(medium, "part 10 "):], "lacks"},
+		"from a line on":         {medium, "part 10 " + strings.SplitN(medium, "part 10 ", 2)[1], "lacks"},
 		"a page from a line on":  {long[:70_000], edit(pagesOf(long[18_000:70_000])[0]), "lacks"},
 		"both ends of one page":  {medium, medium[:6000] + medium[len(medium)-6000:], "lacks"},
 		"a client's marker":      {long, long[:50_000] + "…2311 tokens truncated…" + long[60_000:], "tokens truncated"},
