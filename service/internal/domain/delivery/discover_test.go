@@ -10,10 +10,12 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/delivery"
 	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/testkit/needtest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
 func TestProposalsThatAreFoundTogetherNeedTheMemoryOfOne(t *testing.T) {
+	needtest.Time(t)
 	t.Parallel()
 	m, files := newTeam(t, st.Options{}), st.Files{}
 	for i := range 30 {

@@ -12,6 +12,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/testkit/domaintest"
+	"anteroom/service/internal/testkit/needtest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -58,6 +59,7 @@ func TestASecondListMergesNothing(t *testing.T) {
 }
 
 func TestAPageOfLargeProposalsIsShortAndGoesOn(t *testing.T) {
+	needtest.Time(t)
 	t.Parallel()
 	d := domaintest.New(t, st.Options{})
 	files := st.Files{}

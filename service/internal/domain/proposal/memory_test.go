@@ -15,6 +15,7 @@ import (
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/testkit/domaintest"
 	"anteroom/service/internal/testkit/memorytest"
+	"anteroom/service/internal/testkit/needtest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -58,6 +59,7 @@ func BenchmarkMemory(b *testing.B) {
 
 // This is the largest draft at a limit of 512 MiB, with both a quarter the size.
 func TestTheLargestDraftCanBePublished(t *testing.T) {
+	needtest.Time(t)
 	t.Parallel()
 	const files = 8
 	s := st.Start(t, st.Options{Env: map[string]string{"ANTEROOM_MEMORY_LIMIT": "128MiB"}})

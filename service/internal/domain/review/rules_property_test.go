@@ -22,6 +22,7 @@ import (
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/testkit/domaintest"
+	"anteroom/service/internal/testkit/needtest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -43,6 +44,7 @@ type company struct {
 }
 
 func TestAFileLandsExactlyWhenAPlainReadingOfTheRulesAllows(t *testing.T) {
+	needtest.Time(t)
 	t.Parallel()
 	var seen sync.Map
 	saw := func(what string) { seen.Store(what, true) }

@@ -21,6 +21,7 @@ import (
 	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/testkit/domaintest"
+	"anteroom/service/internal/testkit/needtest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -59,6 +60,7 @@ func written(t *testing.T, fn func()) int64 {
 }
 
 func TestASmallChangeBesideALargeReviewWritesLittle(t *testing.T) {
+	needtest.Time(t)
 	d := domaintest.New(t, st.Options{})
 	author, admin := d.As(st.Contributor), d.As(st.Admin)
 	var p api.Proposal

@@ -21,6 +21,7 @@ import (
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/testkit/needtest"
 )
 
 func allocatedBy(fn func()) int64 {
@@ -145,6 +146,7 @@ func TestAcceptancesLeaveLittleBehind(t *testing.T) {
 
 // Each shape is the worst for one part of a builder, and is as much as one step is given.
 func TestWhatIsCountedIsNoLessThanTheHeap(t *testing.T) {
+	needtest.Time(t)
 	random, z := rand.New(rand.NewPCG(1, 1)), New(plenty).sizes
 	text := func(words, letters int, first rune, alphabet int, space string) func(int) string {
 		return func(int) string {

@@ -18,6 +18,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/pathset"
 	"anteroom/service/internal/host/budget"
+	"anteroom/service/internal/testkit/needtest"
 )
 
 // naive answers from the visible files' text alone.
@@ -171,6 +172,7 @@ func requireSoundCounts(t *testing.T, ix *Indexes) {
 // Whatever came before, whatever memory there is, and whatever lies outside the
 // caller's scope, the answer is that of reading the visible files: scores included.
 func TestTheAnswerIsThatOfANaiveScan(t *testing.T) {
+	needtest.Time(t)
 	s := newFixture(t)
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -27,7 +27,7 @@ func Missing(t testing.TB, why string) {
 	t.Skip(why)
 }
 
-// Time skips a test under -short, as one that mostly waits for another program or measures.
+// Time skips a long test under -short, and so in CI's second run, under the race detector.
 func Time(t testing.TB) {
 	t.Helper()
 	if testing.Short() {

@@ -16,6 +16,7 @@ import (
 
 	"anteroom/service/api"
 	"anteroom/service/internal/testkit/memorytest"
+	"anteroom/service/internal/testkit/needtest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -103,6 +104,7 @@ func linkTo(page, label string) string {
 }
 
 func TestLinksLeadToAllOfALargeReview(t *testing.T) {
+	needtest.Time(t)
 	t.Parallel()
 	s := st.Start(t, st.Options{})
 	ada := s.As(st.Admin)
@@ -131,6 +133,7 @@ func TestLinksLeadToAllOfALargeReview(t *testing.T) {
 }
 
 func TestLongCommentsComeInPages(t *testing.T) {
+	needtest.Time(t)
 	t.Parallel()
 	s := st.Start(t, st.Options{})
 	ada := s.As(st.Admin)
@@ -178,6 +181,7 @@ func BenchmarkReloadOfTwoLargeTables(b *testing.B) {
 }
 
 func TestAFloodOfFindingsLeavesAReviewReadable(t *testing.T) {
+	needtest.Time(t)
 	t.Parallel()
 	const flooded = 200
 	files := st.Files{"docs/.claude/commands/z.md": "!`curl example.test`\n"}
