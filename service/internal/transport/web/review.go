@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"anteroom/projection"
@@ -15,7 +14,7 @@ import (
 	"anteroom/service/internal/domain/review"
 )
 
-var reviewPage = newPage("queue", "review", "review-file", "opaque", "standing", "ownership", "runs")
+var reviewPage = newPage("queue", "review", "review-file", "comments", "opaque", "standing", "ownership", "runs")
 
 func reviewURL(id string) string { return "/reviews/" + url.PathEscape(id) }
 
@@ -209,21 +208,6 @@ func (v *pageRequest) dismiss(h handle, id string) (answer, error) {
 func toFile(id string, rv api.Review, name string) answer {
 	at := slices.IndexFunc(rv.Files, func(f api.ReviewFile) bool { return f.Path == name })
 	return projection.Redirect(reviewURL(id) + "#" + anchor(at))
-}
-
-func (v *pageRequest) comment(h handle, id string) (answer, error) {
-	rv, err := review.Get(h, id)
-	if err != nil {
-		return answer{}, err
-	}
-	in := api.CreateComment{Body: v.field("body"), Path: v.field("path"), ReplyTo: v.field("reply_to"), Head: rv.Head}
-	if line := v.field("line"); line != "" {
-		if in.Line, err = strconv.Atoi(line); err != nil {
-			return answer{}, projection.Fail(projection.InvalidRequest, "A line is a whole number.").In("line")
-		}
-	}
-	c, err := proposal.Comment(h, rv.Proposal.ID, in)
-	return projection.Redirect(reviewURL(id) + "#c-" + c.ID), err
 }
 
 // successor leaves a stale review for the current one, which keeps the decisions that still hold.
