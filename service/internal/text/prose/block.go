@@ -83,6 +83,14 @@ func (b *block) appendContent(to []byte) []byte {
 	return to
 }
 
+// lineAt returns the line of source that holds an offset of a leaf's text.
+func (b *block) lineAt(offset int) int32 {
+	if before := len(b.text.breaks) - len(b.text.breaksFrom(offset+1)); before > 0 {
+		return b.text.breaks[before-1].line
+	}
+	return b.line
+}
+
 // shown returns a leaf's text. A line gets its runs only here, since most lines of a
 // long file are never written.
 func (b *block) shown() inline {

@@ -75,7 +75,7 @@ func (c *converter) block(n ast.Node) *block {
 	case *east.TableRow:
 		b.kind = row
 	case *east.TableCell:
-		b.kind, b.hint = cell, n.Alignment.String()
+		b.kind, b.hint, b.line = cell, n.Alignment.String(), int32(doc.Line(n.Parent().Pos()))
 	case *ast.Heading:
 		b.kind, b.variant = heading, strconv.Itoa(n.Level)
 	case *ast.ThematicBreak:
@@ -104,7 +104,7 @@ func (c *converter) block(n ast.Node) *block {
 	if !b.kind.isLeaf() {
 		return c.withChildren(b, n)
 	}
-	b.text = c.inline(n)
+	b.text = c.inline(n, b.line)
 	return b.sealed()
 }
 

@@ -30,7 +30,7 @@ func (w *writer) changes(old, now *block) {
 	if now.kind == row {
 		for i, after := range now.children {
 			w.start(after, "", unchanged, nil)
-			w.merged(old.children[i].text, after.text)
+			w.merged(old.children[i], after)
 			w.end(after)
 		}
 		return
@@ -158,7 +158,7 @@ func (w *writer) step(s step) {
 		w.changedLine(s.old, b)
 	case b.kind.isLeaf():
 		w.start(b, "pr-changed", unchanged, nil)
-		w.merged(s.old.text, b.text)
+		w.merged(s.old, b)
 		w.end(b)
 	default:
 		w.start(b, "", unchanged, nil)

@@ -16,7 +16,7 @@ func TestFootnotes(t *testing.T) {
 
 	diff := string(Diff([]byte("A[^1]\n\n[^1]: Kept for one year.\n"), []byte("A[^1]\n\n[^1]: Kept for one day.\n"), options("a.md")))
 	assert.Contains(t, diff, "A<sup>1</sup>")
-	assert.Regexp(t, `pr-footnote.*Kept for one <del>year</del><ins>day</ins>`, diff)
+	assert.Regexp(t, `pr-footnote.*Kept for one <del data-old-line="3">year</del><ins>day</ins>`, diff)
 }
 
 func TestAlerts(t *testing.T) {

@@ -40,6 +40,8 @@ const (
 type inline struct {
 	text string
 	runs []run
+	// breaks are the lines of source after the first.
+	breaks []lineStart
 }
 
 type run struct {
@@ -51,6 +53,14 @@ type run struct {
 }
 
 const runBytes = 24
+
+// lineStart is the offset in a text at which a line of source begins.
+type lineStart struct{ at, line int32 }
+
+// breaksFrom returns the lines that begin at an offset or after it.
+func (in inline) breaksFrom(offset int) []lineStart {
+	return in.breaks[sort.Search(len(in.breaks), func(i int) bool { return int(in.breaks[i].at) >= offset }):]
+}
 
 // at returns the index of the run that holds an offset.
 func (in inline) at(offset int) int {
@@ -64,7 +74,11 @@ func (in inline) from(offset int) inline {
 	for i := range runs {
 		runs[i].end -= int32(offset)
 	}
-	return inline{in.text[offset:], runs}
+	breaks := slices.Clone(in.breaksFrom(offset + 1))
+	for i := range breaks {
+		breaks[i].at -= int32(offset)
+	}
+	return inline{in.text[offset:], runs, breaks}
 }
 
 func plain(text string) inline { return revealed(text, []run{{end: int32(len(text))}}, math.MaxInt) }
@@ -87,24 +101,26 @@ func revealed(text string, runs []run, most int) inline {
 	for found := range invisible.Runs(text) {
 		take(int32(found.Start), 0)
 		if take(int32(found.End), unseen); len(cut) > most {
-			return inline{text, cut}
+			return inline{text: text, runs: cut}
 		}
 	}
 	if cut == nil {
-		return inline{text, runs}
+		return inline{text: text, runs: runs}
 	}
 	take(int32(len(text)), 0)
-	return inline{text, cut}
+	return inline{text: text, runs: cut}
 }
 
 type inlineBuilder struct {
 	*converter
-	text strings.Builder
-	runs []run
+	text   strings.Builder
+	runs   []run
+	breaks []lineStart
+	line   int32
 }
 
-func (c *converter) inline(n ast.Node) inline {
-	b := &inlineBuilder{converter: c}
+func (c *converter) inline(n ast.Node, line int32) inline {
+	b := &inlineBuilder{converter: c, line: line}
 	b.children(n, run{})
 	if n.Kind() == east.KindTableCell && n.NextSibling() == nil {
 		b.add(string(c.doc.Surplus(n.Parent())), run{style: markup})
@@ -113,7 +129,20 @@ func (c *converter) inline(n ast.Node) inline {
 	if c.room -= runBytes * len(in.runs); c.room < 0 {
 		return inline{}
 	}
+	in.breaks = b.breaks
 	return in
+}
+
+// reach notes that what is added next was written at an offset of the source.
+func (b *inlineBuilder) reach(offset int) {
+	line, at := int32(b.doc.Line(offset)), int32(b.text.Len())
+	if line <= b.line {
+		return
+	}
+	if last := len(b.breaks) - 1; last >= 0 && b.breaks[last].at == at {
+		b.breaks = b.breaks[:last]
+	}
+	b.line, b.breaks = line, append(b.breaks, lineStart{at, line})
 }
 
 func (b *inlineBuilder) add(text string, r run) {
@@ -135,6 +164,7 @@ func (b *inlineBuilder) children(parent ast.Node, r run) {
 }
 
 func (b *inlineBuilder) node(n ast.Node, r run) {
+	b.reach(n.Pos())
 	switch n := n.(type) {
 	case *ast.Text:
 		if raw := n.Segment.Value(b.doc.Body); n.IsRaw() {
@@ -158,7 +188,10 @@ func (b *inlineBuilder) node(n ast.Node, r run) {
 	case *markdown.FootnoteMark:
 		b.add(n.Label, run{style: footnoteMark, href: "#" + footnoteAnchor(n.Label)})
 	case *ast.RawHTML:
-		b.add(string(b.doc.Markup(n)), run{style: markup})
+		for _, s := range n.Segments.Sliced(0, n.Segments.Len()) {
+			b.reach(s.Start)
+			b.add(string(s.Value(b.doc.Body)), run{style: markup})
+		}
 	case *ast.AutoLink:
 		if r.href = string(n.URL(b.doc.Body)); n.AutoLinkType == ast.AutoLinkEmail && !strings.HasPrefix(r.href, "mailto:") {
 			r.href = "mailto:" + r.href

@@ -99,7 +99,7 @@ func drawn(t *rapid.T, from []string, count *int) []string {
 	return all
 }
 
-func edited(t *rapid.T) (before, after string) {
+func edited(t *rapid.T, shapes []string) (before, after string) {
 	count := 0
 	old := drawn(t, shapes, &count)
 	now := slices.Clone(old)
@@ -121,7 +121,7 @@ func edited(t *rapid.T) (before, after string) {
 
 func TestBothVersionsCanBeReadFromTheDiff(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		before, after := edited(t)
+		before, after := edited(t, shapes)
 		old, now := sides(t, Diff([]byte(before), []byte(after), options("a.md")))
 		require.Equal(t, numbered.FindAllString(before, -1), numbered.FindAllString(old, -1), "%q", before)
 		require.Equal(t, numbered.FindAllString(after, -1), numbered.FindAllString(now, -1), "%q", after)

@@ -20,7 +20,7 @@ func options(name string) Options {
 	}
 }
 
-var position = regexp.MustCompile(` (data-line|data-old-line|value|dir|rel|loading)="\w+"`)
+var position = regexp.MustCompile(`<span data-(old-)?line="\d+"></span>| (data-line|data-old-line|value|dir|rel|loading)="\w+"`)
 
 func bare(h template.HTML) string { return position.ReplaceAllString(string(h), "") }
 

@@ -98,7 +98,8 @@ func editsOf(old, now words) (edits []merge.Edit) {
 const maxMergedBytes = 128 << 10
 
 // merged writes one text that holds both versions.
-func (w *writer) merged(before, after inline) {
+func (w *writer) merged(was, is *block) {
+	before, after := was.text, is.text
 	if w.full = w.full || len(before.text)+len(after.text) > maxMergedBytes; w.full {
 		return
 	}
@@ -110,8 +111,8 @@ func (w *writer) merged(before, after inline) {
 	i, j := 0, 0
 	for _, e := range editsOf(old, now) {
 		w.kept(old, now, i, merge.Span{Start: j, End: e.After.Start})
-		w.marked(old, e.Before, removed)
-		w.marked(now, e.After, added)
+		w.marked(old, e.Before, removed, was.lineAt(old.starts[e.Before.Start]))
+		w.marked(now, e.After, added, 0)
 		i, j = e.Before.End, e.After.End
 	}
 	w.kept(old, now, i, merge.Span{Start: j, End: len(now.keys)})
@@ -139,18 +140,21 @@ func (w *writer) kept(old, now words, oldStart int, s merge.Span) {
 	}
 }
 
-func (w *writer) marked(text words, s merge.Span, how state) {
+func (w *writer) marked(text words, s merge.Span, how state, line int32) {
 	if s.Len() == 0 {
 		return
 	}
-	tag := "ins>"
+	tag := "ins"
 	if how == removed {
-		tag = "del>"
+		tag = "del"
 	}
 	w.marks++
-	w.put("<", tag)
+	if w.put("<", tag); line > 0 {
+		w.number(how.lineAttribute(), line)
+	}
+	w.put(">")
 	w.inline(text.inline, text.starts[s.Start], text.starts[s.End], how)
-	w.put("</", tag)
+	w.put("</", tag, ">")
 }
 
 // changedLine writes a line twice, as source is read.
@@ -162,7 +166,7 @@ func (w *writer) changedLine(before, after *block) {
 		at := 0
 		for _, e := range edits {
 			w.inline(text.inline, at, text.starts[span(e).Start], unchanged)
-			w.marked(text, span(e), how)
+			w.marked(text, span(e), how, 0)
 			at = text.starts[span(e).End]
 		}
 		w.inline(text.inline, at, -1, unchanged)

@@ -22,6 +22,14 @@ const (
 
 func (s state) class() string { return [...]string{"", "pr-added", "pr-removed"}[s] }
 
+// lineAttribute names the version whose lines count for such text.
+func (s state) lineAttribute() string {
+	if s == removed {
+		return "data-old-line"
+	}
+	return "data-line"
+}
+
 // writer makes all the HTML. What comes from a document goes through escaped;
 // put takes only constants and numbers.
 type writer struct {
@@ -117,10 +125,8 @@ func (w *writer) start(b *block, class string, how state, was *block) {
 	if class = strings.TrimSpace(own + " " + class); class != "" {
 		w.put(` class="`, class, `"`)
 	}
-	if how == removed {
-		was = b
-	} else if b.kind.isLeaf() && b.kind != cell || b.kind == row {
-		w.number("data-line", b.line)
+	if b.kind.isLeaf() && b.kind != cell || b.kind == row {
+		w.number(how.lineAttribute(), b.line)
 	}
 	switch b.kind {
 	case line:
@@ -257,12 +263,23 @@ func (w *writer) inline(in inline, from, to int, how state) {
 	}
 	for i := in.at(from); from < to && !w.full; i++ {
 		end := min(int(in.runs[i].end), to)
-		w.run(in.text[from:end], in.runs[i], how)
+		if next := in.breaksFrom(from); len(next) > 0 && int(next[0].at) == from {
+			w.lineMark(next[0].line, how)
+		}
+		w.run(in, from, end, in.runs[i], how)
 		from = end
 	}
 }
 
-func (w *writer) run(text string, r run, how state) {
+// lineMark tells a script on which line of source the text after it is.
+func (w *writer) lineMark(line int32, how state) {
+	w.put("<span")
+	w.number(how.lineAttribute(), line)
+	w.put("></span>")
+}
+
+func (w *writer) run(in inline, from, to int, r run, how state) {
+	text := in.text[from:to]
 	switch {
 	case r.style&unseen != 0 && len(text) > maxLineBytes:
 		w.full = true // its description would be several times as long
@@ -300,7 +317,15 @@ func (w *writer) run(text string, r run, how state) {
 			w.put(t.start)
 		}
 	}
-	w.escaped(text)
+	for _, next := range in.breaksFrom(from + 1) {
+		if int(next.at) >= to {
+			break
+		}
+		w.escaped(in.text[from:next.at])
+		w.lineMark(next.line, how)
+		from = int(next.at)
+	}
+	w.escaped(in.text[from:to])
 	for i := range styleTags {
 		if t := styleTags[len(styleTags)-1-i]; r.style&t.style != 0 {
 			w.put(t.end)
