@@ -11,12 +11,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"os"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
@@ -31,7 +31,7 @@ import (
 // patience is for a machine that is very busy; nothing waits this long otherwise.
 const patience = 90 * time.Second
 
-// Tab is the one tab of a browser with a profile of its own.
+// Tab is one tab of the browser.
 type Tab struct {
 	t   testing.TB
 	ctx context.Context
@@ -40,35 +40,41 @@ type Tab struct {
 	complaints []string
 }
 
-// Open starts Chromium with a window of a laptop's size.
+// Open gives a tab of a laptop's size, in a profile of its own.
 func Open(t testing.TB) *Tab {
 	t.Helper()
 	needtest.Time(t)
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(needtest.Program(t, "chromium")),
-		chromedp.DisableGPU,
-		chromedp.WSURLReadTimeout(patience),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium does not start as root otherwise
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-quic", true),
-		chromedp.Flag("hide-scrollbars", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
-		// Headless Chromium claims to have no mouse.
-		chromedp.Flag("blink-settings", "primaryHoverType=2,primaryPointerType=4"),
-	)
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(allocator)
+	return open(t, chromium(t), chromedp.WithNewBrowserContext())
+}
+
+// Another opens a tab that shares this one's cookies and storage.
+func (tab *Tab) Another() *Tab {
+	tab.t.Helper()
+	return open(tab.t, tab.ctx)
+}
+
+func open(t testing.TB, parent context.Context, options ...chromedp.ContextOption) *Tab { //nolint:revive // a test's helper takes t first
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(parent, options...)
 	tab := &Tab{t: t, ctx: ctx}
 	t.Cleanup(func() {
 		closeTab()
-		stop()
 		tab.mu.Lock()
 		defer tab.mu.Unlock()
 		assert.Empty(t, tab.complaints, "the browser complained")
 	})
 	require.NoError(t, chromedp.Listen(ctx, tab.hear))
+	// Otherwise only the window of one test would have the focus.
+	call(tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	tab.Resize(Laptop)
 	return tab
+}
+
+func call[Params, Result any](tab *Tab, command cdp.Command[Params, Result], params Params) Result {
+	tab.t.Helper()
+	result, err := chromedp.Call(tab.ctx, command, params)
+	require.NoError(tab.t, err)
+	return result
 }
 
 func (tab *Tab) hear(event any) {
@@ -118,6 +124,37 @@ func (tab *Tab) Go(address string) int {
 	return int(Run(tab, chromedp.NavigateResponse(address)).Status)
 }
 
+// Back goes one page back. What comes may be from a cache, so wait for what it should show.
+func (tab *Tab) Back() {
+	tab.t.Helper()
+	history := Run(tab, chromedp.NavigationEntries())
+	call(tab, page.NavigateToHistoryEntry, page.NavigateToHistoryEntryParams{EntryID: history.Entries[history.CurrentIndex-1].ID})
+}
+
+// Reload loads the page again, and sends its form again if it answered one.
+func (tab *Tab) Reload() {
+	tab.t.Helper()
+	Run(tab, chromedp.Reload())
+}
+
+// Slow delays every answer from now on. Zero ends that.
+func (tab *Tab) Slow(latency time.Duration) {
+	tab.t.Helper()
+	tab.setNetwork(network.Conditions{Latency: float64(latency.Milliseconds())})
+}
+
+// Offline cuts the network, or brings it back.
+func (tab *Tab) Offline(offline bool) {
+	tab.t.Helper()
+	tab.setNetwork(network.Conditions{Offline: offline})
+}
+
+func (tab *Tab) setNetwork(c network.Conditions) {
+	tab.t.Helper()
+	c.DownloadThroughput, c.UploadThroughput = -1, -1
+	call(tab, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{MatchedNetworkConditions: []*network.Conditions{&c}})
+}
+
 // URL is the address that the tab shows.
 func (tab *Tab) URL() string {
 	tab.t.Helper()
@@ -162,33 +199,6 @@ func (tab *Tab) Text(selector string) string {
 func (tab *Tab) Count(selector string) int {
 	tab.t.Helper()
 	return Eval[int](tab, all(selector)+".filter(e => e.checkVisibility()).length")
-}
-
-// Click clicks the middle of the first visible match, so whatever covers it gets the click.
-func (tab *Tab) Click(selector string) {
-	tab.t.Helper()
-	tab.Wait(selector)
-	at := Eval[[2]float64](tab, fmt.Sprintf(`(e => {
-		e.scrollIntoView({block: "center"});
-		const box = e.getClientRects()[0];
-		return [box.x + box.width / 2, box.y + box.height / 2];
-	})(%s)`, visible(selector)))
-	Run(tab, chromedp.MouseClickXY(at[0], at[1]))
-}
-
-// Press sends keys, one a rune; chromedp's kb package names the special ones.
-func (tab *Tab) Press(keys string, modifiers ...chromedp.Modifier) {
-	tab.t.Helper()
-	Run(tab, chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
-}
-
-// Fill replaces the text of a field.
-func (tab *Tab) Fill(selector, text string) {
-	tab.t.Helper()
-	tab.Wait(selector)
-	Eval[chromedp.Void](tab, fmt.Sprintf("(e => { e.focus(); e.select() })(%s)", visible(selector)))
-	_, err := chromedp.Call(tab.ctx, input.InsertText, input.InsertTextParams{Text: text})
-	require.NoError(tab.t, err)
 }
 
 func all(selector string) string { return "[...document.querySelectorAll(" + quote(selector) + ")]" }

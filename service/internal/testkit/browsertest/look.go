@@ -33,15 +33,13 @@ func (tab *Tab) Resize(s Screen) {
 	tab.t.Helper()
 	Run(tab, chromedp.EmulateViewport(s.Width, s.Height))
 	scheme := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: s.Scheme}}
-	_, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: scheme})
-	require.NoError(tab.t, err)
+	call(tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: scheme})
 }
 
 // DisableScripts stops the scripts of the pages that load from now on.
 func (tab *Tab) DisableScripts() {
 	tab.t.Helper()
-	_, err := chromedp.Call(tab.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
-	require.NoError(tab.t, err)
+	call(tab, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 }
 
 // Inspect fails the test if, on any of the screens, the page scrolls sideways or

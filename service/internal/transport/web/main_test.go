@@ -18,7 +18,10 @@ import (
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
-func TestMain(m *testing.M) { st.Main(m) }
+func TestMain(m *testing.M) {
+	defer browsertest.Close()
+	st.Main(m)
+}
 
 const libraryHome = "/library/acme/handbook"
 
