@@ -9,6 +9,7 @@ import (
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
 )
@@ -55,7 +56,7 @@ func Changes(ctx context.Context, h *repository.Handle, f Filter, page api.Page)
 				skipped++
 				continue
 			}
-			r, err := describe(tx, h, position)
+			r, err := proposal.DescribeRevision(tx, h, position)
 			if err != nil {
 				return err
 			}

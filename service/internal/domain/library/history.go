@@ -1,7 +1,6 @@
 package library
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"strconv"
@@ -11,10 +10,8 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/pathset"
-	"anteroom/service/internal/domain/audit"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
-	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/paging"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/recall"
@@ -77,7 +74,7 @@ func History(ctx context.Context, h *repository.Handle, path string, page api.Pa
 				skipped++
 				continue
 			}
-			revision, err := describe(tx, h, position)
+			revision, err := proposal.DescribeRevision(tx, h, position)
 			if err != nil {
 				return err
 			}
@@ -140,35 +137,4 @@ func everyPosition(s *history.Snapshot, before string) iter.Seq2[uint64, api.Sta
 			position--
 		}
 	}
-}
-
-// describe marks a commit as external unless it has a receipt: anyone with push
-// access can write trailers.
-func describe(tx *gitstore.Tx, h *repository.Handle, position uint64) (api.Revision, error) {
-	c, err := tx.Commit(history.CommitAt(tx, position))
-	if err != nil {
-		return api.Revision{}, err
-	}
-	note, isAcceptance := layout.ParseAcceptanceNote(c.Message)
-	r := api.Revision{Commit: c.ID.String(), Title: note.Title, Time: history.TimeOf(c.Committer), ProposedBy: api.Actor(proposal.ExternalActor(c.Author)), External: true}
-	id := proposal.DecidedOutside(tx, c.ID)
-	if id == "" && !isAcceptance {
-		return r, nil
-	}
-	r.AcceptedBy = note.ReviewedBy
-	rec, err := proposal.Glance(tx, cmp.Or(id, proposal.ID(repository.Of(h), note.Proposal)))
-	if rec == nil || rec.Commit != r.Commit {
-		return r, err
-	}
-	if r.ProposedBy = api.Actor(rec.Author); h.SeesProject(rec.Project) {
-		r.Proposal = rec.ID
-	}
-	if r.Proposal != "" && !rec.Outside {
-		r.Title = rec.Title
-	}
-	receipt, err := audit.Receipts.Get(tx, rec.ID)
-	if receipt != nil && receipt.Commit == r.Commit {
-		r.AcceptedBy, r.External = receipt.DecidedBy, false
-	}
-	return r, err
 }

@@ -14,7 +14,7 @@ import (
 	"anteroom/service/internal/domain/review"
 )
 
-var reviewPage = newPage("queue", "review", "review-file", "comments", "opaque", "standing", "ownership", "runs")
+var reviewPage = newPage("queue", "review", "review-file", "comments", "opaque", "standing", "conflicts", "ownership", "runs")
 
 func reviewURL(id string) string { return "/reviews/" + url.PathEscape(id) }
 
@@ -166,32 +166,6 @@ func newReviewView(h handle, rv api.Review) *reviewView {
 		}
 	}
 	return r
-}
-
-// pageHunks bounds the text of the conflicts that a page quotes.
-const pageHunks = 128 << 10
-
-type conflictView struct {
-	api.Conflict
-	LeftOut int
-}
-
-func listConflicts(conflicts []api.Conflict) (views []conflictView) {
-	const tagBytes = 64 // so that empty hunks count too
-	left := pageHunks
-	for _, c := range conflicts {
-		view := conflictView{Conflict: c, LeftOut: c.HunksOmitted}
-		view.Hunks = nil
-		for _, hunk := range c.Hunks {
-			if size := len(hunk.Accepted) + len(hunk.Proposed) + tagBytes; size <= left {
-				view.Hunks, left = append(view.Hunks, hunk), left-size
-			} else {
-				view.LeftOut++
-			}
-		}
-		views = append(views, view)
-	}
-	return views
 }
 
 func (v *pageRequest) decide(h handle, id string) (answer, error) {

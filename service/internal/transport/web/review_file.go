@@ -13,7 +13,6 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/text/markdown"
@@ -36,11 +35,11 @@ type fileView struct {
 	Review, Anchor, Folder, Name string
 	Shown, Decidable, Moved      bool
 	// Open is set while decisions can still be made, and Waits if this person's is needed.
-	Open, Waits                  bool
-	Edit, Mode, Remark, Deferred string
-	OtherView                    *link
-	Pictures, Oversized          []link
-	Diff                         template.HTML
+	Open, Waits                bool
+	Mode, Remark, Deferred     string
+	OtherView                  *link
+	Edits, Pictures, Oversized []link
+	Diff                       template.HTML
 	// Opaque is set if a side is not text, or is too large to be compared.
 	Opaque *opaqueView
 	// Unlisted leads to the findings, if the page has no room for them.
@@ -163,9 +162,7 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 		if _, readable := c.Sides[f.Path]; !readable {
 			continue
 		}
-		if view.Open && f.After != "" && f.Status != api.Dependent && f.OpaqueAfter == nil && !layout.NamesImage(f.Path) && r.Proposal.May.Has(api.MayUpdate) {
-			view.Edit = with(r.Library.Home()+"/edit", "path", f.Path, "proposal", r.Proposal.ID)
-		}
+		view.Edits = editLinks(r.Library, r.Review, f)
 		_, view.SinceMine = c.earlier(f.Path)
 		view.NewToMe, view.Deferred = c.since && !view.SinceMine, c.fileURL(f.Path, c.mode)
 		if err := view.describe(h, c, &entries); err != nil {
