@@ -183,31 +183,38 @@ func TestAKilledRunnerLeavesNothingAndNothingRunsTwice(t *testing.T) {
 	})
 }
 
-func TestASessionsChangesComeBackThroughTheUsualChecks(t *testing.T) {
-	y, ctx := openYard(t, api.Docker, st.Options{}), t.Context()
-	held := y.settled(y.start(api.Session, `{"filesystem": {"worktree": "read_write"}}`, "echo note >>skills/greet/notes.md"))
-	require.Equal(t, api.RunProvisioned, held.State)
-	session := y.agent.Run(held.ID)
-	st.Must(session.Start(ctx, api.SessionStep{}))(t)
-	for range 2 {
+func TestASessionKeepsItsFilesAndTheyComeBackThroughTheUsualChecks(t *testing.T) {
+	eachYard(t, func(t *testing.T, y *yard) {
+		ctx := t.Context()
+		held := y.settled(y.start(api.Session, `{"filesystem": {"worktree": "read_write"}}`, "echo first >>skills/greet/notes.md"))
+		require.Equal(t, api.RunProvisioned, held.State)
+		session := y.agent.Run(held.ID)
+		st.Must(session.Start(ctx, api.SessionStep{}))(t)
 		require.Equal(t, api.RunSucceeded, y.settled(st.Must(session.Exec(ctx, api.CreateExec{}))(t)).State)
-	}
-	st.Refused(session.Exec(ctx, api.CreateExec{Policy: []byte(`{"ui": {}}`)}))(t, projection.PolicyRefused)
-	other := func(script string) {
-		run := st.Must(session.Exec(ctx, api.CreateExec{Command: []string{"sh", "-c", script}}))(t)
-		require.Equal(t, api.RunRequested, run.State, "another command needs another approval")
-		require.Equal(t, api.RunSucceeded, y.settled(y.ada.ApproveRun(run.ID)).State)
-	}
-	other("ln -s /etc/passwd skills/link")
-	st.Refused(session.Collect(ctx, api.CollectFiles{}))(t, projection.UnsafePath)
-	other("rm skills/link; echo x >README.md")
-	st.Refused(session.Collect(ctx, api.CollectFiles{}))(t, projection.OutOfScope)
-	st.Must(session.Stop(ctx, api.SessionStep{}))(t)
+		st.Refused(session.Exec(ctx, api.CreateExec{Policy: []byte(`{"ui": {}}`)}))(t, projection.PolicyRefused)
+		other := func(script string) string {
+			run := st.Must(session.Exec(ctx, api.CreateExec{Command: []string{"sh", "-c", script}}))(t)
+			require.Equal(t, api.RunRequested, run.State, "another command needs another approval")
+			run = y.settled(y.ada.ApproveRun(run.ID))
+			require.Equal(t, api.RunSucceeded, run.State, run.Output)
+			return run.Output
+		}
+		other("echo second >>skills/greet/notes.md; rm skills/greet/run.sh; ln -s greet/notes.md skills/link")
+		st.Refused(session.Collect(ctx, api.CollectFiles{}))(t, projection.UnsafePath)
 
-	updated := st.Must(session.Collect(ctx, api.CollectFiles{Paths: []string{"skills/"}}))(t)
-	require.Equal(t, "note\nnote\n", string(st.Must(y.agent.ProposedFile(ctx, updated.ID, "skills/greet/notes.md"))(t)))
-	st.Eventually(t, "the session's end", func() bool { return y.settled(held).State == api.RunDeprovisioned })
-	st.Refused(session.Start(ctx, api.SessionStep{}))(t, projection.StaleID)
+		require.Equal(t, api.RunStopped, st.Must(session.Stop(ctx, api.SessionStep{}))(t).State)
+		st.Refused(session.Exec(ctx, api.CreateExec{}))(t, projection.RunConflict)
+		require.Equal(t, api.RunStarted, st.Must(session.Start(ctx, api.SessionStep{}))(t).State)
+		require.Equal(t, "first\nsecond\n", other("cat skills/link; rm skills/link; echo x >README.md"))
+		st.Refused(session.Collect(ctx, api.CollectFiles{}))(t, projection.OutOfScope)
+		st.Must(session.Stop(ctx, api.SessionStep{}))(t)
+
+		updated := st.Must(session.Collect(ctx, api.CollectFiles{Paths: []string{"skills/"}}))(t)
+		require.Equal(t, "first\nsecond\n", string(st.Must(y.agent.ProposedFile(ctx, updated.ID, "skills/greet/notes.md"))(t)))
+		st.Refused(y.agent.ProposedFile(ctx, updated.ID, "skills/greet/run.sh"))(t, projection.NotFound)
+		st.Eventually(t, "the session's end", func() bool { return y.settled(held).State == api.RunDeprovisioned })
+		st.Refused(session.Start(ctx, api.SessionStep{}))(t, projection.StaleID)
+	})
 }
 
 func TestAConfiguredCheckRunsOnEveryPublishedHead(t *testing.T) {

@@ -79,13 +79,13 @@ func (j *job) start(ctx context.Context) error {
 }
 
 func (j *job) stop(ctx context.Context) error {
-	err := j.box.(sandbox.Session).Stop(ctx)
+	err := j.box.Stop(ctx)
 	j.started = err != nil
 	return err
 }
 
 func (j *job) collect(ctx context.Context, paths []string) ([]api.SandboxFile, error) {
-	archive, err := j.box.(sandbox.Session).Archive(ctx)
+	archive, err := j.box.Archive(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -165,9 +165,10 @@ func TestCommandsAndSandboxes(t *testing.T) {
 		_, field := refusalOf(t, CheckCommand(command))
 		assert.Equal(t, "command", field)
 	}
+	require.NoError(t, CheckSandbox(api.Session, api.Bubblewrap, ""))
 	require.NoError(t, CheckSandbox(api.Session, api.Docker, "registry.test/tools:1"))
 	for want, err := range map[string]error{
-		"kind":    CheckSandbox(api.Session, api.Bubblewrap, ""),
+		"kind":    CheckSandbox(api.Exec, api.Bubblewrap, ""),
 		"image":   CheckSandbox(api.OneShot, api.Bubblewrap, "tools"),
 		"backend": CheckSandbox(api.OneShot, "host", ""),
 	} {

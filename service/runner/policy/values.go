@@ -145,8 +145,6 @@ func CheckSandbox(kind api.RunKind, backend api.Backend, image string) error {
 		return fieldError("kind", errors.New("it must be one_shot or session"))
 	case backend != "" && backend != api.Docker && backend != api.Bubblewrap:
 		return fieldError("backend", errors.New("it must be docker or bubblewrap"))
-	case backend == api.Bubblewrap && kind == api.Session:
-		return projection.Fail(projection.PolicyRefused, "The bubblewrap back end has no sessions; docker has.").In("kind")
 	case backend == api.Bubblewrap && image != "":
 		return projection.Fail(projection.PolicyRefused, "The bubblewrap back end has no images; docker has.").In("image")
 	case image != "" && !imageName.MatchString(image):

@@ -15,6 +15,7 @@ import (
 	"io"
 	"strings"
 
+	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/runner/policy"
 )
@@ -28,6 +29,8 @@ const (
 	SharedMemoryBytes = 64 << 20
 	// OpenFiles bounds each process's descriptors.
 	OpenFiles = 1024
+	// Entries bounds the files and folders that a session keeps.
+	Entries = 1 << 16
 )
 
 // Spec describes a sandbox.
@@ -38,6 +41,18 @@ type Spec struct {
 	// Mounts maps the plan's names to paths of this machine.
 	Mounts map[string]string
 }
+
+// CheckArchive refuses an archive of the worktree that is too long. A sparse file can
+// be far longer than its disk.
+func (s Spec) CheckArchive(length int64) error {
+	if limit := s.MaxArchive(); length > limit {
+		return projection.Fail(projection.TooLarge, "The worktree's files are longer than %d bytes in all.", limit)
+	}
+	return nil
+}
+
+// MaxArchive is the longest archive that CheckArchive passes.
+func (s Spec) MaxArchive() int64 { return 2 * s.Plan.Filesystem.DiskBytes }
 
 // Command is one process tree. Only the process section of its Plan counts.
 type Command struct {
@@ -54,20 +69,16 @@ type Backend interface {
 	Sweep(context.Context) error
 }
 
-// Sandbox runs one command at a time. Its methods are for one goroutine.
+// Sandbox runs one command at a time, on a worktree that outlives each. Its methods
+// are for one goroutine.
 type Sandbox interface {
 	Start(context.Context) error
 	Exec(context.Context, Command) (Process, error)
-	Close(context.Context) error
-}
-
-// Session is a sandbox whose worktree outlives its commands.
-type Session interface {
-	Sandbox
 	// Stop frees all but the files, until the next Start.
 	Stop(context.Context) error
 	// Archive returns the worktree as a tar file.
 	Archive(context.Context) ([]byte, error)
+	Close(context.Context) error
 }
 
 // Process is a command's terminal. Reading ends when the command has.

@@ -144,7 +144,7 @@ func (s *Service) imageOf(repo *repository.Repository, r *record) string {
 
 // backendFor chooses for a request that names no back end.
 func (s *Service) backendFor(repo *repository.Repository, r *record) api.Backend {
-	if r.Kind == api.Session || r.Image != "" {
+	if r.Image != "" {
 		return api.Docker
 	}
 	for _, l := range s.runners(repo.TenantID) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"strconv"
 
 	"anteroom/service/api"
@@ -14,7 +13,7 @@ import (
 
 // The descriptors that bwrap inherits, in the order of exec.Cmd.ExtraFiles.
 const (
-	infoFD, readyFD, seccompFD, scriptFD = "3", "4", "5", "6"
+	infoFD, readyFD, seccompFD, scriptFD, proceedFD, keptFD = "3", "4", "5", "6", "7", "8"
 
 	scriptPath, seedPath = "/run/launch", "/run/seed"
 )
@@ -58,11 +57,11 @@ func (b *box) arguments(c sandbox.Command) []string {
 	disk := b.spec.Plan.Filesystem.DiskBytes
 	tmpfs("/tmp", disk)
 	tmpfs("/dev/shm", sandbox.SharedMemoryBytes)
-	if staged := filepath.Join(b.dir, "work"); b.writable() {
-		add("--ro-bind", staged, seedPath)
+	if b.writable() {
+		add("--ro-bind", b.staged(), seedPath)
 		tmpfs(policy.Worktree, disk)
 	} else {
-		add("--ro-bind", staged, policy.Worktree)
+		add("--ro-bind", b.staged(), policy.Worktree)
 	}
 	for name, source := range b.spec.Mounts {
 		add("--ro-bind", source, path.Join(sandbox.MountRoot, name))
@@ -82,9 +81,12 @@ func (b *box) arguments(c sandbox.Command) []string {
 // The terminal becomes the command's own, so that Ctrl-C reaches it and not bwrap.
 func (b *box) script(c sandbox.Command) string {
 	script := "PATH=/usr/bin:/bin\numask 022\n"
-	if b.writable() {
+	if b.kept != nil {
+		script += "cp -a /proc/self/fd/" + keptFD + "/. " + policy.Worktree + " || exit\n"
+	} else if b.writable() {
 		script += "cp -R " + seedPath + "/. " + policy.Worktree + " || exit\n"
 	}
-	script += "echo >&" + readyFD + "\nexec " + readyFD + ">&-\n"
+	// The command waits until the runner holds its worktree, and inherits none of these.
+	script += fmt.Sprintf("echo >&%s\nread -r _ <&%s || exit\nexec %[1]s>&- %[2]s<&- %[3]s<&-\n", readyFD, proceedFD, keptFD)
 	return script + c.Script("setsid --ctty") + "exit $?\n"
 }

@@ -5,6 +5,11 @@
 // it ends, for whatever reason, the kernel ends every other; and it ends when
 // the runner does. Limits come from rlimits and sized tmpfs mounts, so no
 // cgroup has to be delegated to the runner.
+//
+// Every command of a session gets such a sandbox of its own. The runner holds a
+// writable worktree's tmpfs open, which keeps it in memory when the namespaces
+// have gone, and the next sandbox starts with a copy. So no process runs between
+// commands, and nothing that a command wrote reaches the runner's disk.
 package bubblewrap
 
 import (
@@ -96,9 +101,19 @@ func stage(dir string, files []api.SandboxFile) error {
 type box struct {
 	program, dir string
 	spec         sandbox.Spec
+	// kept is the last command's worktree, if it could write there.
+	kept *os.Root
 }
+
+func (b *box) staged() string { return filepath.Join(b.dir, "work") }
 
 // Start has nothing to do: the namespaces are made with the command.
 func (*box) Start(context.Context) error { return nil }
 
-func (b *box) Close(context.Context) error { return os.RemoveAll(b.dir) }
+// Stop has nothing to do: they have gone with it.
+func (*box) Stop(context.Context) error { return nil }
+
+func (b *box) Close(context.Context) error {
+	b.release()
+	return os.RemoveAll(b.dir)
+}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"anteroom/service/api"
+	"anteroom/service/runner/policy"
 	"anteroom/service/runner/sandbox"
 )
 
@@ -23,14 +24,19 @@ func (b *box) Exec(ctx context.Context, c sandbox.Command) (sandbox.Process, err
 	if err != nil {
 		return nil, err
 	}
+	kept, err := b.openKept(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// Closing a nil file, or one twice, is harmless.
 	info, infoEnd, err1 := os.Pipe()
 	ready, readyEnd, err2 := os.Pipe()
 	seccomp, err3 := memoryFile(filter)
 	script, err4 := memoryFile([]byte(b.script(c)))
-	inherited := []*os.File{infoEnd, readyEnd, seccomp, script}
-	defer closeAll(append(inherited, info, ready))
-	if err := errors.Join(err1, err2, err3, err4); err != nil {
+	proceedEnd, proceed, err5 := os.Pipe()
+	inherited := []*os.File{infoEnd, readyEnd, seccomp, script, proceedEnd, kept}
+	defer closeAll(append(inherited, info, ready, proceed))
+	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
 		return nil, err
 	}
 
@@ -59,11 +65,18 @@ func (b *box) Exec(ctx context.Context, c sandbox.Command) (sandbox.Process, err
 		p.first, _ = os.FindProcess(first.PID) // a pidfd, so a reused id is never signalled
 		_, err = ready.Read(make([]byte, 1))
 	}
+	if err == nil && b.writable() {
+		err = b.keep(fmt.Sprintf("/proc/%d/root%s", first.PID, policy.Worktree))
+	}
+	if err == nil {
+		_, err = proceed.WriteString("\n")
+	}
 	if err != nil {
+		proceed.Close()
 		output, _ := io.ReadAll(io.LimitReader(p, 4096))
 		_ = cmd.Process.Kill()
 		exit, _ := p.Wait()
-		return nil, fmt.Errorf("bwrap exited with %d before the command began: %q", exit.Code, output)
+		return nil, fmt.Errorf("bwrap exited with %d before the command began: %q: %w", exit.Code, output, err)
 	}
 	go p.watchMemory(c.Plan.Process.MemoryBytes)
 	return p, nil

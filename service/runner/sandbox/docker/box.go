@@ -11,7 +11,6 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/runner/policy"
 	"anteroom/service/runner/sandbox"
@@ -88,13 +87,8 @@ func (b *box) Archive(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	defer copied.Content.Close()
-	// A sparse file can be far larger than its volume.
-	limit := 2 * b.spec.Plan.Filesystem.DiskBytes
-	archive, err := io.ReadAll(io.LimitReader(copied.Content, limit+1))
-	if int64(len(archive)) > limit {
-		return nil, projection.Fail(projection.TooLarge, "The worktree's files are longer than %d bytes in all.", limit)
-	}
-	return archive, err
+	archive, err := io.ReadAll(io.LimitReader(copied.Content, b.spec.MaxArchive()+1))
+	return archive, errors.Join(err, b.spec.CheckArchive(int64(len(archive))))
 }
 
 // pack names every folder too, or the engine would make them root's.

@@ -92,6 +92,5 @@ func (b *backend) Provision(ctx context.Context, spec sandbox.Spec) (sandbox.San
 }
 
 func tmpfsOptions(spec sandbox.Spec) string {
-	const inodes = 1 << 16
-	return fmt.Sprintf("nosuid,nodev,size=%d,nr_inodes=%d,uid=%d,gid=%[3]d", spec.Plan.Filesystem.DiskBytes, inodes, sandbox.User)
+	return fmt.Sprintf("nosuid,nodev,size=%d,nr_inodes=%d,uid=%d,gid=%[3]d", spec.Plan.Filesystem.DiskBytes, sandbox.Entries, sandbox.User)
 }
