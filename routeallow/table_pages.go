@@ -53,6 +53,8 @@ var pageRoutes = []Route{
 	hub("GET "+accessPage+"/audit", Human, "page.audit").page("cursor"),
 
 	inReview("GET "+reviewPage, "page.review").page("file", "view", "since"),
+	inReview("GET "+reviewPage+"/changes", "page.changes").page("file", "view", "since"),
+	inReview("GET "+reviewPage+"/standing", "page.standing").page("file"),
 	inReview("GET "+reviewPage+"/live", "live.review").query("cursor").waits(),
 	inReview("POST "+reviewPage+"/decisions", "form.decision").form(smallBody),
 	inReview("POST "+reviewPage+"/dismissals", "form.dismissal").form(smallBody),

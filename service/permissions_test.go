@@ -137,6 +137,7 @@ var permissions = map[routeallow.Operation]permission{
 	"page.history": {person: reader}, "page.proposal": {person: reader}, "page.review": {person: reader}, "live.review": {person: reader},
 	"form.successor": {person: reader}, "page.access": {person: reader}, "form.token": {person: reader},
 	"form.revocation": {person: reader, others: admin, send: "token={token}"},
+	"page.changes":    {person: reader}, "page.standing": {person: reader},
 	// These two judge each review that they are given, as reviews.reject does.
 	"page.rejections": {person: reader}, "form.rejections": {person: reader},
 	"page.editor": {person: contributor}, "form.editor": {person: contributor, send: "do=preview"}, "form.revert": {person: contributor}, "form.comment": {person: contributor},

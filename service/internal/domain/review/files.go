@@ -16,6 +16,7 @@ import (
 
 // Sides is a review's file before and after. Neither exists if the file is not shown.
 type Sides struct {
+	Status        api.Status
 	Before, After blob.Ref
 	// These describe each side that is opaque, without an archive's entries.
 	OpaqueBefore, OpaqueAfter *api.Opaque
@@ -54,6 +55,7 @@ func Locate(h *repository.Handle, id, only string) (c Contents, err error) {
 }
 
 func (st *state) sides(f *tally.File) (sides Sides, err error) {
+	sides.Status = f.Status
 	if l := st.accepted.Layout; l.Hides(f.Path) || f.OldPath != "" && l.Hides(f.OldPath) {
 		return sides, nil
 	}

@@ -40,6 +40,7 @@ var assets = []Asset{
 	single("live.js", javascript),
 	single("hub.js", javascript),
 	single("review.js", javascript),
+	single("files.js", javascript),
 	single("lines.js", javascript),
 	single("editor.js", javascript),
 	single("runs.js", javascript),

@@ -123,8 +123,9 @@ func TestLinksLeadToAllOfALargeReview(t *testing.T) {
 	page := get(pathOf(s, p))
 	assert.Len(t, s.Do(ada.Token, http.MethodGet, linkTo(page, "Get its bytes"), "").Body, 100_001)
 	assert.False(t, strings.Contains(page, "the end of b") || strings.Contains(page, "all of d"))
-	assert.True(t, strings.Contains(get(linkTo(page, "Show the next part")), "the end of b"))
-	assert.True(t, strings.Contains(get(linkTo(page, "Show it")), "all of d"))
+	assert.True(t, strings.Contains(get(linkTo(get(linkTo(page, "Show it")), "Show the next part")), "the end of b"))
+	_, last, _ := strings.Cut(page, `data-path="docs/d.txt"`)
+	assert.True(t, strings.Contains(get(linkTo(last, "Show it")), "all of d"))
 
 	ada.Accept(p)
 	assert.True(t, strings.Contains(get(linkTo(get(libraryHome+"/files/docs/b.txt"), "Show the next part")), "the end of b"))

@@ -14,7 +14,7 @@ import (
 	"anteroom/service/internal/domain/review"
 )
 
-var reviewPage = newPage("queue", "review", "review-file", "comments", "opaque", "standing", "conflicts", "ownership", "runs")
+var reviewPage = newPage("queue", "review", "review-file", "review-bar", "comments", "opaque", "standing", "conflicts", "ownership", "runs")
 
 func reviewURL(id string) string { return "/reviews/" + url.PathEscape(id) }
 
@@ -85,7 +85,7 @@ func (v *pageRequest) review(h handle, id string) (answer, error) {
 	if later {
 		contents.Sides = nil
 	}
-	files := &comparison{Contents: contents, library: placeOf(h), id: id, mode: m, only: only, since: since && contents.Earlier.Head != ""}
+	files := newComparison(h, id, contents, only, m, since)
 	if err := reserveForReview(h, files); err != nil {
 		return answer{}, err
 	}
@@ -191,4 +191,9 @@ func (v *pageRequest) successor(h handle, id string) (answer, error) {
 		rv, _, err = review.Open(v.Context(), h, rv.Proposal.ID, api.OpenReview{Head: rv.Proposal.Head})
 	}
 	return toReviewOf(rv.Proposal), err
+}
+
+// Unacceptable reports that acceptance would be refused whatever is decided on the files.
+func (r *reviewView) Unacceptable() bool {
+	return r.Problem != nil || r.Behind != "" || len(r.Proposal.Conflicts) > 0 || !r.Proposal.May.Has(api.MayAccept) || len(r.Review.Files) == 0
 }

@@ -6,23 +6,10 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"sync/atomic"
-	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/domain/review"
 	"anteroom/service/internal/text/markdown"
-	"anteroom/service/internal/text/prose"
-)
-
-// Once its files' HTML has passed pageHTML, or their text pageText, a page links to the rest.
-const (
-	pageHTML = 4 << 20
-	pageText = 4 << 20
 )
 
 type link struct{ Name, URL string }
@@ -35,8 +22,10 @@ type fileView struct {
 	Review, Anchor, Folder, Name string
 	Shown, Decidable, Moved      bool
 	// Open is set while decisions can still be made, and Waits if this person's is needed.
-	Open, Waits                bool
-	Mode, Remark, Deferred     string
+	Open, Waits  bool
+	Mode, Remark string
+	// Deferred leads to the file's own page, if its changes do not come with this one.
+	Deferred                   string
 	OtherView                  *link
 	Edits, Pictures, Oversized []link
 	Diff                       template.HTML
@@ -85,73 +74,22 @@ func (view *fileView) sortDecisions(me string, canDismiss bool) {
 	}
 }
 
-// A comparison is what a review's page shows of its files.
-type comparison struct {
-	review.Contents
-	library  place
-	id, only string
-	mode     mode
-	since    bool
-	// inReview is Paths as a set.
-	inReview map[string]bool
-}
-
-func (c *comparison) subject(name string) subject {
-	both := c.Sides[name]
-	s := subject{
-		here: c.library.At(name), before: both.Before, after: both.After, mode: c.mode,
-		known:    [2]sideKind{kindDescribed(both.Before, both.OpaqueBefore), kindDescribed(both.After, both.OpaqueAfter)},
-		revision: c.Revision, review: c.id, since: c.since, alone: c.only != "" || len(c.Paths) == 1,
-	}
-	if then, seen := c.earlier(name); seen {
-		if s.before, s.known[0] = then.After, absentSide; s.before.SameContent(s.after) {
-			s.known[0] = s.known[1]
-		}
-	}
-	return s
-}
-
-// subjects yields the files to render that the page has room for, by their sizes.
-func (c *comparison) subjects(yield func(subject) bool) {
-	left := int64(pageText)
-	for _, name := range c.Paths {
-		if _, readable := c.Sides[name]; !readable {
-			continue
-		}
-		s := c.subject(name)
-		if s.isAllKnown() {
-			continue
-		}
-		if left -= s.textBytes(); left < 0 && !s.alone || !yield(s) {
-			return
-		}
-	}
-}
-
-func (c *comparison) earlier(name string) (review.EarlierFile, bool) {
-	then, seen := c.Earlier.Files[name]
-	return then, seen && c.since
-}
-
-func (c *comparison) expectedHTML(h handle) (total int64) {
-	for s := range c.subjects {
-		total += s.expectedHTML(h)
-	}
-	return min(total, pageHTML+prose.MaxHTML)
+// fileView is one of the review's files, without its changes.
+func (r *reviewView) fileView(h handle, index int) *fileView {
+	f := r.Review.Files[index]
+	view := fileViewOf(f)
+	view.Review, view.Anchor = r.URL, anchor(index)
+	view.Decidable, view.Moved = r.CanDecide && f.MayDecide, slices.Contains(r.Moved, f.Path)
+	view.Open, view.Waits = !r.Stale && r.Proposal.State.Open(), view.Decidable && f.YourTurn
+	view.sortDecisions(h.Caller.Subject, !r.Stale && r.Proposal.May.Has(api.MayDismiss))
+	return view
 }
 
 func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
-	c.inReview = make(map[string]bool, len(c.Paths))
-	for _, name := range c.Paths {
-		c.inReview[name] = true
-	}
 	views, room, entries := map[string]*fileView{}, pageFindings, proposal.MaxListedEntries
 	for i, f := range r.Review.Files {
-		view := fileViewOf(f)
-		view.Body, view.Review, view.Anchor, view.Shown = v.body, r.URL, anchor(i), !r.Later && (r.Only == "" || r.Only == f.Path)
-		view.Decidable, view.Moved = r.CanDecide && f.MayDecide, slices.Contains(r.Moved, f.Path)
-		view.Open, view.Waits = !r.Stale && r.Proposal.State.Open(), view.Decidable && f.YourTurn
-		view.sortDecisions(h.Caller.Subject, !r.Stale && r.Proposal.May.Has(api.MayDismiss))
+		view := r.fileView(h, i)
+		view.Body, view.Shown = v.body, !r.Later && (r.Only == "" || r.Only == f.Path)
 		view.Thread.Body = v.body
 		if bytes := findingsBytes(f.Findings); r.Only == "" && bytes > fewFindings {
 			if room -= bytes; room < 0 {
@@ -163,52 +101,24 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 			continue
 		}
 		view.Edits = editLinks(r.Library, r.Review, f)
-		_, view.SinceMine = c.earlier(f.Path)
-		view.NewToMe, view.Deferred = c.since && !view.SinceMine, c.fileURL(f.Path, c.mode)
-		if err := view.describe(h, c, &entries); err != nil {
+		if err := view.prepare(h, c, &entries); err != nil {
 			return err
-		}
-		if s := c.subject(f.Path); s.isAllKnown() {
-			view.show(c, s, &rendering{kinds: s.known})
 		}
 	}
 	return v.compare(h, c, views)
 }
 
-// compare renders small files on two processors, and a large one alone.
-func (v *pageRequest) compare(h handle, c *comparison, views map[string]*fileView) error {
-	const workers, smallBytes = 2, 64 << 10
-	var written atomic.Int64
-	colours := make(chan *time.Duration, workers)
-	for range workers {
-		colours <- new(pageColour)
+// prepare shows what needs no rendering. entries is the room that is left for those of archives.
+func (view *fileView) prepare(h handle, c *comparison, entries *int) error {
+	_, view.SinceMine = c.earlier(view.Path)
+	view.NewToMe, view.Deferred = c.since && !view.SinceMine, c.fileURL(view.Path, c.mode)
+	if err := view.describe(h, c, entries); err != nil {
+		return err
 	}
-	running, ctx := errgroup.WithContext(v.Context())
-	for s := range c.subjects {
-		colour, view := <-colours, views[s.here.Path]
-		if view == nil || written.Load() > pageHTML || ctx.Err() != nil {
-			break
-		}
-		done := make(chan struct{})
-		running.Go(func() error {
-			defer func() { colours <- colour; close(done) }()
-			return projection.Attempt(func() error {
-				shown, err := v.renderer.render(ctx, h, s, prose.Options{
-					Colour: colour, Page: c.pageURL, Image: c.imageURL,
-					Part: func(from int) string { return c.fileURL(view.Path, mode{true, from}) },
-				})
-				if err == nil {
-					written.Add(int64(len(shown.html)))
-					view.show(c, s, shown)
-				}
-				return err
-			})
-		})
-		if s.textBytes() > smallBytes {
-			<-done
-		}
+	if s := c.subject(view.Path); s.isAllKnown() {
+		view.show(c, s, &rendering{kinds: s.known})
 	}
-	return cmp.Or(running.Wait(), v.Context().Err())
+	return nil
 }
 
 func (view *fileView) show(c *comparison, s subject, shown *rendering) {
@@ -238,40 +148,4 @@ func (view *fileView) show(c *comparison, s subject, shown *rendering) {
 	if view.Diff != "" && markdown.Rendered(view.Path) {
 		view.OtherView = &link{map[bool]string{true: "Rendered", false: "Source"}[c.mode.source], c.fileURL(view.Path, mode{source: !c.mode.source})}
 	}
-}
-
-// sideLinks lead to the bytes of the two versions that are compared.
-func (c *comparison) sideLinks(name string) [2]link {
-	sides := [2]link{{"Before", sideURL(c.id, name, "before")}, {"After", sideURL(c.id, name, "after")}}
-	if then, seen := c.earlier(name); seen {
-		sides[0].URL = sideURL(then.Review, name, "after")
-	}
-	return sides
-}
-
-func (c *comparison) fileURL(name string, m mode) string {
-	return with(reviewURL(c.id), "file", name, "view", m.String(), "since", map[bool]string{true: "mine"}[c.since])
-}
-
-func sideURL(id, name, side string) string {
-	return with("/api/v1/reviews/"+id+"/files/"+escapePath(name), "side", side)
-}
-
-func (c *comparison) pageURL(name string) string {
-	if c.inReview[name] {
-		return c.fileURL(name, mode{})
-	}
-	return c.library.At(name).URL()
-}
-
-func (c *comparison) imageURL(name string, before bool) string {
-	switch {
-	case !c.inReview[name]:
-		return c.library.picture(name, c.Revision)
-	case c.library.picture(name, "") == "":
-		return ""
-	case before:
-		return sideURL(c.id, name, "before")
-	}
-	return sideURL(c.id, name, "after")
 }

@@ -91,6 +91,7 @@ func (t *Transport) Handlers() request.Handlers {
 		"page.rejections": (*pageRequest).rejectionsPage, "form.rejections": (*pageRequest).rejectAll,
 
 		"page.review": inReview((*pageRequest).review), "live.review": inReview((*pageRequest).liveReview),
+		"page.changes": inReview((*pageRequest).changes), "page.standing": inReview((*pageRequest).standing),
 		"form.decision": inReview((*pageRequest).decide), "form.comment": inReview((*pageRequest).comment),
 		"form.dismissal": inReview((*pageRequest).dismiss), "form.successor": inReview((*pageRequest).successor), "form.purge": inReview((*pageRequest).purge),
 		"page.confirmation": inReview((*pageRequest).confirmation), "form.conclusion": inReview((*pageRequest).conclude),

@@ -1,9 +1,8 @@
-// Decides files and switches views without leaving the page. Each control also
-// works as the plain form or link that it is.
+// Decides files without leaving the page. Each control also works as the plain form that it is.
 
 const page = /** @type {HTMLElement} */ (document.getElementById("review"));
 const files = /** @type {HTMLElement[]} */ ([...page.querySelectorAll(".file")]);
-const problem = document.getElementById("problem");
+const bar = document.getElementById("finish");
 
 /** @param {Element} file */
 const entryOf = (file) => document.querySelector(`.index a[href$="#${file.id}"]`);
@@ -35,21 +34,21 @@ function showProgress() {
 }
 
 /**
- * The server words who is still needed, so this asks it for the file's own page.
+ * The server words who is still needed.
  * @param {HTMLElement} file
  */
 async function showStanding(file) {
-  const answer = await fetch(
-    `/reviews/${page.dataset.review}?${new URLSearchParams({ file: file.dataset.path ?? "" })}`,
-  );
+  const query = new URLSearchParams({ file: file.dataset.path ?? "" });
+  const answer = await fetch(`/reviews/${page.dataset.review}/standing?${query}`);
+  if (!answer.ok) return;
   const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
-  for (const selector of [`#${file.id} .standing`, `.index a[href$="#${file.id}"] .name`, "#awaited"]) {
-    const [part, now] = [document.querySelector(selector), fresh.querySelector(selector)];
+  for (const [selector, within] of Object.entries({ ".standing": file, ".name": entryOf(file), "#awaited": page })) {
+    const [part, now] = [within?.querySelector(selector), fresh.querySelector(selector)];
     if (!(part instanceof HTMLElement && now)) continue;
     part.style.minHeight = `${part.getBoundingClientRect().height}px`; // so that no button slides under the pointer
     part.replaceChildren(...now.childNodes);
   }
-  // The file's own page leads back to the whole one, which this may be.
+  // The link leads to the whole page, which this may be.
   const first = page.querySelector("#awaited a");
   if (first instanceof HTMLAnchorElement && document.getElementById(first.hash.slice(1))) first.href = first.hash;
 }
@@ -61,11 +60,56 @@ let unsent = 0;
 const confirmed = new Map(files.map((file) => [file, { decision: decisionOf(file), result: resultOf(file) }]));
 
 /**
+ * @typedef {object} Failure A decision that was not saved.
+ * @property {string} message
+ * @property {string} saved The decision that stands in its place.
+ */
+
+// Failures outlast a reload and a new version of the proposal, until their files are decided.
+const failuresKey = `unsaved ${document.body.dataset.subject} ${page.dataset.proposal}`;
+/** @type {Map<string, Failure>} By path. */
+const failures = new Map(JSON.parse(sessionStorage.getItem(failuresKey) ?? "[]"));
+const byPath = new Map(files.map((file) => [file.dataset.path, file]));
+
+function showFailures() {
+  sessionStorage.setItem(failuresKey, JSON.stringify([...failures]));
+  for (const file of files) {
+    const message = failures.get(file.dataset.path ?? "")?.message;
+    file.querySelector("header > .unsaved")?.remove();
+    if (!message) continue;
+    const note = Object.assign(document.createElement("p"), { className: "unsaved error", textContent: message });
+    file.querySelector("header")?.append(note);
+  }
+  const items = [...failures].map(([path, { message }]) => {
+    const file = byPath.get(path);
+    const href = file ? `#${file.id}` : `?${new URLSearchParams({ file: path })}`;
+    const item = document.createElement("li");
+    item.append(Object.assign(document.createElement("a"), { href, textContent: path }), ` ${message}`);
+    return item;
+  });
+  bar?.querySelector("#problem ul")?.replaceChildren(...items);
+  bar?.querySelector("#problem")?.toggleAttribute("hidden", failures.size === 0);
+  for (const button of bar?.querySelectorAll("button") ?? []) button.disabled = failures.size > 0;
+}
+
+if (bar) {
+  const whole = files.length === document.querySelectorAll(".index li").length;
+  for (const [path, { saved }] of failures) {
+    const file = byPath.get(path);
+    // It has been decided elsewhere, or can no longer be.
+    const now = file && decisionOf(file);
+    if (file ? !file.querySelector(".decide") || (now !== saved && now !== "pending") : whole) failures.delete(path);
+  }
+  showFailures();
+}
+
+/**
  * @param {HTMLElement} file
  * @param {string} decision
  */
 async function send(file, decision) {
-  const { path } = file.dataset;
+  const path = file.dataset.path ?? "";
+  let cause = "The service could not be reached.";
   try {
     const answer = await fetch(`/api/v1/reviews/${page.dataset.review}/decisions`, {
       method: "PUT",
@@ -78,20 +122,24 @@ async function send(file, decision) {
       removeEventListener("beforeunload", stayWhileUnsent);
       location.reload();
     }
-    if (!answer.ok) throw new Error(body.detail ?? body.title);
+    if (!answer.ok) {
+      cause = body.detail ?? `${body.title}.`;
+      throw new Error(cause);
+    }
     const result = body.files.find((/** @type {{path: string}} */ other) => other.path === path).decision;
     confirmed.set(file, { decision, result });
     // Somebody else may disagree. A later decision of ours will bring its own answer.
     if (decisionOf(file) === decision) show(file, decision, result);
-    problem?.setAttribute("hidden", "");
+    failures.delete(path);
+    bar?.querySelector(".accept")?.classList.toggle("primary", !body.blocked);
     // The decision is saved, so a failure here leaves only some words out of date.
     showing = showing.then(() => showStanding(file)).catch(() => {});
-  } catch (error) {
-    const last = confirmed.get(file);
-    show(file, last?.decision ?? "pending", last?.result ?? "pending");
-    problem?.replaceChildren(`Your decision on ${path} was not saved. ${error instanceof Error ? error.message : ""}`);
-    problem?.removeAttribute("hidden");
+  } catch {
+    const { decision: saved, result } = confirmed.get(file) ?? { decision: "pending", result: "pending" };
+    show(file, saved, result);
+    failures.set(path, { message: `Your “${decision.replace("_", " ")}” was not saved. ${cause}`, saved });
   }
+  showFailures();
   showProgress();
   unsent--;
 }
@@ -101,6 +149,34 @@ function visit(file) {
   file.focus({ preventScroll: true });
   file.scrollIntoView();
 }
+
+/**
+ * Whether a person can see some of a file's changes, with nothing over them.
+ * @param {Element} file
+ */
+function isInSight(file) {
+  const changes = file.querySelector(".changes");
+  if (!changes) return false;
+  const box = changes.getBoundingClientRect();
+  const top = Math.max(box.top, file.querySelector("header")?.getBoundingClientRect().bottom ?? 0, 0);
+  const bottom = Math.min(box.bottom, bar?.getBoundingClientRect().top ?? innerHeight, innerHeight);
+  const middle = document.elementFromPoint(box.left + box.width / 2, (top + bottom) / 2);
+  return bottom - top >= Math.min(box.height - 1, 32) && file.contains(middle);
+}
+
+/** @param {HTMLElement} file */
+function bringIntoSight(file) {
+  visit(file);
+  if (!isInSight(file)) file.querySelector(".changes")?.scrollIntoView();
+}
+
+// A key, be it Enter on a button, decides only a file that is in sight. Otherwise it shows the file.
+page.addEventListener("click", (event) => {
+  const file = event.target instanceof Element && event.target.closest(".decide button")?.closest(".file");
+  if (!(file instanceof HTMLElement) || event.detail > 0 || isInSight(file)) return;
+  event.preventDefault();
+  bringIntoSight(file);
+});
 
 page.addEventListener("submit", (event) => {
   const { submitter } = event;
@@ -130,6 +206,7 @@ page.addEventListener("submit", (event) => {
 
 // Any other form leaves the page, so it waits for the decisions before it.
 page.addEventListener("submit", (event) => {
+  if (event.target === bar && failures.size > 0) event.preventDefault();
   if (unsent === 0 || event.defaultPrevented) return;
   event.preventDefault();
   event.stopPropagation();
@@ -141,52 +218,5 @@ function stayWhileUnsent(event) {
   if (unsent > 0) event.preventDefault();
 }
 addEventListener("beforeunload", stayWhileUnsent);
-
-/**
- * @param {Element} file
- * @param {HTMLAnchorElement} link
- */
-async function switchView(file, link) {
-  const answer = await fetch(link.href);
-  const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById(file.id);
-  const [changes, nextLink] = [fresh?.querySelector(".changes"), fresh?.querySelector("header [data-view]")];
-  if (!changes) throw new Error("the answer lacks the file");
-  file.dispatchEvent(new Event("emptying", { bubbles: true }));
-  file.querySelector(".changes")?.replaceWith(changes);
-  file.querySelector("header [data-view]")?.remove();
-  if (nextLink) file.querySelector("header > :last-child > span")?.append(nextLink);
-  if (file instanceof HTMLElement && !file.contains(document.activeElement)) file.focus({ preventScroll: true });
-  file.dispatchEvent(new Event("filled", { bubbles: true }));
-}
-
-page.addEventListener("click", (event) => {
-  const link = event.target instanceof Element ? event.target.closest("a[data-view]") : null;
-  const file = link?.closest(".file");
-  if (!file || !(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  switchView(file, link).catch(() => location.assign(link.href));
-});
-
-page.addEventListener("current", ({ target }) => {
-  document.querySelector(".index [aria-current]")?.removeAttribute("aria-current");
-  const entry = entryOf(/** @type {Element} */ (target));
-  entry?.setAttribute("aria-current", "true");
-  entry?.scrollIntoView({ block: "nearest" });
-});
-
-// A key must never decide a file that has been scrolled out of sight.
-const inSight = new Set();
-const watcher = new IntersectionObserver(
-  (entries) => {
-    for (const { target, isIntersecting } of entries) inSight[isIntersecting ? "add" : "delete"](target);
-    if (inSight.has(page.querySelector(".file.current"))) return;
-    files.find((file) => inSight.has(file))?.dispatchEvent(new Event("sighted", { bubbles: true }));
-  },
-  { rootMargin: "-64px 0px -80px" },
-);
-for (const file of files) watcher.observe(file);
-(document.getElementById(location.hash.slice(1))?.closest(".file") ?? files[0])?.dispatchEvent(
-  new Event("sighted", { bubbles: true }),
-);
 
 document.addEventListener("outdated", () => document.getElementById("news")?.removeAttribute("hidden"));
