@@ -25,7 +25,7 @@ func ExecutionFamilies() []string {
 // refusal chooses the words for a request that matched no row. The path is
 // tidied only for that: it can no longer reach a handler.
 func refusal(decodedPath string, reason func(family string) string) *projection.Error {
-	tidy := path.Clean("/" + strings.ToLower(decodedPath))
+	tidy := tidied(decodedPath)
 	if _, ok := family(tidy, "/api/", LocalFamilies()); ok {
 		return &projection.Error{Code: projection.LocalOnly}
 	}
@@ -37,6 +37,8 @@ func refusal(decodedPath string, reason func(family string) string) *projection.
 	}
 	return &projection.Error{Code: projection.RouteUnavailable}
 }
+
+func tidied(decodedPath string) string { return path.Clean("/" + strings.ToLower(decodedPath)) }
 
 func family(tidy, prefix string, families []string) (string, bool) {
 	rest, ok := strings.CutPrefix(tidy, prefix)

@@ -33,7 +33,7 @@ type Options[C any] struct {
 	Handlers     map[Operation]Handler[C]
 	// ExecutionReason says why an execution family is unavailable.
 	ExecutionReason func(family string) string
-	// ErrorPage, if set, shows the failure of a Page route to a browser.
+	// ErrorPage, if set, shows a browser the failure of a Page route, or that its address has no row.
 	ErrorPage func(*Request, *projection.Problem) projection.Response
 }
 
@@ -134,11 +134,15 @@ func echoPattern(pattern string) (string, []string) {
 
 func (rt *router[C]) refuse(c echo.Context) {
 	r := c.Request()
-	rt.serve(c.Response().Writer, r, "refused", isGitDiscovery(r), func(string) (projection.Response, error) {
+	rt.serve(c.Response().Writer, r, "refused", isGitDiscovery(r), func(id string) (projection.Response, error) {
 		if err := rt.checkOrigin(r); err != nil {
 			return projection.Response{}, err
 		}
-		return projection.Response{}, refusal(r.URL.Path, rt.ExecutionReason)
+		refused := refusal(r.URL.Path, rt.ExecutionReason)
+		if rt.ErrorPage != nil && isStrayBrowser(r) {
+			return rt.leadOn(r, id, refused), nil
+		}
+		return projection.Response{}, refused
 	})
 }
 
