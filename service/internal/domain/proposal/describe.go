@@ -145,56 +145,11 @@ func installedAs(l *layout.Layout, f stored.ChangedFile) string {
 
 // findRenames maps an added path to the deletion that it most resembles.
 func findRenames(tx *gitstore.Tx, changes []gitstore.Change) (map[string]gitstore.Change, error) {
-	gone := map[gitstore.ID][]gitstore.Change{}
-	for _, c := range changes {
-		if c.Before.IsFile() && !c.After.Exists() {
-			gone[c.Before.ID] = append(gone[c.Before.ID], c)
-		}
+	renames := history.ExactRenames(changes)
+	if renames.Pairs() > maxRenamePairs {
+		return renames.Sources, nil
 	}
-	sources := map[string]gitstore.Change{}
-	var added, deleted []gitstore.Change
-	for _, c := range changes {
-		switch same := gone[c.After.ID]; {
-		case c.Before.Exists() || !c.After.IsFile():
-		case len(same) > 0:
-			sources[c.Path], gone[c.After.ID] = same[0], same[1:]
-		default:
-			added = append(added, c)
-		}
-	}
-	for _, rest := range gone {
-		deleted = append(deleted, rest...)
-	}
-	if len(added)*len(deleted) > maxRenamePairs {
-		return sources, nil
-	}
-	slices.SortFunc(deleted, byPath)
-	for _, c := range added {
-		best, score := -1, 49
-		for i, candidate := range deleted {
-			if similarity, err := similarity(tx, candidate.Before, c.After); err != nil {
-				return nil, err
-			} else if similarity > score {
-				best, score = i, similarity
-			}
-		}
-		if best >= 0 {
-			sources[c.Path] = deleted[best]
-			deleted = slices.Delete(deleted, best, best+1)
-		}
-	}
-	return sources, nil
-}
-
-func similarity(tx *gitstore.Tx, a, b gitstore.Version) (percent int, err error) {
-	if oversized, err := history.Oversized(tx, a, b); err != nil || oversized {
-		return 0, err
-	}
-	err = history.Examine(tx, merge.Memory, []gitstore.Version{a, b}, func(contents [][]byte) error {
-		percent = merge.Similarity(contents[0], contents[1])
-		return nil
-	})
-	return percent, err
+	return renames.Sources, renames.AddSimilar(tx)
 }
 
 func byPath(a, b gitstore.Change) int { return strings.Compare(a.Path, b.Path) }

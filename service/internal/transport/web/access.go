@@ -13,10 +13,7 @@ import (
 	"anteroom/service/internal/domain/tokens"
 )
 
-var (
-	accessPage = newPage("access", "access")
-	auditPage  = newPage("access", "audit")
-)
+var accessPage = newPage("access", "access")
 
 const secondsADay = 24 * 60 * 60
 
@@ -163,15 +160,4 @@ func snippets(origin, token string) []snippet {
 
 func (v *pageRequest) revokeToken(h handle) (answer, error) {
 	return projection.Redirect(with("/access", "repository", nameOf(h))), v.Tokens.Revoke(h, v.field("token"))
-}
-
-func (v *pageRequest) audit(h handle) (answer, error) {
-	log, err := library.Audit(h, "newest", api.Page{Cursor: v.Query.Get("cursor")})
-	if err != nil {
-		return answer{}, err
-	}
-	return v.show(auditPage, "Audit log", struct {
-		Name, Export, Next string
-		Entries            []api.AuditEntry
-	}{nameOf(h), placeOf(h).API() + "/audit/export", more("/access/"+nameOf(h)+"/audit", log.Next), log.Entries})
 }
