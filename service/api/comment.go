@@ -35,6 +35,8 @@ type Feedback struct {
 	State        State  `json:"state"`
 	Head         string `json:"head"`
 	NeedsChanges bool   `json:"needs_changes"`
+	// ClosedReason says why it was rejected or withdrawn.
+	ClosedReason string `json:"closed_reason,omitempty"`
 	// ReviewedHead is the head that Decisions were made on.
 	ReviewedHead string         `json:"reviewed_head,omitempty"`
 	Decisions    []FileDecision `json:"decisions"`

@@ -93,7 +93,8 @@ func (DryRun) View() {}
 
 // Withdraw closes a proposal. Head, if given, must be current.
 type Withdraw struct {
-	Head string `json:"head,omitempty"`
+	Head   string `json:"head,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // Revert proposes undoing one accepted commit.
@@ -185,7 +186,7 @@ type Proposal struct {
 	// Commit is the accepted commit.
 	Commit   string `json:"commit,omitempty"`
 	ClosedBy *Actor `json:"closed_by,omitempty"`
-	// ClosedReason explains a closing that no one asked this service for.
+	// ClosedReason says why it was rejected or withdrawn.
 	ClosedReason string `json:"closed_reason,omitempty"`
 	// May has those of comment, update, request_run, decide, dismiss, accept, reject and purge
 	// that the caller has the right to. A review's Blocked says what else is in the way.

@@ -158,6 +158,8 @@ type Challenge struct {
 // Confirm makes the decision that a challenge announced.
 type Confirm struct {
 	Challenge string `json:"challenge"`
+	// Reason tells the author why the proposal is rejected. An acceptance takes none.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Outcome is a final decision that was delivered and verified.

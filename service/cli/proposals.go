@@ -146,6 +146,9 @@ func (a *app) showProposal(ctx context.Context, s *session, id string) error {
 		Feedback api.Feedback `json:"feedback"`
 	}{p, feedback}, func() {
 		a.printf("%s\n%s in %s, by %s: %s\n", p.Title, p.ID, p.Project, actorName(p.Author), stateOf(p))
+		if p.ClosedReason != "" {
+			a.printIndented(p.ClosedReason)
+		}
 		if len(p.Needed) > 0 {
 			a.printf("It waits for %s.\n", somePeople(p.Needed, p.MoreNeeded))
 		}

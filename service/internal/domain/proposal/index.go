@@ -3,6 +3,7 @@ package proposal
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"anteroom/service/api"
 	"anteroom/service/internal/git/gitstore"
@@ -10,10 +11,11 @@ import (
 
 // The indexes that follow the records.
 const (
-	lists    gitstore.Bucket = "proposal.lists"    // list, creation time and id → entry
-	tasks    gitstore.Bucket = "proposal.tasks"    // author, project, task key → id
-	alike    gitstore.Bucket = "proposal.alike"    // likeness of an open proposal, id → id
-	counters gitstore.Bucket = "proposal.counters" // one of the two below
+	lists      gitstore.Bucket = "proposal.lists"       // list, creation time and id → entry
+	tasks      gitstore.Bucket = "proposal.tasks"       // author, project, task key → id
+	alike      gitstore.Bucket = "proposal.alike"       // likeness of an open proposal, id → id
+	turnedDown gitstore.Bucket = "proposal.turned_down" // author, closing time and id → id
+	counters   gitstore.Bucket = "proposal.counters"    // one of the two below
 
 	openCount  = "open"
 	draftBytes = "draft_bytes"
@@ -56,13 +58,16 @@ func (rec *Record) entries() map[indexKey]string {
 	if rec == nil {
 		return nil
 	}
-	order := gitstore.SeqKey(uint64(rec.CreatedAt.UnixNano())) + rec.ID
+	order := orderKey(rec.CreatedAt, rec.ID)
 	entries := map[indexKey]string{{lists, gitstore.Key(listAll, order)}: rec.Project}
 	if key := rec.Commit; rec.Outside && (rec.State.Open() || key != "") {
 		entries[indexKey{outside, cmp.Or(key, openOutside)}] = rec.ID
 	}
 	if !rec.State.Open() {
 		entries[indexKey{lists, gitstore.Key(string(rec.State), order)}] = rec.Project
+		if rec.State != api.Accepted && rec.Generation > 0 && (rec.ClosedBy == nil || rec.ClosedBy.Subject != rec.Author.Subject) {
+			entries[indexKey{turnedDown, gitstore.Key(rec.Author.Subject, orderKey(rec.UpdatedAt, rec.ID))}] = rec.ID
+		}
 		return entries
 	}
 	entries[indexKey{lists, gitstore.Key(listOpen, order)}] = gitstore.Key(rec.Project, string(rec.State), rec.Head)
@@ -74,6 +79,8 @@ func (rec *Record) entries() map[indexKey]string {
 	}
 	return entries
 }
+
+func orderKey(t time.Time, id string) string { return gitstore.SeqKey(uint64(t.UnixNano())) + id }
 
 // An entry lets a list skip a proposal without reading it. Only the open list
 // has state and head.

@@ -16,18 +16,9 @@ import (
 // A page ends with the proposal that takes it past pageBytes.
 const pageBytes = 4 << 20
 
-// Filter narrows a list. An empty field takes all.
-type Filter struct {
-	// State is a proposal's state, or "open" for the three that are.
-	State   string
-	Project string
-	// YourTurn takes only those that wait for the caller. A page then also ends, perhaps
-	// empty, once it has passed over SearchFiles files of others.
-	YourTurn bool
-}
-
-// SearchFiles bounds the work of one page that is filtered by turn.
-const SearchFiles = 50_000
+// searchCost bounds the work of one page: it ends, perhaps empty, once it has passed over this
+// many files. Each proposal counts as ten more.
+const searchCost, proposalCost = 50_000, 10
 
 // A lister fills one page.
 type lister struct {
@@ -39,13 +30,19 @@ type lister struct {
 	passed int
 	// name is the index. at is the key that was looked at last, and listed the last on the page.
 	name, at, listed string
-	done             bool
+	// floor is the key below which nothing is wanted.
+	floor string
+	done  bool
 }
 
 // List returns a page of proposals, newest first. A page of large ones is shorter than
 // its limit. Each has only the first hunks of its conflicts, and counts the others.
-func List(h *repository.Handle, f Filter, page api.Page) (_ api.ProposalList, err error) {
-	l := &lister{Filter: f, handle: h, page: api.ProposalList{Proposals: []api.Proposal{}}, name: cmp.Or(f.State, listAll)}
+func List(h *repository.Handle, f Filter, page api.Page) (api.ProposalList, error) {
+	return list(h, f, page, "")
+}
+
+func list(h *repository.Handle, f Filter, page api.Page, floor string) (_ api.ProposalList, err error) {
+	l := &lister{Filter: f, handle: h, page: api.ProposalList{Proposals: []api.Proposal{}}, name: cmp.Or(f.State, listAll), floor: floor}
 	if l.limit, l.at, err = paging.Small.Read(page); err != nil {
 		return l.page, err
 	}
@@ -69,10 +66,11 @@ func List(h *repository.Handle, f Filter, page api.Page) (_ api.ProposalList, er
 
 // next looks at the next proposal that the index does not rule out.
 func (l *lister) next(tx *gitstore.Tx, s *history.Snapshot) error {
-	state := api.State(l.State)
 	for key, value := range tx.ScanBack(lists, gitstore.Key(l.name, ""), l.at) {
-		e := readEntry(key, value)
-		if l.handle.SeesProject(e.project) && (l.Project == "" || l.Project == e.project) && (!state.Open() || (state == api.Draft) == (e.state == api.Draft)) {
+		if key < l.floor {
+			break
+		}
+		if e := readEntry(key, value); l.handle.SeesProject(e.project) && l.mayTake(e) {
 			l.at = key
 			return l.consider(tx, s, e.id)
 		}
@@ -87,18 +85,11 @@ func (l *lister) consider(tx *gitstore.Tx, s *history.Snapshot, id string) error
 		return err
 	}
 	v := rec.ViewFor(l.handle, s)
-	if wanted := api.State(l.State); wanted.Open() {
-		if state, err := v.State(tx); err != nil || state != wanted {
-			return err
+	if taken, err := l.takes(tx, v); err != nil || !taken {
+		if l.passed += proposalCost + len(rec.Changes); l.passed >= searchCost && l.searches() {
+			l.page.Next, l.done = paging.Cursor(l.at), true
 		}
-	}
-	if l.YourTurn {
-		if mine, err := v.waitsForCaller(tx); err != nil || !mine {
-			if l.passed += len(rec.Changes); l.passed >= SearchFiles {
-				l.page.Next, l.done = paging.Cursor(l.at), true
-			}
-			return err
-		}
+		return err
 	}
 	if len(l.page.Proposals) == l.limit || l.bytes >= pageBytes {
 		l.page.Next, l.done = paging.Cursor(l.listed), true
@@ -112,7 +103,7 @@ func (l *lister) consider(tx *gitstore.Tx, s *history.Snapshot, id string) error
 
 // answerBytes is about the length of a proposal's JSON.
 func answerBytes(p api.Proposal) int64 {
-	bytes := int64(1000 + len(p.Description))
+	bytes := int64(1000 + len(p.Description) + len(p.ClosedReason))
 	for _, f := range p.Files {
 		bytes += int64(130+len(f.Path)+len(f.OldPath)) + opaque.Bytes(f.OpaqueBefore) + opaque.Bytes(f.OpaqueAfter)
 		for _, finding := range f.Findings {

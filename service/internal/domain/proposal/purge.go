@@ -42,7 +42,7 @@ func (rec *Record) PlanPurge(tx *gitstore.Tx, r *repository.Repository, s *histo
 		}
 	}
 	next.Purge, next.Vanished, next.DraftBytes = purgeBegun, false, 0
-	next.Description, next.Changes, next.Files, next.Resolved, next.Invalid, next.Sent = "", nil, nil, nil, nil, nil
+	next.Description, next.ClosedReason, next.Changes, next.Files, next.Resolved, next.Invalid, next.Sent = "", "", nil, nil, nil, nil, nil
 	plan := &delivery.Plan{
 		Kind: "purge", Subject: rec.ID, Entries: []audit.Entry{next.Event("purged", by)},
 		Writes: append(Save(rec, next), comments.DeleteAll(tx, gitstore.Key(rec.ID, ""))...),

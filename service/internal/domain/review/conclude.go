@@ -124,7 +124,7 @@ func Conclude(ctx context.Context, h *repository.Handle, id string, action api.D
 		case changed:
 			return nil, projection.Fail(projection.ReviewStale, "A decision has changed since the challenge was issued. Look again, and ask for a new one.")
 		}
-		plan, receipt, err := st.conclude(action, kept)
+		plan, receipt, err := st.conclude(action, kept, in.Reason)
 		if err != nil {
 			return nil, err
 		}
@@ -154,23 +154,27 @@ func (st *state) firstOutcome(earlier *use) (Outcome, error) {
 	return outcomeOf(receipt), nil
 }
 
-func outcomeOf(r audit.SignedReceipt) Outcome {
-	if r.Action == api.Accept {
-		return Outcome{State: api.Accepted, Commit: r.Commit, Receipt: r}
+func stateAfter(action api.Decision) api.State {
+	if action == api.Accept {
+		return api.Accepted
 	}
-	return Outcome{State: api.Rejected, Commit: r.Commit, Receipt: r}
+	return api.Rejected
 }
 
-func (st *state) conclude(action api.Decision, kept []gitstore.Change) (_ *delivery.Plan, signed audit.SignedReceipt, err error) {
+func outcomeOf(r audit.SignedReceipt) Outcome {
+	return Outcome{State: stateAfter(r.Action), Commit: r.Commit, Receipt: r}
+}
+
+func (st *state) conclude(action api.Decision, kept []gitstore.Change, reason string) (_ *delivery.Plan, signed audit.SignedReceipt, err error) {
 	r, rec := repository.Of(st.handle), st.proposal
 	actor, now := st.handle.Actor(), r.Now().UTC()
 	receipt, err := st.receipt(action, now)
 	if err != nil {
 		return nil, signed, err
 	}
-	next := rec.Next()
-	if next.State, next.ClosedBy, next.UpdatedAt = api.Rejected, &actor, now; action == api.Accept {
-		next.State = api.Accepted
+	next, err := rec.Closed(stateAfter(action), actor, now, reason)
+	if err != nil {
+		return nil, signed, err
 	}
 	plan := &delivery.Plan{Kind: string(action), Subject: rec.ID}
 	if plan.Updates, err = st.land(next, kept, gitstore.NewIdent(actor.Subject, now), receipt.ID); err != nil {

@@ -22,7 +22,7 @@ func Feedback(h *repository.Handle, proposalID string) (api.Feedback, error) {
 		if feedback.State, err = view.State(tx); err != nil {
 			return err
 		}
-		feedback.Head, feedback.NeedsChanges = rec.Head, rec.NeedsChanges && rec.State.Open()
+		feedback.Head, feedback.NeedsChanges, feedback.ClosedReason = rec.Head, rec.NeedsChanges && rec.State.Open(), rec.ClosedReason
 		rv, err := tally.Latest(tx, rec.ID, rec.Generation+1)
 		if rv == nil {
 			return err

@@ -103,7 +103,7 @@ func TestAListByTurnHasJustThoseThatAreMarked(t *testing.T) {
 	require.NoError(t, f.accept(pat))
 	for subject, count := range map[string]int{pat: 1, st.Reviewer: 1, st.Contributor: 1, st.Admin: 0} {
 		all := st.Must(proposal.List(f.As(subject), proposal.Filter{}, api.Page{}))(t).Proposals
-		mine := st.Must(proposal.List(f.As(subject), proposal.Filter{YourTurn: true}, api.Page{}))(t).Proposals
+		mine := st.Must(proposal.List(f.As(subject), proposal.Filter{YourTurn: new(true)}, api.Page{}))(t).Proposals
 		assert.Equal(t, slices.DeleteFunc(all, func(p api.Proposal) bool { return !p.YourTurn }), mine, subject)
 		assert.Len(t, mine, count, subject)
 	}

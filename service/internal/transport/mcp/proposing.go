@@ -52,6 +52,8 @@ func progressOf(p api.Proposal) progress {
 	switch {
 	case p.State == api.Accepted:
 		next = "It was accepted. A reviewer may have left files out, so read them again before you change them."
+	case p.ClosedReason != "":
+		next = "It is closed. Tell the user closed_reason, and heed it in any new proposal."
 	case !p.State.Open():
 		next = "It is closed. Any further change needs a new proposal."
 	case p.State == api.Conflicted:
