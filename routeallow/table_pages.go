@@ -9,6 +9,8 @@ const (
 	editorBody = 16 << 20
 )
 
+var queueFilter = []string{"q", "show", "repository", "author", "cursor"}
+
 var pageRoutes = []Route{
 	hub("GET /assets/{asset}", Anyone, "assets"),
 	hub("GET /sign-in", Anyone, "page.sign_in").page("token", "next"),
@@ -17,11 +19,11 @@ var pageRoutes = []Route{
 	hub("GET /sign-in/callback", Anyone, "page.callback").page(),
 	hub("POST /sign-out", Human, "form.sign_out").form(smallBody),
 
-	hub("GET /", Human, "page.hub").page("q", "show", "repository", "author"),
+	hub("GET /", Human, "page.hub").page(queueFilter...),
 	hub("GET /live", Human, "live.hub").query("since").waits(),
 	hub("GET /next", Human, "page.next").page(),
-	hub("GET /rejections", Human, "page.rejections").page("review"),
-	hub("POST /rejections", Human, "form.rejections").form(smallBody),
+	hub("GET /rejections", Human, "page.rejections").page(append([]string{"review"}, queueFilter...)...),
+	hub("POST /rejections", Human, "form.rejections").form(4 * smallBody).query(queueFilter...),
 
 	hub("GET /library", Human, "page.repositories").page(),
 	hub("GET "+libraryPage, Human, "page.top").page("view", "cursor", "look"),
@@ -63,6 +65,8 @@ var pageRoutes = []Route{
 	inReview("POST "+reviewPage+"/successor", "form.successor").form(smallBody),
 	inReview("GET "+reviewPage+"/confirmation", "page.confirmation").page("action"),
 	inReview("POST "+reviewPage+"/conclusion", "form.conclusion").form(smallBody),
+	inReview("GET "+reviewPage+"/withdrawal", "page.withdrawal").page(),
+	inReview("POST "+reviewPage+"/withdrawal", "form.withdrawal").form(smallBody),
 }
 
 func (r Route) page(names ...string) Route { r.Page = true; return r.query(names...) }

@@ -142,6 +142,7 @@ var permissions = map[routeallow.Operation]permission{
 	"page.rejections": {person: reader}, "form.rejections": {person: reader},
 	"page.editor": {person: contributor}, "form.editor": {person: contributor, send: "do=preview"}, "form.revert": {person: contributor}, "form.comment": {person: contributor},
 	"form.decision": {person: reviewer}, "form.dismissal": {person: admin}, "form.conclusion": {person: admin},
+	"page.withdrawal": {person: reader}, "form.withdrawal": {person: contributor, others: reviewer, send: "head=0"},
 	"page.confirmation": {person: admin, send: "?action=reject"}, "page.audit": {person: admin}, "form.rewrite": {person: admin},
 }
 

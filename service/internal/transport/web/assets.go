@@ -39,6 +39,7 @@ var assets = []Asset{
 	single("forms.js", javascript),
 	single("live.js", javascript),
 	single("hub.js", javascript),
+	single("reason.js", javascript),
 	single("review.js", javascript),
 	single("files.js", javascript),
 	single("lines.js", javascript),

@@ -6,12 +6,13 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/maintenance"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
 )
 
 var (
-	confirmationPage = newPage("queue", "confirmation", "standing")
-	rejectionsPage   = newPage("queue", "rejections")
+	confirmationPage = newPage("queue", "confirmation", "standing", "reason")
+	withdrawalPage   = newPage("queue", "withdrawal", "reason")
 	purgedPage       = newPage("queue", "purged")
 )
 
@@ -21,12 +22,6 @@ type confirmation struct {
 	Challenge string
 	Problem   *projection.Problem
 	FileCount int
-}
-
-// brief drops what a page of many proposals does not show.
-func (d confirmation) brief() confirmation {
-	d.FileCount, d.Files, d.Proposal.Files, d.Proposal.Conflicts = len(d.Proposal.Files), nil, nil, nil
-	return d
 }
 
 // announce takes the challenge first: if the review changes after that, the
@@ -83,8 +78,24 @@ func (v *pageRequest) confirmation(h handle, id string) (answer, error) {
 }
 
 func (v *pageRequest) conclude(h handle, id string) (answer, error) {
-	_, err := review.Conclude(v.Context(), h, id, api.Decision(v.field("action")), api.Confirm{Challenge: v.field("challenge")})
+	_, err := review.Conclude(v.Context(), h, id, api.Decision(v.field("action")), api.Confirm{Challenge: v.field("challenge"), Reason: v.field("reason")})
 	return projection.Redirect(reviewURL(id)), err
+}
+
+func (v *pageRequest) withdrawal(h handle, id string) (answer, error) {
+	rv, err := review.Get(h, id)
+	if err != nil || !rv.Proposal.May.Has(api.MayUpdate) {
+		return projection.Redirect(reviewURL(id)), err
+	}
+	return v.show(withdrawalPage, "Withdraw: "+rv.Proposal.Title, struct {
+		api.Review
+		URL string
+	}{rv, reviewURL(id)})
+}
+
+func (v *pageRequest) withdraw(h handle, id string) (answer, error) {
+	p, err := proposal.Withdraw(v.Context(), h, proposal.IDIn(h, id), api.Withdraw{Head: v.field("head"), Reason: v.field("reason")})
+	return toReviewOf(p), err
 }
 
 func (v *pageRequest) purge(h handle, id string) (answer, error) {
@@ -97,67 +108,4 @@ func (v *pageRequest) purge(h handle, id string) (answer, error) {
 		return answer{}, err
 	}
 	return v.show(purgedPage, "Purged: "+purged.Title, purged)
-}
-
-type rejections struct {
-	Items, Failed []confirmation
-	Ready         int
-	Done          bool
-}
-
-func (v *pageRequest) rejectionsPage() (answer, error) {
-	var page rejections
-	ids := v.Query["review"]
-	if len(ids) == 0 || len(ids) > 2*listed {
-		return toHub()
-	}
-	for _, id := range ids {
-		if err := v.Context().Err(); err != nil {
-			return answer{}, err
-		}
-		h, err := v.Repositories.OpenReview(v.Context(), v.caller, id)
-		var d confirmation
-		if err == nil {
-			d, err = v.announce(h, id, api.Reject)
-		}
-		switch {
-		case projection.CodeOf(err) == projection.NotFound:
-			return toHub()
-		case err != nil:
-			return answer{}, err
-		case d.Problem != nil:
-			page.Failed = append(page.Failed, d.brief())
-		default:
-			page.Items, page.Ready = append(page.Items, d.brief()), page.Ready+1
-		}
-	}
-	return v.show(rejectionsPage, "Reject proposals", page)
-}
-
-// rejectAll uses one challenge a proposal. One that fails holds up no other.
-func (v *pageRequest) rejectAll() (answer, error) {
-	page := rejections{Done: true}
-	ids, challenges := v.HTTP.PostForm["review"], v.HTTP.PostForm["challenge"]
-	if len(ids) != len(challenges) {
-		return answer{}, projection.Fail(projection.InvalidRequest, "Each review needs its own challenge.")
-	}
-	for i, id := range ids {
-		d := confirmation{Review: api.Review{ID: id, Proposal: api.Proposal{Title: id}}}
-		h, err := v.Repositories.OpenReview(v.Context(), v.caller, id)
-		if err == nil {
-			if _, err = review.Conclude(v.Context(), h, id, api.Reject, api.Confirm{Challenge: challenges[i]}); err == nil {
-				page.Ready++
-				continue
-			}
-			if rv, err := review.Get(h, id); err == nil {
-				d.Review = rv
-			}
-		}
-		d.Problem = v.problem(err)
-		page.Failed = append(page.Failed, d.brief())
-	}
-	if len(page.Failed) == 0 {
-		return toHub()
-	}
-	return v.showAs(http.StatusConflict, rejectionsPage, "Not all were rejected", page)
 }

@@ -83,7 +83,7 @@ func TestACredentialIsSentOnlyOnPurposeAndCanBePurged(t *testing.T) {
 
 	tab.Press("R")
 	tab.WaitText(".facts", "Nothing lands")
-	tab.Press("y")
+	tab.Click("button.reject")
 	tab.Click("#purge summary")
 	tab.Inspect("purge")
 	tab.Click("#purge button")

@@ -159,6 +159,7 @@ func TestRejectingSeveralWithoutAnyScript(t *testing.T) {
 	tab.Click(".selection button")
 	tab.WaitText("h1", "Reject 2 proposals?")
 	tab.Click("button.reject")
+	tab.Click(".empty a")
 	tab.WaitText("#queue", "Add keep")
 	tab.Click(".entry a")
 	tab.Click(".decide .accept")

@@ -95,6 +95,7 @@ func (t *Transport) Handlers() request.Handlers {
 		"form.decision": inReview((*pageRequest).decide), "form.comment": inReview((*pageRequest).comment),
 		"form.dismissal": inReview((*pageRequest).dismiss), "form.successor": inReview((*pageRequest).successor), "form.purge": inReview((*pageRequest).purge),
 		"page.confirmation": inReview((*pageRequest).confirmation), "form.conclusion": inReview((*pageRequest).conclude),
+		"page.withdrawal": inReview((*pageRequest).withdrawal), "form.withdrawal": inReview((*pageRequest).withdraw),
 
 		"page.repositories": (*pageRequest).repositories,
 		"page.top":          inRepository((*pageRequest).library), "page.library": inRepository((*pageRequest).library),

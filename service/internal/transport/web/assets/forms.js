@@ -6,7 +6,9 @@ const nameOf = (form) => `${document.body.dataset.subject}\n${form.dataset.keep}
 
 /** @param {HTMLFormElement} form */
 function store(form) {
-  const fields = [...new FormData(form)].filter(([, value]) => typeof value === "string");
+  // A field marked data-fresh belongs to what its page shows, and must not come back on another.
+  const kept = (/** @type {string} */ name) => !form.querySelector(`[name="${name}"][data-fresh]`);
+  const fields = [...new FormData(form)].filter(([name, value]) => typeof value === "string" && kept(name));
   localStorage.setItem(nameOf(form), JSON.stringify(fields));
 }
 

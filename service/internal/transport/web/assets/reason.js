@@ -1,0 +1,31 @@
+// A person who types a comment and then rejects or withdraws means it as the reason.
+// This offers it as that, and lets the comment go once the proposal's page shows it.
+
+const reason = document.querySelector("textarea[name=reason][data-of]");
+const review = document.getElementById("review")?.dataset.review;
+
+const unsent = () =>
+  [...document.querySelectorAll(".composer textarea[name=body]")]
+    .map((field) => /** @type {HTMLTextAreaElement} */ (field))
+    .filter((field) => field.value.trim());
+
+/** @param {HTMLTextAreaElement} field */
+function asReason(field) {
+  const path = field.closest(".file")?.getAttribute("data-path");
+  return (path ? `${path}: ` : "") + field.value.trim();
+}
+
+addEventListener("pagehide", () => {
+  if (review) sessionStorage.setItem(`unsent ${review}`, JSON.stringify(unsent().map(asReason)));
+});
+
+// By now, kept drafts are back in their fields.
+addEventListener("load", () => {
+  if (reason instanceof HTMLTextAreaElement) {
+    /** @type {string[]} */
+    const typed = JSON.parse(sessionStorage.getItem(`unsent ${reason.dataset.of}`) ?? "[]");
+    reason.value = [reason.value, ...typed.filter((text) => !reason.value.includes(text))].filter(Boolean).join("\n\n");
+  }
+  const given = document.getElementById("reason")?.textContent ?? "";
+  for (const field of unsent()) if (given.includes(field.value.trim())) field.form?.reset();
+});

@@ -1,0 +1,85 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"anteroom/projection"
+	"anteroom/service/api"
+	"anteroom/service/internal/domain/review"
+)
+
+var rejectionsPage = newPage("queue", "rejections", "reason")
+
+type rejections struct {
+	Items, Failed []confirmation
+	Ready         int
+	Done          bool
+	// Filter is the queue that the person came from, and goes back to.
+	Filter hubFilter
+}
+
+func (r rejections) Action() string { return "/rejections" + strings.TrimPrefix(r.Filter.URL(), "/") }
+
+// brief drops what a page of many proposals does not show.
+func (d confirmation) brief() confirmation {
+	d.FileCount, d.Files, d.Proposal.Files, d.Proposal.Conflicts = len(d.Proposal.Files), nil, nil, nil
+	return d
+}
+
+func (v *pageRequest) rejectionsPage() (answer, error) {
+	page := rejections{Filter: readHubFilter(v.Query)}
+	ids := v.Query["review"]
+	if len(ids) == 0 || len(ids) > 2*listed {
+		return projection.Redirect(page.Filter.URL()), nil
+	}
+	for _, id := range ids {
+		if err := v.Context().Err(); err != nil {
+			return answer{}, err
+		}
+		h, err := v.Repositories.OpenReview(v.Context(), v.caller, id)
+		var d confirmation
+		if err == nil {
+			d, err = v.announce(h, id, api.Reject)
+		}
+		switch {
+		case projection.CodeOf(err) == projection.NotFound:
+			return projection.Redirect(page.Filter.URL()), nil
+		case err != nil:
+			return answer{}, err
+		case d.Problem != nil:
+			page.Failed = append(page.Failed, d.brief())
+		default:
+			page.Items, page.Ready = append(page.Items, d.brief()), page.Ready+1
+		}
+	}
+	return v.show(rejectionsPage, "Reject proposals", page)
+}
+
+// rejectAll uses one challenge a proposal. One that fails holds up no other.
+func (v *pageRequest) rejectAll() (answer, error) {
+	page := rejections{Done: true, Filter: readHubFilter(v.Query)}
+	ids, challenges := v.HTTP.PostForm["review"], v.HTTP.PostForm["challenge"]
+	if len(ids) != len(challenges) {
+		return answer{}, projection.Fail(projection.InvalidRequest, "Each review needs its own challenge.")
+	}
+	for i, id := range ids {
+		d := confirmation{Review: api.Review{ID: id, Proposal: api.Proposal{Title: id}}}
+		h, err := v.Repositories.OpenReview(v.Context(), v.caller, id)
+		if err == nil {
+			if _, err = review.Conclude(v.Context(), h, id, api.Reject, api.Confirm{Challenge: challenges[i], Reason: v.field("reason")}); err == nil {
+				page.Ready++
+				continue
+			}
+			if rv, err := review.Get(h, id); err == nil {
+				d.Review = rv
+			}
+		}
+		d.Problem = v.problem(err)
+		page.Failed = append(page.Failed, d.brief())
+	}
+	if len(page.Failed) == 0 {
+		return projection.Redirect(page.Filter.URL()), nil
+	}
+	return v.showAs(http.StatusConflict, rejectionsPage, "Not all were rejected", page)
+}
