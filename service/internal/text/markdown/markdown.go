@@ -25,7 +25,8 @@ import (
 var commonMark = goldmark.New(
 	goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.TaskList),
 	goldmark.WithParserOptions(
-		parser.WithBlockParsers(util.Prioritized(nestingGuard{}, -1), util.Prioritized(footnoteParser{extension.NewFootnoteBlockParser()}, 999)),
+		parser.WithBlockParsers(util.Prioritized(nestingGuard{}, -1), util.Prioritized(itemParser{parser.NewListItemParser()}, 399),
+			util.Prioritized(footnoteParser{extension.NewFootnoteBlockParser()}, 999)),
 		parser.WithParagraphTransformers(util.Prioritized(paragraphGuard{}, -1)),
 		parser.WithInlineParsers(util.Prioritized(inlineGuard{}, -1), util.Prioritized(footnoteMarkParser{}, 101),
 			util.Prioritized(addressParser{extension.NewLinkifyParser()}, 999)),

@@ -1,6 +1,8 @@
 package prose
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,10 +13,34 @@ import (
 // step is one block of a diff. A side is nil where the block is absent.
 type step struct {
 	old, now *block
-	moved    bool
+	// same is set if nothing changed, and moved at both places of a block that moved.
+	same, moved bool
 }
 
-func (s step) same() bool { return s.old != nil && s.now != nil && s.old.key == s.now.key }
+func paired(old, now *block) step {
+	alike := old.key == now.key || old.kind == label && old.text.text == now.text.text
+	return step{old: old, now: now, same: alike && old.form(true) == now.form(true)}
+}
+
+// shown returns the new block, if there is one.
+func (s step) shown() *block { return cmp.Or(s.now, s.old) }
+
+func (s step) state() state {
+	switch {
+	case s.old == nil:
+		return added
+	case s.now == nil:
+		return removed
+	}
+	return unchanged
+}
+
+func (s step) class() string {
+	if s.moved {
+		return s.state().class() + " pr-moved"
+	}
+	return s.state().class()
+}
 
 const (
 	// window bounds how many blocks of each side are compared with each other.
@@ -45,18 +71,35 @@ func align(before, after []*block) []step {
 	moved := func(b *block) bool { return b.movable() && gone[b.key] && come[b.key] }
 
 	steps := make([]step, 0, len(after)+len(edits))
-	i, j := 0, 0
-	for _, e := range append(edits, merge.Edit{After: merge.Span{Start: len(after), End: len(after)}}) {
-		for ; j < e.After.Start; i, j = i+1, j+1 {
-			steps = append(steps, step{old: before[i], now: after[j]})
-		}
-		steps = pair(steps, before[e.Before.Start:e.Before.End], after[e.After.Start:e.After.End], moved)
-		i, j = e.Before.End, e.After.End
+	old, now := 0, 0
+	for i, j := range matches(edits, len(after)) {
+		steps = append(pair(steps, before[old:i], after[now:j], moved), paired(before[i], after[j]))
+		old, now = i+1, j+1
 	}
-	return steps
+	return pair(steps, before[old:], after[now:], moved)
 }
 
-func (b *block) movable() bool { return b.kind != line && b.size >= minMovedBytes }
+// matches yields the indexes of the tokens that edits leave alone, given how many the second side has.
+func matches(edits []merge.Edit, count int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		i, j := 0, 0
+		for _, e := range append(edits, merge.Edit{After: merge.Span{Start: count}}) {
+			for ; j < e.After.Start; i, j = i+1, j+1 {
+				if !yield(i, j) {
+					return
+				}
+			}
+			i, j = e.Before.End, e.After.End
+		}
+	}
+}
+
+func (b *block) movable() bool {
+	if b.kind == column {
+		return b.variant == headRow
+	}
+	return b.kind != line && b.size >= minMovedBytes
+}
 
 func keys(blocks []*block) []string {
 	all := make([]string, len(blocks))
@@ -69,24 +112,31 @@ func keys(blocks []*block) []string {
 // pair finds which of some removed blocks were edited into which added ones.
 func pair(steps []step, old, now []*block, moved func(*block) bool) []step {
 	apart := func(i, j int) {
-		for _, b := range old[:i] {
-			steps = append(steps, step{old: b, moved: moved(b)})
+		for i+j > 0 {
+			// What goes on in an open frame comes before what closes it.
+			if j == 0 || i > 0 && old[0].continues >= now[0].continues {
+				steps, old, i = append(steps, step{old: old[0], moved: moved(old[0])}), old[1:], i-1
+			} else {
+				steps, now, j = append(steps, step{now: now[0], moved: moved(now[0])}), now[1:], j-1
+			}
 		}
-		for _, b := range now[:j] {
-			steps = append(steps, step{now: b, moved: moved(b)})
-		}
-		old, now = old[i:], now[j:]
 	}
 	for len(old) > 0 && len(now) > 0 {
 		n, m := min(len(old), window), min(len(now), window)
 		i, j := 0, 0
 		for _, p := range bestPairs(old[:n], now[:m], moved) {
 			apart(p[0]-i, p[1]-j)
-			steps = append(steps, step{old: old[0], now: now[0]})
+			steps = append(steps, paired(old[0], now[0]))
 			old, now, i, j = old[1:], now[1:], p[0]+1, p[1]+1
 		}
 		// What follows the last pair gets another chance, if that is progress.
-		if i+j < window/2 {
+		switch surplus := len(old) - len(now); {
+		case i+j >= window/2:
+		case surplus > window/2: // the other side's matches may be yet to come
+			apart(min(n-i, surplus), 0)
+		case surplus < -window/2:
+			apart(0, min(m-j, -surplus))
+		default:
 			apart(n-i, m-j)
 		}
 	}
@@ -96,10 +146,10 @@ func pair(steps []step, old, now []*block, moved func(*block) bool) []step {
 
 // bestPairs keeps order and maximises likeness.
 func bestPairs(old, now []*block, moved func(*block) bool) (pairs [][2]int) {
-	if a, b := old[0], now[0]; len(old)+len(now) == 2 && a.kind.alwaysPairs() && sameSort(a, b) && !moved(a) && !moved(b) {
+	if a, b := old[0], now[0]; len(old)+len(now) == 2 && (a.kind.alwaysPairs() || a.kind == row) && sameSort(a, b) && !moved(a) && !moved(b) {
 		return [][2]int{{0, 0}}
 	}
-	var best [window + 1][window + 1]int16
+	var best [window + 1][window + 1]int32
 	var oldWords, nowWords [window][]uint32
 	for i, a := range slices.Backward(old) {
 		for j, b := range slices.Backward(now) {
@@ -113,7 +163,7 @@ func bestPairs(old, now []*block, moved func(*block) bool) (pairs [][2]int) {
 			if nowWords[j] == nil {
 				nowWords[j] = b.words()
 			}
-			if score := likeness(a.kind, oldWords[i], nowWords[j]); score > 0 && !moved(a) && !moved(b) {
+			if score := likeness(a, b, oldWords[i], nowWords[j]); score > 0 && !moved(a) && !moved(b) {
 				best[i][j] = max(best[i][j], score+best[i+1][j+1])
 			}
 		}
@@ -132,12 +182,18 @@ func bestPairs(old, now []*block, moved func(*block) bool) (pairs [][2]int) {
 	return pairs
 }
 
-func sameSort(a, b *block) bool { return a.kind == b.kind && a.variant == b.variant }
+// sameSort reports whether one block can be an edit of the other.
+func sameSort(a, b *block) bool {
+	if a.kind == hidden || a.kind == label || a.kind == line {
+		return a.kind == b.kind && a.variant == b.variant
+	}
+	return a.kind == b.kind || a.kind.isProse() && b.kind.isProse()
+}
 
-func (k kind) alwaysPairs() bool { return k == list || k == table || k.holdsLines() }
+func (k kind) alwaysPairs() bool { return k == table || k == column || k == label || k.holdsLines() }
 
-// likeness is the percentage of words in common, or 0 for blocks that must not pair.
-func likeness(k kind, x, y []uint32) int16 {
+// likeness weighs the words that two blocks have in common. It is 0 if they must not pair.
+func likeness(a, b *block, x, y []uint32) int32 {
 	total, shortest, common := len(x)+len(y), min(len(x), len(y)), 0
 	for len(x) > 0 && len(y) > 0 {
 		switch {
@@ -149,11 +205,12 @@ func likeness(k kind, x, y []uint32) int16 {
 			x, y, common = x[1:], y[1:], common+1
 		}
 	}
-	score := int16(200 * common / max(total, 1))
-	// A sentence that grew into a paragraph is still there.
-	extended := common >= 3 && 4*common >= 3*shortest
-	if score >= alike || extended || k.alwaysPairs() {
-		return max(score, 1)
+	percent := 200 * common / max(total, 1)
+	// A sentence that grew into a paragraph is still there, and a row goes by its first cell.
+	extended := common >= 3 && 4*common >= 3*shortest && a.kind == b.kind
+	named := a.kind == row && a.children[0].size > 0 && a.children[0].text.text == b.children[0].text.text
+	if percent >= alike || extended || named || a.kind.alwaysPairs() || a.text.text == b.text.text && a.kind.isProse() {
+		return int32(1 + percent + 10*common)
 	}
 	return 0
 }
@@ -166,15 +223,29 @@ func (b *block) words() []uint32 {
 }
 
 func (b *block) appendWords(bag []uint32) []uint32 {
-	for text := strings.ToLower(b.text.text); text != ""; {
+	var done, start int32
+	for _, r := range b.text.runs {
+		if r.style&atomic != 0 {
+			bag, done = append(appendWords(bag, b.text.text[done:start]), hash(b.text.text[start:r.end])), r.end
+		}
+		start = r.end
+	}
+	bag = appendWords(bag, b.text.text[done:])
+	for _, child := range b.children {
+		if !child.alone {
+			bag = child.appendWords(bag)
+		}
+	}
+	return bag
+}
+
+func appendWords(bag []uint32, text string) []uint32 {
+	for text = strings.ToLower(text); text != ""; {
 		n := wordLength(text)
 		if text[0] >= utf8.RuneSelf || startsWithLetter(text) {
 			bag = append(bag, hash(text[:n]))
 		}
 		text = text[n:]
-	}
-	for _, child := range b.children {
-		bag = child.appendWords(bag)
 	}
 	return bag
 }

@@ -9,13 +9,10 @@ type kind byte
 
 const (
 	document kind = iota
-	quote
-	alert
-	footnote
-	list
-	item
 	table
 	row
+	// A column is never written. It holds a table's cells while they are compared.
+	column
 	// These three hold lines.
 	source
 	code
@@ -23,6 +20,9 @@ const (
 	// The rest are leaves.
 	paragraph
 	heading
+	// A label opens an alert or a footnote, and a gap keeps two quotes apart.
+	label
+	gap
 	cell
 	line
 	rule
@@ -30,21 +30,28 @@ const (
 
 func (k kind) holdsLines() bool { return k == source || k == code || k == hidden }
 func (k kind) isLeaf() bool     { return k >= paragraph }
+func (k kind) isProse() bool    { return k == paragraph || k == heading }
 
 // block is one element of a document. Source is a block of lines, so one
 // alignment and one writer serve both views.
 type block struct {
 	kind kind
-	// number is an item's in an ordered list, and size the block's bytes of text.
-	line, number, size int32
-	// variant must be equal for one block to count as an edit of another: it is
-	// a heading's level, a list's tag, a table's width, or a label.
-	variant string
-	// hint changes only the look: a language, or a cell's alignment.
-	hint     string
+	// continues counts the frames around the block that an earlier block opened.
+	continues uint8
+	// runsOn marks a later piece of a paragraph that was cut to be compared.
+	runsOn bool
+	// alone marks a cell whose column the other version lacks.
+	alone bool
+	// size is the block's bytes of text.
+	line, size int32
+	// variant is a heading's level, a cell's alignment, what follows a fence, the
+	// language of source, or what a label or a hidden block is.
+	variant  string
 	text     inline
 	children []*block
-	// key is equal for blocks that read alike. A cell has none, as it is compared with its row.
+	in       *frame
+	// key is equal for blocks that read alike, in whatever frames. A cell has none,
+	// as it is compared with its row.
 	key string
 }
 
@@ -57,28 +64,37 @@ func (b *block) sealed() *block {
 	switch {
 	case b.kind == line && b.variant == "":
 		b.key = b.text.text
-	case b.kind != cell && b.kind != document && b.kind != source:
-		sum := sha256.Sum256(b.appendContent(make([]byte, 0, 512)))
-		b.key = "\n" + string(sum[1:]) // no line can spell it
+	case b.kind != cell && b.kind != source:
+		b.key = digest(b.appendContent(make([]byte, 0, 512)))
 	}
 	return b
 }
 
+func digest(content []byte) string {
+	sum := sha256.Sum256(content)
+	return "\n" + string(sum[1:]) // no line can spell it
+}
+
+func appendField(to []byte, s string) []byte {
+	return append(binary.AppendUvarint(to, uint64(len(s))), s...)
+}
+
 func (b *block) appendContent(to []byte) []byte {
-	field := func(s string) { to = append(binary.AppendUvarint(to, uint64(len(s))), s...) }
-	to = append(to, byte(b.kind))
-	field(b.variant)
-	field(b.text.text)
-	to = binary.AppendUvarint(to, uint64(len(b.text.runs)))
-	for _, r := range b.text.runs {
-		to = binary.AppendUvarint(to, uint64(r.end)<<16|uint64(r.style))
-	}
+	to = b.text.appendContent(appendField(append(to, byte(b.kind)), b.variant))
 	for _, child := range b.children {
 		if child.kind == cell {
 			to = child.appendContent(to)
 		} else {
-			field(child.key)
+			to = appendField(to, child.key)
 		}
+	}
+	return to
+}
+
+func (in inline) appendContent(to []byte) []byte {
+	to = binary.AppendUvarint(appendField(to, in.text), uint64(len(in.runs)))
+	for _, r := range in.runs {
+		to = binary.AppendUvarint(to, uint64(r.end)<<16|uint64(r.style))
 	}
 	return to
 }

@@ -38,9 +38,23 @@ func languageOf(name, text string) string {
 	return languages[strings.TrimSpace(first[strings.LastIndexAny(first, "/ ")+1:])]
 }
 
+// language names the lexer for a block's lines, if there is one.
+func (b *block) language() string {
+	switch {
+	case b.kind == source:
+		return b.variant
+	case b.kind == code:
+		name, _, _ := strings.Cut(b.variant, " ")
+		return languages[strings.ToLower(name)]
+	case b.kind == hidden && b.variant == frontMatter:
+		return "yaml"
+	}
+	return ""
+}
+
 // colour gives the lines of a block their syntax classes, while there is time.
 func (w *writer) colour(b *block) {
-	if !b.kind.holdsLines() || b.hint == "" || int(b.size)+len(b.children) > maxColourBytes || w.folded > 0 || w.Colour == nil || *w.Colour <= 0 {
+	if b.language() == "" || int(b.size)+len(b.children) > maxColourBytes || w.folded > 0 || w.Colour == nil || *w.Colour <= 0 {
 		return
 	}
 	start := time.Now()
@@ -53,7 +67,7 @@ func (w *writer) colour(b *block) {
 		text.WriteString(l.text.text + "\n")
 	}
 	rest := text.String()
-	next, err := lexers.Get(b.hint).Tokenise(&chroma.TokeniseOptions{State: "root"}, rest)
+	next, err := lexers.Get(b.language()).Tokenise(&chroma.TokeniseOptions{State: "root"}, rest)
 	if err != nil {
 		return
 	}

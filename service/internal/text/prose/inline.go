@@ -2,7 +2,7 @@ package prose
 
 import (
 	"math"
-	"slices"
+	"regexp"
 	"sort"
 	"strings"
 
@@ -20,6 +20,7 @@ const (
 	strong
 	struck
 	monospace
+	linked
 	// markup is raw HTML, or other text that renderers drop.
 	markup
 	// target is where the link before it leads.
@@ -65,20 +66,6 @@ func (in inline) breaksFrom(offset int) []lineStart {
 // at returns the index of the run that holds an offset.
 func (in inline) at(offset int) int {
 	return sort.Search(len(in.runs), func(i int) bool { return int(in.runs[i].end) > offset })
-}
-
-// from returns what follows an offset.
-func (in inline) from(offset int) inline {
-	offset = min(offset, len(in.text))
-	runs := slices.Clone(in.runs[in.at(offset):])
-	for i := range runs {
-		runs[i].end -= int32(offset)
-	}
-	breaks := slices.Clone(in.breaksFrom(offset + 1))
-	for i := range breaks {
-		breaks[i].at -= int32(offset)
-	}
-	return inline{in.text[offset:], runs, breaks}
 }
 
 func plain(text string) inline { return revealed(text, []run{{end: int32(len(text))}}, math.MaxInt) }
@@ -157,6 +144,19 @@ func (b *inlineBuilder) add(text string, r run) {
 	b.runs = append(b.runs, r)
 }
 
+var spaces = regexp.MustCompile(`[ \t]+`)
+
+// words adds text with one space for several, as a page shows it. Wrapping lines anew then changes nothing.
+func (b *inlineBuilder) words(text string, r run) {
+	if strings.Contains(text, "  ") || strings.Contains(text, "\t") {
+		text = spaces.ReplaceAllLiteralString(text, " ")
+	}
+	if strings.HasSuffix(b.text.String(), " ") {
+		text = strings.TrimPrefix(text, " ")
+	}
+	b.add(text, r)
+}
+
 func (b *inlineBuilder) children(parent ast.Node, r run) {
 	for n := parent.FirstChild(); n != nil && b.room >= 0; n = n.NextSibling() {
 		b.node(n, r)
@@ -170,12 +170,12 @@ func (b *inlineBuilder) node(n ast.Node, r run) {
 		if raw := n.Segment.Value(b.doc.Body); n.IsRaw() {
 			b.add(strings.ReplaceAll(string(raw), "\n", " "), r)
 		} else {
-			b.add(markdown.Unescape(raw), r)
+			b.words(markdown.Unescape(raw), r)
 		}
 		if n.HardLineBreak() {
 			b.add("\n", run{style: lineBreak})
 		} else if n.SoftLineBreak() {
-			b.add(" ", r)
+			b.words(" ", r)
 		}
 	case *ast.CodeSpan:
 		r.style |= monospace
@@ -190,15 +190,18 @@ func (b *inlineBuilder) node(n ast.Node, r run) {
 	case *ast.RawHTML:
 		for _, s := range n.Segments.Sliced(0, n.Segments.Len()) {
 			b.reach(s.Start)
-			b.add(string(s.Value(b.doc.Body)), run{style: markup})
+			b.add(strings.ReplaceAll(string(s.Value(b.doc.Body)), "\n", " "), run{style: markup})
 		}
 	case *ast.AutoLink:
 		if r.href = string(n.URL(b.doc.Body)); n.AutoLinkType == ast.AutoLinkEmail && !strings.HasPrefix(r.href, "mailto:") {
 			r.href = "mailto:" + r.href
 		}
+		r.style |= linked
 		b.add(string(n.Label(b.doc.Body)), r)
 	case *ast.Link:
-		r.href = markdown.Unescape(n.Destination)
+		if r.href = markdown.Unescape(n.Destination); r.href != "" {
+			r.style |= linked
+		}
 		b.children(n, r)
 		b.destination(n.Destination, n.Title)
 		return

@@ -14,7 +14,7 @@ import (
 
 // requireTrueLines finds each word's line as a script does: by the nearest mark before it.
 func requireTrueLines(t require.TestingT, page template.HTML, before, after string) {
-	type element struct{ old, label bool }
+	type element struct{ old bool }
 	open, marks := []element{{}}, map[string]int{}
 	for tokens := html.NewTokenizer(strings.NewReader(string(page))); tokens.Next() != html.ErrorToken; {
 		switch token, e := tokens.Token(), open[len(open)-1]; {
@@ -24,10 +24,9 @@ func requireTrueLines(t require.TestingT, page template.HTML, before, after stri
 			for _, a := range token.Attr {
 				marks[a.Key], _ = strconv.Atoi(a.Val)
 				e.old = e.old || token.Data == "del" || strings.Contains(a.Val, "pr-removed")
-				e.label = e.label || strings.Contains(a.Val, "pr-info") || strings.Contains(a.Val, "pr-label")
 			}
 			open = append(open, e)
-		case token.Type == html.TextToken && !e.label:
+		case token.Type == html.TextToken:
 			text, line := after, marks["data-line"]
 			if e.old {
 				text, line = before, marks["data-old-line"]

@@ -128,6 +128,14 @@ func TestBothVersionsCanBeReadFromTheDiff(t *testing.T) {
 	})
 }
 
+func TestTheDiffGivesBackBothRenderings(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		before, after := edited(t, slices.Concat(shapes, linkShapes, []string{"-\n", ">\n", "   @\n", "7. - @\n", "> > @\n", "@|@|@\n:-|-|-:\n"}))
+		requireBothRenderings(t, before, after)
+	})
+}
+
 func TestANewDocumentShowsEveryWord(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(drawn(t, slices.Concat(shapes, linkShapes), new(0)), "")

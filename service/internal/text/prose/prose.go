@@ -137,9 +137,7 @@ func (w *writer) renderDiff(before, after []byte) error {
 	case after == nil:
 		w.whole(old, "pr-gone", removed)
 	default:
-		w.open(now)
-		w.changes(old, now)
-		w.end(now)
+		w.changedDocument(old, now)
 	}
 	return nil
 }
@@ -167,7 +165,7 @@ func (w *writer) startOver(why string) {
 
 func (w *writer) sourceOf(content []byte) *block {
 	text := string(textfile.TrimMark(content))
-	return verbatim(source, "", languageOf(w.Path, text), text, 1)
+	return verbatim(source, languageOf(w.Path, text), text, 1)
 }
 
 // encoding notes the changes that no line shows: the byte order mark and line ends.

@@ -20,8 +20,8 @@ const (
 	lineTagBytes = 80
 )
 
-func verbatim(k kind, label, language, text string, first int32) *block {
-	b := &block{kind: k, variant: label, hint: language, line: first, children: make([]*block, 0, strings.Count(text, "\n")+1)}
+func verbatim(k kind, variant, text string, first int32) *block {
+	b := &block{kind: k, variant: variant, line: first, children: make([]*block, 0, strings.Count(text, "\n")+1)}
 	number := first
 	for l := range strings.Lines(text) {
 		if bare, ended := strings.CutSuffix(l, "\n"); ended {

@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -24,7 +25,11 @@ func cutWords(in inline) words {
 	for i := 0; at < len(in.text); i++ {
 		if r := in.runs[i]; r.style&atomic != 0 {
 			// No word holds NUL, which is invisible.
-			w.keys, w.starts = append(w.keys, "\x00"+string(rune(r.style&atomic))+in.text[at:r.end]), append(w.starts, at)
+			key := "\x00" + string(rune(r.style&atomic)) + in.text[at:r.end]
+			if r.style&atomic == picture {
+				key += digest([]byte(r.href))
+			}
+			w.keys, w.starts = append(w.keys, key), append(w.starts, at)
 			at = int(r.end)
 			continue
 		}
@@ -100,11 +105,11 @@ const maxMergedBytes = 128 << 10
 // merged writes one text that holds both versions.
 func (w *writer) merged(was, is *block) {
 	before, after := was.text, is.text
-	if w.full = w.full || len(before.text)+len(after.text) > maxMergedBytes; w.full {
-		return
-	}
 	if before.text == after.text && slices.Equal(before.runs, after.runs) {
 		w.inline(after, 0, -1, unchanged)
+		return
+	}
+	if w.full = w.full || len(before.text)+len(after.text) > maxMergedBytes; w.full {
 		return
 	}
 	old, now := cutWords(before), cutWords(after)
@@ -118,26 +123,32 @@ func (w *writer) merged(was, is *block) {
 	w.kept(old, now, i, merge.Span{Start: j, End: len(now.keys)})
 }
 
-// kept writes words that both versions have, and marks those in a new style.
+// kept writes words that both versions have, and marks what is in a new style.
 func (w *writer) kept(old, now words, oldStart int, s merge.Span) {
-	restyled := func(j int) bool {
-		return old.runs[old.at(old.starts[oldStart+j-s.Start])].style != now.runs[now.at(now.starts[j])].style
-	}
-	for from := s.Start; from < s.End; {
-		to, differs := from+1, restyled(from)
-		for to < s.End && restyled(to) == differs {
-			to++
-		}
-		if differs {
+	shift := old.starts[oldStart] - now.starts[s.Start]
+	for from, end := now.starts[s.Start], now.starts[s.End]; from < end; {
+		was, is := old.runs[old.at(from+shift)], now.runs[now.at(from)]
+		to := min(int(was.end)-shift, int(is.end), end)
+		restyled := was.style != is.style
+		if restyled {
 			w.marks++
-			w.put(`<ins class="pr-format" title="Formatting changed">`)
+			w.put(`<ins class="pr-format" title="Was `, was.style.name(), `">`)
 		}
-		w.inline(now.inline, now.starts[from], now.starts[to], unchanged)
-		if differs {
+		if w.inline(now.inline, from, to, unchanged); restyled {
 			w.put("</ins>")
 		}
 		from = to
 	}
+}
+
+func (s style) name() string {
+	var names []string
+	for _, t := range styleTags {
+		if s&t.style != 0 {
+			names = append(names, t.name)
+		}
+	}
+	return cmp.Or(strings.Join(names, ", "), "plain")
 }
 
 func (w *writer) marked(text words, s merge.Span, how state, line int32) {

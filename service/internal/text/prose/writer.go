@@ -1,14 +1,11 @@
 package prose
 
 import (
-	"net/url"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
-
-	"anteroom/service/internal/text/invisible"
-	"anteroom/service/internal/text/markdown"
 )
 
 // state says which side some text belongs to.
@@ -42,6 +39,9 @@ type writer struct {
 	marks, folded int
 	inHead        bool
 	anchors       map[string]int
+	// frames are the open ones, and columns those of the changed table that is open.
+	frames  []*frame
+	columns []shownColumn
 }
 
 // noticeBytes is kept free for what is said before and after the content.
@@ -87,9 +87,13 @@ func (w *writer) attribute(name, value string) {
 	w.put(`"`)
 }
 
+func (w *writer) number(attribute string, n int32) {
+	var digits [11]byte
+	w.put(" ", attribute, `="`, string(strconv.AppendInt(digits[:0], int64(n), 10)), `"`)
+}
+
 var elements = [...]struct{ tag, class string }{
-	document: {"div", "pr-doc"}, quote: {"blockquote", ""}, list: {"div", "pr-list"}, item: {"li", ""},
-	alert: {"div", "pr-alert pr-alert-"}, footnote: {"div", "pr-footnote"},
+	document: {"div", "pr-doc"}, label: {"div", "pr-label"}, gap: {"div", "pr-gap"},
 	table: {"div", "pr-table"}, row: {"tr", ""}, cell: {"td", ""},
 	source: {"div", "pr-source"}, code: {"div", "pr-code"}, hidden: {"div", "pr-hidden"}, line: {"div", "pr-line"},
 	paragraph: {"p", ""}, heading: {"div", "pr-h pr-h"}, rule: {"div", "pr-rule"},
@@ -104,7 +108,7 @@ func (w *writer) tag(b *block) string {
 
 func (w *writer) open(root *block) { w.start(root, "", unchanged, nil) }
 
-// start opens a block. was is the same block on the other side, if it is unchanged.
+// start opens a block. was is the same block on the other side, where that matters.
 func (w *writer) start(b *block, class string, how state, was *block) {
 	own := elements[b.kind].class
 	switch b.kind {
@@ -112,20 +116,20 @@ func (w *writer) start(b *block, class string, how state, was *block) {
 		if b.variant == cutLine {
 			own += " pr-cut"
 		}
-	case heading, alert:
+	case heading:
 		own += b.variant
 	case row:
-		w.inHead = b.variant != ""
+		w.inHead = b.variant == headRow
 	case cell:
-		if b.hint == "center" || b.hint == "right" {
-			own = "pr-" + b.hint
+		if b.variant != "none" {
+			own = "pr-" + b.variant
 		}
 	}
 	w.put("<", w.tag(b))
 	if class = strings.TrimSpace(own + " " + class); class != "" {
 		w.put(` class="`, class, `"`)
 	}
-	if b.kind.isLeaf() && b.kind != cell || b.kind == row {
+	if b.kind.isLeaf() && b.kind != cell || b.kind == row || b.kind == cell && how == removed {
 		w.number(how.lineAttribute(), b.line)
 	}
 	switch b.kind {
@@ -133,32 +137,37 @@ func (w *writer) start(b *block, class string, how state, was *block) {
 		if was != nil {
 			w.number("data-old-line", was.line)
 		}
-	case item:
-		w.number("value", b.number)
 	case paragraph:
 		w.put(` dir="auto"`)
 	case heading:
 		w.heading(b)
-	case footnote:
-		w.anchor(footnoteAnchor(b.variant))
 	case hidden:
 		w.attribute("data-label", b.variant)
 	case table:
 		w.put(` tabindex="0"><table`)
 	}
 	w.put(">")
-	switch {
-	case b.kind == line:
+	switch b.kind {
+	case line:
 		w.put("<code>")
-	case b.kind == code && b.variant != "":
-		w.put(`<div class="pr-info">`)
-		w.label(b.variant)
-		w.put("</div>")
-	case b.kind == alert, b.kind == footnote:
-		w.put(`<div class="pr-label">`)
-		w.label(b.variant)
-		w.put("</div>")
+	case code:
+		w.info(cmp.Or(was, b), b, how)
 	}
+}
+
+// info writes what follows the fence above some code.
+func (w *writer) info(old, now *block, how state) {
+	if old.variant == "" && now.variant == "" {
+		return
+	}
+	w.put(`<div class="pr-info"`)
+	w.number(how.lineAttribute(), now.line-1)
+	if w.put(">"); old.variant == now.variant {
+		w.label(now.variant)
+	} else if w.full = w.full || len(old.variant)+len(now.variant) > maxMergedBytes; !w.full {
+		w.merged(&block{line: old.line - 1, text: plain(old.variant)}, &block{text: plain(now.variant)})
+	}
+	w.put("</div>")
 }
 
 func (w *writer) end(b *block) {
@@ -224,151 +233,22 @@ func (w *writer) blocks(parent *block, how state) {
 	w.colour(parent)
 	w.group(parent, func() {
 		for _, b := range parent.children {
+			if parent.kind == document && !w.full {
+				w.enter(step{old: b, now: b, same: true})
+			}
 			w.block(b, "", how, nil)
 		}
 	})
 }
 
-// group wraps consecutive children in the element that HTML wants around them.
+// group writes consecutive children, with what HTML wants around them.
 func (w *writer) group(parent *block, children func()) {
 	switch parent.kind {
-	case list:
-		w.put("<", parent.variant, ">")
-		defer w.put("</", parent.variant, ">")
+	case document:
+		defer w.leave(0)
 	case table:
 		w.put("<tbody>")
 		defer w.put("</tbody>")
 	}
 	children()
 }
-
-var styleTags = []struct {
-	style      style
-	start, end string
-}{
-	{footnoteMark, "<sup>", "</sup>"},
-	{strong, "<strong>", "</strong>"},
-	{emphasis, "<em>", "</em>"},
-	{struck, "<s>", "</s>"},
-	{monospace, "<code>", "</code>"},
-	{markup, `<span class="pr-markup">`, "</span>"},
-	{target | linkTitle, `<span class="pr-target">`, "</span>"},
-	{picture, `<span class="pr-image">`, "</span>"},
-}
-
-// inline writes the text between two offsets; -1 is its end.
-func (w *writer) inline(in inline, from, to int, how state) {
-	if to < 0 {
-		to = len(in.text)
-	}
-	for i := in.at(from); from < to && !w.full; i++ {
-		end := min(int(in.runs[i].end), to)
-		if next := in.breaksFrom(from); len(next) > 0 && int(next[0].at) == from {
-			w.lineMark(next[0].line, how)
-		}
-		w.run(in, from, end, in.runs[i], how)
-		from = end
-	}
-}
-
-// lineMark tells a script on which line of source the text after it is.
-func (w *writer) lineMark(line int32, how state) {
-	w.put("<span")
-	w.number(how.lineAttribute(), line)
-	w.put("></span>")
-}
-
-func (w *writer) run(in inline, from, to int, r run, how state) {
-	text := in.text[from:to]
-	switch {
-	case r.style&unseen != 0 && len(text) > maxLineBytes:
-		w.full = true // its description would be several times as long
-		return
-	case r.style&unseen != 0:
-		w.put(`<span class="pr-invisible" title="Invisible characters">`)
-		w.escaped(invisible.Describe(text))
-		w.put("</span>")
-		return
-	case r.style&lineBreak != 0:
-		w.put([...]string{"", "↵", "↵"}[how], "<br>")
-		return
-	case r.style&target != 0 && how == unchanged:
-		return
-	case r.style&picture != 0 && w.picture(text, r.href, how) && !w.diffing:
-		return
-	case r.style&footnoteMark != 0 && w.diffing: // the footnote is in the diff, and has no address there
-	case r.colour != noColour:
-		w.put(`<span class="`, r.colour.class(), `">`)
-		defer w.put("</span>")
-	case r.href != "" && strings.TrimSpace(text) != "":
-		if address := w.address(r.href); address != "" {
-			w.put(`<a rel="noreferrer"`)
-			w.attribute("href", address)
-			defer w.put("</a>")
-		} else {
-			w.put(`<span class="pr-dead"`)
-			w.attribute("title", r.href)
-			defer w.put("</span>")
-		}
-		w.put(">")
-	}
-	for _, t := range styleTags {
-		if r.style&t.style != 0 {
-			w.put(t.start)
-		}
-	}
-	for _, next := range in.breaksFrom(from + 1) {
-		if int(next.at) >= to {
-			break
-		}
-		w.escaped(in.text[from:next.at])
-		w.lineMark(next.line, how)
-		from = int(next.at)
-	}
-	w.escaped(in.text[from:to])
-	for i := range styleTags {
-		if t := styleTags[len(styleTags)-1-i]; r.style&t.style != 0 {
-			w.put(t.end)
-		}
-	}
-}
-
-// address returns where a link may lead, or "".
-func (w *writer) address(destination string) string {
-	name, fragment, local := markdown.Resolve(w.Path, destination)
-	if !local {
-		u, err := url.Parse(destination)
-		if err != nil || u.Scheme != "https" && u.Scheme != "http" && u.Scheme != "mailto" {
-			return ""
-		}
-		return u.String()
-	}
-	if fragment != "" {
-		fragment = "#" + anchorPrefix + strings.ToLower(fragment)
-	}
-	switch {
-	case name == w.Path && fragment != "" && !w.diffing:
-		return fragment
-	case w.Page == nil || leaves(name):
-		return ""
-	}
-	return w.Page(name) + fragment
-}
-
-// picture shows an image of the repository. One from elsewhere would tell its host who is reading.
-func (w *writer) picture(description, destination string, how state) bool {
-	name, _, local := markdown.Resolve(w.Path, destination)
-	if !local || leaves(name) || w.Image == nil {
-		return false
-	}
-	address := w.Image(name, how == removed)
-	if address != "" {
-		w.put(`<img loading="lazy"`)
-		w.attribute("src", address)
-		w.attribute("alt", strings.TrimPrefix(description, "image: "))
-		w.put(">")
-	}
-	return address != ""
-}
-
-func leaves(name string) bool { return name == ".." || strings.HasPrefix(name, "../") }
