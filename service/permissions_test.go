@@ -106,6 +106,7 @@ var permissions = map[routeallow.Operation]permission{
 	"sessions.start":       {person: contributor, agent: contributor, needs: "read propose", others: admin},
 	"sessions.exec":        {person: contributor, agent: contributor, needs: "read propose", others: admin},
 	"sessions.stop":        {person: contributor, agent: contributor, needs: "read propose", others: admin},
+	"sessions.changes":     {person: contributor, agent: contributor, needs: "read propose", others: admin},
 	"sessions.collect":     {person: contributor, agent: contributor, needs: "read propose", others: admin},
 	"sessions.deprovision": {person: contributor, agent: contributor, needs: "read propose", others: admin},
 
@@ -113,7 +114,7 @@ var permissions = map[routeallow.Operation]permission{
 	"reviews.get": {person: reader}, "reviews.file": {person: reader},
 	"reviews.open": {person: reviewer}, "reviews.decide": {person: reviewer},
 	"reviews.dismiss": {person: admin}, "reviews.challenge": {person: admin}, "reviews.accept": {person: admin}, "reviews.reject": {person: admin},
-	"runs.challenge": {person: admin}, "runs.approve": {person: admin},
+	"runs.challenge": {person: admin}, "runs.approve": {person: admin}, "runs.decline": {person: admin},
 	"proposals.purge": {person: admin}, "form.purge": {person: admin},
 	"audit.list": {person: admin}, "audit.export": {person: admin}, "repository.confirm_rewrite": {person: admin},
 

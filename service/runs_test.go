@@ -25,6 +25,7 @@ func TestWhileExecutionIsOffNoRunRouteChangesAnything(t *testing.T) {
 		st.Refused(ada.RequestRun(ctx, p.ID, api.CreateRun{Head: p.Head, Command: []string{"true"}})), st.Refused(ada.Runs(ctx, p.ID, "", api.Page{})),
 		st.Refused(ada.Runners(ctx)), st.Refused(run.Get(ctx)), st.Refused(run.Terminal(ctx)), st.Refused(run.Challenge(ctx)), st.Refused(run.Approve(ctx, "x")),
 		st.Refused(run.Kill(ctx)), st.Refused(run.Restart(ctx)), st.Refused(run.Start(ctx, api.SessionStep{})), st.Refused(run.Exec(ctx, api.CreateExec{})),
+		st.Refused(run.Decline(ctx, "No")), st.Refused(run.Changes(ctx, api.CollectFiles{})),
 		st.Refused(run.Stop(ctx, api.SessionStep{})), st.Refused(run.Collect(ctx, api.CollectFiles{})), st.Refused(run.Deprovision(ctx, api.SessionStep{})),
 	} {
 		require.Equal(t, string(api.ReasonExecutionOff), refused(t, projection.ExecutionUnavailable).Reason)

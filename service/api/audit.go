@@ -74,6 +74,8 @@ type Event struct {
 	// Recall is the id of a recall, and Path what it took away.
 	Recall string `json:"recall,omitempty"`
 	Path   string `json:"path,omitempty"`
+	// Run is the id of a run.
+	Run string `json:"run,omitempty"`
 }
 
 // EventList is a page of events, oldest first. Next is always set: it is where

@@ -168,6 +168,8 @@ func (s schemas) operation(route routeallow.Route, o operation) object {
 	case route.Operation == "proposals.create":
 		input("header", "Idempotency-Key", "Repeating a request with its key gives the first proposal again.")
 		responses["200"] = object{"description": "The open proposal of that task was resumed.", "content": s.content(o.gives)}
+	case route.Operation == "runs.create", route.Operation == "sessions.exec":
+		input("header", "Idempotency-Key", "Repeating a request with its key gives the first run again.")
 	case route.Operation == "reviews.open":
 		responses["200"] = object{"description": "The review was open already.", "content": s.content(o.gives)}
 	case route.Operation == "health":

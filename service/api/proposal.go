@@ -193,6 +193,8 @@ type Proposal struct {
 	May Actions `json:"may"`
 	// YourTurn is set while the proposal waits for the caller.
 	YourTurn bool `json:"your_turn"`
+	// RunsToApprove counts the runs that wait for the caller's approval. Any makes it their turn.
+	RunsToApprove int `json:"runs_to_approve,omitempty"`
 	// Needed are the people whom it waits for, and MoreNeeded counts those past MaxNeeded.
 	Needed     []string `json:"needed,omitempty"`
 	MoreNeeded int      `json:"more_needed,omitempty"`

@@ -41,11 +41,14 @@ const (
 const (
 	RunSucceeded RunState = "succeeded"
 	RunFailed    RunState = "failed"
-	// RunKilled was ended by a person or by a limit.
+	// RunDeclined never began, because an admin said no.
+	RunDeclined RunState = "declined"
+	// RunKilled was ended by a person, by a limit, or by its proposal moving on.
 	RunKilled RunState = "killed"
 	// RunLost lost its runner. It may have run in part, and never runs again.
 	RunLost RunState = "lost"
-	// RunVoid never began, because its head or its session went first.
+	// RunVoid never began, because its head or its session went first. A check that
+	// was overtaken while it ran is void too, as it has not failed.
 	RunVoid RunState = "void"
 	// RunUnavailable never began, because no sandbox could be made for it.
 	RunUnavailable   RunState = "unavailable"
@@ -72,12 +75,15 @@ const (
 	MemoryLimit Limit = "memory"
 )
 
-// The audit log's kinds of entry for runs.
+// The audit log's kinds of entry for runs. The first two are also events.
 const (
+	// EventRunRequested names the admins as needed.
 	EventRunRequested = "run_requested"
+	EventRunDeclined  = "run_declined"
 	EventRunApproved  = "run_approved"
 	EventRunStarted   = "run_started"
 	EventRunStepped   = "run_stepped"
+	EventRunCollected = "run_collected"
 	EventRunEnded     = "run_ended"
 	EventRunCleaned   = "run_cleaned"
 )
@@ -114,6 +120,45 @@ type CollectFiles struct {
 	// Paths, if any, are the only files and folders that are looked at.
 	Paths            []string `json:"paths,omitempty"`
 	AllowCredentials bool     `json:"allow_credentials,omitempty"`
+	// Shown is the digest of a preview of the same paths. With it, nothing else is brought back.
+	Shown string `json:"shown,omitempty"`
+}
+
+// SessionChanges is what bringing a session's files back would do to its proposal.
+type SessionChanges struct {
+	// Head is the proposal's, which the files are compared with.
+	Head  string          `json:"head"`
+	Files []SessionChange `json:"files"`
+	// Shown is a digest of all that, for CollectFiles.
+	Shown string `json:"shown"`
+	// Refused lists what would stop the update.
+	Refused []Fault `json:"refused,omitempty"`
+}
+
+// SessionChange is one file of SessionChanges.
+type SessionChange struct {
+	Path          string `json:"path"`
+	Status        Status `json:"status"`
+	Executable    bool   `json:"executable"`
+	WasExecutable bool   `json:"was_executable"`
+	Bytes         int    `json:"bytes"`
+	// Diff has the hunks of a unified diff. NoDiff says why a file's are left out.
+	Diff   string `json:"diff,omitempty"`
+	NoDiff string `json:"no_diff,omitempty"`
+}
+
+// DeclineRun refuses a run that waits for approval.
+type DeclineRun struct {
+	// Reason is for whoever asked. The audit log keeps it.
+	Reason string `json:"reason"`
+}
+
+// SessionLife says how long a session keeps its sandbox.
+type SessionLife struct {
+	IdleSeconds int64 `json:"idle_seconds"`
+	MaxSeconds  int64 `json:"max_seconds"`
+	// EndsBy is set while it has one.
+	EndsBy time.Time `json:"ends_by,omitzero"`
 }
 
 // ApproveRun confirms a run with its challenge.
@@ -148,12 +193,16 @@ type Run struct {
 	ApprovedBy string   `json:"approved_by,omitempty"`
 	Runner     string   `json:"runner,omitempty"`
 	Limit      Limit    `json:"limit,omitempty"`
+	// Life is set for a session.
+	Life *SessionLife `json:"life,omitempty"`
+	// KeptFiles counts the changed files of a session that has ended, which are still to be brought back.
+	KeptFiles int `json:"kept_files,omitempty"`
 	// Reason says why the run waits, or why it ended as it did.
 	Reason string `json:"reason,omitempty"`
 	// Output is what the command wrote, without its control sequences.
 	Output string `json:"output,omitempty"`
-	// May lists what the caller can do with the run as it stands: approve, type, kill,
-	// restart, and step for all that a provisioned session takes.
+	// May lists what the caller can do with the run as it stands: approve, decline, type, kill,
+	// restart, collect, and step for all else that a provisioned session takes.
 	May []string `json:"may"`
 }
 
@@ -168,3 +217,6 @@ func (Run) View() {}
 
 // View marks an answer.
 func (RunList) View() {}
+
+// View marks an answer.
+func (SessionChanges) View() {}

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"slices"
 )
 
@@ -122,6 +124,16 @@ type SandboxFile struct {
 	Content    []byte `json:"content"`
 	Executable bool   `json:"executable,omitempty"`
 	Deleted    bool   `json:"deleted,omitempty"`
+	// Before is the Digest of the file that went in, for one that comes back.
+	Before string `json:"before,omitempty"`
+}
+
+// Digest stands for a file's content and mode. That of a deleted file is "".
+func (f SandboxFile) Digest() string {
+	if f.Deleted {
+		return ""
+	}
+	return fmt.Sprintf("%x-%t", sha256.Sum256(f.Content), f.Executable)
 }
 
 // Job is the sandbox that a lease is for.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -191,8 +192,12 @@ func commandLine(command []string) string {
 }
 
 func preview(run api.Run) string {
-	return strings.Join([]string{
+	parts := []string{
 		commandLine(run.Command) + " on " + short(run.Head), strings.TrimSpace(string(run.Backend) + " " + run.Image),
 		"files " + run.Policy.Filesystem.Worktree, "egress " + run.Policy.Network.Egress,
-	}, "; ")
+	}
+	if life := run.Life; life != nil {
+		parts = append(parts, fmt.Sprintf("a session of up to %d hours, or %d idle minutes", life.MaxSeconds/3600, life.IdleSeconds/60))
+	}
+	return strings.Join(parts, "; ")
 }

@@ -16,7 +16,7 @@ import (
 func (a *app) runsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "runs",
-		Short: "List, approve, follow and kill runs, and step through a session",
+		Short: "List, approve, decline, follow and kill runs, and step through a session",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return misuse("name a command").withHint(`Run "anteroom runs --help".`)
@@ -25,7 +25,7 @@ func (a *app) runsCommand() *cobra.Command {
 	add := func(use, short string, args cobra.PositionalArgs, do func(context.Context, *session, []string) error) {
 		var c connection
 		below := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
-			if err := a.personOnly(&c); err != nil && command.Name() == "approve" {
+			if err := a.personOnly(&c); err != nil && (command.Name() == "approve" || command.Name() == "decline") {
 				return err
 			}
 			s, err := a.open(command.Context(), &c)
@@ -56,7 +56,8 @@ func (a *app) runsCommand() *cobra.Command {
 	add("attach RUN", "Connect your terminal to a run, and pass on its exit code", one, func(ctx context.Context, s *session, args []string) error {
 		return a.follow(ctx, s.Run(args[0]), false)
 	})
-	add("collect SESSION [PATH...]", "Update the proposal with what a session changed, which ends the session", cobra.MinimumNArgs(1), a.collect)
+	add("decline RUN REASON", "Refuse a run, and tell whoever asked why; needs an admin's own token", cobra.ExactArgs(2), a.decline)
+	add("changes SESSION [PATH...]", "Show what collect would change in the proposal", cobra.MinimumNArgs(1), a.sessionChanges)
 	show("show RUN", "Show a run's preview, or its result", client.Run.Get)
 	show("approve RUN", "Let a run happen once; needs an admin's own token", func(run client.Run, ctx context.Context) (api.Run, error) { return approve(ctx, run) })
 	show("kill RUN", "End a run, whether or not it has begun", client.Run.Kill)
@@ -64,7 +65,7 @@ func (a *app) runsCommand() *cobra.Command {
 	step("start SESSION", "Start a session", client.Run.Start)
 	step("stop SESSION", "Stop a session, and keep its files", client.Run.Stop)
 	step("deprovision SESSION", "Destroy a session and its files", client.Run.Deprovision)
-	command.AddCommand(a.execCommand())
+	command.AddCommand(a.execCommand(), a.collectCommand())
 	return command
 }
 
@@ -94,15 +95,12 @@ func (a *app) execCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) collect(ctx context.Context, s *session, args []string) error {
-	p, err := s.Run(args[0]).Collect(ctx, api.CollectFiles{Paths: args[1:]})
+func (a *app) decline(ctx context.Context, s *session, args []string) error {
+	run, err := s.Run(args[0]).Decline(ctx, args[1])
 	if err != nil {
 		return err
 	}
-	return a.report(p, func() {
-		a.printf("Updated %s to %s.\n", p.ID, short(p.Head))
-		a.printChanges(p)
-	})
+	return a.report(run, func() { a.printRun(run) })
 }
 
 func runOutcome(run api.RunSummary) string {
@@ -114,7 +112,7 @@ func runOutcome(run api.RunSummary) string {
 
 func (a *app) listRuns(ctx context.Context, s *session, args []string) error {
 	list := api.RunList{Runs: []api.RunSummary{}}
-	rows := [][]string{{"ID", "KIND", "HEAD", "STATE", "TOOK", "OWNER"}}
+	rows := [][]string{{"ID", "KIND", "HEAD", "STATE", "TOOK", "OWNER", "ASKED"}}
 	for run, err := range client.All(func(page api.Page) ([]api.RunSummary, string, error) {
 		list, err := s.Runs(ctx, args[0], "", page)
 		return list.Runs, list.Next, err
@@ -124,7 +122,7 @@ func (a *app) listRuns(ctx context.Context, s *session, args []string) error {
 		}
 		took := (time.Duration(run.DurationMS) * time.Millisecond).String()
 		list.Runs = append(list.Runs, run)
-		rows = append(rows, []string{run.ID, cmp.Or(run.Check, string(run.Kind)), short(run.Head), runOutcome(run), took, actorName(run.Owner)})
+		rows = append(rows, []string{run.ID, cmp.Or(run.Check, string(run.Kind)), short(run.Head), runOutcome(run), took, actorName(run.Owner), run.CreatedAt.Format(time.RFC3339)})
 	}
 	return a.report(list, func() { a.table(rows) })
 }
@@ -165,6 +163,9 @@ func (a *app) printRun(run api.Run) {
 	a.printf("  %s\n  in %s; mounts: %s; environment: %s\n", preview(run), limits.Cwd, names(files.Mounts), names(limits.EnvNames))
 	a.printf("  at most %d s, %d processes, and bytes: %d of output, %d of memory, %d of disk\n",
 		limits.TimeoutSeconds, limits.PIDs, limits.OutputBytes, limits.MemoryBytes, files.DiskBytes)
+	if run.KeptFiles > 0 {
+		a.printf("  changed files that are kept: %d; see \"anteroom runs changes %s\"\n", run.KeptFiles, run.ID)
+	}
 	if run.Output != "" {
 		a.printf("\n")
 		a.printIndented(run.Output)

@@ -26,6 +26,7 @@ const (
 
 var eventKinds = []string{
 	api.EventPublished, api.EventChangesRequested, api.EventCommented, api.EventAccepted, api.EventRejected, api.EventWithdrawn, api.EventNeeded, api.EventRecalled,
+	api.EventRunRequested, api.EventRunDeclined,
 }
 
 type watcher struct {

@@ -40,7 +40,7 @@ func readWebhook(file string) (*webhook, error) {
 // post returns an *exitError if trying again would not help.
 func (w *webhook) post(ctx context.Context, s *session, event api.Event) error {
 	text := chatLine(event)
-	if event.Kind == api.EventPublished || event.Kind == api.EventNeeded {
+	if event.Kind == api.EventPublished || event.Kind == api.EventNeeded || event.Kind == api.EventRunRequested {
 		// The link is optional: without it, the event is still posted.
 		if p, err := s.Proposal(ctx, event.Proposal); err == nil && p.ReviewURL != "" {
 			text += "\n" + asChatText(p.ReviewURL)
@@ -81,6 +81,8 @@ func chatLine(event api.Event) string {
 		api.EventChangesRequested: "asked for changes to",
 		api.EventCommented:        "commented on",
 		api.EventWithdrawn:        "withdrew",
+		api.EventRunRequested:     "asked for a run on",
+		api.EventRunDeclined:      "declined a run on",
 	}[event.Kind]
 	line := fmt.Sprintf("%s %s “%s”", cmp.Or(actorName(event.Actor), "Someone"), cmp.Or(verb, event.Kind), event.Title)
 	if event.Kind == api.EventNeeded {

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"strconv"
 	"time"
@@ -12,6 +13,14 @@ import (
 // RequestRun asks for a run on a proposal. Nothing runs until an admin approves.
 func (r Repository) RequestRun(ctx context.Context, proposal string, in api.CreateRun) (api.Run, error) {
 	return post[api.Run](ctx, r.client, r.proposalPath(proposal, "/runs"), in)
+}
+
+// RequestRunOnce is RequestRun with an idempotency key: repeating the call returns the
+// first run and makes no second.
+func (r Repository) RequestRunOnce(ctx context.Context, key, proposal string, in api.CreateRun) (api.Run, error) {
+	return call[api.Run](ctx, r.client, request{
+		method: http.MethodPost, path: r.proposalPath(proposal, "/runs"), header: http.Header{"Idempotency-Key": {key}}, body: in,
+	})
 }
 
 // Runs lists a proposal's runs, newest first: all, or those of one head.
@@ -57,6 +66,11 @@ func (r Run) Approve(ctx context.Context, challenge string) (api.Run, error) {
 	return post[api.Run](ctx, r.client, r.path+"/approve", api.ApproveRun{Challenge: challenge})
 }
 
+// Decline refuses a run that waits for approval. It needs an admin's own token.
+func (r Run) Decline(ctx context.Context, reason string) (api.Run, error) {
+	return post[api.Run](ctx, r.client, r.path+"/decline", api.DeclineRun{Reason: reason})
+}
+
 // Kill ends the run, whether or not it has begun.
 func (r Run) Kill(ctx context.Context) (api.Run, error) {
 	return post[api.Run](ctx, r.client, r.path+"/kill", struct{}{})
@@ -90,6 +104,11 @@ func (r Run) Deprovision(ctx context.Context, in api.SessionStep) (api.Run, erro
 // Exec asks for a command in a started session. The answer is a run of its own.
 func (r Run) Exec(ctx context.Context, in api.CreateExec) (api.Run, error) {
 	return post[api.Run](ctx, r.client, r.path+"/execs", in)
+}
+
+// Changes shows what Collect would do, and stores nothing.
+func (r Run) Changes(ctx context.Context, in api.CollectFiles) (api.SessionChanges, error) {
+	return post[api.SessionChanges](ctx, r.client, r.path+"/changes", in)
 }
 
 // Collect updates the proposal with what the session changed. The new head ends the session.

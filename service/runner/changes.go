@@ -47,6 +47,9 @@ func changes(before []api.SandboxFile, archive []byte, paths []string) (changed 
 		if existed && old.Executable == f.Executable && bytes.Equal(old.Content, f.Content) {
 			continue
 		}
+		if existed {
+			f.Before = old.Digest()
+		}
 		changed = append(changed, f)
 		if size += len(f.Path) + len(f.Content); size > api.MaxSandboxBytes || len(changed) > api.MaxSandboxFiles {
 			return nil, projection.Fail(projection.TooLarge, "At most %d files and %d bytes come back from a session. Name the paths to bring back.", api.MaxSandboxFiles, api.MaxSandboxBytes)
@@ -54,7 +57,7 @@ func changes(before []api.SandboxFile, archive []byte, paths []string) (changed 
 	}
 	for _, f := range before {
 		if _, gone := missing[f.Path]; gone && chosen(f.Path) {
-			changed = append(changed, api.SandboxFile{Path: f.Path, Deleted: true})
+			changed = append(changed, api.SandboxFile{Path: f.Path, Deleted: true, Before: f.Digest()})
 		}
 	}
 	return changed, nil

@@ -137,10 +137,21 @@ func RunsFor(caller *identity.Caller, tenant string) bool {
 	return caller.Kind == routeallow.Runner && slices.Contains(caller.Tenants, tenant)
 }
 
+// RunApprovers lists, in order, those whose approval would count now.
+func RunApprovers(t *config.Tenant) (subjects []string) {
+	for _, m := range t.Members {
+		if m.Role >= rules[ApproveRun].role {
+			subjects = append(subjects, m.Subject)
+		}
+	}
+	slices.Sort(subjects)
+	return subjects
+}
+
 // MayApproveRuns reports whether a subject's approval would count now. A run can
 // wait long after the request in which it was approved.
 func MayApproveRuns(t *config.Tenant, subject string) bool {
-	return slices.ContainsFunc(t.Members, func(m config.Member) bool { return m.Subject == subject && m.Role >= rules[ApproveRun].role })
+	return slices.Contains(RunApprovers(t), subject)
 }
 
 func forbid(format string, args ...any) *projection.Error {

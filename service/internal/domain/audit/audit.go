@@ -41,6 +41,7 @@ type Entry struct {
 	MoreNeeded int            `json:"more_needed,omitempty"`
 	Recall     string         `json:"recall,omitempty"`
 	Path       string         `json:"path,omitempty"`
+	Run        string         `json:"run,omitempty"`
 	Detail     string         `json:"detail,omitempty"`
 	Decisions  []FileDecision `json:"decisions,omitempty"`
 	// Receipt is the signature of the receipt that belongs to this entry.
@@ -61,7 +62,7 @@ func (e *Entry) Event() api.Event {
 	return api.Event{
 		Seq: e.Seq, Time: e.Time, Kind: e.Kind, Actor: api.Actor(e.Actor),
 		Proposal: e.Proposal, Project: e.Project, Title: e.Title, Head: e.Head, Commit: e.Commit, Needed: e.Needed, MoreNeeded: e.MoreNeeded,
-		Recall: e.Recall, Path: e.Path,
+		Recall: e.Recall, Path: e.Path, Run: e.Run,
 	}
 }
 

@@ -113,6 +113,9 @@ func eventsAfter(h *repository.Handle, page api.Page) (list api.EventList, atEnd
 }
 
 func seesEvent(tx *gitstore.Tx, h *repository.Handle, e api.Event) (bool, error) {
+	if e.Kind == api.EventRunRequested || e.Kind == api.EventRunDeclined {
+		return h.May(access.Read, access.Target{Project: e.Project}), nil
+	}
 	if e.Kind != api.EventRecalled || h.SeesAllProjects() {
 		return slices.Contains(feed, e.Kind) && h.SeesProject(e.Project), nil
 	}

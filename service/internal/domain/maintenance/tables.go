@@ -28,6 +28,7 @@ var tables = []gitstore.Table[any]{
 	"review.challenges",
 	"review.parts",
 	"review.records",
+	"runs.kept",
 	"runs.outputs",
 	"runs.records",
 }

@@ -57,6 +57,8 @@ type turn struct {
 	people  access.Crowd
 	callers bool
 	target  access.Target
+	// runs counts those that wait for the caller's approval.
+	runs int
 }
 
 func (v View) turn(tx *gitstore.Tx, landing Landing) (_ turn, err error) {
@@ -69,7 +71,11 @@ func (v View) turn(tx *gitstore.Tx, landing Landing) (_ turn, err error) {
 	people := v.rec.WaitsFor(t, conflicts)
 	// An agent can mend its owner's proposal, but never decide for them.
 	acts := h.Caller.IsPerson() || v.rec.hadSetback(conflicts) && h.May(access.Update, t.Target())
-	return turn{people, acts && people.Has(h.Caller.Subject), t.Target()}, nil
+	runs := 0
+	if h.May(access.ApproveRun, access.Target{}) {
+		runs, err = repository.Of(h).WaitingRuns(tx, v.rec.ID, v.rec.Head)
+	}
+	return turn{people, acts && people.Has(h.Caller.Subject) || runs > 0, t.Target(), runs}, err
 }
 
 // waitsForCaller gives only the YourTurn that Assess would.
@@ -93,7 +99,7 @@ func (v View) addTurn(tx *gitstore.Tx, p *api.Proposal, landing Landing) error {
 	}
 	p.May = append(p.May, v.handle.Allowed(t.target, access.Decide, access.Dismiss, access.Accept, access.Reject)...)
 	p.Needed, p.MoreNeeded = firstNeeded(t.people)
-	p.YourTurn = t.callers
+	p.YourTurn, p.RunsToApprove = t.callers, t.runs
 	return nil
 }
 

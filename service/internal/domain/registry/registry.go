@@ -90,8 +90,9 @@ func New(life context.Context, o Options) (*Registry, error) {
 		PublicURL: o.Config.PublicURL(), DraftTTL: o.Config.DraftTTL, PollInterval: o.Config.PollInterval, RemoteTimeout: o.Config.RemoteTimeout,
 		Now: o.Authority.Now, Sign: audit.NewSigner(o.Root.SigningKey()), Challenges: o.Authority, Spool: o.Root.Spool,
 		Discover: proposal.Discover, DiscoverOutside: proposal.DiscoverOutside, Needed: proposal.Needed,
-		Checks:     func(*gitstore.Tx, *config.Tenant, string, string) (map[string]api.CheckState, error) { return nil, nil },
-		TokenState: o.Authority.State, TokenName: func(*gitstore.Tx, string, string) (string, error) { return "", nil },
+		Checks:      func(*gitstore.Tx, *config.Tenant, string, string) (map[string]api.CheckState, error) { return nil, nil },
+		WaitingRuns: func(*gitstore.Tx, string, string) (int, error) { return 0, nil },
+		TokenState:  o.Authority.State, TokenName: func(*gitstore.Tx, string, string) (string, error) { return "", nil },
 		Recorded: g.recorded, Delivered: o.Delivered, UsageElsewhere: g.usageElsewhere,
 	}
 	g.homeless = g.machine.NewTenant(1)
@@ -110,6 +111,9 @@ func (g *Registry) Listen(fn func(*repository.Repository, audit.Entry)) {
 
 // ReadChecksWith tells the repositories how checks stand. Until then they know of none. Call it before serving.
 func (g *Registry) ReadChecksWith(read repository.CheckReader) { g.env.Checks = read }
+
+// CountWaitingRunsWith tells the repositories which runs wait for approval. Call it before serving.
+func (g *Registry) CountWaitingRunsWith(count repository.RunCounter) { g.env.WaitingRuns = count }
 
 // NameTokensWith tells the repositories what agents' tokens are called. Call it before serving.
 func (g *Registry) NameTokensWith(name func(tx *gitstore.Tx, subject, id string) (string, error)) {

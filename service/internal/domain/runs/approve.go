@@ -73,3 +73,14 @@ func (s *Service) Approve(h *repository.Handle, id string, in api.ApproveRun) (r
 	})
 	return run, err
 }
+
+// countWaiting counts the runs on a head that wait for approval.
+func countWaiting(tx *gitstore.Tx, proposalID, head string) (n int, err error) {
+	open, err := unendedOf(tx, proposalID)
+	for _, r := range open {
+		if r.State == api.RunRequested && r.Head == head {
+			n++
+		}
+	}
+	return n, err
+}

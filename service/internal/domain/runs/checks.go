@@ -59,7 +59,8 @@ func (s *Service) checkAgain(h *repository.Handle, earlier *record) (api.Run, er
 	if err != nil {
 		return api.Run{}, err
 	}
-	return s.insert(h, r)
+	run, _, err := s.store(h, r, repeat{restarts: earlier.ID})
+	return run, err
 }
 
 // newCheck is approved by being configured.

@@ -12,7 +12,6 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/internal/repository"
-	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/text/terminal"
 )
 
@@ -35,9 +34,9 @@ type console struct {
 	input    chan []byte
 
 	once sync.Once
-	// killer may be read once killed is closed.
+	// ending may be read once killed is closed.
 	killed chan struct{}
-	killer stored.Actor
+	ending ending
 }
 
 func (s *Service) attach(run ref) *console {
@@ -61,9 +60,9 @@ func (s *Service) detach(run ref) {
 	}
 }
 
-func (c *console) kill(by stored.Actor) {
+func (c *console) kill(e ending) {
 	c.once.Do(func() {
-		c.killer = by
+		c.ending = e
 		close(c.killed)
 	})
 }

@@ -25,13 +25,16 @@ const messageCopies = 3
 
 // outcome is how a run ended.
 type outcome struct {
-	state    api.RunState
-	reason   string
-	by       stored.Actor
-	exitCode *int
-	limit    api.Limit
-	took     time.Duration
-	output   string
+	state     api.RunState
+	reason    string
+	by        stored.Actor
+	exitCode  *int
+	limit     api.Limit
+	took      time.Duration
+	output    string
+	overtaken bool
+	// files are a session's changes that nobody has brought back.
+	files []api.SandboxFile
 }
 
 func logFailure(repo *repository.Repository, err error) {
@@ -51,6 +54,7 @@ func (l *slot) execute(ctx context.Context, t *queued) {
 	watching, done := context.WithCancel(ctx)
 	defer done()
 	go l.killIfWithdrawn(watching, t.repo, *r, c)
+	go killIfOvertaken(watching, t.repo, *r, c)
 	var result outcome
 	err := l.sendFiles(ctx, t.repo, r)
 	if err == nil {
@@ -64,6 +68,9 @@ func (l *slot) execute(ctx context.Context, t *queued) {
 		result = failed(t.repo, err, api.RunUnavailable)
 	case r.Kind == api.Session:
 		result = l.keepSession(ctx, t.ref, r, c)
+		saving, end := budget.Begin(ctx)
+		defer end()
+		l.saveFiles(saving, t.repo, r, c, &result)
 	default:
 		result = l.exec(ctx, t.repo, r, c, nil)
 	}
@@ -117,12 +124,12 @@ func (l *slot) claim(t *queued) (claimed *record) {
 // whyApprovalLapsed says why an approval no longer holds, or "". The configuration may have
 // changed since it was given.
 func whyApprovalLapsed(tx *gitstore.Tx, repo *repository.Repository, r *record) (string, error) {
-	p, err := proposalOf(tx, r.Proposal)
+	p, err := glanceAt(tx, r.Proposal)
 	if err != nil {
 		return "", err
 	}
-	if why := api.FaultOf(runnable(p, r.Head)); why != nil {
-		return why.Detail, nil
+	if why := whyOvertaken(p, r.Head); why != "" {
+		return why, nil
 	}
 	tenant := repo.Tenant()
 	if r.Check != "" {
@@ -151,7 +158,7 @@ func failed(repo *repository.Repository, err error, state api.RunState) outcome 
 }
 
 func killedBy(c *console) outcome {
-	return outcome{state: api.RunKilled, by: c.killer, reason: "Killed by " + c.killer.Subject + "."}
+	return outcome{state: api.RunKilled, by: c.ending.by, reason: c.ending.words("Killed"), overtaken: c.ending.overtaken}
 }
 
 // exec runs a command in the slot's sandbox, with its console attached. In a
@@ -201,7 +208,7 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 			}
 		case <-sessionKilled:
 			sessionKilled = nil
-			c.kill(session.killer)
+			c.kill(session.ending)
 		case <-killed:
 			killed = nil
 			l.send(ctx, api.Order{Verb: api.VerbKill})
@@ -268,6 +275,12 @@ func (s *Service) finish(run ref, result outcome) {
 				return nil // its repository left the configuration, came back, and found it lost
 			}
 			r.ExitCode, r.Limit, r.DurationMS = result.exitCode, result.limit, result.took.Milliseconds()
+			if r.Overtaken = result.overtaken; r.Overtaken && r.Check != "" {
+				result.state = api.RunVoid
+			}
+			if err := tx.Apply(r.keep(result.files)...); err != nil {
+				return err
+			}
 			if result.output != "" {
 				if err := tx.Apply(outputs.Put(r.ID, &result.output)); err != nil {
 					return err
@@ -281,6 +294,10 @@ func (s *Service) finish(run ref, result outcome) {
 		logFailure(run.repo, err)
 		if result.output != "" {
 			result.output, result.reason = "", result.reason+" Its output could not be stored."
+			continue
+		}
+		if result.files != nil {
+			result.files, result.reason = nil, result.reason+" Its changed files could not be stored, and are gone."
 			continue
 		}
 		select {

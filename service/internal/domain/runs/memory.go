@@ -30,7 +30,7 @@ func awaitTerminal(ctx context.Context, repo *repository.Repository, size api.Te
 		case <-ctx.Done():
 		case <-c.killed:
 		case <-sessionKilled:
-			c.kill(session.killer)
+			c.kill(session.ending)
 		}
 	}()
 	const usualOutput = 256 << 10

@@ -14,7 +14,15 @@ import (
 
 // proposalOf returns a run's proposal, for the service's own work.
 func proposalOf(tx *gitstore.Tx, id string) (*proposal.Record, error) {
-	p, err := proposal.Lookup(tx, id)
+	return present(proposal.Lookup(tx, id))
+}
+
+// glanceAt is proposalOf without the files.
+func glanceAt(tx *gitstore.Tx, id string) (*proposal.Record, error) {
+	return present(proposal.Glance(tx, id))
+}
+
+func present(p *proposal.Record, err error) (*proposal.Record, error) {
 	if p == nil && err == nil {
 		return nil, projection.Absent()
 	}
@@ -37,7 +45,7 @@ func runnable(p *proposal.Record, head string) error {
 }
 
 func stillCurrent(tx *gitstore.Tx, r *record) error {
-	p, err := proposalOf(tx, r.Proposal)
+	p, err := glanceAt(tx, r.Proposal)
 	if err != nil {
 		return err
 	}
@@ -94,14 +102,22 @@ func filesOf(job *budget.Job, repo *repository.Repository, r *record) (files []a
 	return files, err
 }
 
-// Purge describes removing the output of a proposal's runs, which may show its files.
+// Purge describes removing what a proposal's runs wrote, which may show its files.
 func Purge(tx *gitstore.Tx, proposalID string) (writes []gitstore.Write, err error) {
 	open, err := unendedOf(tx, proposalID)
 	if at := slices.IndexFunc(open, (*record).begun); at >= 0 {
-		return nil, projection.Fail(projection.RunConflict, "The run %s still has the proposal's files. Kill it first.", open[at].ID)
+		return nil, projection.Fail(projection.RunConflict, "The run %s still has the proposal's files, and is being ended. Try again in a moment.", open[at].ID)
 	}
 	for id := range tx.Scan(byProposal, gitstore.Key(proposalID, ""), "") {
 		writes = append(writes, outputs.Delete(id))
+		if tx.Value(gitstore.Bucket(kept), id) == nil {
+			continue
+		}
+		r, err := load(tx, id)
+		if err != nil {
+			return nil, err
+		}
+		writes = append(writes, r.keep(nil)...)
 	}
 	return writes, err
 }

@@ -38,7 +38,7 @@ func (s *Service) find(h *repository.Handle, id string) (r *record, err error) {
 		overtaken = err == nil && !r.State.Ended() && !r.begun() && runnable(p, r.Head) != nil
 		return err
 	}
-	// A draft moves without an event, and the answer to an event may still be on its way.
+	// The answer to an event may still be on its way.
 	if err = repository.Of(h).Store.View(read); err != nil || !overtaken {
 		return r, err
 	}
@@ -71,10 +71,12 @@ func (s *Service) view(h *repository.Handle, r *record) api.Run {
 		allowed bool
 	}{
 		{"approve", r.State == api.RunRequested && h.May(access.ApproveRun, on)},
+		{"decline", r.State == api.RunRequested && h.May(access.ApproveRun, on)},
 		{"type", r.State == api.RunRunning && r.Kind != api.Session && h.May(access.ControlRun, on)},
 		{"kill", !r.State.Ended() && h.May(access.KillRun, on)},
-		{"restart", r.State != api.RunVoid && (r.begun() || r.State.Ended()) && h.May(r.restarting(), on)},
-		{"step", r.Kind == api.Session && r.State != api.RunRunning && r.begun() && !r.State.Ended() && h.May(access.ControlRun, on)},
+		{"restart", r.State != api.RunVoid && !r.Overtaken && (r.begun() || r.State.Ended()) && h.May(r.restarting(), on)},
+		{"collect", (r.hasSandbox() && r.changesFiles() || r.KeptFiles > 0) && h.May(access.ControlRun, on)},
+		{"step", r.hasSandbox() && h.May(access.ControlRun, on)},
 	} {
 		if action.allowed {
 			run.May = append(run.May, action.name)

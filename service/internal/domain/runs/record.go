@@ -55,6 +55,11 @@ type record struct {
 	Instance  string    `json:"instance,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	Cleaned   bool      `json:"cleaned,omitempty"`
+	// Overtaken is set if the proposal moved on or closed before the run had ended.
+	Overtaken bool `json:"overtaken,omitempty"`
+	// KeptFiles counts a session's entry in kept. Collected is the digest of what was last brought back.
+	KeptFiles int    `json:"kept_files,omitempty"`
+	Collected string `json:"collected,omitempty"`
 }
 
 // enforced is api.Enforced as it is stored.
@@ -88,6 +93,7 @@ func (r *record) wire() api.Run {
 	return api.Run{
 		RunSummary: r.summary(), Proposal: r.Proposal, Session: r.Session, Command: r.Command, Backend: r.Backend, Image: r.Image,
 		Policy: api.Enforced(r.Policy), ApprovedBy: r.ApprovedBy, Runner: r.Runner, Limit: r.Limit, Reason: r.Reason,
+		Life: r.life(), KeptFiles: r.KeptFiles,
 	}
 }
 
@@ -147,10 +153,20 @@ func (s *Service) save(tx *gitstore.Tx, repo *repository.Repository, r *record, 
 	if r.ExitCode != nil {
 		detail += fmt.Sprintf(", exit code %d", *r.ExitCode)
 	}
-	return repo.Record(tx, audit.Entry{
-		Kind: kind, Actor: by, Proposal: r.Proposal, Project: r.Project, Head: r.Head,
-		Detail: detail,
-	})
+	if r.State == api.RunDeclined {
+		detail += ". " + r.Reason
+	}
+	p, err := glanceAt(tx, r.Proposal)
+	if err != nil {
+		return err
+	}
+	entry := audit.Entry{Kind: kind, Actor: by, Proposal: r.Proposal, Project: r.Project, Title: p.Title, Head: r.Head, Run: r.ID, Detail: detail}
+	if kind == api.EventRunRequested {
+		admins := access.RunApprovers(repo.Tenant())
+		entry.Needed = admins[:min(len(admins), api.MaxNeeded)]
+		entry.MoreNeeded = len(admins) - len(entry.Needed)
+	}
+	return repo.Record(tx, entry)
 }
 
 // end gives a run its final state. A session takes the execs that still wait with it.
@@ -164,7 +180,11 @@ func (s *Service) end(tx *gitstore.Tx, repo *repository.Repository, r *record, s
 			return err
 		}
 	}
-	if err := s.save(tx, repo, r, api.EventRunEnded, by); err != nil {
+	kind := api.EventRunEnded
+	if state == api.RunDeclined {
+		kind = api.EventRunDeclined
+	}
+	if err := s.save(tx, repo, r, kind, by); err != nil {
 		return err
 	}
 	if r.Check != "" && state != api.RunVoid {

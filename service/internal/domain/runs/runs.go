@@ -78,6 +78,7 @@ func New(life context.Context, o Options) *Service {
 	if s.enabled {
 		o.Registry.Listen(s.onEntry)
 		o.Registry.ReadChecksWith(Checks)
+		o.Registry.CountWaitingRunsWith(countWaiting)
 		o.Registry.AfterApply(s.followSettings)
 	}
 	return s

@@ -107,7 +107,7 @@ func (f *fixture) ordered(verb api.Verb) (orders []api.Order) {
 }
 
 func (f *fixture) request(h *registry.Handle, kind api.RunKind) (api.Run, error) {
-	return f.runs.Request(h, f.proposal.ID, api.CreateRun{Head: f.proposal.Head, Kind: kind, Command: []string{"sh", "docs/check.sh"}})
+	return f.runs.Request(h, f.proposal.ID, api.CreateRun{Head: f.proposal.Head, Kind: kind, Command: []string{"sh", "docs/check.sh"}}, "")
 }
 
 func (f *fixture) approve(h *registry.Handle, id string) error {

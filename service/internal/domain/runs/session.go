@@ -2,18 +2,15 @@ package runs
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
-	"io/fs"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/internal/repository"
-	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/stored"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/runner/policy"
@@ -21,6 +18,22 @@ import (
 
 // A session holds a runner's slot, so it ends when it is idle, and when it is old.
 const sessionIdle, sessionLife = 30 * time.Minute, 12 * time.Hour
+
+func (r *record) life() *api.SessionLife {
+	if r.Kind != api.Session {
+		return nil
+	}
+	life := &api.SessionLife{IdleSeconds: int64(sessionIdle.Seconds()), MaxSeconds: int64(sessionLife.Seconds())}
+	if r.hasSandbox() {
+		life.EndsBy = r.StartedAt.Add(sessionLife).UTC()
+	}
+	return life
+}
+
+// hasSandbox reports whether a run is a session that takes steps.
+func (r *record) hasSandbox() bool {
+	return r.State == api.RunProvisioned || r.State == api.RunStarted || r.State == api.RunStopped
+}
 
 // session is how requests reach the slot that holds a sandbox.
 type session struct {
@@ -59,12 +72,10 @@ func (l *slot) keepSession(ctx context.Context, run ref, r *record, c *console) 
 		return failed(run.repo, err, api.RunLost)
 	}
 
-	idle, old := time.NewTimer(sessionIdle), time.After(sessionLife)
-	for {
-		recorded, requeued := run.repo.Changed(), l.changed.next()
-		if err := current(run.repo, r); err != nil {
-			return failed(run.repo, err, api.RunDeprovisioned)
-		}
+	old := time.AfterFunc(sessionLife, func() { c.kill(ending{reason: fmt.Sprintf("A session lasts at most %g hours.", sessionLife.Hours())}) })
+	defer old.Stop()
+	for idle := time.NewTimer(sessionIdle); ; {
+		requeued := l.changed.next()
 		if ctx.Err() == nil && !c.isKilled() && r.State == api.RunStarted {
 			if t := l.take(func(t *queued) bool { return t.repo == run.repo && t.record.Session == run.id }); t != nil {
 				l.executeInSession(ctx, t, c, held)
@@ -73,7 +84,6 @@ func (l *slot) keepSession(ctx context.Context, run ref, r *record, c *console) 
 			}
 		}
 		select {
-		case <-recorded:
 		case <-requeued:
 		case <-l.reports: // left over from a command that has ended
 		case st := <-held.steps:
@@ -83,11 +93,9 @@ func (l *slot) keepSession(ctx context.Context, run ref, r *record, c *console) 
 			}
 			idle.Reset(sessionIdle)
 		case <-c.killed:
-			return outcome{state: api.RunDeprovisioned, by: c.killer, reason: "Deprovisioned by " + c.killer.Subject + "."}
+			return outcome{state: api.RunDeprovisioned, by: c.ending.by, reason: c.ending.words("Ended"), overtaken: c.ending.overtaken}
 		case <-idle.C:
-			return outcome{state: api.RunDeprovisioned, reason: "It was idle for " + sessionIdle.String() + "."}
-		case <-old:
-			return outcome{state: api.RunDeprovisioned, reason: "A session lasts at most " + sessionLife.String() + "."}
+			return outcome{state: api.RunDeprovisioned, reason: fmt.Sprintf("It was idle for %g minutes.", sessionIdle.Minutes())}
 		case <-ctx.Done():
 			return failed(run.repo, errLost, api.RunLost)
 		}
@@ -203,7 +211,7 @@ func (s *Service) Step(ctx context.Context, h *repository.Handle, id string, ver
 		return api.Run{}, err
 	}
 	if verb == api.VerbRelease {
-		return s.Kill(ctx, h, id)
+		return s.kill(ctx, h, id, r.Owner.Subject == h.Actor().Subject) // only its owner can give up its files
 	}
 	if _, err := s.order(ctx, h, r, api.Order{Verb: verb}); err != nil {
 		return api.Run{}, err
@@ -214,8 +222,12 @@ func (s *Service) Step(ctx context.Context, h *repository.Handle, id string, ver
 
 // Exec asks for a command in a session. The session's approval covers its own
 // command under its own policy; anything else waits for another.
-func (s *Service) Exec(h *repository.Handle, id string, in api.CreateExec) (_ api.Run, err error) {
+func (s *Service) Exec(h *repository.Handle, id string, in api.CreateExec, idempotencyKey string) (_ api.Run, err error) {
 	defer h.RecordRefusal(&err)
+	return s.requestExec(h, id, in, repeat{key: idempotencyKey})
+}
+
+func (s *Service) requestExec(h *repository.Handle, id string, in api.CreateExec, again repeat) (api.Run, error) {
 	held, err := s.findSession(h, id, in.Policy, policy.Exec)
 	if err != nil {
 		return api.Run{}, err
@@ -237,44 +249,6 @@ func (s *Service) Exec(h *repository.Handle, id string, in api.CreateExec) (_ ap
 		return api.Run{}, err
 	}
 	r.Policy = enforced(plan.Enforced)
-	return s.insert(h, r)
-}
-
-// Collect updates the proposal with what a session changed, as the caller and under
-// every rule of an update. The new head then ends the session; after a refusal it lives on.
-func (s *Service) Collect(ctx context.Context, h *repository.Handle, id string, in api.CollectFiles) (_ api.Proposal, err error) {
-	defer h.RecordRefusal(&err)
-	r, err := s.findSession(h, id, nil, policy.Step)
-	if err != nil {
-		return api.Proposal{}, err
-	}
-	for _, path := range in.Paths {
-		if !fs.ValidPath(strings.TrimSuffix(path, "/")) || path == "." {
-			return api.Proposal{}, projection.Fail(projection.UnsafePath, "Name a file or a folder from the top of the repository.").At(path)
-		}
-	}
-	files, err := s.order(ctx, h, r, api.Order{Verb: api.VerbCollect, Paths: in.Paths})
-	if err != nil {
-		return api.Proposal{}, err
-	}
-	if len(files) == 0 {
-		return api.Proposal{}, projection.Fail(projection.NoChange, "The session has changed no file there. It can only with filesystem.worktree set to read_write.")
-	}
-	p, err := proposal.Get(h, r.Proposal)
-	if err != nil {
-		return api.Proposal{}, err
-	}
-	update := api.UpdateProposal{Head: r.Head, Base: p.Base, AllowCredentials: in.AllowCredentials} // the sandbox got the head's own files
-	for i, f := range files {
-		if err := h.Job.Keep(int64(len(f.Content)) * 4 / 3); err != nil {
-			return api.Proposal{}, err
-		}
-		files[i].Content = nil
-		edit := api.FileEdit{Path: f.Path, Delete: f.Deleted}
-		if !f.Deleted {
-			edit.ContentBase64, edit.Executable = new(base64.StdEncoding.EncodeToString(f.Content)), &f.Executable
-		}
-		update.Files = append(update.Files, edit)
-	}
-	return proposal.Update(ctx, h, r.Proposal, update)
+	run, _, err := s.store(h, r, again)
+	return run, err
 }

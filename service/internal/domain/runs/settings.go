@@ -46,7 +46,7 @@ func (s *Service) killIfWithdrawn(ctx context.Context, repo *repository.Reposito
 	for {
 		applied := s.applied.next()
 		if repo.Closed() || !allowsPolicy(repo.Tenant(), &r) {
-			c.kill(configuration)
+			c.kill(ending{by: configuration, reason: "The configuration no longer allows it."})
 			return
 		}
 		select {

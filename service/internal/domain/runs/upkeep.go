@@ -112,7 +112,11 @@ func (s *Service) recover(repo *repository.Repository) error {
 		}
 		err = errors.Join(err, change(ref{repo, r.ID}, func(tx *gitstore.Tx, r *record) error {
 			r.StartedAt = s.now() // nobody knows how long it ran
-			return s.end(tx, repo, r, api.RunLost, "The service stopped meanwhile. It may have run in part, and will not run again.", stored.Actor{})
+			reason := "The service stopped meanwhile. It may have run in part, and will not run again."
+			if r.changesFiles() {
+				reason += filesAreGone
+			}
+			return s.end(tx, repo, r, api.RunLost, reason, stored.Actor{})
 		}))
 	}
 	err = errors.Join(err, s.reconcileAll(repo))
@@ -158,7 +162,7 @@ type pendingWork struct {
 }
 
 func pendingWorkOf(tx *gitstore.Tx, repo *repository.Repository, proposalID string) (c pendingWork, err error) {
-	if c.proposal, err = proposalOf(tx, proposalID); err != nil {
+	if c.proposal, err = glanceAt(tx, proposalID); err != nil {
 		return c, err
 	}
 	c.tenant = repo.Tenant()
@@ -172,8 +176,8 @@ func pendingWorkOf(tx *gitstore.Tx, repo *repository.Repository, proposalID stri
 func (c pendingWork) stamp() string { return stampOf(c.proposal.Head, c.tenant.Runs.Checks) }
 
 func (c pendingWork) whyVoid(r *record) string {
-	if why := api.FaultOf(runnable(c.proposal, r.Head)); why != nil {
-		return why.Detail
+	if why := whyOvertaken(c.proposal, r.Head); why != "" {
+		return why
 	}
 	if r.Check != "" && !isConfigured(c.tenant, r) {
 		return checkIsGone

@@ -37,7 +37,7 @@ func RunHandlers(repositories registry.Opener, s *runs.Service) request.Handlers
 	for operation, fn := range map[routeallow.Operation]request.Within{
 		"runners.list": func(_ req, h handle) (answer, error) { return request.OK(s.Runners(h)) },
 		"runs.create": withBody(func(r req, h handle, in api.CreateRun) (answer, error) {
-			return request.Created(s.Request(h, r.Param("proposal"), in))
+			return request.Created(s.Request(h, r.Param("proposal"), in, r.HTTP.Header.Get("Idempotency-Key")))
 		}),
 		"runs.list": paged(func(r req, h handle, page api.Page) (answer, error) {
 			return request.OK(s.List(h, r.Param("proposal"), r.Query.Get("head"), page))
@@ -59,6 +59,9 @@ func RunHandlers(repositories registry.Opener, s *runs.Service) request.Handlers
 		"runs.approve": withBody(func(r req, h handle, in api.ApproveRun) (answer, error) {
 			return request.OK(s.Approve(h, r.Param("run"), in))
 		}),
+		"runs.decline": withBody(func(r req, h handle, in api.DeclineRun) (answer, error) {
+			return request.OK(s.Decline(h, r.Param("run"), in))
+		}),
 		"runs.kill": withBody(func(r req, h handle, _ struct{}) (answer, error) {
 			return request.OK(s.Kill(r.Context(), h, r.Param("run")))
 		}),
@@ -69,7 +72,10 @@ func RunHandlers(repositories registry.Opener, s *runs.Service) request.Handlers
 		"sessions.stop":        step(api.VerbStop),
 		"sessions.deprovision": step(api.VerbRelease),
 		"sessions.exec": withBody(func(r req, h handle, in api.CreateExec) (answer, error) {
-			return request.Created(s.Exec(h, r.Param("run"), in))
+			return request.Created(s.Exec(h, r.Param("run"), in, r.HTTP.Header.Get("Idempotency-Key")))
+		}),
+		"sessions.changes": withBody(func(r req, h handle, in api.CollectFiles) (answer, error) {
+			return request.OK(s.Changes(r.Context(), h, r.Param("run"), in))
 		}),
 		"sessions.collect": withBody(func(r req, h handle, in api.CollectFiles) (answer, error) {
 			return request.OK(s.Collect(r.Context(), h, r.Param("run"), in))

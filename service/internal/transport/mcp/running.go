@@ -17,7 +17,7 @@ func addRunningTools(server *sdk.Server) {
 	addTool(server, "request_run", adds,
 		"Ask for a command to be run in a sandbox on your proposal's files, for example to try a skill's script. "+
 			"Nothing runs until an admin approves it in the browser.", (*call).requestRun)
-	addTool(server, "get_run", watches, "Give a run's state, exit code and output. It waits briefly for the run to end.", (*call).getRun)
+	addTool(server, "get_run", watches, "Give a run's state, exit code and output, or why it was declined. It waits briefly for the run to end.", (*call).getRun)
 }
 
 type runInput struct {
@@ -73,6 +73,8 @@ func (c *call) getRun(in getRunInput) (projection.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.rest = restOfRun
+	if c.rest = restOfRun; run.State == api.RunDeclined {
+		c.note("An admin declined this run. Read its reason, and do not ask for the same again.")
+	}
 	return c.partOf(run, in.Part, in.Cursor)
 }

@@ -52,7 +52,8 @@ func (v *pageRequest) liveReview(h handle, id string) (answer, error) {
 		if cursor = list.Next; len(list.Events) == 0 {
 			break // the wait has ended
 		}
-		changed := slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Proposal == proposalID && e.Actor != v.caller.Actor() })
+		// Runs need no reload: their rows are live.
+		changed := slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Proposal == proposalID && e.Run == "" && e.Actor != v.caller.Actor() })
 		if !changed && slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Kind == api.EventAccepted || e.Kind == api.EventRecalled }) {
 			_, changed, err = v.glance(h, id)
 		}

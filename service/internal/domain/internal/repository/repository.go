@@ -47,6 +47,8 @@ type Env struct {
 	Needed func(tx *gitstore.Tx, r *Repository, proposalID string) (first []string, more int, err error)
 	// Checks says how each of a tenant's checks stands on one head of a proposal.
 	Checks CheckReader
+	// WaitingRuns counts the runs on one head of a proposal that wait for approval.
+	WaitingRuns RunCounter
 	// TokenState says whether a token still opens a tenant, and TokenName what an agent's was called, or "".
 	TokenState func(token *identity.Caller, tenant string) api.TokenState
 	TokenName  func(tx *gitstore.Tx, subject, id string) (string, error)
@@ -61,6 +63,9 @@ type Env struct {
 
 // A CheckReader gives the states of a tenant's checks, by name.
 type CheckReader func(tx *gitstore.Tx, t *config.Tenant, proposalID, head string) (map[string]api.CheckState, error)
+
+// A RunCounter counts some of the runs on one head of a proposal.
+type RunCounter func(tx *gitstore.Tx, proposalID, head string) (int, error)
 
 // Challenges is the part of an identity.Issuer that final decisions need.
 type Challenges interface {
