@@ -58,6 +58,7 @@ var pageRoutes = []Route{
 	inReview("GET "+reviewPage+"/changes", "page.changes").page("file", "view", "since"),
 	inReview("GET "+reviewPage+"/standing", "page.standing").page("file"),
 	inReview("GET "+reviewPage+"/live", "live.review").query("cursor").waits(),
+	inReview("GET "+reviewPage+"/runs", "live.runs").query("head", "since").waits(),
 	inReview("POST "+reviewPage+"/decisions", "form.decision").form(smallBody),
 	inReview("POST "+reviewPage+"/dismissals", "form.dismissal").form(smallBody),
 	inReview("POST "+reviewPage+"/comments", "form.comment").form(4 * smallBody),

@@ -54,6 +54,7 @@ var operations = map[routeallow.Operation]operation{
 
 	"assets":      {"Give a file that the pages load", nil, 200, fileBytes},
 	"live.hub":    {"Answer once the browser's queue is out of date", nil, 200, anyJSON},
+	"live.runs":   {"Answer with a review's rows of runs once they have changed", nil, 200, anyJSON},
 	"live.review": {"Answer once a review's page is out of date", nil, 200, anyJSON},
 
 	"members.list":   {"List a tenant's members", nil, 200, api.MemberList{}},

@@ -39,6 +39,8 @@ type Row struct {
 	Cut       bool
 	Reason    string
 	KeptFiles int
+	// Overtaken is set if the proposal moved on or closed before the run had ended.
+	Overtaken bool
 }
 
 // Rows lists a proposal's runs for those who may read each. They outlast execution being turned off.
@@ -82,7 +84,7 @@ func (s *Service) Rows(h *repository.Handle, proposalID, head string) (rows Rows
 }
 
 func (r *record) row() Row {
-	row, room := Row{RunSummary: r.summary(), Reason: r.Reason, KeptFiles: r.KeptFiles}, maxRowCommand
+	row, room := Row{RunSummary: r.summary(), Reason: r.Reason, KeptFiles: r.KeptFiles, Overtaken: r.Overtaken}, maxRowCommand
 	for _, word := range r.Command {
 		shown := fmt.Sprintf("%.*s", max(room, 0), word)
 		row.Command, room = append(row.Command, shown), room-len(shown)-1

@@ -3,6 +3,7 @@ package runs_test
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"testing"
 
@@ -48,6 +49,8 @@ type fixture struct {
 
 	mu     sync.Mutex
 	orders []api.Order
+	// changed is what the runner finds in a session.
+	changed []api.SandboxFile
 }
 
 func newFixture(t *testing.T, o st.Options, prepare ...func(*domaintest.Domain)) *fixture {
@@ -74,6 +77,9 @@ func (f *fixture) connect() {
 	s.peer = func(order api.Order) {
 		f.mu.Lock()
 		f.orders = append(f.orders, order)
+		changed := slices.DeleteFunc(slices.Clone(f.changed), func(file api.SandboxFile) bool {
+			return order.Paths != nil && !slices.Contains(order.Paths, file.Path)
+		})
 		f.mu.Unlock()
 		switch order.Verb {
 		case api.VerbHello:
@@ -81,6 +87,8 @@ func (f *fixture) connect() {
 		case api.VerbExec, api.VerbResize:
 		case api.VerbInput:
 			s.in <- api.Report{Verb: api.VerbInput}
+		case api.VerbCollect:
+			s.in <- api.Report{Verb: api.VerbDone, Files: changed}
 		default:
 			s.in <- api.Report{Verb: api.VerbDone, Killed: order.Verb == api.VerbKill}
 		}

@@ -117,7 +117,7 @@ func TestARunEndsWithItsTenantsNetwork(t *testing.T) {
 	f.connect()
 	run := st.Must(f.runs.Request(f.As(st.Contributor), f.proposal.ID, api.CreateRun{
 		Head: f.proposal.Head, Command: []string{"sh"}, Policy: []byte(`{"network": {"egress": "open"}}`),
-	}))(t)
+	}, ""))(t)
 	require.NoError(t, f.approve(f.As(st.Admin), run.ID))
 	f.awaitOrders(api.VerbExec, 1)
 	f.reload(func(acme *config.Tenant) { acme.Runs.Egress = false })

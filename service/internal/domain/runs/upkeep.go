@@ -199,6 +199,7 @@ func (s *Service) reconcile(repo *repository.Repository, proposalID string) erro
 	return repo.Store.Update(func(tx *gitstore.Tx) error {
 		c, err := pendingWorkOf(tx, repo, proposalID)
 		for _, r := range c.void {
+			r.Overtaken = whyOvertaken(c.proposal, r.Head) != ""
 			err = errors.Join(err, s.end(tx, repo, r, api.RunVoid, c.whyVoid(r), stored.Actor{}))
 		}
 		if err != nil || !c.check {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
@@ -32,7 +33,8 @@ const (
 )
 
 // assets is the exact list. A file in the folder that is not named here is not served.
-var assets = []Asset{
+// A script comes after those that it imports.
+var assets = withPaths([]Asset{
 	join("anteroom.css", css, "base.css", "controls.css", "tables.css", "document.css", "diff.css", "review.css", "comments.css", "opaque.css", "pages.css", "skills.css", "rules.css", "runs.css", "consent.css"),
 	single("icon.svg", "image/svg+xml"),
 	single("keys.js", javascript),
@@ -44,9 +46,16 @@ var assets = []Asset{
 	single("files.js", javascript),
 	single("lines.js", javascript),
 	single("editor.js", javascript),
+	single("drawer.js", javascript),
+	single("run-facts.js", javascript),
+	single("run-watch.js", javascript),
+	single("run-request.js", javascript),
+	single("run-collect.js", javascript),
+	single("run-session.js", javascript),
+	single("run-rows.js", javascript),
 	single("runs.js", javascript),
 	single("terminal.js", javascript),
-}
+})
 
 // Assets lists every asset, for comparison with what a running service gives out.
 func Assets() []Asset { return append([]Asset(nil), assets...) }
@@ -62,11 +71,22 @@ func join(name, contentType string, sources ...string) Asset {
 		}
 		h.content = append(h.content, content...)
 	}
-	sum := sha256.Sum256(h.content)
-	h.SHA256 = hex.EncodeToString(sum[:])
-	extension := path.Ext(name)
-	h.Path = "/assets/" + name[:len(name)-len(extension)] + "-" + h.SHA256[:16] + extension
 	return h
+}
+
+// withPaths gives each asset its path, and points a script's imports at the paths of earlier ones.
+func withPaths(all []Asset) []Asset {
+	for i := range all {
+		h := &all[i]
+		for _, earlier := range all[:i] {
+			h.content = bytes.ReplaceAll(h.content, []byte(`from "./`+earlier.name+`"`), []byte(`from "`+earlier.Path+`"`))
+		}
+		sum := sha256.Sum256(h.content)
+		h.SHA256 = hex.EncodeToString(sum[:])
+		extension := path.Ext(h.name)
+		h.Path = "/assets/" + h.name[:len(h.name)-len(extension)] + "-" + h.SHA256[:16] + extension
+	}
+	return all
 }
 
 func assetPath(name string) string {

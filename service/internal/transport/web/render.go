@@ -39,9 +39,10 @@ func newPage(section string, names ...string) page {
 var functions = template.FuncMap{
 	"asset": assetPath, "text": prose.Text, "join": strings.Join, "ago": ago, "count": count, "bytes": opaque.Size,
 	"pathName": pathName, "split": strings.Split, "some": some, "whose": whose, "uncounted": uncounted, "same": slices.Equal[[]string],
-	"once":  rand.Text,
-	"short": func(id string) string { return id[:min(len(id), 8)] },
-	"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+	"once":        rand.Text,
+	"commandLine": commandLine,
+	"short":       func(id string) string { return id[:min(len(id), 8)] },
+	"words":       func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 	"clip": func(text string, runes int) string {
 		if clipped := fmt.Sprintf("%.*s", runes, text); clipped != text {
 			return clipped + "…"

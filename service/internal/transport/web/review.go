@@ -14,7 +14,7 @@ import (
 	"anteroom/service/internal/domain/review"
 )
 
-var reviewPage = newPage("queue", "review", "review-file", "review-bar", "comments", "opaque", "standing", "conflicts", "ownership", "runs")
+var reviewPage = newPage("queue", "review", "review-file", "review-bar", "comments", "opaque", "standing", "conflicts", "ownership", "runs", "drawer")
 
 func reviewURL(id string) string { return "/reviews/" + url.PathEscape(id) }
 
@@ -51,15 +51,9 @@ type reviewView struct {
 	// Later is set on a page that has only comments, and MoreComments leads to the next such page.
 	Later        bool
 	MoreComments string
-	Drawer       drawer
+	Drawer       runsView
 	// Ownership is what a change to the rules would do.
 	Ownership *ownershipView
-}
-
-type drawer struct {
-	API, Proposal, Head, Off string
-	CanRequest               bool
-	Runs                     []api.RunSummary
 }
 
 func (v *pageRequest) review(h handle, id string) (answer, error) {
@@ -100,8 +94,8 @@ func (v *pageRequest) review(h handle, id string) (answer, error) {
 	if r.CanDecide {
 		r.Live = with(r.URL+"/live", "cursor", events.Next)
 	}
-	if !v.Runs.Enabled() {
-		r.Drawer.Off = api.ReasonExecutionOff.Explain()
+	if r.Drawer, err = v.runsOf(h, rv); err != nil {
+		return answer{}, err
 	}
 	if err := v.showFiles(h, r, files); err != nil {
 		return answer{}, err
@@ -140,7 +134,6 @@ func newReviewView(h handle, rv api.Review) *reviewView {
 	r := &reviewView{Review: rv, URL: reviewURL(rv.ID), Library: placeOf(h), CanDecide: !rv.Stale && p.May.Has(api.MayDecide)}
 	r.CanConclude, r.Awaited = p.May.Has(api.MayAccept) || p.May.Has(api.MayReject), awaited(p, h.Caller.Subject)
 	r.AllOwned = p.Project != api.RulesProject && !slices.ContainsFunc(rv.Files, func(f api.ReviewFile) bool { return len(f.Owners) == 0 })
-	r.Drawer = drawer{API: r.Library.API(), Proposal: p.ID, Head: rv.Head, CanRequest: !rv.Stale && p.May.Has(api.MayRequestRun), Runs: rv.Runs}
 	if last := path.Base(p.ReviewURL); last != rv.ID {
 		r.Successor = reviewURL(last)
 	}

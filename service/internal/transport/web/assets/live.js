@@ -1,22 +1,26 @@
-// Asks the address in data-live to answer once the page is out of date, and then
-// raises "outdated". A hidden tab asks nothing, as browsers allow few connections.
+// Asks the address in each data-live to answer once that part of the page is out of date, and then
+// raises "outdated" with the answer. A hidden tab asks nothing, as browsers allow few connections.
 
-const holder = /** @type {HTMLElement} */ (document.querySelector("[data-live]"));
+const holders = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-live]")]);
 let asking = new AbortController();
 
 /** @param {number} milliseconds */
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** @param {AbortSignal} signal */
-async function watch(signal) {
+/**
+ * @param {HTMLElement} holder
+ * @param {AbortSignal} signal
+ */
+async function watch(holder, signal) {
   while (!signal.aborted) {
     try {
       const answer = await fetch(holder.dataset.live ?? "", { signal });
       if (answer.status === 401) return;
       if (!answer.ok) throw new Error(answer.statusText);
       if (answer.status !== 204) {
-        holder.dataset.live = (await answer.json()).next;
-        holder.dispatchEvent(new Event("outdated", { bubbles: true }));
+        const detail = await answer.json();
+        holder.dataset.live = detail.next;
+        holder.dispatchEvent(new CustomEvent("outdated", { bubbles: true, detail }));
       }
       // A burst of changes costs one refresh a second.
       await pause(1000);
@@ -29,7 +33,7 @@ async function watch(signal) {
 function follow() {
   asking.abort();
   asking = new AbortController();
-  if (!document.hidden) watch(asking.signal);
+  if (!document.hidden) for (const holder of holders) watch(holder, asking.signal);
 }
 
 document.addEventListener("visibilitychange", follow);
