@@ -86,7 +86,7 @@ func TestCollectingBringsExactlyWhatWasShown(t *testing.T) {
 func TestFilesOfAnOvertakenSessionAreKeptAndOverwriteNothing(t *testing.T) {
 	t.Parallel()
 	f, h, id := newSession(t, st.Files{
-		"docs/check.sh": "mine\n", "docs/new.md": "new\n", "docs/key": credential, "docs/huge.bin": strings.Repeat("\x00", 8<<20),
+		"docs/check.sh": "mine\n", "docs/new.md": "new\n", "docs/key": credential(t), "docs/huge.bin": strings.Repeat("\x00", 8<<20),
 	})
 	ctx := t.Context()
 	f.update(st.Files{"docs/check.sh": "theirs\n"})

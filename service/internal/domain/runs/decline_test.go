@@ -1,6 +1,9 @@
 package runs_test
 
 import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
 	"strings"
 	"testing"
 
@@ -15,8 +18,11 @@ import (
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
-// credential is put together here, so that no scanner finds it in this file.
-var credential = "-----BEGIN OPENSSH " + "PRIVATE KEY-----\n" + strings.Repeat("b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMwAAAAtzc2gtZW\n", 4)
+// credential is a private key that guards nothing.
+func credential(t *testing.T) string {
+	key := st.Must(x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed([]byte("the seed of a key for tests only"))))(t)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+}
 
 func (f *fixture) runEvents(h *registry.Handle) (events []api.Event) {
 	for _, e := range st.Must(library.Events(f.t.Context(), h, api.Page{}, 0))(f.t).Events {
@@ -67,7 +73,7 @@ func TestDecliningTakesAReasonThatTheRequesterAndTheAuditGet(t *testing.T) {
 	}
 	for reason, code := range map[string]api.Code{
 		" ": projection.InvalidRequest, "a\x1b[2Jb": projection.InvalidRequest, strings.Repeat("x", 1001): projection.TooLarge,
-		strings.ReplaceAll(credential, "\n", `\n`): projection.CredentialFound,
+		strings.ReplaceAll(credential(t), "\n", `\n`): projection.CredentialFound,
 	} {
 		assert.Equal(t, code, decline(admin, id, reason))
 	}

@@ -113,7 +113,8 @@ func TestAHeadThatMovedWhileTheServiceWasDownEndsItsRuns(t *testing.T) {
 	remote.Commit("refs/heads/"+f.proposal.Branch, "More", st.Files{"docs/more.md": "more\n"})
 	f.Restart()
 	start(t.Context())
-	st.Eventually(t, "both to end with nobody looking", func() bool { return len(f.Audit(api.EventRunEnded)) == 2 })
+	f.connect()
+	require.Len(t, f.Audit(api.EventRunEnded), 2, "before the runner is given anything")
 	assert.Contains(t, f.get(f.As(st.Reader), queued).Reason, "moved on to head")
 	assert.Contains(t, f.get(f.As(st.Reader), session).Reason, "did not bring back are gone")
 }

@@ -42,6 +42,9 @@ export function offer(button, applies) {
   button.ariaDisabled = String(!applies);
 }
 
+/** @param {{ detail: string, path?: string }} fault */
+export const describe = ({ detail, path }) => (!path || detail.includes(path) ? detail : `${path}: ${detail}`);
+
 /** @param {string} text */
 export function showProblem(text) {
   Object.assign(byId("run-problem"), { textContent: text, hidden: !text });
@@ -60,7 +63,7 @@ export async function call(path, body, headers) {
   };
   const answer = await fetch(drawer.dataset.api + path, request).catch(unanswered);
   const value = await answer.json().catch(unanswered);
-  if (!answer.ok) throw new Error([value.detail ?? value.title, value.path].join(" "));
+  if (!answer.ok) throw new Error(describe({ detail: value.detail ?? value.title, path: value.path }));
   return value;
 }
 

@@ -1,6 +1,6 @@
 // Shows what a session's files would change in the proposal, and then brings back just that.
 
-import { attempt, byId, call, make, offer, showProblem } from "./drawer.js";
+import { attempt, byId, call, describe, make, offer, showProblem } from "./drawer.js";
 import { quote, reveal } from "./run-facts.js";
 
 /**
@@ -55,7 +55,7 @@ async function look(session, paths) {
     row.append(...detailsOf(file));
     /** @type {HTMLInputElement} */ (row.querySelector("input")).checked = true;
   }
-  const faults = (refused ?? []).map(({ detail, path }) => make("li", "", reveal(`${detail} ${path ?? ""}`)));
+  const faults = (refused ?? []).map((fault) => make("li", "", reveal(describe(fault))));
   byId("collect-refused").replaceChildren(...faults);
   byId("collect-refused").hidden = !refused;
   mine.shown = shown;
@@ -76,7 +76,7 @@ form.addEventListener("change", () => {
   look(asked.session, paths).catch((error) => showProblem(error.message));
 });
 
-form.addEventListener("reset", closePreview);
+byId("collect-close").addEventListener("click", closePreview);
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();

@@ -30,7 +30,10 @@ function show(run) {
     offer(button, run.may.includes(deed) && !(deed === "kill" && hasOtherEnd));
     if (deed === "kill") button.textContent = waits || run.state === "approved" ? "Cancel" : "Kill";
   }
-  declining.hidden ||= !run.may.includes("decline");
+  if (!run.may.includes("decline")) {
+    if (declining.contains(document.activeElement)) buttons.find((b) => b.dataset.do === "decline")?.focus();
+    declining.hidden = true;
+  }
   if (run.kind === "session") showSession(run);
 }
 
@@ -39,7 +42,7 @@ drawer.addEventListener("chosen", (event) => {
   if (!drawer.open) return;
   watching.abort();
   watching = new AbortController();
-  if (run.id !== id) declining.reset();
+  if (run.id !== id) reason.value = "";
   declining.hidden ||= run.id !== id;
   id = run.id;
   markRow(id);
