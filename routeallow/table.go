@@ -66,12 +66,12 @@ var libraryRoutes = []Route{
 	hub("GET "+repository+"/files/{path...}", members, "files.get").query("revision"),
 	hub("HEAD "+repository+"/files/{path...}", members, "files.head").query("revision"),
 	hub("GET "+repository+"/search", members, "search").paged("q", "project"),
-	hub("GET "+repository+"/history", members, "history.list").paged("path"),
+	hub("GET "+repository+"/history", members, "history.list").paged("path", "follow"),
 	hub("GET "+repository+"/changes", members, "changes.list").paged("project", "revision"),
 	hub("GET "+repository+"/events", members, "events.list").paged("wait").waits(),
 	hub("GET "+repository+"/installs", Human, "installs.list").paged("behind", "recall", "path"),
 	hub("GET "+repository+"/usage", Human, "usage.list").paged("days", "path", "unread", "order"),
-	hub("GET "+repository+"/audit", Human, "audit.list").paged("order"),
+	hub("GET "+repository+"/audit", Human, "audit.list").paged("order", "actor", "kind", "path", "proposal", "token", "since", "until"),
 	hub("GET "+repository+"/audit/export", Human, "audit.export"),
 }
 
@@ -80,6 +80,7 @@ var proposalRoutes = []Route{
 	hub("POST "+repository+"/dry-runs", members, "proposals.check_create").body(filesBody),
 	hub("GET "+repository+"/proposals", members, "proposals.list").paged("state", "project"),
 	hub("POST "+repository+"/reverts", members, "proposals.revert").body(smallBody),
+	hub("POST "+repository+"/reverts/dry-runs", members, "proposals.check_revert").body(smallBody),
 	hub("GET "+proposal, members, "proposals.get"),
 	hub("PATCH "+proposal, members, "proposals.update").body(filesBody),
 	hub("POST "+proposal+"/dry-runs", members, "proposals.check_update").body(filesBody),

@@ -27,9 +27,11 @@ var pageRoutes = []Route{
 
 	hub("GET /library", Human, "page.repositories").page(),
 	hub("GET "+libraryPage, Human, "page.top").page("view", "cursor", "look"),
-	hub("GET "+libraryPage+"/files/{path...}", Human, "page.library").page("view", "cursor", "look"),
+	hub("GET "+libraryPage+"/files/{path...}", Human, "page.library").page("view", "cursor", "look", "revision", "line"),
 	hub("GET "+libraryPage+"/search", Human, "page.search").page("q", "cursor"),
 	hub("GET "+libraryPage+"/history", Human, "page.history").page("path", "cursor"),
+	hub("GET "+libraryPage+"/change", Human, "page.change").page("commit", "path", "view", "cursor"),
+	hub("GET "+libraryPage+"/revert", Human, "page.revert").page("commit", "path", "whole", "view", "cursor"),
 	hub("GET "+libraryPage+"/proposals/{proposal}", Human, "page.proposal").page(),
 	hub("GET "+libraryPage+"/edit", Human, "page.editor").page("path", "folder", "new", "proposal"),
 	hub("POST "+libraryPage+"/edit", Human, "form.editor").form(editorBody),
@@ -52,7 +54,7 @@ var pageRoutes = []Route{
 	hub("GET /access", Human, "page.access").page("repository", "cursor", "others"),
 	hub("POST "+accessPage+"/tokens", Human, "form.token").form(smallBody),
 	hub("POST "+accessPage+"/revocations", Human, "form.revocation").form(smallBody),
-	hub("GET "+accessPage+"/audit", Human, "page.audit").page("cursor"),
+	hub("GET "+accessPage+"/audit", Human, "page.audit").page("actor", "kind", "path", "proposal", "token", "since", "until", "cursor"),
 
 	inReview("GET "+reviewPage, "page.review").page("file", "view", "since"),
 	inReview("GET "+reviewPage+"/changes", "page.changes").page("file", "view", "since"),

@@ -94,11 +94,12 @@ var permissions = map[routeallow.Operation]permission{
 	"proposals.check_create": {person: contributor, agent: contributor, needs: "propose"},
 	"proposals.check_update": {person: contributor, agent: contributor, needs: "propose", others: reviewer, send: otherHead},
 
-	"proposals.create":   {person: contributor, agent: contributor, needs: "propose"},
-	"comments.create":    {person: contributor, agent: contributor, needs: "propose"},
-	"proposals.revert":   {person: contributor, agent: contributor, needs: "read propose"},
-	"proposals.update":   {person: contributor, agent: contributor, needs: "propose", others: reviewer, send: otherHead},
-	"proposals.withdraw": {person: contributor, agent: contributor, needs: "propose", others: reviewer, send: otherHead},
+	"proposals.create":       {person: contributor, agent: contributor, needs: "propose"},
+	"comments.create":        {person: contributor, agent: contributor, needs: "propose"},
+	"proposals.check_revert": {person: contributor, agent: contributor, needs: "read propose", reads: true},
+	"proposals.revert":       {person: contributor, agent: contributor, needs: "read propose"},
+	"proposals.update":       {person: contributor, agent: contributor, needs: "propose", others: reviewer, send: otherHead},
+	"proposals.withdraw":     {person: contributor, agent: contributor, needs: "propose", others: reviewer, send: otherHead},
 
 	"runs.create":          {person: contributor, agent: contributor, needs: "read propose", others: contributor, send: otherHead[:len(otherHead)-1] + `, "command": ["true"]}`},
 	"runs.kill":            {person: contributor, agent: contributor, needs: "read propose", others: reviewer},
@@ -135,6 +136,7 @@ var permissions = map[routeallow.Operation]permission{
 
 	"page.hub": {person: reader}, "live.hub": {person: reader}, "page.next": {person: reader}, "form.sign_out": {person: reader},
 	"page.repositories": {person: reader}, "page.top": {person: reader}, "page.library": {person: reader}, "page.search": {person: reader},
+	"page.change": {person: reader}, "page.revert": {person: contributor},
 	"page.history": {person: reader}, "page.proposal": {person: reader}, "page.review": {person: reader}, "live.review": {person: reader}, "live.runs": {person: reader},
 	"form.successor": {person: reader}, "page.access": {person: reader}, "form.token": {person: reader},
 	"form.revocation": {person: reader, others: admin, send: "token={token}"},

@@ -88,12 +88,33 @@ type EventList struct {
 // AuditEntry is one link of a repository's hash chain.
 type AuditEntry struct {
 	Event
+	// Parent is the revision that a push built on.
+	Parent string `json:"parent,omitempty"`
+	// Token is the id of the token that was made, first used, refused or revoked.
+	Token     string         `json:"token,omitempty"`
 	Detail    string         `json:"detail,omitempty"`
 	Decisions []FileDecision `json:"decisions,omitempty"`
 	// Receipt is the signature of the receipt that belongs to this entry.
 	Receipt  string `json:"receipt,omitempty"`
 	Previous string `json:"previous"`
 	Hash     string `json:"hash"`
+}
+
+// AuditFilter narrows the audit log to the entries that fit all its fields. Its zero value is all of them.
+type AuditFilter struct {
+	// Order is "oldest" (the default) or "newest" first.
+	Order string
+	// Actor is a subject, or its part before the @.
+	Actor, Kind string
+	// Path is a file or a folder. Proposal and Token are ids.
+	Path, Proposal, Token string
+	// Since and Until are days in UTC, which both count, or times, of which Until does not.
+	Since, Until string
+}
+
+// Query gives the names and values of its parameters, in turn.
+func (f AuditFilter) Query() []string {
+	return []string{"order", f.Order, "actor", f.Actor, "kind", f.Kind, "path", f.Path, "proposal", f.Proposal, "token", f.Token, "since", f.Since, "until", f.Until}
 }
 
 // AuditLog is a page of the chain.

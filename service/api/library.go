@@ -104,6 +104,12 @@ type Revision struct {
 	External bool `json:"external"`
 	// Status says what happened to the file whose history this is.
 	Status Status `json:"status,omitempty"`
+	// Path is set when renames are followed: it is the name that the change left that file or
+	// folder with. OldPath is the name before, if the change renamed it.
+	Path    string `json:"path,omitempty"`
+	OldPath string `json:"old_path,omitempty"`
+	// RenamesIncomplete is set if the change had too much to compare, so that a rename may be missed.
+	RenamesIncomplete bool `json:"renames_incomplete,omitempty"`
 	// Recalled is the id of the recall of the version that the change gave that file or folder.
 	Recalled string `json:"recalled,omitempty"`
 }

@@ -99,7 +99,9 @@ type Withdraw struct {
 
 // Revert proposes undoing one accepted commit.
 type Revert struct {
-	Commit           string `json:"commit"`
+	Commit string `json:"commit"`
+	// Path narrows it to one file, or to a folder that is named with its final slash. A rename is undone whole.
+	Path             string `json:"path,omitempty"`
 	AllowCredentials bool   `json:"allow_credentials,omitempty"`
 }
 

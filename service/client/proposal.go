@@ -53,7 +53,17 @@ func (r Repository) CheckProposal(ctx context.Context, in api.CreateProposal) (a
 
 // Revert proposes undoing one accepted commit.
 func (r Repository) Revert(ctx context.Context, commit string) (api.Proposal, error) {
-	return post[api.Proposal](ctx, r.client, r.path("/reverts"), api.Revert{Commit: commit})
+	return r.ProposeRevert(ctx, api.Revert{Commit: commit})
+}
+
+// ProposeRevert is Revert with all its options, such as one path.
+func (r Repository) ProposeRevert(ctx context.Context, in api.Revert) (api.Proposal, error) {
+	return post[api.Proposal](ctx, r.client, r.path("/reverts"), in)
+}
+
+// CheckRevert is a dry run of ProposeRevert.
+func (r Repository) CheckRevert(ctx context.Context, in api.Revert) (api.DryRun, error) {
+	return post[api.DryRun](ctx, r.client, r.path("/reverts/dry-runs"), in)
 }
 
 // ProposalFilter narrows a list of proposals. Its zero value is all of them.

@@ -121,6 +121,11 @@ func (r Repository) History(ctx context.Context, path string, page api.Page) (ap
 	return get[api.History](ctx, r.client, r.path("/history"), paged(page, "path", path))
 }
 
+// FollowHistory is History that goes on under the earlier name of a renamed file or folder.
+func (r Repository) FollowHistory(ctx context.Context, path string, page api.Page) (api.History, error) {
+	return get[api.History](ctx, r.client, r.path("/history"), paged(page, "path", path, "follow", "true"))
+}
+
 // Events lists what happened after page.Cursor. If nothing has, the service waits
 // up to wait, in whole seconds, for something to.
 func (r Repository) Events(ctx context.Context, page api.Page, wait time.Duration) (api.EventList, error) {
@@ -134,7 +139,12 @@ func (r Repository) Events(ctx context.Context, page api.Page, wait time.Duratio
 // Audit lists the audit log, in the given order or, if that is empty, the
 // service's own.
 func (r Repository) Audit(ctx context.Context, order string, page api.Page) (api.AuditLog, error) {
-	return get[api.AuditLog](ctx, r.client, r.path("/audit"), paged(page, "order", order))
+	return r.SearchAudit(ctx, api.AuditFilter{Order: order}, page)
+}
+
+// SearchAudit lists the entries that fit a filter. A page may be empty and still have a next.
+func (r Repository) SearchAudit(ctx context.Context, f api.AuditFilter, page api.Page) (api.AuditLog, error) {
+	return get[api.AuditLog](ctx, r.client, r.path("/audit"), paged(page, f.Query()...))
 }
 
 // ExportAudit writes the whole audit log to w.

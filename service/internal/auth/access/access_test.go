@@ -113,7 +113,7 @@ func newFixture(role config.Role, secondPerson bool) *fixture {
 	issuer := identity.NewIssuer(&config.Config{Tenants: tenants(role, secondPerson)})
 	f.Guard = Guard{Directory: issuer.Directory, Membership: issuer.Holder, CheckToken: func(*identity.Caller) error { return nil }}
 	f.refusals.Now = func() time.Time { return f.now }
-	f.refusals.Write = func(by api.Actor, on Target, detail string) { f.entries = append(f.entries, entry{by, on, detail}) }
+	f.refusals.Write = func(by api.Actor, on Target, _, detail string) { f.entries = append(f.entries, entry{by, on, detail}) }
 	return f
 }
 

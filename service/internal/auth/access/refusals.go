@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -43,7 +44,7 @@ func Refuse(action Action, on Target, cause error) error {
 type RefusalLog struct {
 	Now func() time.Time
 	// Write appends to the audit log.
-	Write func(by api.Actor, on Target, detail string)
+	Write func(by api.Actor, on Target, token, detail string)
 
 	mu sync.Mutex
 	// An agent has its own allowance, so that it cannot use up its owner's.
@@ -72,7 +73,9 @@ func (m *Member) RecordRefusal(err *error) {
 	if skipped > 0 {
 		detail += fmt.Sprintf(" (%d earlier refusals came too fast to be listed.)", skipped)
 	}
-	m.refusals.Write(m.Caller.Actor(), r.on, detail)
+	on := r.on
+	on.Path = fmt.Sprintf("%.500s", cmp.Or(on.Path, api.FaultOf(r).Path))
+	m.refusals.Write(m.Caller.Actor(), on, m.Caller.TokenID, detail)
 }
 
 func (l *RefusalLog) take(by api.Actor) (skipped int, ok bool) {

@@ -37,6 +37,8 @@ type Entry struct {
 	Title      string         `json:"title,omitempty"`
 	Head       string         `json:"head,omitempty"`
 	Commit     string         `json:"commit,omitempty"`
+	Parent     string         `json:"parent,omitempty"`
+	Token      string         `json:"token,omitempty"`
 	Needed     []string       `json:"needed,omitempty"`
 	MoreNeeded int            `json:"more_needed,omitempty"`
 	Recall     string         `json:"recall,omitempty"`

@@ -91,7 +91,8 @@ func (f *follower) advance(ctx context.Context, local *history.Snapshot, ref str
 		revision := local.Revision
 		if len(line) > 0 {
 			revision, confirmed = line[len(line)-1], gitstore.ID{}
-			if err := errors.Join(accept(tx, r, line...), r.Record(tx, audit.Entry{Kind: "external_change", Commit: revision.String()})); err != nil {
+			entry := audit.Entry{Kind: "external_change", Commit: revision.String(), Parent: local.Revision.String()}
+			if err := errors.Join(accept(tx, r, line...), r.Record(tx, entry)); err != nil {
 				return err
 			}
 		}

@@ -122,7 +122,7 @@ func (f *fixture) listed(p grants.Part) []api.Token {
 }
 
 func (f *fixture) audited(p grants.Part, kind string) []api.AuditEntry {
-	all := st.Must(library.Audit(f.in(p, admins[p.Tenant]), "", api.Page{Limit: 200}))(f.t).Entries
+	all := st.Must(library.Audit(f.in(p, admins[p.Tenant]), api.AuditFilter{}, api.Page{Limit: 200}))(f.t).Entries
 	return slices.DeleteFunc(all, func(e api.AuditEntry) bool { return e.Kind != kind })
 }
 

@@ -4,51 +4,84 @@ import (
 	"encoding/json"
 	"io"
 
-	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/audit"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/git/gitstore"
 )
 
 // A page ends with the entry that takes it past auditPageBytes, and a piece of an export past exportBytes.
 const auditPageBytes, exportBytes = 2 << 20, 64 << 10
 
-// Audit gives a page of the audit log: in the order "oldest" (the default) or "newest".
-// A page of large entries is shorter than its limit.
-func Audit(h *repository.Handle, order string, page api.Page) (log api.AuditLog, err error) {
+// It also ends once it has looked through auditWork entries and files, or auditReadBytes.
+const auditWork, auditReadBytes = 10_000, 32 << 20
+
+// Audit gives a page of the audit log. A page of large entries is shorter than its limit,
+// and one with a filter may be empty and still have a next.
+func Audit(h *repository.Handle, f api.AuditFilter, page api.Page) (log api.AuditLog, err error) {
 	log.Entries = []api.AuditEntry{}
 	if err := h.Check(access.ReadAudit, access.Target{}); err != nil {
 		return log, err
 	}
-	if order != "" && order != "oldest" && order != "newest" {
-		return log, projection.Fail(projection.InvalidRequest, "The order is oldest or newest.").In("order")
+	sieve, err := newAuditSieve(f)
+	if err != nil {
+		return log, err
 	}
 	limit, beyond, err := paging.Small.ReadSeq(page)
 	if err != nil {
 		return log, err
 	}
 	err = repository.Of(h).Store.View(func(tx *gitstore.Tx) error {
-		var size int64
-		for u := range audit.Scan(tx, beyond, order == "newest") {
-			if len(log.Entries) == limit || size > auditPageBytes {
+		var listed, read int64
+		for u := range audit.Scan(tx, beyond, f.Order == "newest") {
+			if len(log.Entries) == limit || listed > auditPageBytes || sieve.work >= auditWork || read > auditReadBytes {
 				log.Next = paging.Cursor(beyond)
 				break
-			}
-			if err := h.Job.Keep(u.Size); err != nil {
-				return err
 			}
 			var entry api.AuditEntry
 			if err := readEntry(h, u, func(line []byte) error { return json.Unmarshal(line, &entry) }); err != nil {
 				return err
 			}
-			log.Entries, size, beyond = append(log.Entries, entry), size+u.Size, u.Key
+			passes, err := sieve.passes(tx, &entry)
+			if read, beyond = read+u.Size, u.Key; passes {
+				log.Entries, listed, err = append(log.Entries, entry), listed+u.Size, h.Job.Keep(u.Size)
+			}
+			if err != nil {
+				return err
+			}
 		}
 		return nil
 	})
 	return log, err
+}
+
+// Viewable says which of the commits that entries name are accepted revisions, and which
+// of their proposals have a review. Both go by their ids.
+func Viewable(h *repository.Handle, entries []api.AuditEntry) (map[string]bool, error) {
+	if err := h.Check(access.ReadAudit, access.Target{}); err != nil {
+		return nil, err
+	}
+	viewable := map[string]bool{}
+	return viewable, repository.Of(h).Store.View(func(tx *gitstore.Tx) error {
+		for _, e := range entries {
+			if e.Commit != "" {
+				_, viewable[e.Commit] = history.Position(tx, gitstore.Stored(e.Commit))
+			}
+			if _, known := viewable[e.Proposal]; known || e.Proposal == "" {
+				continue
+			}
+			rec, err := proposal.Glance(tx, e.Proposal)
+			if err != nil {
+				return err
+			}
+			viewable[e.Proposal] = rec != nil && rec.Generation > 0
+		}
+		return nil
+	})
 }
 
 // ExportAudit writes the log, as far as it went at the start, as JSON lines, each with

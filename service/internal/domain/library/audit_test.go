@@ -44,7 +44,7 @@ func TestALogOfLargeEntriesComesWholeInShortPages(t *testing.T) {
 	for _, order := range []string{"oldest", "newest"} {
 		var listed []api.AuditEntry
 		for page, more := (api.Page{Limit: 1000}), true; more; more = page.Cursor != "" {
-			log := st.Must(library.Audit(admin, order, page))(t)
+			log := st.Must(library.Audit(admin, api.AuditFilter{Order: order}, page))(t)
 			require.Less(t, len(st.Must(json.Marshal(log))(t)), 4<<20)
 			listed, page.Cursor = append(listed, log.Entries...), log.Next
 		}

@@ -1,6 +1,7 @@
 package library
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/auth/pathset"
+	"anteroom/service/internal/domain/changeset"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/paging"
@@ -22,71 +24,134 @@ import (
 // Such a page may be short, or empty, and still have a next.
 const maxSkipped = 2000
 
+// maxRenameLookups ends a page that has looked for that many renames, as each may compare many files.
+const maxRenameLookups = 8
+
 // History lists accepted changes, newest first: those to one file, those below a folder
 // that is named with its final slash, or all that touch anything the caller sees.
 func History(ctx context.Context, h *repository.Handle, path string, page api.Page) (api.History, error) {
-	list := api.History{History: []api.Revision{}}
-	limit, cursor, err := paging.Small.Read(page)
-	if err == nil && path != "" {
-		err = history.IndexFiles(ctx, repository.Of(h).Store.For(h.Job))
+	return (&trail{handle: h, path: path}).list(ctx, page)
+}
+
+// FollowHistory is History that goes on under the earlier name of a renamed file or folder.
+func FollowHistory(ctx context.Context, h *repository.Handle, path string, page api.Page) (api.History, error) {
+	return (&trail{handle: h, path: path, follows: path != ""}).list(ctx, page)
+}
+
+// A trail is one page's way back through the history.
+type trail struct {
+	handle  *repository.Handle
+	follows bool
+	// path is the name at the place that it has reached, and before is that place, as a key.
+	path, before            string
+	limit, skipped, lookups int
+	page                    api.History
+}
+
+func (t *trail) list(ctx context.Context, page api.Page) (_ api.History, err error) {
+	var cursor string
+	t.page.History = []api.Revision{}
+	if t.limit, cursor, err = paging.Small.Read(page); err == nil && t.path != "" {
+		err = history.IndexFiles(ctx, repository.Of(t.handle).Store.For(t.handle.Job))
 	}
 	if err != nil {
-		return list, err
+		return t.page, err
 	}
-	err = read(h, "", func(tx *gitstore.Tx, s *history.Snapshot) error {
-		list.Snapshot = repository.Of(h).Stamp(s.Revision)
-		before, err := positionBefore(tx, cursor)
-		if err != nil {
-			return err
+	if commit, name, named := strings.Cut(cursor, " "); named && t.follows {
+		cursor, t.path = commit, cmp.Or(name, t.path)
+	}
+	err = read(t.handle, "", func(tx *gitstore.Tx, s *history.Snapshot) (err error) {
+		t.page.Snapshot = repository.Of(t.handle).Stamp(s.Revision)
+		t.before, err = positionBefore(tx, cursor)
+		for renamed := true; renamed && err == nil; {
+			renamed, err = t.walk(ctx, tx, s)
 		}
-		readable, positions, skipped := h.Readable(s.Layout), everyPosition(s, before), 0
-		if strings.HasSuffix(path, "/") {
-			if positions, err = history.OfFolder(tx, path, readable, before); err != nil {
-				return err
-			}
-		} else if path != "" {
-			if err := h.Check(access.Read, access.Target{Path: path, Layout: s.Layout}); err != nil {
-				return err
-			}
-			positions = history.OfFile(tx, path, before)
-		}
-		for position, status := range positions {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			seen := true
-			if path == "" && !h.SeesAllProjects() {
-				if seen, err = history.Touches(tx, position, readable); err != nil {
-					return err
-				}
-			}
-			var recalled string
-			if seen && recall.Any(tx) {
-				if recalled, seen, err = recalledAt(tx, h, position, path, readable); err != nil {
-					return err
-				}
-			}
-			if seen && len(list.History) == limit || skipped == maxSkipped {
-				list.Next = paging.Cursor(history.CommitAt(tx, position).String())
-				break
-			}
-			if !seen {
-				skipped++
-				continue
-			}
-			revision, err := proposal.DescribeRevision(tx, h, position)
-			if err != nil {
-				return err
-			}
-			revision.Status, revision.Recalled = status, recalled
-			list.History = append(list.History, revision)
-		}
-		if path != "" && before == "" && len(list.History) == 0 {
+		if err == nil && t.path != "" && cursor == "" && len(t.page.History) == 0 {
 			return projection.Absent()
 		}
-		return nil
+		return err
 	})
-	return list, err
+	return t.page, err
+}
+
+// walk adds the changes under one name. It reports whether an earlier name is to be followed.
+func (t *trail) walk(ctx context.Context, tx *gitstore.Tx, s *history.Snapshot) (renamed bool, err error) {
+	readable, positions := t.handle.Readable(s.Layout), everyPosition(s, t.before)
+	if strings.HasSuffix(t.path, "/") {
+		positions, err = history.OfFolder(tx, t.path, readable, t.before)
+	} else if t.path != "" {
+		positions, err = history.OfFile(tx, t.path, t.before), t.handle.Check(access.Read, access.Target{Path: t.path, Layout: s.Layout})
+	}
+	if err != nil {
+		return false, err
+	}
+	for position, status := range positions {
+		recalled, seen, err := t.sees(tx, position, readable)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return false, err
+		}
+		if seen && (len(t.page.History) == t.limit || t.lookups == maxRenameLookups) || t.skipped == maxSkipped {
+			t.page.Next = t.cursorAt(tx, position)
+			break
+		}
+		if !seen {
+			t.skipped++
+			continue
+		}
+		r, err := proposal.DescribeRevision(tx, t.handle, position)
+		if r.Status, r.Recalled = status, recalled; err == nil && t.follows {
+			err = t.name(tx, s, position, &r)
+		}
+		if err != nil {
+			return false, err
+		}
+		if t.page.History = append(t.page.History, r); r.OldPath != "" && r.OldPath != t.path {
+			t.path, t.before = r.OldPath, gitstore.SeqKey(position)
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (t *trail) cursorAt(tx *gitstore.Tx, position uint64) string {
+	if t.follows {
+		return paging.Cursor(history.CommitAt(tx, position).String() + " " + t.path)
+	}
+	return paging.Cursor(history.CommitAt(tx, position).String())
+}
+
+func (t *trail) sees(tx *gitstore.Tx, position uint64, readable pathset.Set) (recalled string, seen bool, err error) {
+	if seen = true; t.path == "" && !t.handle.SeesAllProjects() {
+		seen, err = history.Touches(tx, position, readable)
+	}
+	if err != nil || !seen || !recall.Any(tx) {
+		return "", seen, err
+	}
+	return recalledAt(tx, t.handle, position, t.path, readable)
+}
+
+// name fills in what the file or folder was called before and after a change.
+func (t *trail) name(tx *gitstore.Tx, s *history.Snapshot, position uint64, r *api.Revision) error {
+	if r.Path = t.path; r.Status == api.Modified {
+		return nil
+	}
+	set, err := changeset.At(tx, t.handle, s, position)
+	if err != nil {
+		return err
+	}
+	if edge, err := set.BeginsOrEnds(t.path); err != nil || !edge {
+		return err
+	}
+	t.lookups++
+	renames, err := set.Renames(t.path)
+	if err != nil {
+		return err
+	}
+	from, to, err := set.Moved(renames)
+	if r.RenamesIncomplete = renames.Incomplete && from == ""; from != "" {
+		r.Status, r.OldPath, r.Path = api.Renamed, from, to
+	}
+	return err
 }
 
 // recalledAt returns the recall of the version that a revision gave a path. An agent is

@@ -201,8 +201,8 @@ func (s *Service) admit(caller *identity.Caller, tenant string) *access.Member {
 	if s.directory.Load().Tenant(tenant) == nil {
 		return nil
 	}
-	refusals, _ := s.refusals.LoadOrStore(tenant, &access.RefusalLog{Now: s.now, Write: func(by api.Actor, _ access.Target, detail string) {
-		s.registry.Note(tenant, audit.Entry{Kind: "refused", Actor: stored.Actor(by), Detail: detail})
+	refusals, _ := s.refusals.LoadOrStore(tenant, &access.RefusalLog{Now: s.now, Write: func(by api.Actor, _ access.Target, token, detail string) {
+		s.registry.Note(tenant, audit.Entry{Kind: "refused", Actor: stored.Actor(by), Token: token, Detail: detail})
 	}})
 	return s.registry.Guard().Admit(caller, tenant, "", refusals.(*access.RefusalLog))
 }

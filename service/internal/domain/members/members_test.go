@@ -121,7 +121,7 @@ func TestEveryChangeIsInEachOfTheTenantsLogs(t *testing.T) {
 	f.Restart()
 
 	log := func(admin, tenant, id string) (lines []string) {
-		for _, e := range st.Must(library.Audit(st.Must(f.open(f.person(admin), tenant, id))(t), "", api.Page{}))(t).Entries {
+		for _, e := range st.Must(library.Audit(st.Must(f.open(f.person(admin), tenant, id))(t), api.AuditFilter{}, api.Page{}))(t).Entries {
 			lines = append(lines, e.Actor.Subject+" "+e.Kind+" "+e.Detail)
 		}
 		return lines

@@ -3,28 +3,47 @@ package proposal
 import (
 	"context"
 	"fmt"
+	"path"
 
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/changeset"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/git/gitstore"
 )
 
-// Revert proposes undoing one accepted commit. The proposal is based on that
-// commit, so what was accepted since is merged and never undone with it.
+// Revert proposes undoing one accepted commit, or what it did to one path. The proposal
+// is based on that commit, so what was accepted since is merged and never undone with it.
 func Revert(ctx context.Context, h *repository.Handle, in api.Revert) (_ api.Proposal, err error) {
 	defer h.RecordRefusal(&err)
+	c, err := readRevert(h, in)
+	if err != nil {
+		return api.Proposal{}, err
+	}
+	return c.run(ctx)
+}
+
+// CheckRevert is a dry run of Revert.
+func CheckRevert(ctx context.Context, h *repository.Handle, in api.Revert) (api.DryRun, error) {
+	c, err := readRevert(h, in)
+	if err != nil {
+		return api.DryRun{}, err
+	}
+	return rehearse(ctx, h, c.Base, c)
+}
+
+func readRevert(h *repository.Handle, in api.Revert) (*creation, error) {
 	// The proposal is made of accepted content.
 	for _, action := range []access.Action{access.Propose, access.Read} {
 		if err := h.Check(action, access.Target{}); err != nil {
-			return api.Proposal{}, err
+			return nil, err
 		}
 	}
 	if in.Commit == "" {
-		return api.Proposal{}, invalid("commit", "Name the accepted commit to revert.")
+		return nil, invalid("commit", "Name the accepted commit to revert.")
 	}
 	c := &creation{handle: h}
 	c.Base, c.Publish, c.AllowCredentials = in.Commit, true, in.AllowCredentials
@@ -37,11 +56,15 @@ func Revert(ctx context.Context, h *repository.Handle, in api.Revert) (_ api.Pro
 		if err != nil {
 			return err
 		}
-		if c.edits, err = undoing(tx, h, s, at.Position); err != nil {
+		if c.edits, err = undoing(tx, h, s, at.Position, in.Path); err != nil {
 			return err
 		}
 		note, _ := layout.ParseAcceptanceNote(commit.Message)
 		c.Title, c.Description = fmt.Sprintf("Revert: %.75s", note.Title), "This undoes "+in.Commit+"."
+		if in.Path != "" {
+			c.Title = fmt.Sprintf("%.83s", fmt.Sprintf("Revert %.40q: %s", path.Base(in.Path), note.Title))
+			c.Description = fmt.Sprintf("This undoes what %s did to %q.", in.Commit, in.Path)
+		}
 		if c.Project = note.Project; !h.Caller.IsPerson() || !s.Layout.CanWiden(c.Project) {
 			c.Project = s.Layout.ProjectFor(pathsOf(c.edits), note.Project, h.SeesProject)
 		}
@@ -50,23 +73,36 @@ func Revert(ctx context.Context, h *repository.Handle, in api.Revert) (_ api.Pro
 		}
 		return nil
 	}
-	return c.run(ctx)
+	return c, nil
 }
 
 func errNoOneProject() error {
 	return projection.Fail(projection.OutOfScope, "No one project covers all that this commit changed, so no one proposal can undo it.").In("commit")
 }
 
-func undoing(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, position uint64) (edits []edit, err error) {
+func undoing(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, position uint64, only string) (edits []edit, err error) {
 	readable := h.Readable(s.Layout)
 	if seen, err := history.Touches(tx, position, readable); err != nil {
 		return nil, err
 	} else if !seen {
 		return nil, projection.Fail(projection.NotFound, "That is not an accepted revision of this repository.").In("commit")
 	}
+	var renames changeset.Renames
+	if only != "" {
+		set, err := changeset.At(tx, h, s, position)
+		if err == nil {
+			renames, err = set.Renames(only)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	var total int64
 	var changes []gitstore.Change
 	err = history.DiffAt(tx, position, func(c gitstore.Change) error {
+		if only != "" && (!readable.Contains(c.Path) || !renames.Covers(c.Path)) {
+			return nil
+		}
 		if !h.SeesAllProjects() && !readable.Contains(c.Path) {
 			return errNoOneProject() // before an error could say what that file is
 		}
@@ -84,7 +120,9 @@ func undoing(tx *gitstore.Tx, h *repository.Handle, s *history.Snapshot, positio
 		}
 		return err
 	})
-	if err == nil {
+	if err == nil && only != "" && len(changes) == 0 {
+		err = projection.Fail(projection.NotFound, "That commit changed nothing at this path. A folder is named with its final slash.").In("path")
+	} else if err == nil {
 		err = tx.Job().Keep(total)
 	}
 	for i := 0; i < len(changes) && err == nil; i++ {

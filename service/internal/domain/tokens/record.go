@@ -130,7 +130,7 @@ func (t *record) usedAt(when time.Time) {
 }
 
 func (t *record) entry(kind string, by stored.Actor) audit.Entry {
-	e := audit.Entry{Kind: kind, Actor: by, Title: t.Name, Detail: t.ID}
+	e := audit.Entry{Kind: kind, Actor: by, Title: t.Name, Token: t.ID, Detail: t.ID}
 	if t.Subject != "" {
 		e.Detail += " of " + t.Subject
 	}

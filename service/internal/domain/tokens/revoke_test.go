@@ -21,7 +21,7 @@ func (f *fixture) revocations() map[string]api.AuditEntry {
 	for _, admin := range []string{st.Admin, st.Stranger} {
 		for _, h := range f.Registry.Opener().Reachable(f.used(f.Authority.Human(admin, 0))) {
 			tenant, id := h.Names()
-			for _, e := range st.Must(library.Audit(h, "", api.Page{}))(f.t).Entries {
+			for _, e := range st.Must(library.Audit(h, api.AuditFilter{}, api.Page{}))(f.t).Entries {
 				if e.Kind == "token_revoked" {
 					require.NotContains(f.t, all, tenant+"/"+id)
 					all[tenant+"/"+id] = e

@@ -167,7 +167,7 @@ func (d *Domain) Land(project string, files st.Files) review.Outcome {
 // Audit returns the usual repository's audit entries of one kind.
 func (d *Domain) Audit(kind string) (entries []api.AuditEntry) {
 	d.t.Helper()
-	for _, e := range st.Must(library.Audit(d.As(st.Admin), "", api.Page{Limit: 1000}))(d.t).Entries {
+	for _, e := range st.Must(library.Audit(d.As(st.Admin), api.AuditFilter{}, api.Page{Limit: 1000}))(d.t).Entries {
 		if e.Kind == kind {
 			entries = append(entries, e)
 		}

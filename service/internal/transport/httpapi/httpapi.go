@@ -90,6 +90,12 @@ var accepted = map[routeallow.Operation]request.Within{
 		return request.OK(library.Changes(r.Context(), h, library.Filter{Project: r.Query.Get("project"), Revision: r.Query.Get("revision")}, page))
 	}),
 	"history.list": paged(func(r req, h handle, page api.Page) (answer, error) {
+		follow, err := request.Flag(r, "follow")
+		if err != nil {
+			return answer{}, err
+		} else if follow {
+			return request.OK(library.FollowHistory(r.Context(), h, r.Query.Get("path"), page))
+		}
 		return request.OK(library.History(r.Context(), h, r.Query.Get("path"), page))
 	}),
 	"events.list": paged(func(r req, h handle, page api.Page) (answer, error) {
@@ -100,7 +106,11 @@ var accepted = map[routeallow.Operation]request.Within{
 		return request.OK(library.Events(r.Context(), h, page, time.Duration(wait)*time.Second))
 	}),
 	"audit.list": paged(func(r req, h handle, page api.Page) (answer, error) {
-		return request.OK(library.Audit(h, r.Query.Get("order"), page))
+		q := r.Query
+		return request.OK(library.Audit(h, api.AuditFilter{
+			Order: q.Get("order"), Actor: q.Get("actor"), Kind: q.Get("kind"), Path: q.Get("path"),
+			Proposal: q.Get("proposal"), Token: q.Get("token"), Since: q.Get("since"), Until: q.Get("until"),
+		}, page))
 	}),
 	"audit.export": exportAudit,
 }
@@ -121,6 +131,9 @@ var proposals = map[routeallow.Operation]request.Within{
 	}),
 	"proposals.revert": withBody(func(r req, h handle, in api.Revert) (answer, error) {
 		return request.Created(proposal.Revert(r.Context(), h, in))
+	}),
+	"proposals.check_revert": withBody(func(r req, h handle, in api.Revert) (answer, error) {
+		return request.OK(proposal.CheckRevert(r.Context(), h, in))
 	}),
 	"proposals.get": func(r req, h handle) (answer, error) { return request.OK(proposal.Get(h, r.Param("proposal"))) },
 	"proposals.update": withBody(func(r req, h handle, in api.UpdateProposal) (answer, error) {

@@ -3,6 +3,7 @@ package web
 import (
 	"html/template"
 	"slices"
+	"strconv"
 	"strings"
 
 	"anteroom/projection"
@@ -19,8 +20,6 @@ import (
 var (
 	repositoriesPage = newPage("library", "repositories")
 	libraryPage      = newPage("library", "library", "opaque", "installers")
-	searchPage       = newPage("library", "search")
-	historyPage      = newPage("library", "history")
 )
 
 func (v *pageRequest) repositories() (answer, error) {
@@ -40,6 +39,7 @@ type libraryView struct {
 	Heading, History, Edit, Delete, Add, Next string
 	CanAddProject, CanConfirm                 bool
 	mode                                      mode
+	line                                      int
 	Condition                                 api.Repository
 	Projects                                  []api.Project
 	Tabs                                      []tab
@@ -49,20 +49,30 @@ type libraryView struct {
 	Entries  []link
 	Document *documentView
 	Last     *api.Revision
+	// Revision is set if the file is shown as an earlier revision has it.
+	Revision string
+	// Gone is set if nothing is at the path any more. Last then took it away.
+	Gone bool
 }
 
 type documentView struct {
 	Executable, Markdown, Source, Oversized bool
 	Image, Raw                              string
-	HTML                                    template.HTML
-	Opaque                                  *opaqueView
+	// Lead is what comes before the passage that was asked for, if one was, and HTML the rest.
+	Lead, HTML template.HTML
+	OtherView  string
+	// later is set if that passage is in a later part.
+	later  bool
+	Opaque *opaqueView
 }
 
 // options render a document of the library, with links that stay in it.
 func (p place) options(name, revision string) prose.Options {
 	return prose.Options{
 		Path: name, Colour: new(pageColour),
-		Part:  func(from int) string { return with(p.At(name).URL(), "view", mode{true, from}.String()) },
+		Part: func(from int) string {
+			return with(p.At(name).URL(), "revision", revision, "view", mode{true, from}.String())
+		},
 		Page:  func(name string) string { return p.At(name).URL() },
 		Image: func(name string, _ bool) string { return p.picture(name, revision) },
 	}
@@ -76,14 +86,24 @@ func (v *pageRequest) library(h handle) (answer, error) {
 		return toHub()
 	}
 	s.CanConfirm = s.Condition.RewrittenTo != "" && s.Condition.May.Has(api.MayConfirmRewrite)
-	d, err := library.Locate(h, here.Path, "")
-	if projection.CodeOf(err) == projection.NotFound {
+	if s.Revision = v.Query.Get("revision"); s.Revision == s.Condition.Revision {
+		s.Revision = ""
+	}
+	s.line, _ = strconv.Atoi(v.Query.Get("line")) // nothing is marked for anything but a number
+	d, err := library.Locate(h, here.Path, s.Revision)
+	switch absent := projection.CodeOf(err) == projection.NotFound; {
+	case absent && s.Revision != "":
+		err = v.showUnreadable(h, s, err)
+	case absent:
 		err = v.showFolder(h, s)
-	} else if err == nil {
+	case err == nil:
 		err = v.showFile(h, s, d)
 	}
 	if err != nil {
 		return answer{}, err
+	}
+	if s.Document != nil && s.Document.later {
+		return projection.Redirect(with(here.URL(), "revision", s.Revision, "view", mode{true, s.line}.String(), "line", strconv.Itoa(s.line))), nil
 	}
 	if here.Path == "" {
 		s.Tabs = tabsOf(h, "Files")
@@ -97,7 +117,13 @@ func (v *pageRequest) showFile(h handle, s *libraryView, d library.Located) erro
 	if err != nil {
 		return err
 	}
-	if s.History = with(s.History, "path", name); s.Condition.May.Has(api.MayPropose) {
+	if s.History = with(s.History, "path", name); s.Revision != "" {
+		if d.Recall != nil {
+			s.Delivery.Recalled = s.Place.Recalled(d.Recall)
+		}
+		return nil
+	}
+	if s.Condition.May.Has(api.MayPropose) {
 		s.Edit = with(s.Place.Home()+"/edit", "path", name)
 		if s.Document.Opaque != nil || kind == pictureSide || d.Size() > layout.MaxTextBytes {
 			s.Edit, s.Delete = "", s.Edit
@@ -131,9 +157,13 @@ func (v *pageRequest) showDocument(h handle, s *libraryView, d library.Located) 
 	kind := shown.kinds[1]
 	s.Document = &documentView{
 		Executable: d.Executable(), Markdown: markdown.Rendered(name), Source: s.mode.source, Oversized: kind == oversizedSide,
-		Raw: s.Place.raw(name, d.Revision), HTML: shown.html,
+		Raw: s.Place.raw(name, d.Revision), OtherView: with(s.Place.URL(), "revision", s.Revision, "view", mode{source: !s.mode.source}.String()),
 		Opaque: newOpaqueView(name, nil, about, [2]link{1: {URL: s.Place.raw(name, d.Revision)}}),
 	}
+	var reached bool
+	s.Document.Lead, s.Document.HTML, reached = cutAtLine(shown.html, s.line)
+	// Only a rendering that is nearly full has more parts.
+	s.Document.later = s.line > 1 && !reached && s.mode.from == 0 && len(shown.html) > prose.MaxHTML/2
 	if kind == pictureSide {
 		s.Document.Image = s.Document.Raw
 	}
@@ -157,14 +187,14 @@ func (v *pageRequest) showFolder(h handle, s *libraryView) error {
 	all := slices.Concat(projects.Projects, projects.Scopes)
 	if folder == "" {
 		s.Projects, s.CanAddProject = all, s.Condition.Layout == "shared" && s.Condition.May.Has(api.MayPropose)
-	} else if len(list.Names)+s.Delivery.LeftOut.Total == 0 && s.Delivery.Look == "" && !slices.ContainsFunc(all, func(p api.Project) bool { return slices.Contains(p.Paths, folder) }) {
-		return projection.Absent()
+	} else if len(list.Names)+s.Delivery.LeftOut.Total == 0 && s.Delivery.Look == "" {
+		return v.showVacant(h, s, all)
 	}
 	if s.Next = more(s.Place.URL(), list.Next); s.Condition.May.Has(api.MayPropose) {
 		s.Add = with(s.Place.Home()+"/edit", "folder", folder)
 	}
-	if len(list.Names) > 0 {
-		s.History = with(s.History, "path", folder)
+	if s.History = with(s.History, "path", folder); len(list.Names) == 0 && folder != "" {
+		s.History = ""
 	}
 	introduction := ""
 	for _, name := range list.Names {
@@ -186,48 +216,11 @@ func (v *pageRequest) showFolder(h handle, s *libraryView) error {
 // IsFolder reports whether a link of a listing leads to more of one.
 func (l link) IsFolder() bool { return strings.HasSuffix(l.Name, "/") }
 
-func (v *pageRequest) search(h handle) (answer, error) {
-	here := placeOf(h)
-	if here.Query = strings.TrimSpace(v.Query.Get("q")); here.Query == "" {
-		return projection.Redirect(here.Home()), nil
-	}
-	found, err := v.Search.Find(h, here.Query, "", api.Page{Limit: 20, Cursor: v.Query.Get("cursor")})
-	if err != nil {
-		return answer{}, err
-	}
-	return v.show(searchPage, here.Query, struct {
-		api.SearchResults
-		Place place
-		More  string
-	}{found, here, more(here.Home()+"/search", found.Next, "q", here.Query)})
-}
-
-func (v *pageRequest) history(h handle) (answer, error) {
-	name := v.Query.Get("path")
-	here := placeOf(h).At(name)
-	list, err := library.History(v.Context(), h, name, api.Page{Limit: 50, Cursor: v.Query.Get("cursor")})
-	if err != nil {
-		return answer{}, err
-	}
-	return v.show(historyPage, "History of "+here.Name(), struct {
-		Place      place
-		History    []api.Revision
-		CanPropose bool
-		Recall     string
-		Next       string
-	}{here, list.History, library.Repository(h).May.Has(api.MayPropose), recallURL(h, name), more(here.Home()+"/history", list.Next, "path", name)})
-}
-
 func (v *pageRequest) toReview(h handle) (answer, error) {
 	p, err := proposal.Get(h, v.Param("proposal"))
 	if err == nil && p.ReviewURL == "" {
 		err = projection.Fail(projection.NotFound, "That proposal has not been published, so it has no review.")
 	}
-	return toReviewOf(p), err
-}
-
-func (v *pageRequest) revert(h handle) (answer, error) {
-	p, err := proposal.Revert(v.Context(), h, api.Revert{Commit: v.field("commit")})
 	return toReviewOf(p), err
 }
 

@@ -11,6 +11,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
+	"anteroom/service/internal/testkit/browsertest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
@@ -33,12 +34,23 @@ func TestBrowseSearchAndRevert(t *testing.T) {
 	tab.Press("/PLAINLY" + kb.Enter)
 	tab.WaitText(".list", "Write plainly")
 	tab.Inspect("search")
+	tab.Go(s.URL + libraryHome + "/search?q=symptom")
+	tab.Resize(browsertest.Phone)
+	tab.Click(".list a")
+	tab.Until(`scrollY > 0 && getComputedStyle(document.querySelector("tr:has(#passage)")).boxShadow !== "none"`)
+	tab.Inspect("passage")
 
 	tab.Go(s.URL + libraryHome + "/files/docs/releasing.md")
 	tab.Press("h")
 	tab.WaitText("h1", "History of releasing.md")
 	tab.Inspect("history")
-	tab.Click("button[name=commit]")
+	tab.Click(".revisions h2 a")
+	tab.WaitText(".file del", "on Tuesdays")
+	tab.Inspect("change")
+	tab.Click(`a[href*="/revert?"]`)
+	tab.WaitText(".file ins", "on Tuesdays")
+	tab.Inspect("revert")
+	tab.Click("#revert button")
 	tab.WaitText("#f-1 ins", "on Tuesdays")
 	require.Zero(t, tab.Count(".decide"), "a contributor decides nothing")
 	ada.Accept(newest(t, ada))

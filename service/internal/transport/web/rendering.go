@@ -55,6 +55,8 @@ type subject struct {
 	mode  mode
 	// revision is the one whose pictures are shown.
 	revision string
+	// against is set in history: it is the revision of the side before.
+	against string
 	// In a review, links lead to the review's own files, and keep the view since one's last.
 	review string
 	since  bool
@@ -161,7 +163,7 @@ func (s subject) render(files []history.Document, o prose.Options) *rendering {
 	}
 	switch {
 	case len(texts[0])+len(texts[1]) == 0:
-	case s.review == "":
+	case s.review == "" && s.against == "":
 		r.html = prose.Render(texts[1], o)
 	default:
 		r.html = prose.Diff(texts[0], texts[1], o)

@@ -49,14 +49,8 @@ func fileViewOf(f api.ReviewFile) *fileView {
 	view := &fileView{ReviewFile: f, Listed: listFindings(f.Findings)}
 	view.Folder, view.Name = path.Split(f.Path)
 	view.Totals.add(f.ChangedFile)
-	switch {
-	case f.After == "" || f.Executable == f.WasExecutable:
-	case f.Before == "":
-		view.Mode = "This new file is executable."
-	case f.Executable:
-		view.Mode = "This file becomes executable."
-	default:
-		view.Mode = "This file is no longer executable."
+	if f.After != "" {
+		view.Mode = modeChange(f.Before != "", f.WasExecutable, f.Executable)
 	}
 	return view
 }

@@ -100,6 +100,7 @@ func (t *Transport) Handlers() request.Handlers {
 		"page.repositories": (*pageRequest).repositories,
 		"page.top":          inRepository((*pageRequest).library), "page.library": inRepository((*pageRequest).library),
 		"page.search": inRepository((*pageRequest).search), "page.history": inRepository((*pageRequest).history),
+		"page.change": inRepository((*pageRequest).change), "page.revert": inRepository((*pageRequest).askToRevert),
 		"page.proposal": inRepository((*pageRequest).toReview), "form.revert": inRepository((*pageRequest).revert),
 		"form.rewrite": inRepository((*pageRequest).confirmRewrite),
 		"page.editor":  inRepository((*pageRequest).editor), "form.editor": inRepository((*pageRequest).edit),

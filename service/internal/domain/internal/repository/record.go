@@ -47,8 +47,8 @@ func (r *Repository) Note(entries ...audit.Entry) {
 	}
 }
 
-func (r *Repository) recordRefusal(by api.Actor, on access.Target, detail string) {
-	r.Note(audit.Entry{Kind: "refused", Actor: stored.Actor(by), Proposal: on.Proposal, Project: on.Project, Detail: detail})
+func (r *Repository) recordRefusal(by api.Actor, on access.Target, token, detail string) {
+	r.Note(audit.Entry{Kind: "refused", Actor: stored.Actor(by), Proposal: on.Proposal, Project: on.Project, Path: on.Path, Token: token, Detail: detail})
 }
 
 // Changed is closed by the next Record. Take it before reading, to miss nothing.
