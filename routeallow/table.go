@@ -99,6 +99,8 @@ var reviewRoutes = []Route{
 	inReview("GET "+review, "reviews.get"),
 	inReview("GET "+review+"/files/{path...}", "reviews.file").query("side"),
 	inReview("PUT "+review+"/decisions", "reviews.decide").body(decisionBody),
+	inReview("GET "+review+"/folder", "reviews.folder").query("folder"),
+	inReview("POST "+review+"/folder", "reviews.decide_folder").body(smallBody),
 	inReview("POST "+review+"/dismissals", "reviews.dismiss").body(smallBody),
 	inReview("POST "+review+"/challenges", "reviews.challenge").body(smallBody).reads(),
 	inReview("POST "+review+"/accept", "reviews.accept").body(smallBody),

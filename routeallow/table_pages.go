@@ -62,6 +62,8 @@ var pageRoutes = []Route{
 	inReview("GET "+reviewPage+"/live", "live.review").query("cursor").waits(),
 	inReview("GET "+reviewPage+"/runs", "live.runs").query("head", "since").waits(),
 	inReview("POST "+reviewPage+"/decisions", "form.decision").form(smallBody),
+	inReview("GET "+reviewPage+"/folder", "page.folder").page("folder"),
+	inReview("POST "+reviewPage+"/folder", "form.folder").form(smallBody),
 	inReview("POST "+reviewPage+"/dismissals", "form.dismissal").form(smallBody),
 	inReview("POST "+reviewPage+"/comments", "form.comment").form(4 * smallBody),
 	inReview("POST "+reviewPage+"/purge", "form.purge").form(smallBody),

@@ -141,6 +141,7 @@ var permissions = map[routeallow.Operation]permission{
 	"form.successor": {person: reader}, "page.access": {person: reader}, "form.token": {person: reader},
 	"form.revocation": {person: reader, others: admin, send: "token={token}"},
 	"page.changes":    {person: reader}, "page.standing": {person: reader},
+	"reviews.folder": {person: reviewer}, "reviews.decide_folder": {person: reviewer}, "page.folder": {person: reviewer}, "form.folder": {person: reviewer},
 	// These two judge each review that they are given, as reviews.reject does.
 	"page.rejections": {person: reader}, "form.rejections": {person: reader},
 	"page.editor": {person: contributor}, "form.editor": {person: contributor, send: "do=preview"}, "form.revert": {person: contributor}, "form.comment": {person: contributor},

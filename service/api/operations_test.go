@@ -114,10 +114,14 @@ var operations = map[routeallow.Operation]operation{
 	"comments.list":          {"List a proposal's comments, oldest first", nil, 200, api.CommentList{}},
 	"comments.create":        {"Comment on a proposal", api.CreateComment{}, 201, api.Comment{}},
 
-	"reviews.open":      {"Start, or return to, the review of one exact head", api.OpenReview{}, 201, api.Review{}},
-	"reviews.get":       {"Give a review", nil, 200, api.Review{}},
-	"reviews.file":      {"Read one side of a reviewed file", nil, 200, fileBytes},
-	"reviews.decide":    {"Decide files", api.Decide{}, 200, api.Review{}},
+	"reviews.open":   {"Start, or return to, the review of one exact head", api.OpenReview{}, 201, api.Review{}},
+	"reviews.get":    {"Give a review", nil, 200, api.Review{}},
+	"reviews.file":   {"Read one side of a reviewed file", nil, 200, fileBytes},
+	"reviews.decide": {"Decide files", api.Decide{}, 200, api.Review{}},
+
+	"reviews.folder":        {"Say which files a decision on a folder would take, and which it would leave", nil, 200, api.FolderRest{}},
+	"reviews.decide_folder": {"Decide the rest of a folder", api.DecideFolder{}, 200, api.FolderDecided{}},
+
 	"reviews.dismiss":   {"Set another person's objection to a file aside", api.Dismiss{}, 200, api.Review{}},
 	"reviews.challenge": {"Announce a final decision", api.CreateChallenge{}, 201, api.Challenge{}},
 	"reviews.accept":    {"Land the accepted files", api.Confirm{}, 200, api.Outcome{}},

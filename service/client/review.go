@@ -40,6 +40,16 @@ func (r Review) Decide(ctx context.Context, decisions ...api.FileDecision) (api.
 	})
 }
 
+// Folder says which files DecideFolder would decide, and which it would leave.
+func (r Review) Folder(ctx context.Context, folder string) (api.FolderRest, error) {
+	return get[api.FolderRest](ctx, r.client, r.path("/folder"), params("folder", folder))
+}
+
+// DecideFolder decides a folder's files that the caller has not, but for those that it names as left.
+func (r Review) DecideFolder(ctx context.Context, in api.DecideFolder) (api.FolderDecided, error) {
+	return post[api.FolderDecided](ctx, r.client, r.path("/folder"), in)
+}
+
 // Dismiss sets another person's objection to a file aside. It needs an admin's token.
 func (r Review) Dismiss(ctx context.Context, in api.Dismiss) (api.Review, error) {
 	return post[api.Review](ctx, r.client, r.path("/dismissals"), in)

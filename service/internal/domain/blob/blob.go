@@ -17,6 +17,8 @@ type Ref struct {
 	size    int64
 	// filtered is set for a proposed file that its layout shows otherwise than it is stored.
 	filtered bool
+	// sources are the base and the two sides of a merged file that is not stored.
+	sources [3]gitstore.Version
 }
 
 // Accepted refers to an accepted file. The caller has checked access to it.
@@ -57,14 +59,16 @@ func (r Ref) Size() int64 { return r.size }
 // An absent file has no Blob. Like any step, fn only computes.
 func Read(h *repository.Handle, memory int64, refs []Ref, fn func([]history.Document)) error {
 	return repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
+		files, err := readMerged(tx, refs)
+		if err != nil {
+			return err
+		}
 		return tx.Step(memory, func() (err error) {
-			files := make([]history.Document, len(refs))
 			for i, r := range refs {
-				if !r.Exists() {
-					continue
-				}
-				if files[i], err = history.ReadDocument(tx, r.path, r.version); err != nil {
-					return err
+				if r.Exists() && !r.isMerged() {
+					if files[i], err = history.ReadDocument(tx, r.path, r.version); err != nil {
+						return err
+					}
 				}
 				if r.filtered {
 					files[i].Content = s.Layout.Shown(r.path, files[i].Content)
@@ -87,7 +91,7 @@ func Load(h *repository.Handle, r Ref, copies int64) (d history.Document, err er
 
 // Describe says what a file is, for an answer. It gives nil where [history.Opaque] does.
 func Describe(h *repository.Handle, r Ref) (d *api.Opaque, err error) {
-	if r.filtered {
+	if r.filtered || r.isMerged() {
 		return nil, nil
 	}
 	err = repository.View(h, func(tx *gitstore.Tx, _ *history.Snapshot) error {

@@ -24,7 +24,7 @@ const maxRenamePairs = 100
 // Describe presents a proposal's changes to a tree as a reviewer sees them: with
 // renames, sizes and findings.
 func (rec *Record) Describe(tx *gitstore.Tx, l *layout.Layout, root gitstore.ID, changes []gitstore.Change) ([]stored.ChangedFile, error) {
-	sources, err := findRenames(tx, changes)
+	sources, err := FindRenames(tx, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -143,8 +143,8 @@ func installedAs(l *layout.Layout, f stored.ChangedFile) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(targets, "\x00"))))
 }
 
-// findRenames maps an added path to the deletion that it most resembles.
-func findRenames(tx *gitstore.Tx, changes []gitstore.Change) (map[string]gitstore.Change, error) {
+// FindRenames maps an added path to the deletion that it most resembles.
+func FindRenames(tx *gitstore.Tx, changes []gitstore.Change) (map[string]gitstore.Change, error) {
 	renames := history.ExactRenames(changes)
 	if renames.Pairs() > maxRenamePairs {
 		return renames.Sources, nil

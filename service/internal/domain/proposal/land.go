@@ -45,6 +45,13 @@ func Land(tx *gitstore.Tx, onto *history.Snapshot, rec *Record) (Landing, error)
 	return l, nil
 }
 
+// Rebase gives what a change would make of a later accepted version, if the two merge.
+// It stores nothing.
+func Rebase(tx *gitstore.Tx, c gitstore.Change, accepted gitstore.Version) (result gitstore.Version, clean bool, err error) {
+	result, conflict, err := mergeFile(tx, c, accepted)
+	return result, conflict == nil, err
+}
+
 func mergeFile(tx *gitstore.Tx, c gitstore.Change, accepted gitstore.Version) (gitstore.Version, *api.Conflict, error) {
 	conflict := func(reason string) *api.Conflict {
 		return &api.Conflict{Path: c.Path, Reason: reason, Hunks: []api.Hunk{}}

@@ -29,32 +29,37 @@ func Decide(ctx context.Context, h *repository.Handle, id string, in api.Decide)
 		if len(in.Decisions) == 0 {
 			return invalid("decisions", "Give at least one decision.")
 		}
-		entry.Kind = "decided"
-		places, seen := map[string]int{}, map[string]bool{}
-		for i, f := range st.review.Files {
-			places[f.Path] = i
-		}
-		for _, d := range in.Decisions {
-			at, listed := places[d.Path]
-			switch {
-			case !listed:
-				return invalid("decisions", "This review has no file %.200q.", d.Path)
-			case seen[d.Path]:
-				return invalid("decisions", "%q is decided twice.", d.Path).At(d.Path)
-			case d.Decision == api.NeedsChanges:
-				entry.Kind = api.EventChangesRequested
-			case d.Decision != api.Accept && d.Decision != api.Reject && d.Decision != api.Pending:
-				return invalid("decisions", "A decision is accept, reject or needs_changes, not %.40q.", d.Decision).At(d.Path)
-			}
-			if err := h.Check(access.Decide, st.tally.TargetOf(at)); err != nil {
-				return err
-			}
-			f := &st.review.Files[at]
-			f.Decisions, seen[d.Path] = f.Decisions.With(h.Caller.Subject, d.Decision, repository.Of(h).Now()), true
-			entry.Decisions = append(entry.Decisions, audit.FileDecision(d))
-		}
-		return nil
+		return st.decide(in.Decisions, entry)
 	})
+}
+
+func (st *state) decide(decisions []api.FileDecision, entry *audit.Entry) error {
+	h := st.handle
+	entry.Kind = "decided"
+	places, seen := map[string]int{}, map[string]bool{}
+	for i, f := range st.review.Files {
+		places[f.Path] = i
+	}
+	for _, d := range decisions {
+		at, listed := places[d.Path]
+		switch {
+		case !listed:
+			return invalid("decisions", "This review has no file %.200q.", d.Path)
+		case seen[d.Path]:
+			return invalid("decisions", "%q is decided twice.", d.Path).At(d.Path)
+		case d.Decision == api.NeedsChanges:
+			entry.Kind = api.EventChangesRequested
+		case d.Decision != api.Accept && d.Decision != api.Reject && d.Decision != api.Pending:
+			return invalid("decisions", "A decision is accept, reject or needs_changes, not %.40q.", d.Decision).At(d.Path)
+		}
+		if err := h.Check(access.Decide, st.tally.TargetOf(at)); err != nil {
+			return err
+		}
+		f := &st.review.Files[at]
+		f.Decisions, seen[d.Path] = f.Decisions.With(h.Caller.Subject, d.Decision, repository.Of(h).Now()), true
+		entry.Decisions = append(entry.Decisions, audit.FileDecision(d))
+	}
+	return nil
 }
 
 // Dismiss sets another person's objection to a file aside. The objection and the
@@ -89,6 +94,7 @@ func invalid(field, format string, args ...any) *projection.Error {
 }
 
 // change lets edit alter the decisions of a current review, and fill in its audit entry.
+// An edit that gives the entry no kind has altered nothing.
 func change(ctx context.Context, h *repository.Handle, id string, action access.Action, edit func(*state, *audit.Entry) error) (rv api.Review, err error) {
 	defer h.RecordRefusal(&err)
 	err = delivery.Run(ctx, repository.Of(h), func(tx *gitstore.Tx, s *history.Snapshot) (*delivery.Plan, error) {
@@ -103,6 +109,10 @@ func change(ctx context.Context, h *repository.Handle, id string, action access.
 		entry := before.Event("", h.Actor())
 		told := []access.Crowd{before.WaitsFor(st.tally, false), before.Weigh(tx, repository.Of(h), s, nil).Needed()}
 		if err := edit(st, &entry); err != nil {
+			return nil, err
+		}
+		if entry.Kind == "" {
+			rv, err = st.present()
 			return nil, err
 		}
 		st.weigh()

@@ -27,12 +27,11 @@ type Contents struct {
 	// Revision is the accepted one that the review is against.
 	Proposal, Revision string
 	// Paths are all of the review's files, in order, and Sides has those that may be read.
-	Paths   []string
-	Sides   map[string]Sides
-	Earlier Earlier
+	Paths []string
+	Sides map[string]Sides
 }
 
-// Locate returns a review's Contents. With a path, Sides and Earlier have only that file.
+// Locate returns a review's Contents. With a path, Sides has only that file.
 func Locate(h *repository.Handle, id, only string) (c Contents, err error) {
 	err = read(h, id, access.ReadReview, func(st *state) error {
 		if c.Proposal = st.proposal.ID; st.review == nil {
@@ -48,8 +47,7 @@ func Locate(h *repository.Handle, id, only string) (c Contents, err error) {
 				return err
 			}
 		}
-		c.Earlier, err = st.earlier(c.Sides)
-		return err
+		return nil
 	})
 	return c, err
 }

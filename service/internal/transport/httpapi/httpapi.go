@@ -170,6 +170,12 @@ var reviews = map[routeallow.Operation]request.Within{
 	"reviews.decide": withBody(func(r req, h handle, in api.Decide) (answer, error) {
 		return request.OK(review.Decide(r.Context(), h, r.Param("review"), in))
 	}),
+	"reviews.folder": func(r req, h handle) (answer, error) {
+		return request.OK(review.Folder(h, r.Param("review"), r.Query.Get("folder")))
+	},
+	"reviews.decide_folder": withBody(func(r req, h handle, in api.DecideFolder) (answer, error) {
+		return request.OK(review.DecideFolder(r.Context(), h, r.Param("review"), in))
+	}),
 	"reviews.dismiss": withBody(func(r req, h handle, in api.Dismiss) (answer, error) {
 		return request.OK(review.Dismiss(r.Context(), h, r.Param("review"), in))
 	}),

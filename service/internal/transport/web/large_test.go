@@ -93,6 +93,7 @@ func TestOneFileOfAReviewReadsNoOther(t *testing.T) {
 		review := pathOf(s, ada.Publish("docs", "Add logs", files))
 		discard(t, s, ada.Token, review+"?view=comments-")
 		assert.Less(t, allocated(func() { discard(t, s, ada.Token, review+"?file=docs/small.md") }), int64(1<<20))
+		assert.Less(t, allocated(func() { discard(t, s, ada.Token, review+"/changes?file=docs/small.md") }), int64(1<<20))
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 	"anteroom/service/internal/domain/review"
 )
 
-var reviewPage = newPage("queue", "review", "review-file", "review-bar", "comments", "opaque", "standing", "conflicts", "ownership", "runs", "drawer")
+var reviewPage = newPage("queue", "review", "review-file", "review-bar", "review-since", "comments", "opaque", "standing", "conflicts", "ownership", "runs", "drawer")
 
 func reviewURL(id string) string { return "/reviews/" + url.PathEscape(id) }
 
@@ -46,6 +46,7 @@ type reviewView struct {
 	// Earlier is the head that this person last reviewed, and Since compares with it.
 	Earlier string
 	Since   bool
+	Dropped []review.DroppedFile
 	// Only is the one file that is shown, if any.
 	Only string
 	// Later is set on a page that has only comments, and MoreComments leads to the next such page.
@@ -79,7 +80,10 @@ func (v *pageRequest) review(h handle, id string) (answer, error) {
 	if later {
 		contents.Sides = nil
 	}
-	files := newComparison(h, id, contents, only, m, since)
+	files, err := newComparison(h, id, contents, only, m, since)
+	if err != nil {
+		return answer{}, err
+	}
 	if err := reserveForReview(h, files); err != nil {
 		return answer{}, err
 	}
@@ -90,7 +94,10 @@ func (v *pageRequest) review(h handle, id string) (answer, error) {
 	}
 	r := newReviewView(h, rv)
 	r.Body, r.Thread.Body = v.body, v.body
-	r.Only, r.Later, r.Earlier, r.Since = only, later, contents.Earlier.Head, files.since
+	r.Only, r.Later, r.Since, r.Dropped = only, later, files.since, files.earlier.Dropped
+	if r.Earlier, err = review.LastReviewed(h, id); err != nil {
+		return answer{}, err
+	}
 	if r.CanDecide {
 		r.Live = with(r.URL+"/live", "cursor", events.Next)
 	}

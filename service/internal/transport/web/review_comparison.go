@@ -19,17 +19,22 @@ type comparison struct {
 	id, only string
 	mode     mode
 	since    bool
+	earlier  review.Earlier
 	// inReview is Paths as a set.
 	inReview map[string]bool
 }
 
-func newComparison(h handle, id string, contents review.Contents, only string, m mode, since bool) *comparison {
-	c := &comparison{Contents: contents, library: placeOf(h), id: id, only: only, mode: m, since: since && contents.Earlier.Head != ""}
+func newComparison(h handle, id string, contents review.Contents, only string, m mode, since bool) (c *comparison, err error) {
+	c = &comparison{Contents: contents, library: placeOf(h), id: id, only: only, mode: m}
+	if since {
+		c.earlier, err = review.Since(h, id, contents.Sides)
+		c.since = c.earlier.Head != ""
+	}
 	c.inReview = make(map[string]bool, len(c.Paths))
 	for _, name := range c.Paths {
 		c.inReview[name] = true
 	}
-	return c
+	return c, err
 }
 
 func (c *comparison) subject(name string) subject {
@@ -39,7 +44,7 @@ func (c *comparison) subject(name string) subject {
 		known:    [2]sideKind{kindDescribed(both.Before, both.OpaqueBefore), kindDescribed(both.After, both.OpaqueAfter)},
 		revision: c.Revision, review: c.id, since: c.since, alone: c.only != "" || len(c.Paths) == 1,
 	}
-	if then, seen := c.earlier(name); seen {
+	if then, seen := c.earlier.Files[name]; seen {
 		if s.before, s.known[0] = then.After, absentSide; s.before.SameContent(s.after) {
 			s.known[0] = s.known[1]
 		}
@@ -62,11 +67,6 @@ func (c *comparison) subjects(yield func(subject) bool) {
 			return
 		}
 	}
-}
-
-func (c *comparison) earlier(name string) (review.EarlierFile, bool) {
-	then, seen := c.Earlier.Files[name]
-	return then, seen && c.since
 }
 
 func (c *comparison) expectedHTML(h handle) (total int64) {
@@ -99,8 +99,8 @@ func (v *pageRequest) compare(h handle, c *comparison, views map[string]*fileVie
 // sideLinks lead to the bytes of the two versions that are compared.
 func (c *comparison) sideLinks(name string) [2]link {
 	sides := [2]link{{"Before", sideURL(c.id, name, "before")}, {"After", sideURL(c.id, name, "after")}}
-	if then, seen := c.earlier(name); seen {
-		sides[0].URL = sideURL(then.Review, name, "after")
+	if then, seen := c.earlier.Files[name]; seen && !then.After.SameContent(c.Sides[name].Before) {
+		sides[0].URL = sideURL(then.Review, then.Path, "after")
 	}
 	return sides
 }

@@ -37,10 +37,10 @@ type fileView struct {
 	Mine       api.PersonDecision
 	Others     []api.PersonDecision
 	CanDismiss bool
-	// In the view of changes since the last review, a file is compared with the version
-	// that this person decided, or else shown with all its changes.
-	SinceMine, NewToMe bool
-	Thread             thread
+	// SinceMine is set if the file is compared with the version that this person decided.
+	SinceMine bool
+	Since     *sinceView
+	Thread    thread
 }
 
 func anchor(index int) string { return "f-" + strconv.Itoa(index+1) }
@@ -104,8 +104,11 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 
 // prepare shows what needs no rendering. entries is the room that is left for those of archives.
 func (view *fileView) prepare(h handle, c *comparison, entries *int) error {
-	_, view.SinceMine = c.earlier(view.Path)
-	view.NewToMe, view.Deferred = c.since && !view.SinceMine, c.fileURL(view.Path, c.mode)
+	_, view.SinceMine = c.earlier.Files[view.Path]
+	view.Since, view.Deferred = c.sinceView(view.Path), c.fileURL(view.Path, c.mode)
+	if markdown.Rendered(view.Path) {
+		view.OtherView = &link{map[bool]string{true: "Rendered", false: "Source"}[c.mode.source], c.fileURL(view.Path, mode{source: !c.mode.source})}
+	}
 	if err := view.describe(h, c, entries); err != nil {
 		return err
 	}
@@ -130,8 +133,8 @@ func (view *fileView) show(c *comparison, s subject, shown *rendering) {
 		}
 	}
 	switch same := s.before.SameContent(s.after); {
-	case same && view.SinceMine && (s.after.Exists() || view.Status == api.Deleted):
-		view.Remark = "Unchanged since your last review."
+	case same && view.SinceMine:
+		view.Remark = view.Since.sameContent()
 	case same && !s.after.Exists():
 		view.Remark = "This is not shown: it is not a regular file, or no project covers it."
 	case same && view.Status != api.Dependent:
@@ -139,7 +142,7 @@ func (view *fileView) show(c *comparison, s subject, shown *rendering) {
 	case len(view.Diff)+len(view.Pictures)+len(view.Oversized) == 0 && view.Opaque == nil:
 		view.Remark = cmp.Or(view.Remark, "This file is empty.")
 	}
-	if view.Diff != "" && markdown.Rendered(view.Path) {
-		view.OtherView = &link{map[bool]string{true: "Rendered", false: "Source"}[c.mode.source], c.fileURL(view.Path, mode{source: !c.mode.source})}
+	if view.Diff == "" {
+		view.OtherView = nil
 	}
 }

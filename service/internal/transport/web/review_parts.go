@@ -25,7 +25,10 @@ func (v *pageRequest) changes(h handle, id string) (answer, error) {
 	if !readable {
 		return answer{}, projection.Absent()
 	}
-	c := newComparison(h, id, contents, name, m, v.Query.Has("since"))
+	c, err := newComparison(h, id, contents, name, m, v.Query.Has("since"))
+	if err != nil {
+		return answer{}, err
+	}
 	if err := h.Job.Reserve(c.expectedHTML(h) + chunkBytes); err != nil {
 		return answer{}, err
 	}

@@ -91,6 +91,7 @@ func (t *Transport) Handlers() request.Handlers {
 		"page.rejections": (*pageRequest).rejectionsPage, "form.rejections": (*pageRequest).rejectAll,
 
 		"page.review": inReview((*pageRequest).review), "live.review": inReview((*pageRequest).liveReview), "live.runs": inReview((*pageRequest).liveRuns),
+		"page.folder": inReview((*pageRequest).folder), "form.folder": inReview((*pageRequest).decideFolder),
 		"page.changes": inReview((*pageRequest).changes), "page.standing": inReview((*pageRequest).standing),
 		"form.decision": inReview((*pageRequest).decide), "form.comment": inReview((*pageRequest).comment),
 		"form.dismissal": inReview((*pageRequest).dismiss), "form.successor": inReview((*pageRequest).successor), "form.purge": inReview((*pageRequest).purge),

@@ -37,8 +37,7 @@ async function fill(file, link) {
   const [{ bottom }, hadFocus] = [file.getBoundingClientRect(), file.contains(document.activeElement)];
   file.dispatchEvent(new Event("emptying", { bubbles: true }));
   old.replaceWith(changes);
-  file.querySelector("header [data-view]")?.remove();
-  file.querySelector("header [data-unfold]")?.before(...fresh.querySelectorAll("body > header > *"));
+  file.querySelector("header [data-view]")?.replaceWith(...fresh.querySelectorAll("body > header > *"));
   for (const button of file.querySelectorAll(".decide button")) button.removeAttribute("disabled");
   if (hadFocus && file instanceof HTMLElement && !file.contains(document.activeElement)) {
     file.focus({ preventScroll: true });
@@ -130,8 +129,12 @@ followLink();
 page.addEventListener("current", ({ target }) => {
   document.querySelector(".index [aria-current]")?.removeAttribute("aria-current");
   const entry = document.querySelector(`.index a[href$="#${/** @type {Element} */ (target).id}"]`);
-  entry?.setAttribute("aria-current", "true");
-  entry?.scrollIntoView({ block: "nearest" });
+  const index = entry?.closest(".index");
+  if (!entry || !index) return;
+  entry.setAttribute("aria-current", "true");
+  // scrollIntoView could move the page too, and in the middle of a click.
+  const [inner, outer] = [entry.getBoundingClientRect(), index.getBoundingClientRect()];
+  index.scrollBy(0, Math.min(inner.top - outer.top, 0) + Math.max(inner.bottom - outer.bottom, 0));
 });
 
 // The keys follow the reader: a file that is scrolled out of sight stops being the current one.

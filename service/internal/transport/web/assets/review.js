@@ -62,7 +62,7 @@ const confirmed = new Map(files.map((file) => [file, { decision: decisionOf(file
 /**
  * @typedef {object} Failure A decision that was not saved.
  * @property {string} message
- * @property {string} saved The decision that stands in its place.
+ * @property {string} decision
  */
 
 // Failures outlast a reload and a new version of the proposal, until their files are decided.
@@ -94,13 +94,30 @@ function showFailures() {
 
 if (bar) {
   const whole = files.length === document.querySelectorAll(".index li").length;
-  for (const [path, { saved }] of failures) {
+  for (const [path, { decision }] of failures) {
     const file = byPath.get(path);
-    // It has been decided elsewhere, or can no longer be.
-    const now = file && decisionOf(file);
-    if (file ? !file.querySelector(".decide") || (now !== saved && now !== "pending") : whole) failures.delete(path);
+    // It has been saved after all, or can no longer be.
+    if (file ? decisionOf(file) === decision || !file.querySelector(".decide") : whole) failures.delete(path);
   }
   showFailures();
+}
+
+/**
+ * Waits for a busy service a few times.
+ * @param {string} path
+ * @param {string} decision
+ */
+async function put(path, decision) {
+  for (let tries = 1; ; tries++) {
+    const answer = await fetch(`/api/v1/reviews/${page.dataset.review}/decisions`, {
+      method: "PUT",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ decisions: [{ path, decision }] }),
+    });
+    const seconds = Number(answer.headers.get("Retry-After"));
+    if (!seconds || tries === 3) return answer;
+    await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+  }
 }
 
 /**
@@ -111,11 +128,7 @@ async function send(file, decision) {
   const path = file.dataset.path ?? "";
   let cause = "The service could not be reached.";
   try {
-    const answer = await fetch(`/api/v1/reviews/${page.dataset.review}/decisions`, {
-      method: "PUT",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ decisions: [{ path, decision }] }),
-    });
+    const answer = await put(path, decision);
     const body = await answer.json();
     if (body.code === "review_stale" || body.code === "proposal_closed") {
       // What is still unsent would be refused too, so there is nothing to stay for.
@@ -137,7 +150,7 @@ async function send(file, decision) {
   } catch {
     const { decision: saved, result } = confirmed.get(file) ?? { decision: "pending", result: "pending" };
     show(file, saved, result);
-    failures.set(path, { message: `Your “${decision.replace("_", " ")}” was not saved. ${cause}`, saved });
+    failures.set(path, { message: `Your “${decision.replace("_", " ")}” was not saved. ${cause}`, decision });
   }
   showFailures();
   showProgress();
@@ -218,5 +231,10 @@ function stayWhileUnsent(event) {
   if (unsent > 0) event.preventDefault();
 }
 addEventListener("beforeunload", stayWhileUnsent);
+
+page.addEventListener("current", ({ target }) => {
+  const path = /** @type {HTMLElement} */ (target).dataset.path ?? "";
+  bar?.querySelector("[name=folder]")?.setAttribute("value", path.replace(/[^/]*$/, "") || "./");
+});
 
 document.addEventListener("outdated", () => document.getElementById("news")?.removeAttribute("hidden"));
