@@ -34,11 +34,14 @@ func JSON(status int, view View) Response {
 // Empty answers 204.
 func Empty() Response { return Response{status: http.StatusNoContent} }
 
+// private keeps a user's file out of every cache. A browser's Back shows a stored one without asking, even after sign-out.
+const private = "private, no-store"
+
 // Document answers with a user's file, byte for byte. Any type but plain text
 // and the listed images is sent as a download, so nothing can run in our origin.
 func Document(contentType string, content []byte, etag string) Response {
 	r := Response{status: http.StatusOK, contentType: harmless(contentType), body: content, etag: `"` + etag + `"`}
-	return r.With("Cache-Control", "private, no-cache")
+	return r.With("Cache-Control", private)
 }
 
 // File is a user's file that is read only as far as the request needs.
@@ -52,7 +55,7 @@ type File interface {
 // byte, the connection is cut.
 func Download(file File, size int64, etag string) Response {
 	r := Response{status: http.StatusOK, file: file, size: size, etag: `"` + etag + `"`}
-	return r.With("Cache-Control", "private, no-cache")
+	return r.With("Cache-Control", private)
 }
 
 const bytesType = "application/octet-stream"
@@ -85,6 +88,9 @@ func Git(contentType string, packets []byte) Response {
 func Redirect(location string) Response {
 	return Response{status: http.StatusSeeOther}.With("Location", location)
 }
+
+// IsRedirect reports whether Redirect made it.
+func (r Response) IsRedirect() bool { return r.status == http.StatusSeeOther }
 
 // Stream answers with whatever write produces, flushed as it comes. An error
 // before the first byte is an ordinary failure; after it, the connection is

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"time"
 )
 
 // Profile groups routes. The hosted deployment profile enables both.
@@ -75,7 +76,21 @@ type Request struct {
 
 	names, values []string
 	proxies       []netip.Prefix
+	untie         func() bool
 }
+
+// formTime ends the work on a form that has outlasted its client.
+const formTime = 3 * time.Minute
+
+// tie gives a form a context that ends with its client's until Outlast is called.
+func (r *Request) tie() (end func()) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), formTime)
+	r.untie, r.HTTP = context.AfterFunc(r.Context(), cancel), r.HTTP.WithContext(ctx)
+	return cancel
+}
+
+// Outlast has the work on a Page's form go on if its client leaves.
+func (r *Request) Outlast() { r.untie() }
 
 // Context ends when the client leaves.
 func (r *Request) Context() context.Context { return r.HTTP.Context() }

@@ -162,6 +162,9 @@ func (rt *router[C]) row(route *Route, names []string) echo.HandlerFunc {
 			}
 			request.values[i] = value
 		}
+		if route.Page && route.Method == http.MethodPost {
+			defer request.tie()()
+		}
 		w := c.Response().Writer
 		request.HTTP.Body = http.MaxBytesReader(w, request.HTTP.Body, route.MaxBody)
 		rt.serve(w, request.HTTP, string(route.Operation), route.Git, func(id string) (projection.Response, error) {

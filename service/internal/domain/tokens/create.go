@@ -45,7 +45,13 @@ func (s *Service) Choices(h *repository.Handle) Choices {
 }
 
 // Create makes an agent token in the caller's name, or an admin's for a service account.
-func (s *Service) Create(h *repository.Handle, in api.CreateToken) (issued api.IssuedToken, err error) {
+func (s *Service) Create(h *repository.Handle, in api.CreateToken) (api.IssuedToken, error) {
+	return s.CreateOnce(h, in, "")
+}
+
+// CreateOnce is Create, unless a request with that digest has made a token already. It then returns
+// that token without its secret, which is not stored.
+func (s *Service) CreateOnce(h *repository.Handle, in api.CreateToken, request string) (issued api.IssuedToken, err error) {
 	defer h.RecordRefusal(&err)
 	r, name := repository.Of(h), strings.TrimSpace(in.Name)
 	owner, err := s.ownerFor(h, in.Subject)
@@ -69,11 +75,19 @@ func (s *Service) Create(h *repository.Handle, in api.CreateToken) (issued api.I
 		return issued, err
 	}
 	t := recordOf(&token.Caller)
-	t.Name = name
+	t.Name, t.Request = name, request
 	err = r.Store.Update(func(tx *gitstore.Tx) error {
 		// A removal may have come first, and the token must not be younger than that.
 		if err := h.Check(access.ManageOwnTokens, access.Target{}); err != nil {
 			return err
+		}
+		own, err := read(tx, agentRecords, t.Subject)
+		if err != nil {
+			return err
+		}
+		if at := slices.IndexFunc(own, func(t *record) bool { return t.Request == request }); request != "" && at >= 0 {
+			t, token.Bearer = own[at], ""
+			return nil
 		}
 		active, err := s.add(tx, placeOf(r), t)
 		if err != nil {

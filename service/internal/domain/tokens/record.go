@@ -49,6 +49,8 @@ type record struct {
 	LinkedAt   time.Time `json:"linked_at,omitzero"`
 	Key        string    `json:"key,omitempty"`
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`
+	// Request is the digest of the request that made it, if that may come twice.
+	Request string `json:"request,omitempty"`
 	// Grant, Redirect and OnlyMCP are set for a part of a grant. Name is then the client's.
 	Grant    string `json:"grant,omitempty"`
 	Redirect string `json:"redirect,omitempty"`

@@ -155,6 +155,12 @@ func (tab *Tab) setNetwork(c network.Conditions) {
 	call(tab, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{MatchedNetworkConditions: []*network.Conditions{&c}})
 }
 
+// DeleteCookie removes a cookie of a site.
+func (tab *Tab) DeleteCookie(site, name string) {
+	tab.t.Helper()
+	call(tab, network.DeleteCookies, network.DeleteCookiesParams{Name: name, URL: site})
+}
+
 // URL is the address that the tab shows.
 func (tab *Tab) URL() string {
 	tab.t.Helper()

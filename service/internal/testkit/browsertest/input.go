@@ -25,14 +25,17 @@ func (tab *Tab) DoubleClick(selector string) {
 	Run(tab, chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
 }
 
+// middle brings the pointer near a control, once the page takes clicks. A page tells a
+// click that is meant from a hasty one by that.
 func (tab *Tab) middle(selector string) (x, y float64) {
 	tab.t.Helper()
-	tab.Wait(selector)
+	tab.Until(visible(selector) + ` && !document.getAnimations().some(a => a.animationName === "settle")`)
 	at := Eval[[2]float64](tab, fmt.Sprintf(`(e => {
 		e.scrollIntoView({block: "center"});
 		const box = e.getClientRects()[0];
 		return [box.x + box.width / 2, box.y + box.height / 2];
 	})(%s)`, visible(selector)))
+	call(tab, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseMoved", X: at[0] + 6, Y: at[1]})
 	return at[0], at[1]
 }
 

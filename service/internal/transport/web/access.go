@@ -130,10 +130,25 @@ func (v *pageRequest) createToken(h handle) (answer, error) {
 	if in.Operations = []string{api.OperationRead}; !form.ReadOnly {
 		in.Operations = append(in.Operations, api.OperationPropose)
 	}
-	issued, err := v.Tokens.Create(h, in)
+	issued, err := v.Tokens.CreateOnce(h, in, v.sendingID)
 	if err != nil {
 		problem := v.problem(err)
 		return v.showAccess(h, &accessView{Form: form, Problem: problem}, problem.Status)
+	}
+	signIn := v.caller.TokenID
+	v.remember(secretTime, inRepository(func(v *pageRequest, h handle) (answer, error) {
+		if v.caller.TokenID != signIn {
+			return v.showIssued(h, api.IssuedToken{Token: issued.Token})
+		}
+		return v.showIssued(h, issued)
+	}))
+	return v.showIssued(h, issued)
+}
+
+// showIssued shows a token with its secret, if that is still known.
+func (v *pageRequest) showIssued(h handle, issued api.IssuedToken) (answer, error) {
+	if issued.Bearer == "" {
+		return v.showAccess(h, &accessView{Issued: &issued}, http.StatusOK)
 	}
 	return v.showAccess(h, &accessView{Issued: &issued, Snippets: snippets(v.PublicURL, issued.Bearer)}, http.StatusCreated)
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"html/template"
 	"io"
 	"net/http"
@@ -27,11 +28,22 @@ const (
 // A body is a page as a list of pieces, so that a rendered file is never copied into it.
 type body struct {
 	// keep, if set, counts the memory of what the templates write.
-	keep   func(bytes int64) error
+	keep func(bytes int64) error
+	// key and sender go into each of its forms.
+	key, sender string
+
 	pieces []piece
 	open   strings.Builder
 	size   int
 }
+
+// blankKey is all of the template "once". It is filled in here, as templates are shared between requests.
+const blankKey = `<input type="hidden" name="once">`
+
+// Going back, a browser refills a form that it knows by the names of its first fields. The
+// first of keyFields is never sent: it keeps that from showing one person's text to the next.
+const keyFields = `<input type="hidden" name="of %[2]s" disabled>` +
+	`<input type="hidden" name="once" value="%[1]s"><input type="hidden" name="sender" value="%[2]s">`
 
 type piece struct {
 	text   string
@@ -39,6 +51,10 @@ type piece struct {
 }
 
 func (b *body) Write(p []byte) (int, error) {
+	if string(p) == blankKey {
+		_, err := fmt.Fprintf(b, keyFields, b.key, template.HTMLEscapeString(b.sender))
+		return len(p), err
+	}
 	if b.size += len(p); b.size > maxPageBytes {
 		return 0, projection.Fail(projection.TooLarge, "This page would be longer than %d bytes.", maxPageBytes)
 	}

@@ -107,5 +107,6 @@ func (v *pageRequest) purge(h handle, id string) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	return v.show(purgedPage, "Purged: "+purged.Title, purged)
+	purged.Files = nil // the page does not show them
+	return v.showDone(purgedPage, "Purged: "+purged.Title, purged)
 }

@@ -56,7 +56,7 @@ func (v *pageRequest) authorize() (answer, error) {
 	case "allow":
 		var address string
 		if address, refusal = v.Consents.Allow(v.Context(), v.caller, request, v.ticked()); refusal == nil {
-			return projection.Redirect(address), nil
+			return v.withSecret(projection.Redirect(address))
 		}
 	}
 	form := consentForm{Ask: request.Ask, Redirect: &request.Redirect}
@@ -97,7 +97,7 @@ func (v *pageRequest) device() (answer, error) {
 		form.Allowed = err == nil
 	}
 	if form.Allowed || form.Denied {
-		return v.show(devicePage, title, form)
+		return v.showDone(devicePage, title, deviceForm{Allowed: form.Allowed, Denied: form.Denied})
 	}
 	return v.showConsent(consentForm{Action: "/device", Ask: ask, UserCode: strings.ToUpper(form.Code)}, err)
 }

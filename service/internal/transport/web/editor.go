@@ -221,7 +221,7 @@ func (v *pageRequest) propose(h handle, d *editorForm, deleting bool) (p api.Pro
 			return p, err
 		}
 	}
-	p, _, err = proposal.Create(v.Context(), h, in, "")
+	p, _, err = proposal.Create(v.Context(), h, in, v.sendingID)
 	return p, err
 }
 

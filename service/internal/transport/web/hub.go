@@ -13,7 +13,7 @@ import (
 	"anteroom/service/internal/domain/proposal"
 )
 
-var hubPage = newPage("queue", "hub")
+var hubPage = newPage("queue", "hub", "drafts")
 
 const (
 	// listed is the length of a page of one list.

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"crypto/rand"
 	"fmt"
 	"html/template"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"anteroom/projection"
-	"anteroom/routeallow"
 	"anteroom/service/internal/text/opaque"
 	"anteroom/service/internal/text/prose"
 )
@@ -39,7 +37,6 @@ func newPage(section string, names ...string) page {
 var functions = template.FuncMap{
 	"asset": assetPath, "text": prose.Text, "join": strings.Join, "ago": ago, "count": count, "bytes": opaque.Size,
 	"pathName": pathName, "split": strings.Split, "some": some, "whose": whose, "uncounted": uncounted, "same": slices.Equal[[]string],
-	"once":        rand.Text,
 	"commandLine": commandLine,
 	"short":       func(id string) string { return id[:min(len(id), 8)] },
 	"words":       func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
@@ -57,13 +54,17 @@ func (v *pageRequest) show(p page, title string, data any) (answer, error) {
 
 func (v *pageRequest) showAs(status int, p page, title string, data any) (answer, error) {
 	frame := struct {
-		Title, Subject, Section string
+		Title, Subject, Section, Answers string
 		// Managed are the tenants whose members the person may manage.
 		Managed []string
 		Page    any
 	}{Title: title, Section: p.section, Page: data}
 	if v.caller != nil && v.caller.IsPerson() {
 		frame.Subject, frame.Managed = v.caller.Subject, v.Members.Managed(v.caller)
+		// Trying again from the page of a failure is still the same sending.
+		if frame.Answers = v.answers(); frame.Answers != "" && status >= http.StatusBadRequest {
+			v.body.key = frame.Answers
+		}
 	}
 	if err := p.template().Execute(v.body, frame); err != nil {
 		return answer{}, err
@@ -72,57 +73,6 @@ func (v *pageRequest) showAs(status int, p page, title string, data any) (answer
 }
 
 func (v *pageRequest) problem(err error) *projection.Problem { return v.Projector.Problem(v.ID, err) }
-
-var problemPage = newPage("", "problem")
-
-// maxEchoed bounds the form that is read for an error's page, whose memory nothing counts.
-const maxEchoed = 1 << 20
-
-// ErrorPage shows a failure to a browser, with whatever was typed into the form that met it.
-func (t *Transport) ErrorPage(r *routeallow.Request, problem *projection.Problem) projection.Response {
-	v, typed := &pageRequest{Transport: t, Request: r, body: &body{}}, ""
-	if caller, err := t.SignIns.Authenticate(r); err == nil {
-		v.caller = caller // without one, the frame has no menu
-	}
-	ours := r.HTTP.Header.Get("Origin") == t.PublicURL
-	most := int64(maxEchoed)
-	if problem.Code == projection.Overloaded {
-		most /= 16 // refusals come in numbers
-	}
-	echoed := r.HTTP.ContentLength > 0 && r.HTTP.ContentLength <= most
-	if ours && echoed && v.readForm() == nil {
-		typed = v.field("body") + v.field("content")
-	}
-	var response answer
-	var err error
-	if problem.Code == projection.Unauthenticated {
-		response, err = v.askToSignIn(problem, typed)
-	} else {
-		back := ""
-		if id := r.Param("review"); id != "" && problem.Code != projection.NotFound && r.Route.Operation != "page.review" {
-			back = reviewURL(id)
-		}
-		again := ""
-		if problem.Retryable && r.HTTP.Method == http.MethodGet {
-			again = r.HTTP.URL.RequestURI()
-		}
-		response, err = v.showAs(problem.Status, problemPage, problem.Title, struct {
-			*projection.Problem
-			Typed, Back, Again string
-			Unsaved            bool
-		}{problem, typed, back, again, r.HTTP.Method == http.MethodPost && !echoed && r.HTTP.ContentLength != 0})
-	}
-	if err != nil {
-		return projection.Page(v.problem(err).Status, nil, contentSecurityPolicy)
-	}
-	switch problem.Code {
-	case projection.RateLimited:
-		return response.With("Retry-After", "1")
-	case projection.Overloaded:
-		return response.With("Retry-After", "2")
-	}
-	return response
-}
 
 func count(n int, noun string) string {
 	if n != 1 {

@@ -148,6 +148,6 @@ func (v *pageRequest) proposeRules(h handle, f *rulesForm) (p api.Proposal, err 
 	}
 	p, _, err = proposal.Create(v.Context(), h, api.CreateProposal{
 		Project: api.RulesProject, Title: title, Description: f.Description, Base: f.Base, Files: files, Publish: true, AllowCredentials: f.AllowCredentials,
-	}, "")
+	}, v.sendingID)
 	return p, err
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -15,14 +16,16 @@ import (
 var signInPage = newPage("", "sign-in")
 
 type signInForm struct {
-	Token, Subject, Next, Provider, Refusal, Typed string
+	Token, Subject, Next, Provider, Refusal string
 	// Consent is set when a program waits for the person.
 	Consent bool
+	// A form that came too late is Kept as a draft, or else Waits in this tab to be sent again.
+	Kept, Waits bool
 }
 
 const attemptCookie = "anteroom-attempt"
 
-var ownPage = regexp.MustCompile(`^/(reviews/[0-9a-f]+|(library|access|members)(/[\w.~%+@:=-]+)*)(\?[\w.~%+&=-]*)?$`)
+var ownPage = regexp.MustCompile(`^/(reviews/[0-9a-f]+(/\w+)?|rejections|(library|access|members)(/[\w.~%+@:=-]+)*)(\?[\w.~%+&=/-]*)?(#[\w-]*)?$`)
 
 // destination lets a sign-in end on one of our pages, and otherwise on the hub.
 func destination(next string) string {
@@ -49,8 +52,9 @@ func (v *pageRequest) showSignIn(status int, form signInForm) (answer, error) {
 }
 
 // askToSignIn answers in place of the page that was asked for, and returns there afterwards.
-func (v *pageRequest) askToSignIn(problem *projection.Problem, typed string) (answer, error) {
-	form := signInForm{Next: v.HTTP.URL.RequestURI(), Typed: typed}
+// It repeats nothing of a form, which anybody at that browser can send again.
+func (v *pageRequest) askToSignIn(problem *projection.Problem) (answer, error) {
+	form := signInForm{Next: v.HTTP.URL.RequestURI()}
 	switch {
 	case v.Route.Audience.Has(routeallow.Anyone):
 		form.Refusal, form.Next = problem.Detail, v.field("next")
@@ -61,7 +65,8 @@ func (v *pageRequest) askToSignIn(problem *projection.Problem, typed string) (an
 			form.Refusal, form.Next = v.problem(err).Detail, ""
 		}
 	case v.HTTP.Method == http.MethodPost:
-		form.Refusal, form.Next = "Your sign-in has ended, so that was not saved.", reviewURL(v.Param("review"))
+		form.Refusal, form.Next = "Your sign-in has ended, so that was not saved.", cmp.Or(v.field("draft"), reviewURL(v.Param("review")))
+		form.Kept, form.Waits = v.field("draft") != "", v.field("draft") == ""
 	}
 	return v.showSignIn(http.StatusUnauthorized, form)
 }
@@ -82,16 +87,31 @@ func (v *pageRequest) signInPage() (answer, error) {
 	return v.showSignIn(http.StatusOK, form)
 }
 
-func (v *pageRequest) signIn() (answer, error) {
+// linkToken is the token of the link that was sent, whole or by itself.
+func (v *pageRequest) linkToken() string {
 	token := strings.TrimSpace(v.field("token"))
 	if link, err := url.Parse(token); err == nil && link.Query().Has("token") {
-		token = link.Query().Get("token")
+		return link.Query().Get("token")
 	}
-	cookie, err := v.SignIns.UseLink(token)
+	return token
+}
+
+// linkSubject is whom the link is for, even if it has been used.
+func (v *pageRequest) linkSubject() string {
+	person, err := v.SignIns.Parse(v.linkToken())
+	if err != nil {
+		return ""
+	}
+	return person.Subject
+}
+
+// signIn uses the link up. Only the page that did, by its key, gets the same cookie again.
+func (v *pageRequest) signIn() (answer, error) {
+	cookie, err := v.SignIns.UseLink(v.linkToken())
 	if err != nil {
 		return answer{}, v.refused(err)
 	}
-	return v.afterSignIn(v.field("next")).WithCookie(cookie), nil
+	return v.withSecret(v.afterSignIn(v.field("next")).WithCookie(cookie))
 }
 
 // refused tells the operator too, who can mend what the person cannot. The projector
@@ -103,8 +123,10 @@ func (v *pageRequest) refused(err error) error {
 	return err
 }
 
-func (v *pageRequest) signOut() (answer, error) {
-	return projection.Redirect("/sign-in").WithCookie(v.SignIns.SignedOut()).With("Clear-Site-Data", `"storage"`), v.Tokens.RevokeOwn(v.caller)
+func (v *pageRequest) signOut() (answer, error) { return v.signedOut(), v.Tokens.RevokeOwn(v.caller) }
+
+func (v *pageRequest) signedOut() answer {
+	return projection.Redirect("/sign-in").WithCookie(v.SignIns.SignedOut()).With("Clear-Site-Data", `"cache", "storage"`)
 }
 
 func (v *pageRequest) toProvider() (answer, error) {

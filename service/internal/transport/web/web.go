@@ -7,11 +7,14 @@ package web
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
+	"time"
 	"unicode/utf8"
 
 	"anteroom/config"
@@ -51,11 +54,14 @@ type Transport struct {
 
 	provider *signin.Provider
 	renderer renderer
+	sendings *sendings
 }
 
 // SignIns is the part of an identity.Authority that signing in needs.
 type SignIns interface {
 	Authenticate(*routeallow.Request) (*identity.Caller, error)
+	Parse(token string) (*identity.Caller, error)
+	SameSubject(a, b string) bool
 	CheckLink(token string) (*identity.Caller, error)
 	UseLink(token string) (*http.Cookie, error)
 	SignIn(subject string) (*http.Cookie, error)
@@ -69,6 +75,21 @@ type pageRequest struct {
 	*routeallow.Request
 	caller *identity.Caller
 	body   *body
+
+	// sendingID is the same for each sending of one form with one content, and empty for a form with no key.
+	// As an idempotency key, it outlasts a restart.
+	sendingID string
+	// again and rememberFor are set by remember.
+	again       outcome
+	rememberFor time.Duration
+}
+
+func (t *Transport) newRequest(r *routeallow.Request, caller *identity.Caller) *pageRequest {
+	v := &pageRequest{Transport: t, Request: r, caller: caller, body: &body{key: rand.Text()}}
+	if caller != nil {
+		v.body.sender = caller.Subject
+	}
+	return v
 }
 
 // countWith makes a handle's job count the page's memory.
@@ -79,6 +100,7 @@ func (t *Transport) Handlers() request.Handlers {
 	if settings := t.OIDC; settings != nil {
 		t.provider = signin.New(settings, t.PublicURL+"/sign-in/callback")
 	}
+	t.sendings = newSendings()
 	handlers := request.Handlers{"assets": serveAsset}
 	for operation, fn := range map[routeallow.Operation]func(*pageRequest) (answer, error){
 		"page.sign_in": (*pageRequest).signInPage, "form.sign_in": (*pageRequest).signIn, "form.sign_out": (*pageRequest).signOut,
@@ -122,14 +144,17 @@ func (t *Transport) Handlers() request.Handlers {
 		"page.removal": (*pageRequest).removal, "form.removal": (*pageRequest).removeMember,
 	} {
 		handlers[operation] = func(r *routeallow.Request, caller *identity.Caller) (answer, error) {
-			v := &pageRequest{t, r, caller, &body{}}
+			v := t.newRequest(r, caller)
 			if address, stray := v.canonical(); stray && operation != "page.callback" && operation != "page.consent" { // a provider or a client adds what it likes
 				return projection.Redirect(address), nil
+			}
+			if r.HTTP.Method != http.MethodPost {
+				return fn(v)
 			}
 			if err := v.readForm(); err != nil {
 				return answer{}, err
 			}
-			return fn(v)
+			return v.once(fn)
 		}
 	}
 	return handlers
@@ -177,6 +202,9 @@ func (v *pageRequest) readForm() error {
 		return nil
 	}
 	err := v.HTTP.ParseForm()
+	if err == nil && strings.HasPrefix(v.HTTP.Header.Get("Content-Type"), "multipart/form-data") {
+		err = v.HTTP.ParseMultipartForm(v.Route.MaxBody) // all of it fits, so none goes to a file
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return routeallow.BodyTooLarge(v.Route.MaxBody)
 	}
