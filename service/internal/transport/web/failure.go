@@ -29,6 +29,14 @@ type failure struct {
 	Action string
 }
 
+// Cause is the detail as a sentence. A remote's is only a clause.
+func (f failure) Cause() string {
+	if f.Detail == "" || f.Code != projection.RemoteRefused && f.Code != projection.RemoteUnavailable {
+		return f.Detail
+	}
+	return strings.ToUpper(f.Detail[:1]) + strings.TrimSuffix(f.Detail[1:], ".") + "."
+}
+
 // ErrorPage shows a failure to a browser. What was typed into the form that met it is shown to its sender alone.
 func (t *Transport) ErrorPage(r *routeallow.Request, problem *projection.Problem) projection.Response {
 	caller, err := t.SignIns.Authenticate(r)
