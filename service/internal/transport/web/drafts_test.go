@@ -49,7 +49,7 @@ func TestADraftIsForgottenOnlyWhenTheServerHasIt(t *testing.T) {
 	tab.Until(`!document.querySelector("#editor")`)
 	tab.Offline(false)
 	tab.Go(s.URL + "/?stray=1") // a redirect
-	tab.WaitText("#unsent", "never sent")
+	tab.WaitText("#unsent", "not saved")
 	tab.Click("#unsent summary")
 	require.Contains(t, tab.Text("#unsent textarea"), "First, and more")
 	tab.Inspect("unsent")
