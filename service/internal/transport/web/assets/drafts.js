@@ -162,16 +162,17 @@ async function restore(form) {
   const draft = id && read(id);
   if (!draft || (held.get(name)?.id ?? id) !== id) return; // typing has begun another
   // A form that the server sent back has the draft already, and perhaps a newer base.
-  if (!(form.hasAttribute("data-returned") && answers && draft.key === answers)) {
+  const shown = form.hasAttribute("data-returned") && answers && draft.key === answers;
+  if (!shown) {
     const { typed, hidden } = controlsOf(form);
     fill(typed, draft.typed);
     fill(hidden, draft.hidden);
     form.closest("details")?.setAttribute("open", "");
     form.querySelector("[data-restored]")?.removeAttribute("hidden");
-    form.dispatchEvent(new Event("restored", { bubbles: true }));
   }
   held.set(name, { id, sent: draft.key ? { text: textOf(form), key: draft.key } : undefined });
   prefer(name, id);
+  if (!shown) form.dispatchEvent(new Event("restored", { bubbles: true }));
 }
 
 function restoreAll() {

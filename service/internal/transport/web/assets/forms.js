@@ -8,7 +8,7 @@ addEventListener("submit", ({ target, defaultPrevented }) => {
 });
 
 // A browser may keep a page that it was told not to store. Whoever goes back to it must be signed in still.
-addEventListener("pagehide", ({ persisted }) => persisted && document.body.replaceChildren());
+addEventListener("pagehide", ({ persisted }) => document.body.toggleAttribute("hidden", persisted));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 document.addEventListener("change", ({ target }) => {

@@ -19,8 +19,7 @@ addEventListener("pagehide", () => {
   if (review) sessionStorage.setItem(`unsent ${review}`, JSON.stringify(unsent().map(asReason)));
 });
 
-// By now, kept drafts are back in their fields.
-addEventListener("load", () => {
+function carry() {
   if (reason instanceof HTMLTextAreaElement) {
     /** @type {string[]} */
     const typed = JSON.parse(sessionStorage.getItem(`unsent ${reason.dataset.of}`) ?? "[]");
@@ -28,4 +27,7 @@ addEventListener("load", () => {
   }
   const given = document.getElementById("reason")?.textContent ?? "";
   for (const field of unsent()) if (given.includes(field.value.trim())) field.form?.reset();
-});
+}
+
+// A kept draft may come back after the page has loaded.
+for (const type of ["load", "restored"]) addEventListener(type, carry);
