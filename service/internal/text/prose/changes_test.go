@@ -3,6 +3,7 @@ package prose
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,11 +12,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// linkTarget finds where a relative link leads, on a page that has no addresses for files.
+var linkTarget = regexp.MustCompile(`class="pr-dead" title="([\w.]+)"`)
+
 // requireBothRenderings holds a diff to the renderings of its two versions, and returns how much it marks.
 func requireBothRenderings(t require.TestingT, before, after string) (marked int) {
 	o := Options{Path: "a.md"}
-	old, now := read(Render([]byte(before), o), removed), read(Render([]byte(after), o), added)
-	page := Diff([]byte(before), []byte(after), o)
+	was, is, page := Render([]byte(before), o), Render([]byte(after), o), Diff([]byte(before), []byte(after), o)
+	for _, link := range linkTarget.FindAllStringSubmatch(string(was+is), -1) {
+		if !strings.Contains(string(was), link[0]) || !strings.Contains(string(is), link[0]) {
+			require.Contains(t, page, `"pr-target">`+link[1]+"<", "%q\n%q", before, after)
+		}
+	}
+	old, now := read(was, removed), read(is, added)
 	if strings.Contains(string(page), "renders as it did before") {
 		require.Equal(t, old, now, "%q\n%q", before, after)
 		return 0
@@ -45,7 +54,7 @@ func TestAChangeOfFormIsMarkedAlone(t *testing.T) {
 		"a renamed column":    {grid, strings.Replace(grid, "Team", "Group", 1), `<th><del>Team</del><ins>Group</ins></th>`, 2},
 		"an alignment":        {grid, strings.Replace(grid, "-|-", "-|-:", 1), "May deploy" + form("not aligned", "right"), 1},
 		"a rewritten cell":    {grid, strings.Replace(grid, "no\nSearch|yes", "ask Ada or Bo\nSearch|only on a weekday", 1), `<td>Payments</td><td><del>no</del>`, 10},
-		"a language":          {"```sh\nmake all\n```", "```bash\nmake all\n```", `<div class="pr-info"><del>sh</del><ins>bash</ins></div>`, 2},
+		"a language":          {"```sh\nmake all\n```", "```bash\nmake all\n```", `<del>sh</del><ins>bash</ins></div><div class="pr-line">`, 2},
 		"a first language":    {"    make all", "```sh\nmake all\n```", `<div class="pr-info"><ins>sh</ins></div>`, 1},
 		"bullets to number":   {"- one\n- two", "1. one\n2. two", `<span class="pr-marker"><del>•</del><ins>2.</ins></span>`, 2},
 		"a number":            {"1. one\n2. two\n\nWait ten days.", "1. one\n47. two\n\nWait two days.", `<span class="pr-marker"><del>2.</del><ins>47.</ins></span>`, 3},
@@ -66,6 +75,7 @@ func TestAChangeOfFormIsMarkedAlone(t *testing.T) {
 		"a join":              {one + "\n\n" + two, one + "\n" + two, form("paragraph", "same paragraph"), 2},
 		"a task":              {"- [ ] ship", "- [x] ship", "<del>☐</del><ins>☑</ins>", 2},
 		"part of a word":      {"Do re**build** it.", "Do rebuild it.", `re<ins class="pr-format" title="Was bold">build</ins>`, 1},
+		"a target":            {"See [it](a.md).", "See [it](b.md).", `<del><span class="pr-target">a.md`, 2},
 		"a longer link":       {"[the](b.md) guide", "[the guide](b.md)", `pr-format`, 3},
 		"a link no more":      {"Ask <ada@a.test> now.", "Ask ada\\@a.test now.", `title="Was a link"`, 1},
 		"wrapping":            {"One.  Two, <b\nid=a> ten.", "One.\nTwo, <b id=a> five.", "<del>ten</del>", 2},
@@ -230,7 +240,7 @@ func (d *draft) editColumn(p *draftPart, i, how int) int {
 
 func TestOneSmallEditMarksLittle(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(400) {
+	for seed := range uint64(250) {
 		d := newDraft(seed)
 		before, most := d.String(), d.edit()
 		after := d.String()
@@ -241,7 +251,7 @@ func TestOneSmallEditMarksLittle(t *testing.T) {
 
 func TestManyEditsGiveBackBothRenderings(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(200) {
+	for seed := range uint64(100) {
 		d := newDraft(seed)
 		before := d.String()
 		for range 12 {

@@ -80,7 +80,7 @@ func folds(steps []step, parent kind) []bool {
 		for ; to < len(steps) && folded[to]; to++ {
 			size += int(steps[to].now.size) + 1
 		}
-		if size < minFoldBytes && to-from < len(steps) {
+		if size < minFoldBytes && (to-from < len(steps) || parent == code || parent == hidden) {
 			clear(folded[from:to])
 		}
 		from = to

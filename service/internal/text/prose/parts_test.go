@@ -64,6 +64,7 @@ func randomWords(seed uint64, size, perLine int) string {
 }
 
 func TestEveryByteIsInSomePart(t *testing.T) {
+	t.Parallel()
 	for name, perLine := range map[string]int{"lines": 10, "one line": 1 << 30} {
 		before, after := randomWords(1, 1<<20, perLine), randomWords(2, 3<<19, perLine)
 		changed := func(o Options) template.HTML { return Diff([]byte(before), []byte(after), o) }
@@ -82,6 +83,7 @@ func TestEveryByteIsInSomePart(t *testing.T) {
 }
 
 func TestAnEditOfALongTextIsOnItsFirstPart(t *testing.T) {
+	t.Parallel()
 	for _, perLine := range []int{10, 1 << 30} {
 		text := randomWords(1, 3<<20, perLine)
 		before, after := []byte(text+"the old end\n"), []byte("start "+text+"the new end\n")
@@ -112,6 +114,7 @@ func TestPiecesAreShortAndWhole(t *testing.T) {
 }
 
 func TestWhatIsTooLongToRenderIsShownAsSource(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"a long target", "references", "hidden in prose", "too many cells"} {
 		text := costlyTexts[name].text(600<<10, "x")
 		for _, page := range []template.HTML{Render(text, options("a.md")), Diff(nil, text, options("a.md"))} {

@@ -113,7 +113,7 @@ func (w *writer) changedRow(s step) {
 		}
 		switch {
 		case cells.shown() == nil, c.moved && !c.shared() && !w.inHead:
-			w.put(`<td class="pr-void"></td>`)
+			w.put("<td></td>")
 		case how != unchanged:
 			w.block(cells.shown(), "", how, nil)
 		case c.shared():
