@@ -118,12 +118,14 @@ const (
 // InputWindow is how many inputs may be on their way to a terminal at once.
 const InputWindow = 16
 
-// SandboxFile is a regular file on its way into or out of a sandbox.
+// SandboxFile is a file on its way into or out of a sandbox.
 type SandboxFile struct {
 	Path       string `json:"path"`
 	Content    []byte `json:"content"`
 	Executable bool   `json:"executable,omitempty"`
 	Deleted    bool   `json:"deleted,omitempty"`
+	// Irregular marks a link or a special file, of which only the name comes back.
+	Irregular bool `json:"irregular,omitempty"`
 	// Before is the Digest of the file that went in, for one that comes back.
 	Before string `json:"before,omitempty"`
 }
@@ -133,7 +135,7 @@ func (f SandboxFile) Digest() string {
 	if f.Deleted {
 		return ""
 	}
-	return fmt.Sprintf("%x-%t", sha256.Sum256(f.Content), f.Executable)
+	return fmt.Sprintf("%x %t %t", sha256.Sum256(f.Content), f.Executable, f.Irregular)
 }
 
 // Job is the sandbox that a lease is for.

@@ -217,6 +217,31 @@ func TestASessionKeepsItsFilesAndTheyComeBackThroughTheUsualChecks(t *testing.T)
 	})
 }
 
+func TestTheCommandDeclinesAndBringsBackWhatAnOvertakenSessionLeft(t *testing.T) {
+	y, ctx := openYard(t, api.Bubblewrap, st.Options{}), t.Context()
+	runs := func(as st.Member, args ...string) string {
+		cmd := y.Command(append([]string{"runs"}, args...)...)
+		cmd.Env = []string{"ANTEROOM_URL=" + y.URL, "ANTEROOM_TOKEN=" + as.Token}
+		said, err := cmd.CombinedOutput()
+		require.NoError(t, err, string(said))
+		return string(said)
+	}
+	held := y.settled(y.start(api.Session, `{"filesystem": {"worktree": "read_write"}}`, "echo 'exit 0' >>skills/greet/run.sh"))
+	require.Contains(t, runs(y.agent, "start", held.ID), "a session of up to 12 hours")
+	y.settled(st.Must(y.agent.Run(held.ID).Exec(ctx, api.CreateExec{}))(t))
+	other := st.Must(y.agent.Run(held.ID).Exec(ctx, api.CreateExec{Command: []string{"env"}}))(t)
+	runs(y.ada, "decline", other.ID, "It shows secrets")
+	require.Contains(t, runs(y.agent, "show", other.ID), "It shows secrets")
+
+	st.Must(y.agent.Update(ctx, y.p.ID, api.UpdateProposal{Head: y.p.Head, Files: st.Edits(st.Files{"skills/greet/a.md": "a\n"})}))(t)
+	st.Eventually(t, "the session's end", func() bool { return y.settled(held).KeptFiles == 1 })
+	preview := runs(y.agent, "changes", held.ID)
+	require.Contains(t, preview, "+exit 0")
+	_, shown, _ := strings.Cut(strings.TrimSpace(preview), "--shown ")
+	runs(y.agent, "collect", held.ID, "--shown", shown)
+	require.Contains(t, string(st.Must(y.agent.ProposedFile(ctx, y.p.ID, "skills/greet/run.sh"))(t)), "exit 3\nexit 0\n")
+}
+
 func TestAConfiguredCheckRunsOnEveryPublishedHead(t *testing.T) {
 	check := st.Fields{"name": "syntax", "command": []string{"sh", "-n", "skills/greet/run.sh"}, "backend": "bubblewrap"}
 	y := openYard(t, api.Bubblewrap, st.Options{Tenant: st.Fields{"runs": st.Fields{"checks": []st.Fields{check}}}})

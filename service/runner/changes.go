@@ -37,14 +37,13 @@ func changes(before []api.SandboxFile, archive []byte, paths []string) (changed 
 			continue
 		}
 		if header.Typeflag != tar.TypeReg {
-			return nil, projection.Fail(projection.UnsafePath, "Only regular files come back from a session, and this is a link or a special file. Remove it, or name the paths to bring back.").At(f.Path)
-		}
-		if f.Content, err = io.ReadAll(io.LimitReader(entries, api.MaxSandboxBytes+1)); err != nil {
+			f.Irregular, f.Executable = true, false
+		} else if f.Content, err = io.ReadAll(io.LimitReader(entries, api.MaxSandboxBytes+1)); err != nil {
 			return nil, err
 		}
 		old, existed := missing[f.Path]
 		delete(missing, f.Path)
-		if existed && old.Executable == f.Executable && bytes.Equal(old.Content, f.Content) {
+		if existed && !f.Irregular && old.Executable == f.Executable && bytes.Equal(old.Content, f.Content) {
 			continue
 		}
 		if existed {

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"anteroom/projection"
 	"anteroom/service/api"
 )
 
@@ -35,15 +34,17 @@ func TestChanges(t *testing.T) {
 		tar.Header{Name: "./ab/link", Typeflag: tar.TypeSymlink, Linkname: "a"})
 	changed, err := changes(before, archive, []string{"a/"})
 	require.NoError(t, err)
+	was := before[0].Digest()
 	assert.Equal(t, []api.SandboxFile{
-		{Path: "a/edited", Content: []byte("s")}, {Path: "a/mode", Content: []byte("same"), Executable: true},
-		{Path: "a/new", Content: []byte{}}, {Path: "a/gone", Deleted: true},
+		{Path: "a/edited", Content: []byte("s"), Before: was}, {Path: "a/mode", Content: []byte("same"), Executable: true, Before: was},
+		{Path: "a/new", Content: []byte{}}, {Path: "a/gone", Deleted: true, Before: was},
 	}, changed)
 }
 
-func TestOnlyRegularFilesComeBack(t *testing.T) {
+func TestOfALinkOrASpecialFileOnlyTheNameComesBack(t *testing.T) {
 	for _, kind := range []byte{tar.TypeSymlink, tar.TypeLink, tar.TypeFifo, tar.TypeChar, tar.TypeBlock} {
-		_, err := changes(nil, archiveOf(t, tar.Header{Name: "odd", Typeflag: kind}), nil)
-		assert.Equal(t, projection.UnsafePath, projection.CodeOf(err))
+		changed, err := changes(nil, archiveOf(t, tar.Header{Name: "odd", Typeflag: kind}), nil)
+		require.NoError(t, err)
+		assert.Equal(t, []api.SandboxFile{{Path: "odd", Irregular: true}}, changed)
 	}
 }

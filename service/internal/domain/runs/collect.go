@@ -75,7 +75,9 @@ func describe(before, after api.SandboxFile, room int) api.SessionChange {
 	} else if after.Deleted {
 		f.Status = api.Deleted
 	}
-	if opaque.Is(before.Content) || opaque.Is(after.Content) {
+	if after.Irregular {
+		f.NoDiff = "It is a link or a special file."
+	} else if opaque.Is(before.Content) || opaque.Is(after.Content) {
 		f.NoDiff = "It is not text."
 	} else if diff, fits := merge.Unified(before.Content, after.Content, room); fits {
 		f.Diff = diff
@@ -145,8 +147,12 @@ func (s *Service) gather(
 	if err != nil {
 		return c, err
 	}
-	var overwritten projection.Faults
+	var irregular, overwritten projection.Faults
 	p, files, err := compare(h.Job, repository.Of(h), r, files, func(inHead, inSession api.SandboxFile) {
+		if inSession.Irregular {
+			irregular.Refuse(projection.Fail(projection.UnsafePath,
+				"Only regular files come back from a session, and this is a link or a special file. Remove it, or leave it out.").At(inHead.Path))
+		}
 		if inHead.Digest() != inSession.Before {
 			overwritten.Refuse(projection.Fail(projection.ProposalConflict,
 				"The proposal's file has changed since the session got it. Leave it out, and make the session's change by hand.").At(inHead.Path))
@@ -179,6 +185,8 @@ func (s *Service) gather(
 		c.refused = projection.Fail(projection.NoChange, "The session has changed no file. It can only with filesystem.worktree set to read_write.")
 	case len(files) == 0:
 		c.refused = projection.Fail(projection.NoChange, "The session has changed no file there.")
+	case irregular.Err() != nil:
+		c.refused = irregular.Err()
 	case p.Head != r.Head:
 		c.refused = overwritten.Err()
 	}

@@ -110,6 +110,22 @@ func TestFilesOfAnOvertakenSessionAreKeptAndOverwriteNothing(t *testing.T) {
 	assert.Equal(t, projection.StaleID, projection.CodeOf(err))
 }
 
+func TestALinkIsRefusedByNameAndCostsNoOtherFile(t *testing.T) {
+	t.Parallel()
+	f, h, id := newSession(t, nil)
+	f.mu.Lock()
+	f.changed = []api.SandboxFile{{Path: "docs/link", Irregular: true}, {Path: "docs/new.md", Content: []byte("new\n")}}
+	f.mu.Unlock()
+	changes := st.Must(f.runs.Changes(t.Context(), h, id, api.CollectFiles{}))(t)
+	assert.Len(t, changes.Files, 2)
+	assert.Equal(t, []any{projection.UnsafePath, "docs/link"}, []any{changes.Refused[0].Code, changes.Refused[0].Path})
+	_, err := f.runs.Collect(t.Context(), h, id, api.CollectFiles{})
+	assert.Equal(t, projection.UnsafePath, projection.CodeOf(err))
+	ended := st.Must(f.runs.Kill(t.Context(), h, id))(t)
+	assert.Equal(t, 1, ended.KeptFiles)
+	assert.Contains(t, ended.Reason, `not kept: "docs/link" (a link`)
+}
+
 func TestOnlyASessionsOwnerGivesUpItsFiles(t *testing.T) {
 	t.Parallel()
 	f, h, id := newSession(t, st.Files{"docs/new.md": "new\n"})

@@ -39,7 +39,7 @@ func TestAWaitingRunIsTheAdminsTurnAndAnEvent(t *testing.T) {
 	admin := f.As(st.Admin)
 	f.Decide(admin, f.proposal, api.NeedsChanges)
 	turn := func(h *registry.Handle) (counts []int) {
-		for _, p := range st.Must(proposal.List(h, proposal.Filter{YourTurn: true}, api.Page{}))(t).Proposals {
+		for _, p := range st.Must(proposal.List(h, proposal.Filter{YourTurn: new(true)}, api.Page{}))(t).Proposals {
 			counts = append(counts, p.RunsToApprove)
 		}
 		return counts

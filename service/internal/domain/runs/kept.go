@@ -26,6 +26,7 @@ type keptFile struct {
 	Content    []byte `json:"content"`
 	Executable bool   `json:"executable,omitempty"`
 	Deleted    bool   `json:"deleted,omitempty"`
+	Irregular  bool   `json:"-"`
 	Before     string `json:"before,omitempty"`
 }
 
@@ -112,6 +113,10 @@ func keepable(job *budget.Job, all []api.SandboxFile) (files []api.SandboxFile, 
 	slices.SortStableFunc(all, func(a, b api.SandboxFile) int { return len(a.Content) - len(b.Content) })
 	room := maxKeptBytes
 	for _, f := range all {
+		if f.Irregular {
+			left = append(left, fmt.Sprintf("%.200q (a link or a special file)", f.Path))
+			continue
+		}
 		if room -= len(f.Path) + len(f.Content); room < 0 {
 			left = append(left, fmt.Sprintf("%.200q (past %d MiB in all)", f.Path, maxKeptBytes>>20))
 			continue

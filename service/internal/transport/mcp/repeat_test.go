@@ -53,6 +53,10 @@ func TestARepeatedCallDoesNothingTwice(t *testing.T) {
 	first := run("true")
 	assert.NotEqual(t, first, run("false"))
 	assert.Equal(t, first, run("true"))
+	st.Must(s.As(st.Admin).Run(first).Decline(t.Context(), "Try the linter"))(t)
+	declined := a.call("get_run", object{"run": first, "part": "reason"})
+	assert.Contains(t, declined.attached, "Declined by "+st.Admin+": Try the linter")
+	assert.Contains(t, declined.Note, "do not ask for the same again")
 
 	update := func(text string) object {
 		return object{"proposal": p.ID, "head": p.Head, "files": []object{replacing("docs/a.md", "two", text)}}

@@ -20,6 +20,7 @@ func TestTheAssetsAreExactlyThese(t *testing.T) {
 		served := s.Do("", http.MethodGet, asset.Path, "")
 		require.Equal(t, asset.SHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(served.Body))))
 		require.Contains(t, asset.Path, asset.SHA256[:16])
+		require.NotContains(t, served.Body, `from "./`, "an import must come earlier in the list")
 		names = append(names, regexp.MustCompile(`/assets/|-[0-9a-f]{16}`).ReplaceAllString(asset.Path, ""))
 	}
 	require.ElementsMatch(t, []string{

@@ -20,7 +20,8 @@ let asked = { session: "" };
 function detailsOf({ status, executable, was_executable, bytes, diff, no_diff }) {
   const mode = executable ? "executable" : was_executable && status !== "deleted" ? "no longer executable" : "";
   const marks = [make("span", `badge ${status}`, status), ...(mode ? [make("span", "badge warning", mode)] : [])];
-  if (!diff) return [...marks, make("span", "soft", no_diff ? `${no_diff} It has ${bytes} bytes.` : "")];
+  if (!diff)
+    return [...marks, make("span", "soft", no_diff && bytes ? `${no_diff} It has ${bytes} bytes.` : (no_diff ?? ""))];
   const tones = /** @type {Record<string, string>} */ ({ "+": "added", "-": "deleted", "@": "soft" });
   const lines = diff.split("\n").slice(0, -1);
   const text = make("pre", "snippet");
