@@ -27,6 +27,7 @@ const (
 	ReviewIncomplete      Code = "review_incomplete"
 	ReviewStale           Code = "review_stale"
 	ProposalStale         Code = "proposal_stale"
+	SuggestionOutdated    Code = "suggestion_outdated"
 	ProposalConflict      Code = "proposal_conflict"
 	ProposalClosed        Code = "proposal_closed"
 	RepositoryStopped     Code = "repository_stopped"
@@ -75,6 +76,7 @@ var catalogue = map[Code]entry{
 	ReviewIncomplete:      {http.StatusConflict, false, "The review is not finished"},
 	ReviewStale:           {http.StatusConflict, false, "What was reviewed has changed"},
 	ProposalStale:         {http.StatusConflict, false, "The proposal has a newer head"},
+	SuggestionOutdated:    {http.StatusConflict, false, "The suggestion no longer fits"},
 	ProposalConflict:      {http.StatusConflict, false, "The proposal conflicts with accepted changes"},
 	ProposalClosed:        {http.StatusConflict, false, "The proposal is closed"},
 	RepositoryStopped:     {http.StatusConflict, false, "The repository is stopped"},

@@ -66,6 +66,8 @@ var pageRoutes = []Route{
 	inReview("POST "+reviewPage+"/folder", "form.folder").form(smallBody),
 	inReview("POST "+reviewPage+"/dismissals", "form.dismissal").form(smallBody),
 	inReview("POST "+reviewPage+"/comments", "form.comment").form(4 * smallBody),
+	inReview("POST "+reviewPage+"/comments/{comment}", "form.comment_update").form(4 * smallBody),
+	inReview("POST "+reviewPage+"/comments/{comment}/apply", "form.comment_apply").form(smallBody),
 	inReview("POST "+reviewPage+"/purge", "form.purge").form(smallBody),
 	inReview("POST "+reviewPage+"/successor", "form.successor").form(smallBody),
 	inReview("GET "+reviewPage+"/confirmation", "page.confirmation").page("action"),

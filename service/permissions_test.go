@@ -96,6 +96,8 @@ var permissions = map[routeallow.Operation]permission{
 
 	"proposals.create":       {person: contributor, agent: contributor, needs: "propose"},
 	"comments.create":        {person: contributor, agent: contributor, needs: "propose"},
+	"comments.update":        {person: contributor, agent: contributor, needs: "propose", others: reviewer, send: `{"resolved": false}`},
+	"comments.apply":         {person: contributor, agent: contributor, needs: "propose", others: reviewer, send: otherHead},
 	"proposals.check_revert": {person: contributor, agent: contributor, needs: "read propose", reads: true},
 	"proposals.revert":       {person: contributor, agent: contributor, needs: "read propose"},
 	"proposals.update":       {person: contributor, agent: contributor, needs: "propose", others: reviewer, send: otherHead},
@@ -145,6 +147,7 @@ var permissions = map[routeallow.Operation]permission{
 	// These two judge each review that they are given, as reviews.reject does.
 	"page.rejections": {person: reader}, "form.rejections": {person: reader},
 	"page.editor": {person: contributor}, "form.editor": {person: contributor, send: "do=preview"}, "form.revert": {person: contributor}, "form.comment": {person: contributor},
+	"form.comment_update": {person: contributor, others: reviewer, send: "resolved=false"}, "form.comment_apply": {person: contributor, others: reviewer},
 	"form.decision": {person: reviewer}, "form.dismissal": {person: admin}, "form.conclusion": {person: admin},
 	"page.withdrawal": {person: reader}, "form.withdrawal": {person: contributor, others: reviewer, send: "head=0"},
 	"page.confirmation": {person: admin, send: "?action=reject"}, "page.audit": {person: admin}, "form.rewrite": {person: admin},

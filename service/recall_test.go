@@ -31,7 +31,9 @@ func TestNoWayLeadsAnAgentToARecalledVersion(t *testing.T) {
 	conflicting := agent.Publish("docs", "Same line", st.Files{path: "mine\n" + rest + "end\n"})
 	merging := agent.Publish("docs", "Other line", st.Files{path: "good\n" + rest + "the end\n"})
 	brought := agent.Publish("docs", "Bad", st.Files{path: badText})
+	st.Must(ada.Comment(ctx, brought.ID, api.CreateComment{Path: path, Line: 1, Suggestion: new(poison + " still")}))(t)
 	ada.Accept(brought)
+	st.Must(ada.Comment(ctx, conflicting.ID, api.CreateComment{Body: "And this?", Path: path, Line: 1, Side: api.Before}))(t)
 	bad, etag := ada.Revision(), s.Do(agent.Token, "GET", st.Base+"/files/"+path, "").Header.Get("ETag")
 	modeOnly := st.Must(agent.Propose(ctx, api.CreateProposal{Project: "docs", Title: "Mode", Base: bad, Files: []api.FileEdit{{Path: path, Executable: new(true)}}}))(t)
 

@@ -31,8 +31,9 @@ func holdings(t *testing.T) (*st.Service, map[string]string) {
 	return s, map[string]string{
 		"subject": "ci", "recall": st.Must(ada.Recall(ctx, api.CreateRecall{Path: "docs/bad.md", Reason: "Wrong"}))(t).ID,
 		"tenant": st.Tenant, "repository": st.Repository, "path": "docs/a.md", "proposal": p.ID, "decided": decided, "review": ada.Approve(p).ID, "asset": "x", "project": "docs",
-		"run":   st.Must(agent.RequestRun(ctx, p.ID, api.CreateRun{Head: p.Head, Command: []string{"true"}}))(t).ID,
-		"token": st.Must(cory.CreateToken(ctx, api.CreateToken{Name: "Laptop", Projects: []string{"docs"}}))(t).ID,
+		"run":     st.Must(agent.RequestRun(ctx, p.ID, api.CreateRun{Head: p.Head, Command: []string{"true"}}))(t).ID,
+		"comment": st.Must(agent.Comment(ctx, p.ID, api.CreateComment{Body: "Ready."}))(t).ID,
+		"token":   st.Must(cory.CreateToken(ctx, api.CreateToken{Name: "Laptop", Projects: []string{"docs"}}))(t).ID,
 	}
 }
 

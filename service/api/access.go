@@ -39,6 +39,13 @@ const (
 	MayPurge      = "purge"
 )
 
+// The actions on a comment.
+const (
+	MayEdit    = "edit"
+	MayResolve = "resolve"
+	MayApply   = "apply"
+)
+
 // Me describes the caller.
 type Me struct {
 	Actor

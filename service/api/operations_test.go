@@ -113,6 +113,8 @@ var operations = map[routeallow.Operation]operation{
 	"proposals.receipt":      {"Give the signed record of the final decision", nil, 200, api.Receipt{}},
 	"comments.list":          {"List a proposal's comments, oldest first", nil, 200, api.CommentList{}},
 	"comments.create":        {"Comment on a proposal", api.CreateComment{}, 201, api.Comment{}},
+	"comments.update":        {"Edit one's own comment, or resolve or reopen its thread", api.UpdateComment{}, 200, api.Comment{}},
+	"comments.apply":         {"Update a proposal with a comment's suggestion", api.ApplySuggestion{}, 200, api.Proposal{}},
 
 	"reviews.open":   {"Start, or return to, the review of one exact head", api.OpenReview{}, 201, api.Review{}},
 	"reviews.get":    {"Give a review", nil, 200, api.Review{}},
@@ -148,6 +150,7 @@ var operations = map[routeallow.Operation]operation{
 
 // parameters describes those of queries, and those of paths that are not an id.
 var parameters = map[string]string{
+	"review":   "A review's id. In a list of comments, their lines are counted in its files.",
 	"limit":    "The most items on the page.",
 	"cursor":   "The `next` of the page before.",
 	"project":  "Only this project.",

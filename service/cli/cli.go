@@ -74,6 +74,7 @@ func (a *app) readBuildInfo() {
 
 func (a *app) teamCommands() []*cobra.Command {
 	return []*cobra.Command{
+		a.commentCommand(),
 		a.gitCredentialCommand(),
 		a.hookCommand(),
 		a.installsCommand(),

@@ -209,12 +209,7 @@ func (a *app) printFeedback(feedback api.Feedback) {
 		a.printf("  %-13s  %s (%s)\n", objection.Decision, objection.Path, objection.By)
 	}
 	for _, comment := range feedback.Comments {
-		place := ""
-		if comment.Path != "" {
-			place = fmt.Sprintf(" on %s%s", comment.Path, atLine(comment.Line))
-		}
-		a.printf("\n%s%s:\n", actorName(comment.Author), place)
-		a.printIndented(comment.Body)
+		a.printComment(comment)
 	}
 }
 

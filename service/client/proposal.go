@@ -126,6 +126,16 @@ func (r Repository) Comment(ctx context.Context, id string, in api.CreateComment
 	return post[api.Comment](ctx, r.client, r.proposalPath(id, "/comments"), in)
 }
 
+// UpdateComment edits the caller's own comment, or resolves or reopens the thread that a comment is in.
+func (r Repository) UpdateComment(ctx context.Context, id, comment string, in api.UpdateComment) (api.Comment, error) {
+	return call[api.Comment](ctx, r.client, request{method: http.MethodPatch, path: r.proposalPath(id, "/comments/"+url.PathEscape(comment)), body: in})
+}
+
+// ApplySuggestion updates a proposal with a comment's suggestion. If head is given, it must be current.
+func (r Repository) ApplySuggestion(ctx context.Context, id, comment, head string) (api.Proposal, error) {
+	return post[api.Proposal](ctx, r.client, r.proposalPath(id, "/comments/"+url.PathEscape(comment)+"/apply"), api.ApplySuggestion{Head: head})
+}
+
 // Feedback returns what reviewers have said and decided.
 func (r Repository) Feedback(ctx context.Context, id string) (api.Feedback, error) {
 	return get[api.Feedback](ctx, r.client, r.proposalPath(id, "/feedback"), nil)

@@ -90,11 +90,11 @@ func TestPurgeLeavesNothingOfAProposal(t *testing.T) {
 			p := d.propose(in)
 			d.review(p, api.Accept)
 			p = st.Must(d.Update(ctx, p.ID, api.UpdateProposal{Head: p.Head, Files: st.Edits(texts{"docs/setup.md": "No key.\n"})}))(t)
-			st.Must(d.Comment(ctx, p.ID, api.CreateComment{Body: "It named numbats."}))(t)
+			st.Must(d.Comment(ctx, p.ID, api.CreateComment{Body: "It named numbats.", Path: "docs/x.md", Line: 1, Suggestion: new("dingoes")}))(t)
 			st.Refused(d.Purge(ctx, p.ID))(t, projection.ReviewIncomplete)
 			st.Refused(d.Purge(ctx, accepted))(t, projection.ProposalClosed)
 			receipt := d.conclude(p, api.Reject).Receipt
-			secrets, entries := []string{piece, "quokkas", "wombats", "numbats"}, d.journal()
+			secrets, entries := []string{piece, "quokkas", "wombats", "numbats", "dingoes"}, d.journal()
 			for _, secret := range secrets {
 				require.True(t, s.stores(secret), secret)
 			}

@@ -112,7 +112,10 @@ func (s *team) requireContent() {
 	want := s.released.Review.Proposal
 	open := st.Must(ada.Proposal(ctx, want.ID))(t)
 	require.Equal(t, []any{want.Title, want.Head, want.Files, true}, []any{open.Title, open.Head, open.Files, open.NeedsChanges})
-	require.Equal(t, s.released.Comments, st.Must(ada.Comments(ctx, open.ID, api.Page{}))(t).Comments)
+	asked, reply := s.released.Comments[0], s.released.Comments[1]
+	asked.Quote, asked.Side, asked.May = "See [the plan](absent.md).", api.After, api.Actions{api.MayResolve}
+	asked.Current = &api.CommentPlace{Path: asked.Path, Side: api.After, Line: 1}
+	require.Equal(t, []api.Comment{asked, reply}, st.Must(ada.Comments(ctx, open.ID, api.Page{}))(t).Comments)
 	require.Equal(t, open.ID, st.Must(ada.Run(s.released.Run).Get(ctx))(t).Proposal)
 	token := st.Must(ada.Tokens(ctx, api.Page{}))(t).Tokens[0]
 	require.Equal(t, []any{`Laptop café <b> & "x" 日本`, api.TokenAgent, token.Subject, api.TokenRevoked}, []any{token.Name, token.Kind, token.CreatedBy, token.State})

@@ -84,6 +84,8 @@ func (m *Member) check(r rule, on Target) *projection.Error {
 		return forbid("This agent token lacks the operation %s.", r.operation)
 	case on.Layout != nil && !m.Readable(on.Layout).Contains(on.Path):
 		return projection.Absent()
+	case r.own && !owns:
+		return forbid("Only whoever wrote this may change it, and no agent may change what a person wrote.")
 	case r.others != 0 && !owns && !caller.IsPerson():
 		return forbid("An agent may do this only to its owner's proposals, and to the runs that their agents requested.")
 	case r.others != 0 && !owns && role < r.others:

@@ -35,6 +35,8 @@ var expected = map[Action]string{
 	ReadProposed: "yyyy oooo oooo oooo",
 	Propose:      "-yyy -yyy ---- -yyy",
 	Comment:      "-yyy -yyy ---- -yyy",
+	EditComment:  "-ooo -ooo ---- -ooo",
+	Resolve:      "-oyy -ooo ---- -ooo",
 	Update:       "-oyy -ooo ---- -ooo",
 
 	ReadReview: "yyyy ---- ---- ----",

@@ -19,6 +19,10 @@ const (
 	ReadProposed Action = "read_proposed"
 	Propose      Action = api.MayPropose
 	Comment      Action = api.MayComment
+	// EditComment is changing a comment's words.
+	EditComment Action = "edit_comment"
+	// Resolve is resolving or reopening a thread. It decides nothing about a file.
+	Resolve Action = api.MayResolve
 	// Update is changing or withdrawing a proposal.
 	Update Action = api.MayUpdate
 
@@ -66,6 +70,8 @@ type rule struct {
 	// others is the least role with which a person may do it to what somebody else
 	// owns. An agent then never may.
 	others config.Role
+	// own refuses whoever does not own it, whatever their role.
+	own bool
 	// secondPerson refuses whoever created or updated the proposal, if the tenant asks for that.
 	secondPerson bool
 }
@@ -76,6 +82,8 @@ var rules = map[Action]rule{
 	ReadProposed: {role: config.Reader, others: config.Reader},
 	Propose:      {role: config.Contributor, operation: api.OperationPropose},
 	Comment:      {role: config.Contributor, operation: api.OperationPropose},
+	EditComment:  {role: config.Contributor, operation: api.OperationPropose, own: true},
+	Resolve:      {role: config.Contributor, operation: api.OperationPropose, others: config.Reviewer},
 	Update:       {role: config.Contributor, operation: api.OperationPropose, others: config.Reviewer},
 
 	PreviewRules: {role: config.Contributor, person: true},

@@ -49,7 +49,7 @@ func (r Renames) AddSimilar(tx *gitstore.Tx) error {
 	var pairs []pair
 	for i, added := range r.Added {
 		for j, deleted := range r.Deleted {
-			if percent, err := similarity(tx, deleted.Before, added.After); err != nil {
+			if percent, err := Similarity(tx, deleted.Before, added.After); err != nil {
 				return err
 			} else if percent >= 50 {
 				pairs = append(pairs, pair{i, j, percent})
@@ -66,7 +66,8 @@ func (r Renames) AddSimilar(tx *gitstore.Tx) error {
 	return nil
 }
 
-func similarity(tx *gitstore.Tx, a, b gitstore.Version) (percent int, err error) {
+// Similarity is the percentage of two versions that is the same, or 0 if one is too large to tell.
+func Similarity(tx *gitstore.Tx, a, b gitstore.Version) (percent int, err error) {
 	if oversized, err := Oversized(tx, a, b); err != nil || oversized {
 		return 0, err
 	}

@@ -24,6 +24,7 @@ var tables = []gitstore.Table[any]{
 	"proposal.idempotency",
 	"proposal.parts",
 	"proposal.records",
+	"proposal.settlements",
 	"recall.records",
 	"review.challenges",
 	"review.parts",

@@ -45,7 +45,7 @@ func (rec *Record) PlanPurge(tx *gitstore.Tx, r *repository.Repository, s *histo
 	next.Description, next.ClosedReason, next.Changes, next.Files, next.Resolved, next.Invalid, next.Sent = "", "", nil, nil, nil, nil, nil
 	plan := &delivery.Plan{
 		Kind: "purge", Subject: rec.ID, Entries: []audit.Entry{next.Event("purged", by)},
-		Writes: append(Save(rec, next), comments.DeleteAll(tx, gitstore.Key(rec.ID, ""))...),
+		Writes: slices.Concat(Save(rec, next), comments.DeleteAll(tx, gitstore.Key(rec.ID, "")), settlements.DeleteAll(tx, gitstore.Key(rec.ID, ""))),
 	}
 	l := s.Layout
 	if state := l.StateRef(rec.Branch); !rec.Outside && len(delivery.Logged(tx, state)) > 0 {

@@ -89,7 +89,7 @@ func MadeBy(h *repository.Handle, id, call string) (made bool, err error) {
 // CommentOnce is Comment for a model. If the caller has said just that, and nobody else has
 // spoken since, it gives that comment, and reports the repeat.
 func CommentOnce(h *repository.Handle, id string, in api.CreateComment) (_ api.Comment, repeated bool, err error) {
-	return addComment(h, id, in, recentComments)
+	return addComment(h, id, in, "", recentComments)
 }
 
 // recentComments is how far back a repeated comment is looked for.

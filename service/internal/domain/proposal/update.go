@@ -24,6 +24,8 @@ type update struct {
 	// resuming is set when a task key, and no head, names the proposal.
 	resuming bool
 	call     string
+	// suggestion is the comment that the edits come from, if any.
+	suggestion *comment
 
 	wasDraft bool
 	result   *Record
@@ -101,6 +103,9 @@ func (u *update) plan(tx *gitstore.Tx, s *history.Snapshot) (_ *delivery.Plan, e
 	rec.addCaller(h.Caller)
 	rec.ByAgent = h.Caller.IsAgent()
 	rec.Author.Agent = rec.Author.Agent || rec.ByAgent
+	if u.suggestion != nil {
+		rec.addSuggester(u.suggestion)
+	}
 	v := &amendment{tx: tx, handle: h, accepted: s, before: before, rec: rec, knowsHead: !u.resuming, allowCredentials: u.AllowCredentials, call: u.call}
 	return v.amend(u.edits, u.Base, u.ProjectTitle)
 }

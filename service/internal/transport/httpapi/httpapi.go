@@ -149,10 +149,16 @@ var proposals = map[routeallow.Operation]request.Within{
 		return document(proposal.File(h, r.Param("proposal"), r.Param("path")))
 	},
 	"comments.list": paged(func(r req, h handle, page api.Page) (answer, error) {
-		return request.OK(proposal.Comments(h, r.Param("proposal"), page))
+		return request.OK(proposal.CommentsIn(h, r.Param("proposal"), r.Query.Get("review"), page))
 	}),
 	"comments.create": withBody(func(r req, h handle, in api.CreateComment) (answer, error) {
 		return request.Created(proposal.Comment(h, r.Param("proposal"), in))
+	}),
+	"comments.update": withBody(func(r req, h handle, in api.UpdateComment) (answer, error) {
+		return request.OK(proposal.UpdateComment(h, r.Param("proposal"), r.Param("comment"), in))
+	}),
+	"comments.apply": withBody(func(r req, h handle, in api.ApplySuggestion) (answer, error) {
+		return request.OK(proposal.ApplySuggestion(r.Context(), h, r.Param("proposal"), r.Param("comment"), in))
 	}),
 	"proposals.feedback": func(r req, h handle) (answer, error) { return request.OK(review.Feedback(h, r.Param("proposal"))) },
 	"proposals.receipt":  func(r req, h handle) (answer, error) { return request.OK(review.Receipt(h, r.Param("proposal"))) },

@@ -29,8 +29,9 @@ func addProposingTools(server *sdk.Server) {
 	addTool(server, "withdraw_proposal", replaces, "Close your open proposal for good.", (*call).withdraw)
 	addTool(server, "list_proposals", reads, "List the proposals of your projects, newest first.", (*call).listProposals)
 	addTool(server, "get_feedback", reads,
-		"Give a proposal's state, head and conflicts, reviewers' decisions on its files, and its comments.", (*call).feedback)
-	addTool(server, "comment_on_proposal", adds, "Comment on a proposal, or answer a reviewer's comment.", (*call).comment)
+		"Give a proposal's state, head and conflicts, reviewers' decisions on its files, and its comments. "+
+			"A comment has the quote that it is about, in current where that is now, and perhaps a suggestion.", (*call).feedback)
+	addCommentTools(server)
 }
 
 // progress is a proposal, and what its author should do now.
@@ -211,6 +212,9 @@ func (c *call) feedback(in feedbackInput) (projection.View, error) {
 	answer := c.progress(p)
 	answer.Decisions, answer.ReviewedHead, answer.Comments = feedback.Decisions, feedback.ReviewedHead, feedback.Comments
 	answer.Objections = feedback.Objections
+	if slices.ContainsFunc(answer.Comments, func(said api.Comment) bool { return said.May.Has(api.MayApply) && said.Resolved == nil }) {
+		answer.NextStep += " If you agree with a comment's suggestion, call apply_suggestion."
+	}
 	return c.partOf(answer, in.Part, in.Cursor)
 }
 
@@ -248,32 +252,4 @@ func (c *call) listProposals(in listProposalsInput) (projection.View, error) {
 		}
 		return list, err
 	})
-}
-
-type commentInput struct {
-	Proposal string `json:"proposal" jsonschema:"Its id or review address."`
-	Body     string `json:"body" jsonschema:"Plain text."`
-	ReplyTo  string `json:"reply_to,omitempty" jsonschema:"The id of the comment that this answers."`
-	Path     string `json:"path,omitempty"`
-	Line     int    `json:"line,omitempty"`
-	anywhere
-}
-
-func (c *call) comment(in commentInput) (projection.View, error) {
-	p, err := c.enterProposal(in.Repository, in.Proposal)
-	if err != nil {
-		return nil, err
-	}
-	if in.Path != "" {
-		paths, err := c.pathsIn(p, in.Path)
-		if err != nil {
-			return nil, err
-		}
-		in.Path = paths[0]
-	}
-	comment, repeated, err := proposal.CommentOnce(c.Handle, p.id, api.CreateComment{Body: in.Body, ReplyTo: in.ReplyTo, Path: in.Path, Line: in.Line})
-	if c.rest = "The comment is stored whole."; repeated {
-		c.note("You have said just this already. This is that comment, and no second one was made.")
-	}
-	return comment, err
 }

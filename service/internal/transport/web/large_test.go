@@ -149,7 +149,7 @@ func TestLongCommentsComeInPages(t *testing.T) {
 		}
 	}
 	for address := pathOf(s, p); address != ""; {
-		page := s.Do(ada.Token, http.MethodGet, address, "").Body
+		page := s.Do(s.Token(st.Reviewer), http.MethodGet, address, "").Body
 		require.Less(t, len(page), 3<<20)
 		shown, address = append(shown, regexp.MustCompile(`remark-\d+-`).FindAllString(page, -1)...), linkTo(page, "Show the later ones")
 	}

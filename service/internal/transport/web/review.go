@@ -26,7 +26,7 @@ type reviewView struct {
 	URL, Live, Receipt, Successor string
 	Library                       place
 	Files                         []*fileView
-	Thread                        thread
+	Discussion                    discussion
 	Conflicts                     []conflictView
 	Totals                        totals
 	Decided                       int
@@ -93,7 +93,7 @@ func (v *pageRequest) review(h handle, id string) (answer, error) {
 		return answer{}, err
 	}
 	r := newReviewView(h, rv)
-	r.Body, r.Thread.Body = v.body, v.body
+	r.Body = v.body
 	r.Only, r.Later, r.Since, r.Dropped = only, later, files.since, files.earlier.Dropped
 	if r.Earlier, err = review.LastReviewed(h, id); err != nil {
 		return answer{}, err
@@ -108,7 +108,7 @@ func (v *pageRequest) review(h handle, id string) (answer, error) {
 		return answer{}, err
 	}
 	r.Ownership = v.proposedOwnership(h, r, contents.Sides)
-	comments, next, err := readComments(h, rv.Proposal.ID, cursor)
+	comments, next, err := readComments(h, rv, cursor)
 	if err != nil {
 		return answer{}, err
 	}
@@ -128,7 +128,7 @@ func reserveForReview(h handle, files *comparison) error {
 		return err
 	}
 	for _, c := range few.Comments {
-		memory += int64(2 * len(c.Body))
+		memory += int64(commentTags + 2*(len(c.Body)+len(c.Quote)))
 	}
 	if few.Next != "" {
 		memory += commentsMemory

@@ -38,9 +38,9 @@ type fileView struct {
 	Others     []api.PersonDecision
 	CanDismiss bool
 	// SinceMine is set if the file is compared with the version that this person decided.
-	SinceMine bool
-	Since     *sinceView
-	Thread    thread
+	SinceMine  bool
+	Since      *sinceView
+	Discussion discussion
 }
 
 func anchor(index int) string { return "f-" + strconv.Itoa(index+1) }
@@ -84,7 +84,6 @@ func (v *pageRequest) showFiles(h handle, r *reviewView, c *comparison) error {
 	for i, f := range r.Review.Files {
 		view := r.fileView(h, i)
 		view.Body, view.Shown = v.body, !r.Later && (r.Only == "" || r.Only == f.Path)
-		view.Thread.Body = v.body
 		if bytes := findingsBytes(f.Findings); r.Only == "" && bytes > fewFindings {
 			if room -= bytes; room < 0 {
 				view.Unlisted = c.fileURL(f.Path, c.mode)

@@ -116,6 +116,7 @@ func (t *Transport) Handlers() request.Handlers {
 		"page.folder": inReview((*pageRequest).folder), "form.folder": inReview((*pageRequest).decideFolder),
 		"page.changes": inReview((*pageRequest).changes), "page.standing": inReview((*pageRequest).standing),
 		"form.decision": inReview((*pageRequest).decide), "form.comment": inReview((*pageRequest).comment),
+		"form.comment_update": inReview((*pageRequest).updateComment), "form.comment_apply": inReview((*pageRequest).applySuggestion),
 		"form.dismissal": inReview((*pageRequest).dismiss), "form.successor": inReview((*pageRequest).successor), "form.purge": inReview((*pageRequest).purge),
 		"page.confirmation": inReview((*pageRequest).confirmation), "form.conclusion": inReview((*pageRequest).conclude),
 		"page.withdrawal": inReview((*pageRequest).withdrawal), "form.withdrawal": inReview((*pageRequest).withdraw),
