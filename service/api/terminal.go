@@ -20,18 +20,30 @@ func (s TerminalSize) Valid() bool {
 
 // TerminalInput is what a viewer sends over a run's terminal socket.
 type TerminalInput struct {
-	Text string        `json:"text,omitempty"`
+	// Text reaches the command as it is.
+	Text string `json:"text,omitempty"`
+	// Key is named as in a browser, after any of "Ctrl+", "Alt+" and "Shift+" in that
+	// order. It and Paste are sent in the form that the program has asked for.
+	Key   string `json:"key,omitempty"`
+	Paste string `json:"paste,omitempty"`
+	// Size is the viewer's window. The terminal follows it while this viewer drives the run.
 	Size *TerminalSize `json:"size,omitempty"`
 }
 
+// Types reports whether there is anything for the command to read.
+func (in TerminalInput) Types() bool { return in.Text != "" || in.Key != "" || in.Paste != "" }
+
 // Frame is what a viewer receives: all that changed since its last frame. No
-// string in it holds a control character, except line feeds and tabs in Output.
+// string in it holds a control character, except line feeds and tabs in the text.
 type Frame struct {
 	// Run is set in the first frame, and whenever the run has changed.
 	Run *Run `json:"run,omitempty"`
 	// Screen is absent before the command starts, and for a run that had ended
 	// when the viewer came.
 	Screen *Screen `json:"screen,omitempty"`
+	// Erased is the end of the output so far, which the program has since drawn over. Take
+	// it off before adding Output.
+	Erased string `json:"erased,omitempty"`
 	// Output continues the command's output, as plain text.
 	Output string `json:"output,omitempty"`
 	// Refused says why the viewer's last message had no effect.

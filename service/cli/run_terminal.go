@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/client"
+	"anteroom/service/internal/text/terminal"
 )
 
 const (
@@ -35,10 +37,9 @@ type follower struct {
 	handle client.Run
 	socket atomic.Pointer[client.Socket[api.Frame, api.TerminalInput]]
 	run    api.Run
-	output strings.Builder
-	// repeated is how much of output a new socket has yet to send again.
-	repeated int
-	typing   bool
+	// output is the text that this socket has sent, and printed what stands for it on standard output.
+	output, printed []byte
+	typing          bool
 	// restore is set while the terminal is raw, and shows the run's screen.
 	restore func()
 }
@@ -53,7 +54,7 @@ func (a *app) follow(ctx context.Context, handle client.Run, owns bool) error {
 	err := f.receive(ctx)
 	if f.restore != nil {
 		f.restore()
-		fmt.Fprint(a.stdout, escapeLines(f.output.String()))
+		fmt.Fprint(a.stdout, escapeLines(string(f.output)))
 	}
 	if ctx.Err() != nil && owns {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
@@ -62,7 +63,7 @@ func (a *app) follow(ctx context.Context, handle client.Run, owns bool) error {
 			return failed("interrupted, and run %s could not be killed: %w", handle.ID, err)
 		}
 	}
-	switch f.run.Output = f.output.String(); {
+	switch f.run.Output = string(f.output); {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil:
@@ -89,7 +90,7 @@ func (f *follower) attach(ctx context.Context) error {
 	if old := f.socket.Swap(socket); old != nil {
 		old.Close()
 	}
-	f.repeated = f.output.Len()
+	f.output = nil // a new socket starts again
 	return nil
 }
 
@@ -107,14 +108,12 @@ func (f *follower) receive(ctx context.Context) error {
 		if frame.Refused != nil && frame.Refused.Code == projection.Unauthenticated && f.attach(ctx) == nil {
 			continue
 		}
-		skip := min(f.repeated, len(frame.Output))
-		frame.Output, f.repeated = frame.Output[skip:], f.repeated-skip
 		if frame.Run != nil {
 			if err := f.update(ctx, *frame.Run); err != nil {
 				return err
 			}
 		}
-		f.output.WriteString(frame.Output)
+		f.output = append(bytes.TrimSuffix(f.output, []byte(frame.Erased)), frame.Output...)
 		switch {
 		case f.restore != nil:
 			f.paint(frame.Screen)
@@ -123,10 +122,26 @@ func (f *follower) receive(ctx context.Context) error {
 			f.warnf("%s", frame.Refused.Detail)
 			fallthrough
 		default:
-			fmt.Fprint(f.stdout, escapeLines(frame.Output))
+			f.print()
 		}
 	}
 	return nil
+}
+
+// print cannot take anything back, so it prints a line that the program drew over once more.
+func (f *follower) print() {
+	if bytes.HasPrefix(f.printed, f.output) {
+		return
+	}
+	from := len(f.printed)
+	if !bytes.HasPrefix(f.output, f.printed) {
+		from = terminal.Unchanged(string(f.printed), string(f.output))
+		if !bytes.HasSuffix(f.printed, []byte("\n")) {
+			fmt.Fprintln(f.stdout)
+		}
+	}
+	fmt.Fprint(f.stdout, escapeLines(string(f.output[from:])))
+	f.printed = append(f.printed[:from], f.output[from:]...)
 }
 
 func (f *follower) update(ctx context.Context, run api.Run) error {
@@ -143,9 +158,9 @@ func (f *follower) update(ctx context.Context, run api.Run) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprint(f.stdout, "\x1b[?1049h\x1b[?7l\x1b[2J") // the alternate screen, without wrapping
+		fmt.Fprint(f.stdout, "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[2J") // the alternate screen, without wrapping, and with pastes marked
 		f.restore = func() {
-			fmt.Fprint(f.stdout, "\x1b[m\x1b[?25h\x1b[?7h\x1b[?1049l")
+			fmt.Fprint(f.stdout, "\x1b[m\x1b[?25h\x1b[?2004l\x1b[?7h\x1b[?1049l")
 			_ = term.Restore(input, before) // the terminal may have gone
 		}
 		go f.sendSizes(ctx)
@@ -165,7 +180,7 @@ func (f *follower) sendSizes(ctx context.Context) {
 }
 
 func (f *follower) sendInput(ctx context.Context, raw bool) {
-	input, end := bufio.NewReader(os.Stdin), endOfInput
+	input, end, keys := bufio.NewReader(os.Stdin), endOfInput, keyboard{}
 	for ctx.Err() == nil {
 		text, err := readWholeRunes(input)
 		switch {
@@ -174,6 +189,10 @@ func (f *follower) sendInput(ctx context.Context, raw bool) {
 		case err != nil:
 			_ = f.socket.Load().Send(ctx, api.TerminalInput{Text: end})
 			return
+		case raw:
+			for _, in := range keys.read(text) {
+				_ = f.socket.Load().Send(ctx, in)
+			}
 		default:
 			_ = f.socket.Load().Send(ctx, api.TerminalInput{Text: text})
 			// Within a line, the first Ctrl-D only hands the line over.
@@ -191,6 +210,10 @@ func readWholeRunes(input *bufio.Reader) (string, error) {
 		r, _, err := input.ReadRune()
 		if err != nil {
 			return "", err
+		}
+		// A long message ends before a sequence, so that none is cut in two.
+		if r == '\x1b' && text.Len() > api.MaxTerminalInput/2 {
+			return text.String(), input.UnreadRune()
 		}
 		text.WriteRune(r)
 	}

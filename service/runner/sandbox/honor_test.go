@@ -119,13 +119,16 @@ func TestEnvironmentAndFolder(t *testing.T) {
 	t.Setenv("OF_THE_RUNNER", broke)
 	assert.Contains(t, outside(t, "env"), broke)
 	eachBackend(t, func(r rig) {
-		box, plan := r.provision(`{"process":{"env":{"GREETING":"it's $(id) \"x\""}}}`)
+		box, plan := r.provision(`{"process":{"env":{"GREETING":"it's $(id) \"x\"","TERM":"dumb"}}}`)
 		output, _ := r.exec(box, plan, "env").finish()
-		assert.Equal(r, "GREETING=it's $(id) \"x\"\n", output)
+		assert.ElementsMatch(r, []string{
+			`GREETING=it's $(id) "x"`, "HOME=/tmp/home", "LANG=C.UTF-8", "TERM=dumb", "TERMINFO=/tmp/.terminfo",
+			"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+		}, strings.Split(strings.TrimSpace(output), "\n"))
 		assert.Equal(r, "/work/skills/greet\n", r.run(`{"process":{"cwd":"skills/greet"}}`, `pwd; grep -l OF_THE_RUNNE[R]= /proc/[0-9]*/environ`))
 
 		output, exit := r.start(`{"process":{"cwd":"absent"}}`, "echo "+broke).finish()
-		assert.NotContains(r, output, broke)
+		assert.Equal(r, "anteroom: There is no folder /work/absent to start in.\n", output)
 		assert.Equal(r, 126, exit.Code)
 	})
 }

@@ -3,7 +3,7 @@
 //
 // A back end runs a command as a user who is not root, with no capabilities, on
 // a real terminal, over a read-only root, with a private copy of the files at
-// /work and only the plan's environment. It bounds memory, processes and disk;
+// /work and none of the runner's environment. It bounds memory, processes and disk;
 // its caller bounds time and output, by calling Kill. A back end that cannot do
 // all of that fails: none falls back to less.
 package sandbox
@@ -11,9 +11,7 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -115,22 +113,6 @@ func ReasonOf(err error) api.Reason {
 	}
 	return ""
 }
-
-// Script is shell text that runs the command, with prefix before it, in its folder and
-// with exactly its environment.
-func (c Command) Script(prefix string) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "cd %s || exit 126\n%s env -i", quote(c.Plan.Process.Cwd), prefix)
-	for _, name := range c.Plan.Process.EnvNames {
-		b.WriteString(" " + quote(name+"="+c.Plan.Env[name]))
-	}
-	for _, arg := range c.Args {
-		b.WriteString(" " + quote(arg))
-	}
-	return b.String() + "\n"
-}
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // Mode is a file's permissions in a sandbox.
 func Mode(f api.SandboxFile) uint32 {

@@ -29,9 +29,8 @@ type console struct {
 	viewers  atomic.Int32
 	terminal atomic.Pointer[terminal.Terminal]
 	changed  signal
-	size     atomic.Pointer[api.TerminalSize]
-	resized  chan struct{}
-	input    chan []byte
+	driver   *driver
+	input    chan api.TerminalInput
 
 	once sync.Once
 	// ending may be read once killed is closed.
@@ -44,8 +43,7 @@ func (s *Service) attach(run ref) *console {
 	defer s.mu.Unlock()
 	c := s.consoles[run]
 	if c == nil {
-		c = &console{resized: make(chan struct{}, 1), input: make(chan []byte), killed: make(chan struct{})}
-		c.size.Store(&api.TerminalSize{Cols: 80, Rows: 24})
+		c = &console{driver: newDriver(), input: make(chan api.TerminalInput), killed: make(chan struct{})}
 		s.consoles[run] = c
 	}
 	c.users++
@@ -88,7 +86,7 @@ type viewer struct {
 
 	seenRun    api.Run
 	seenScreen *api.Screen
-	seenText   int
+	seenText   terminal.Reader
 }
 
 // Watch decides whether the caller may follow a run, and returns what does so on
@@ -119,9 +117,11 @@ func (s *Service) Watch(ctx context.Context, h *repository.Handle, id string) (f
 // serve looks again at once when alarm is closed, as the viewer may have lost their access.
 func (v *viewer) serve(socket Socket, alarm <-chan struct{}) {
 	ctx, cancel := context.WithCancel(v.life)
+	v.driver.hear(v, api.TerminalSize{}, v.owns(), false)
 	// Ending a Receive would cut the socket, and could lose the last frame. The transport closes it.
 	go func() {
 		defer cancel()
+		defer v.driver.forget(v)
 		v.listen(v.life, ctx.Done(), socket)
 	}()
 	defer cancel()
@@ -139,14 +139,14 @@ func (v *viewer) serve(socket Socket, alarm <-chan struct{}) {
 	var refused *api.Fault
 	for due := true; ; {
 		recorded, runners, drawn := v.run.repo.Changed(), v.Service.changed.next(), v.console.changed.next()
-		frame, err := v.frame()
+		frame, err := v.frame(send)
 		if frame.Refused = refused; err != nil {
 			frame = api.Frame{Refused: api.FaultOf(err)}
 		}
 		if (due || frame != api.Frame{}) && send(frame) != nil || err != nil || v.seenRun.State.Ended() {
 			return
 		}
-		if frame.Screen != nil || frame.Output != "" {
+		if frame.Screen != nil || frame.Output != "" || frame.Erased != "" {
 			time.Sleep(frameInterval)
 		}
 		due, refused = false, nil
@@ -172,16 +172,17 @@ func sendInPieces(ctx context.Context, socket Socket, frame api.Frame) error {
 		for !utf8.RuneStart(frame.Output[cut]) {
 			cut--
 		}
-		if err := socket.Send(ctx, api.Frame{Output: frame.Output[:cut]}); err != nil {
+		if err := socket.Send(ctx, api.Frame{Erased: frame.Erased, Output: frame.Output[:cut]}); err != nil {
 			return err
 		}
-		frame.Output = frame.Output[cut:]
+		frame.Erased, frame.Output = "", frame.Output[cut:]
 	}
 	return socket.Send(ctx, frame)
 }
 
 // frame reads the record first, so that a run that has ended comes with all of its output.
-func (v *viewer) frame() (frame api.Frame, err error) {
+// Long output is sent ahead.
+func (v *viewer) frame(send func(api.Frame) error) (frame api.Frame, err error) {
 	r, err := v.find(v.handle, v.run.id)
 	if err != nil {
 		return frame, err
@@ -191,9 +192,13 @@ func (v *viewer) frame() (frame api.Frame, err error) {
 		frame.Run, v.seenRun = &run, run
 	}
 	if t := v.terminal.Load(); t != nil {
+		for more := true; more && err == nil; {
+			if frame.Erased, frame.Output, more = v.seenText.Next(t); more {
+				err = send(api.Frame{Erased: frame.Erased, Output: frame.Output})
+			}
+		}
 		screen := t.Screen()
-		frame.Screen, frame.Output = terminal.Changes(v.seenScreen, screen), t.Text(v.seenText)
-		v.seenScreen, v.seenText = screen, v.seenText+len(frame.Output)
+		frame.Screen, v.seenScreen = terminal.Changes(v.seenScreen, screen), screen
 	} else if r.State.Ended() {
 		frame.Output, err = v.output(v.handle, v.run.id)
 	}
@@ -201,6 +206,7 @@ func (v *viewer) frame() (frame api.Frame, err error) {
 }
 
 func (v *viewer) listen(ctx context.Context, done <-chan struct{}, socket Socket) {
+	var window api.TerminalSize
 	for {
 		var in api.TerminalInput
 		err := socket.Receive(ctx, &in)
@@ -214,13 +220,13 @@ func (v *viewer) listen(ctx context.Context, done <-chan struct{}, socket Socket
 			return
 		}
 		if in.Size != nil {
-			v.size.Store(in.Size)
-			offer(v.resized, struct{}{})
+			window = *in.Size
 		}
-		if in.Text != "" {
+		v.driver.hear(v, window, v.owns(), in.Types())
+		if in.Types() {
 			// A command that does not read holds up this viewer's typing, and nothing else.
 			select {
-			case v.input <- []byte(in.Text):
+			case v.input <- in:
 			case <-done:
 				return
 			}
@@ -228,19 +234,24 @@ func (v *viewer) listen(ctx context.Context, done <-chan struct{}, socket Socket
 	}
 }
 
+func (v *viewer) owns() bool { return v.record.Load().Owner == v.handle.Actor() }
+
 func (v *viewer) admit(in api.TerminalInput) (err error) {
-	if in.Text != "" { // a watcher's window is resized with no intent to change anything
-		defer v.handle.RecordRefusal(&err)
+	if in.Size != nil && !in.Size.Valid() {
+		return projection.Fail(projection.InvalidRequest, "A terminal has 2 to %d columns and 2 to %d rows.", api.MaxTerminalCols, api.MaxTerminalRows)
 	}
 	r := v.record.Load()
+	if in.Types() { // a window is resized with no intent to change anything
+		defer v.handle.RecordRefusal(&err)
+	}
 	switch err := v.handle.Check(access.ControlRun, r.target()); {
 	case err != nil:
 		return err
-	case in.Size != nil && !in.Size.Valid():
-		return projection.Fail(projection.InvalidRequest, "A terminal has 2 to %d columns and 2 to %d rows.", api.MaxTerminalCols, api.MaxTerminalRows)
-	case len(in.Text) > api.MaxTerminalInput:
+	case len(in.Text)+len(in.Paste) > api.MaxTerminalInput:
 		return projection.Fail(projection.TooLarge, "One message holds at most %d bytes of input.", api.MaxTerminalInput)
-	case in.Text != "" && (r.State != api.RunRunning || r.Kind == api.Session):
+	case in.Key != "" && !terminal.IsKey(in.Key):
+		return projection.Fail(projection.InvalidRequest, "A terminal has no such key. Name it as a browser does, such as ArrowUp or Ctrl+c.").In("key")
+	case in.Types() && (r.State != api.RunRunning || r.Kind == api.Session):
 		return conflict("No command is running here, so there is nothing to type into.")
 	}
 	return nil

@@ -165,7 +165,7 @@ func killedBy(c *console) outcome {
 // session, killing the session's console kills it too.
 func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record, c, session *console) (result outcome) {
 	killed, sessionKilled := c.killed, (chan struct{})(nil)
-	order := api.Order{Verb: api.VerbExec, Command: r.Command, Size: *c.size.Load()}
+	order := api.Order{Verb: api.VerbExec, Command: r.Command, Cwd: r.Policy.Process.Cwd, Size: c.driver.terminalSize()}
 	if session != nil {
 		order.Policy, sessionKilled = r.Written, session.killed
 	}
@@ -180,30 +180,39 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 	}
 	defer memory.Return()
 	replies := make(chan []byte, api.InputWindow)
-	screen := terminal.New(order.Size, func(reply []byte) { offer(replies, reply) }, c.changed.fire)
+	screen := terminal.New(order.Size, int(r.Policy.Process.OutputBytes))
 	c.terminal.Store(screen)
+	c.changed.fire()
 	defer func(began time.Time) {
 		result.took = time.Since(began)
-		screen.Close()
-		result.output = screen.Text(0)
+		final, recent := screen.Text()
+		result.output = final + recent
 	}(time.Now())
 
 	l.send(ctx, order)
-	limits, starved := r.Policy.Process, false
+	limits, starved, drawing := r.Policy.Process, false, pace{}
 	overdue := time.After(time.Duration(limits.TimeoutSeconds)*time.Second + stepTimeout)
 	for untaken, outputLeft := 0, limits.OutputBytes; ; {
 		typed, answered := c.input, replies
 		if untaken >= api.InputWindow {
 			typed, answered = nil, nil
 		}
+		reports := l.reports
+		if drawing.rested != nil {
+			reports = nil
+		}
 		var input []byte
 		select {
-		case input = <-typed:
+		case <-drawing.rested:
+			drawing.rested = nil
+		case in := <-typed:
+			input = screen.Encode(in)
 		case input = <-answered:
-		case <-c.resized:
-			size := *c.size.Load()
+		case <-c.driver.resized:
+			size := c.driver.terminalSize()
 			if memory.resize(size) { // otherwise the terminal stays as it is
 				screen.Resize(size)
+				c.changed.fire()
 				l.send(ctx, api.Order{Verb: api.VerbResize, Size: size})
 			}
 		case <-sessionKilled:
@@ -216,14 +225,19 @@ func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record,
 			l.drop(errors.New("the runner let a command pass its time limit"))
 		case <-ctx.Done():
 			return failed(repo, errLost, api.RunLost)
-		case report := <-l.reports:
+		case report := <-reports:
 			switch outputLeft -= int64(len(report.Output)); {
 			case outputLeft < 0:
 				l.drop(errors.New("the runner let a command pass its output limit"))
 			case report.Verb == api.VerbOutput && starved:
 			case report.Verb == api.VerbOutput:
-				_, _ = screen.Write(report.Output) // never fails
-				if starved = !memory.transcribe(len(screen.Text(0))); starved {
+				began := time.Now()
+				if answers := screen.Show(report.Output); answers != nil {
+					offer(replies, answers)
+				}
+				drawing.count(time.Since(began))
+				c.changed.fire()
+				if starved = !memory.transcribe(screen.Len()); starved {
 					l.send(ctx, api.Order{Verb: api.VerbKill})
 				}
 			case report.Verb == api.VerbDone && starved:
@@ -261,7 +275,7 @@ func outcomeOf(repo *repository.Repository, r *record, report api.Report) outcom
 	case report.Killed:
 		return outcome{state: api.RunKilled, reason: "Its runner ended it."}
 	case report.ExitCode != 0:
-		return outcome{state: api.RunFailed, exitCode: &report.ExitCode}
+		return outcome{state: api.RunFailed, exitCode: &report.ExitCode, reason: explainExit(r, report.ExitCode)}
 	}
 	return outcome{state: api.RunSucceeded, exitCode: &report.ExitCode}
 }

@@ -133,8 +133,11 @@ func (s *Service) output(h *repository.Handle, id string) (text string, err erro
 	c := s.consoles[ref{repo, id}]
 	s.mu.Unlock()
 	if c != nil && c.terminal.Load() != nil {
-		text = c.terminal.Load().Text(0)
-		return text, h.Job.Reserve(messageCopies * int64(len(text)))
+		final, recent := c.terminal.Load().Text()
+		if err := h.Job.Reserve(messageCopies * int64(len(final)+len(recent))); err != nil {
+			return "", err
+		}
+		return final + recent, nil
 	}
 	var size int64
 	err = repo.Store.View(func(tx *gitstore.Tx) error {

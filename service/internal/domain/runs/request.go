@@ -72,6 +72,9 @@ func (s *Service) request(h *repository.Handle, proposalID string, in api.Create
 	}
 	r.Proposal, r.State = proposalID, api.RunRequested
 	r.Backend = cmp.Or(r.Backend, s.backendFor(repository.Of(h), r))
+	if err := settleFolder(h, r); err != nil {
+		return run, false, err
+	}
 	return s.store(h, r, again)
 }
 

@@ -249,6 +249,11 @@ func (s *Service) requestExec(h *repository.Handle, id string, in api.CreateExec
 		return api.Run{}, err
 	}
 	r.Policy = enforced(plan.Enforced)
+	if r.State == api.RunRequested && !namesFolder(held.Written) {
+		if err := settleFolder(h, r); err != nil {
+			return api.Run{}, err
+		}
+	}
 	run, _, err := s.store(h, r, again)
 	return run, err
 }

@@ -1,158 +1,248 @@
 package terminal
 
 import (
-	"bytes"
-	"fmt"
-	"image/color"
-	"io"
 	"slices"
-	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
-	"github.com/charmbracelet/x/vt"
 
 	"anteroom/service/api"
 )
 
 const (
-	// maxCellBytes holds any emoji, and no endless pile of accents.
+	// maxCellBytes holds any letter, and no endless pile of accents.
 	maxCellBytes = 48
-	// countedSequences end the control sequences whose cost grows with their argument.
-	countedSequences = "@ILMPSTXZb"
+	tabWidth     = 8
 )
 
-// emulator guards the library against hostile output. It is for one goroutine.
+// linePieces are what the letters from ` to ~ stand for in DEC's set for drawing.
+var linePieces = []rune("◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")
+
+type cursor struct {
+	// x is past the last column while the next character would wrap.
+	x, y int
+	pen  pen
+}
+
+type modes struct {
+	applicationKeys, bracketedPaste, hiddenCursor, noWrap, insert bool
+}
+
+// emulator is the screen and what can be done to it. It is for one goroutine.
 type emulator struct {
-	vt    *vt.Emulator
-	reply func([]byte)
+	size api.TerminalSize
+	rows []*row
+	// While a program shows the alternate screen, other and mainCursor have the usual one.
+	alternate  bool
+	other      []*row
+	mainCursor cursor
+	cursor
+	savedCursor cursor
+	// The rows from top up to bottom are those that scroll.
+	top, bottom int
+	modes       modes
+	last        rune
+	transcript  transcript
+	answers     []byte
 }
 
-func (e *emulator) open(size api.TerminalSize) {
-	e.close()
-	e.vt = vt.NewEmulator(size.Cols, size.Rows)
-	e.vt.SetScrollbackSize(1)
-	for _, final := range countedSequences {
-		e.vt.RegisterCsiHandler(int(final), func(params ansi.Params) bool {
-			if n, _, _ := params.Param(0, 1); n > api.MaxTerminalCols || n < 0 {
-				params[0] = api.MaxTerminalCols
-			}
-			return false // on to the library's own handler
-		})
-	}
-	// The library blocks until its answers are read.
-	go func(answers io.Reader) {
-		buffer := make([]byte, 256)
-		for n, err := answers.Read(buffer); err == nil; n, err = answers.Read(buffer) {
-			e.reply(bytes.Clone(buffer[:n]))
-		}
-	}(e.vt)
+func newEmulator(size api.TerminalSize, maxText int) *emulator {
+	return &emulator{size: size, rows: padded(nil, size.Rows), bottom: size.Rows, transcript: transcript{limit: maxText}}
 }
 
-// close ends the pipe, and not the emulator, whose own Close races with its Read.
-func (e *emulator) close() {
-	if e.vt != nil {
-		e.vt.InputPipe().(io.Closer).Close()
+func padded(rows []*row, n int) []*row {
+	for len(rows) < n {
+		rows = append(rows, &row{})
 	}
+	return rows
 }
 
-func (e *emulator) feed(output []byte, size api.TerminalSize, reset bool) {
-	// The library panics on some sequences, such as margins beyond the screen. That
-	// costs the picture so far, and nothing else.
-	defer func() {
-		if recover() != nil {
-			e.open(size)
-		}
-	}()
-	switch {
-	case e.vt == nil || reset:
-		e.open(size)
-	case e.vt.Width() != size.Cols || e.vt.Height() != size.Rows:
-		e.vt.Resize(size.Cols, size.Rows)
-	}
-	_, _ = e.vt.Write(output) // fails only when closed
+func (e *emulator) row() *row   { return e.rows[e.y] }
+func (e *emulator) column() int { return min(e.x, e.size.Cols-1) }
+
+func (e *emulator) moveTo(x, y int) {
+	e.x, e.y = min(max(x, 0), e.size.Cols-1), min(max(y, 0), e.size.Rows-1)
 }
 
-func (e *emulator) screen() *api.Screen {
-	screen := &api.Screen{TerminalSize: api.TerminalSize{Cols: e.vt.Width(), Rows: e.vt.Height()}}
-	if at := e.vt.CursorPosition(); !e.vt.CursorHidden() {
-		screen.Cursor = &[2]int{at.X, at.Y}
+// moveDown stops at the edge of the rows that scroll, if it starts among them.
+func (e *emulator) moveDown(n int) {
+	y := e.y + n
+	if e.y >= e.top && e.y < e.bottom {
+		y = min(max(y, e.top), e.bottom-1)
 	}
-	for row := range screen.Rows {
-		screen.Lines = append(screen.Lines, api.ScreenLine{Row: row, Spans: e.spans(row)})
-	}
-	return screen
+	e.moveTo(e.x, y)
 }
 
-func (e *emulator) spans(row int) []api.Span {
-	spans := []api.Span{}
-	var text strings.Builder
-	var style uv.Style
-	flush := func(text string) {
-		if text != "" {
-			spans = append(spans, api.Span{Text: strings.Map(replaceControl, text), SpanStyle: styleOf(style)})
-		}
+func (e *emulator) print(r rune) {
+	if e.pen.lines && r >= '`' && r <= '~' {
+		r = linePieces[r-'`']
 	}
-	for col := 0; col < e.vt.Width(); {
-		cell := e.vt.CellAt(col, row)
-		if cell == nil || cell.Content == "" {
-			cell = &uv.EmptyCell
-		}
-		if !cell.Style.Equal(&style) {
-			flush(text.String())
-			text.Reset()
-			style = cell.Style
-		}
-		text.WriteString(cell.Content[:min(len(cell.Content), maxCellBytes)])
-		col += max(cell.Width, 1)
+	r = replaceControl(r)
+	c, width := cell{text: string(r), style: e.pen.text}, 1
+	if r >= utf8.RuneSelf {
+		width = ansi.StringWidthWc(c.text)
 	}
-	if style.IsZero() {
-		flush(strings.TrimRight(text.String(), " "))
+	if width == 0 && e.accent(c.text) {
+		return
+	}
+	if e.last = r; r == ' ' && c.style == nil && e.x < min(len(e.row().cells), e.size.Cols) {
+		c.text = "" // it rubs something out
+	}
+	e.put(c, min(max(width, 1), 2))
+}
+
+// replaceControl replaces a character that controls a terminal or reorders text.
+func replaceControl(r rune) rune {
+	if r >= ' ' && r < 0x7f || !unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		return r
+	}
+	return unicode.ReplacementChar
+}
+
+// accent adds to the character before the cursor, if there is one.
+func (e *emulator) accent(text string) bool {
+	r, x := e.row(), e.x-1
+	if x < 0 || x >= len(r.cells) {
+		return false
+	}
+	for r.cells[x].covered {
+		x--
+	}
+	c := &r.cells[x]
+	if c.text == "" || c.text == "\t" {
+		return false
+	}
+	if len(c.text)+len(text) <= maxCellBytes {
+		c.text += text
+		r.touch()
+	}
+	return true
+}
+
+func (e *emulator) put(c cell, width int) {
+	if full := e.x+width > e.size.Cols; full && e.modes.noWrap {
+		e.x = e.size.Cols - width
+	} else if full {
+		e.row().touch()
+		e.row().wrapped = !e.alternate // a picture that fills its rows is not one line
+		e.x = 0
+		e.lineFeed()
+	}
+	if e.modes.insert {
+		e.row().insert(e.x, width, e.size.Cols, nil)
+	}
+	e.row().put(e.x, width, c)
+	e.x += width
+}
+
+// tab is kept as a character where nothing is written yet, also at the end of a row.
+func (e *emulator) tab() {
+	stop := min((e.x/tabWidth+1)*tabWidth, e.size.Cols-1)
+	if !e.alternate && e.x >= len(e.row().cells) {
+		e.put(cell{text: "\t", style: e.row().rest}, max(stop-e.x, 1))
 	} else {
-		flush(text.String())
-	}
-	return spans
-}
-
-func styleOf(s uv.Style) api.SpanStyle {
-	return api.SpanStyle{
-		Foreground: hex(s.Fg), Background: hex(s.Bg), Underline: s.Underline != 0,
-		Bold: s.Attrs&uv.AttrBold != 0, Italic: s.Attrs&uv.AttrItalic != 0, Reverse: s.Attrs&uv.AttrReverse != 0,
+		e.x = stop
 	}
 }
 
-// basicColours replace the library's sixteen, of which half cannot be read on a dark background.
-var basicColours = [16]string{
-	"#484f58", "#f47067", "#57ab5a", "#c69026", "#539bf5", "#b083f0", "#39c5cf", "#d0d7de",
-	"#8b949e", "#ff938a", "#6bc46d", "#daaa3f", "#6cb6ff", "#dcbdfb", "#56d4dd", "#ffffff",
+func (e *emulator) lineFeed() {
+	if e.y == e.bottom-1 {
+		e.scrollUp(1)
+	} else {
+		e.moveDown(1)
+	}
+	e.x = e.column()
 }
 
-func hex(c color.Color) string {
-	switch c := c.(type) {
-	case nil:
-		return ""
-	case ansi.BasicColor:
-		return basicColours[c&15]
+func (e *emulator) reverseLineFeed() {
+	if e.y == e.top {
+		e.insertRows(e.top, 1)
+	} else {
+		e.moveDown(-1)
 	}
-	r, g, b, _ := c.RGBA()
-	return fmt.Sprintf("#%02x%02x%02x", uint8(r>>8), uint8(g>>8), uint8(b>>8))
 }
 
-// Changes returns what a viewer who has seen one screen needs to see another, or
-// nil if that is nothing.
-func Changes(seen, now *api.Screen) *api.Screen {
-	if seen == nil || now == nil || seen.TerminalSize != now.TerminalSize {
-		return now
+func (e *emulator) scrollUp(n int) {
+	if e.top == 0 {
+		e.transcript.save(e.rows[:min(n, e.bottom)])
 	}
-	changes := &api.Screen{TerminalSize: now.TerminalSize, Cursor: now.Cursor, Lines: []api.ScreenLine{}}
-	for row, line := range now.Lines {
-		if !slices.Equal(line.Spans, seen.Lines[row].Spans) {
-			changes.Lines = append(changes.Lines, line)
-		}
+	e.deleteRows(e.top, n)
+}
+
+func (e *emulator) deleteRows(y, n int) {
+	if y >= e.top && y < e.bottom {
+		rows := e.rows[y:e.bottom]
+		n = min(n, len(rows))
+		e.clear(rows[:n])
+		rotate(rows, n)
 	}
-	sameCursor := seen.Cursor == now.Cursor || seen.Cursor != nil && now.Cursor != nil && *seen.Cursor == *now.Cursor
-	if len(changes.Lines) == 0 && sameCursor {
-		return nil
+}
+
+func (e *emulator) insertRows(y, n int) {
+	if y >= e.top && y < e.bottom {
+		rows := e.rows[y:e.bottom]
+		kept := max(len(rows)-n, 0)
+		e.clear(rows[kept:])
+		rotate(rows, kept)
 	}
-	return changes
+}
+
+// rotate moves the first n rows to the end.
+func rotate(rows []*row, n int) {
+	slices.Reverse(rows[:n])
+	slices.Reverse(rows[n:])
+	slices.Reverse(rows)
+}
+
+func (e *emulator) clear(rows []*row) {
+	for _, r := range rows {
+		r.clear(e.pen.erased)
+	}
+}
+
+// clearScreen keeps what was there, but for the passing pictures of the alternate screen.
+func (e *emulator) clearScreen() {
+	if !e.alternate {
+		e.transcript.save(inUse(e.rows))
+	}
+	e.clear(e.rows)
+}
+
+func (e *emulator) useAlternate(on bool) {
+	if on == e.alternate {
+		return
+	}
+	e.transcript.save(inUse(e.rows))
+	if e.alternate, e.rows, e.other = on, padded(e.other, e.size.Rows), e.rows; on {
+		e.mainCursor = e.cursor
+		e.clear(e.rows)
+	} else {
+		e.cursor = e.mainCursor
+	}
+}
+
+func (e *emulator) resize(size api.TerminalSize) {
+	if size == e.size {
+		return
+	}
+	e.size, e.top, e.bottom = size, 0, size.Rows
+	e.rows = e.fit(e.rows, &e.cursor)
+	if e.alternate {
+		e.other = e.fit(e.other, &e.mainCursor)
+	} else {
+		e.other = nil
+	}
+}
+
+// fit loses no text: rows that have no room scroll off.
+func (e *emulator) fit(rows []*row, at *cursor) []*row {
+	off := max(max(len(inUse(rows)), at.y+1)-e.size.Rows, 0)
+	e.transcript.save(rows[:off])
+	at.x, at.y = min(at.x, e.size.Cols), max(at.y-off, 0)
+	rows = slices.Clone(padded(rows[off:], e.size.Rows)[:e.size.Rows])
+	for _, r := range rows {
+		r.drawn = nil
+	}
+	return rows
 }

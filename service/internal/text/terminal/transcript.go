@@ -1,57 +1,59 @@
 package terminal
 
-import (
-	"strings"
-	"unicode"
+import "strings"
 
-	"github.com/charmbracelet/x/ansi"
-)
+const cutNotice = "\n[The rest is left out: as text, the output is longer than its limit.]\n"
 
-// transcript is output as plain text. It only grows: what a program overwrites or
-// erases on the screen stays here, so nothing is hidden from a reviewer.
+// transcript is the text of the rows that have left the screen.
 type transcript struct {
-	parser *ansi.Parser
-	text   strings.Builder
-	// inLine is set when the last line has text, and sawReturn when a carriage return followed it.
-	inLine, sawReturn bool
+	text  strings.Builder
+	limit int
 }
 
-func newTranscript() *transcript {
-	t := &transcript{parser: ansi.NewParser()}
-	t.parser.SetHandler(ansi.Handler{Print: func(r rune) { t.print(replaceControl(r)) }, Execute: t.control})
-	return t
-}
+func (t *transcript) isCut() bool { return t.limit < 0 }
 
-func (t *transcript) write(output []byte) {
-	for _, b := range output {
-		t.parser.Advance(b)
+func (t *transcript) save(rows []*row) {
+	for _, r := range rows {
+		switch {
+		case r.saved || t.isCut():
+		case t.text.Len()+len(r.text()) > t.limit:
+			t.text.WriteString(cutNotice)
+			t.limit = -1
+		default:
+			writeLine(&t.text, r)
+		}
+		r.saved = true
 	}
 }
 
-func (t *transcript) print(r rune) {
-	if t.sawReturn {
-		t.text.WriteByte('\n')
-	}
-	t.text.WriteRune(r)
-	t.inLine, t.sawReturn = true, false
-}
-
-func (t *transcript) control(b byte) {
-	switch b {
-	case '\t':
-		t.print('\t')
-	case '\r':
-		t.sawReturn = t.inLine
-	case '\n':
-		t.text.WriteByte('\n')
-		t.inLine, t.sawReturn = false, false
+func writeLine(text *strings.Builder, r *row) {
+	if text.WriteString(r.text()); !r.wrapped {
+		text.WriteByte('\n')
 	}
 }
 
-// replaceControl replaces a character that controls a terminal or reorders text.
-func replaceControl(r rune) rune {
-	if r >= ' ' && r < 0x7f || !unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-		return r
+// inUse leaves out the blank rows at the end.
+func inUse(rows []*row) []*row {
+	for len(rows) > 0 && rows[len(rows)-1].text() == "" {
+		rows = rows[:len(rows)-1]
 	}
-	return unicode.ReplacementChar
+	return rows
+}
+
+// recent is the text of the screen that the transcript lacks, down to the cursor at least.
+func (e *emulator) recent() string {
+	if e.transcript.isCut() {
+		return ""
+	}
+	var text strings.Builder
+	rows := e.rows[:max(len(inUse(e.rows)), e.y+1)]
+	for _, r := range rows {
+		if !r.saved {
+			writeLine(&text, r)
+		}
+	}
+	if last := rows[len(rows)-1]; last.saved || e.y < len(rows)-1 {
+		return text.String()
+	}
+	return strings.TrimSuffix(text.String(), "\n") // the cursor's line has not ended
 }

@@ -23,7 +23,7 @@ func addRunningTools(server *sdk.Server) {
 type runInput struct {
 	Proposal string         `json:"proposal" jsonschema:"Its id or review address."`
 	Head     string         `json:"head" jsonschema:"As you last saw it."`
-	Command  []string       `json:"command" jsonschema:"The program and its arguments. It starts at the top of the repository."`
+	Command  []string       `json:"command" jsonschema:"The program and its arguments. It starts at the top of the repository, or in the skill that has its script."`
 	Backend  api.Backend    `json:"backend,omitempty" jsonschema:"bubblewrap or docker. By default, one that works."`
 	Policy   map[string]any `json:"policy,omitempty" jsonschema:"Leave it out for read-only files and no network. Its sections are filesystem, network and process."`
 	anywhere

@@ -88,5 +88,5 @@ func (b *box) script(c sandbox.Command) string {
 	}
 	// The command waits until the runner holds its worktree, and inherits none of these.
 	script += fmt.Sprintf("echo >&%s\nread -r _ <&%s || exit\nexec %[1]s>&- %[2]s<&- %[3]s<&-\n", readyFD, proceedFD, keptFD)
-	return script + c.Script("setsid --ctty") + "exit $?\n"
+	return script + c.Script("setsid --ctty")
 }

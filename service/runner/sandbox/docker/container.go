@@ -53,7 +53,7 @@ func (b *box) Exec(ctx context.Context, c sandbox.Command) (sandbox.Process, err
 		return nil, err
 	}
 	// The shell stays as process 1, where the kernel would shield the command from Ctrl-C.
-	config, host := b.baseConfig("trap : INT QUIT\n"+c.Script("")+"exit $?\n", c.Plan)
+	config, host := b.baseConfig("trap : INT QUIT\n"+c.Script(""), c.Plan)
 	config.Tty, host.ConsoleSize = true, [2]uint{uint(c.Size.Rows), uint(c.Size.Cols)}
 	host.Tmpfs = map[string]string{"/tmp": "exec," + tmpfsOptions(b.spec)}
 	host.Mounts = b.worktree(b.spec.Plan.Filesystem.Worktree != api.ReadWrite)

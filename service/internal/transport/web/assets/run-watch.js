@@ -65,12 +65,12 @@ export function watch(id, signal, show) {
       show(run);
     }
     if (frame.screen) terminal.dispatchEvent(new CustomEvent("screen", { detail: frame.screen }));
-    if (frame.output) byId("output").append(frame.output);
+    terminal.dispatchEvent(new CustomEvent("output", { detail: frame }));
     transcript.hidden &&= !frame.output;
   });
 }
 
-terminal.addEventListener("typed", (event) => send({ text: /** @type {CustomEvent} */ (event).detail }));
+terminal.addEventListener("typed", (event) => send(/** @type {CustomEvent} */ (event).detail));
 terminal.addEventListener("sized", (event) => {
   const { detail } = /** @type {CustomEvent} */ (event);
   if (detail.cols === size.cols) return;

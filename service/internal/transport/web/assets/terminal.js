@@ -1,7 +1,8 @@
-// Draws the screen that the service emulates, and turns keys into what a terminal
-// sends. A sandbox's text only ever becomes text nodes.
+// Draws the screen that the service emulates, and its text, and names the keys for
+// the service to encode. A sandbox's text only ever becomes text nodes.
 //
-// It hears "screen" events on #terminal, and raises "typed" and "sized" there.
+// It hears "screen" and "output" events on #terminal. There it raises "typed", with a
+// message for the run's socket, and "sized".
 
 /**
  * @typedef {{ text: string, fg?: string, bg?: string, bold?: boolean, italic?: boolean, underline?: boolean, reverse?: boolean }} Span
@@ -10,6 +11,7 @@
 
 const terminal = /** @type {HTMLElement} */ (document.getElementById("terminal"));
 const grid = /** @type {HTMLElement} */ (document.getElementById("screen"));
+const output = /** @type {HTMLElement} */ (document.getElementById("output"));
 const keyboard = /** @type {HTMLTextAreaElement} */ (document.getElementById("keyboard"));
 const frame = /** @type {HTMLElement} */ (terminal.parentElement);
 
@@ -18,6 +20,7 @@ function styled({ text, fg = "var(--glyph)", bg = "var(--ground)", bold, italic,
   const element = document.createElement("span");
   element.textContent = text;
   Object.assign(element.style, {
+    display: "inline-block", // so that a background fills its row
     color: reverse ? bg : fg,
     backgroundColor: reverse ? fg : bg,
     fontWeight: bold ? "bold" : "",
@@ -37,44 +40,53 @@ terminal.addEventListener("screen", (event) => {
   grid.style.setProperty("--row", String(cursor?.[1]));
 });
 
-/** @param {string} text */
-function type(text) {
+terminal.addEventListener("output", (event) => {
+  const frame = /** @type {CustomEvent<{ erased?: string, output?: string }>} */ (event).detail;
+  for (let left = frame.erased?.length ?? 0; left > 0 && output.lastChild instanceof Text; ) {
+    const last = output.lastChild;
+    const kept = Math.max(last.length - left, 0);
+    left -= last.length - kept;
+    if (kept) last.deleteData(kept, last.length);
+    else last.remove();
+  }
+  if (frame.output) output.append(frame.output);
+});
+
+/** @param {{ text?: string, key?: string, paste?: string }} detail */
+const send = (detail) => terminal.dispatchEvent(new CustomEvent("typed", { detail }));
+
+/**
+ * @param {"text" | "paste"} kind
+ * @param {string} text
+ */
+function type(kind, text) {
   // A message holds 4096 bytes, and a character at most four.
-  for (const [detail] of text.matchAll(/.{1,1024}/gsu)) terminal.dispatchEvent(new CustomEvent("typed", { detail }));
+  for (const [piece] of text.matchAll(/.{1,1024}/gsu)) send({ [kind]: piece });
 }
 
-/** @type {Record<string, string>} */
-const sequences = {
-  Enter: "\r",
-  Tab: "\t",
-  Backspace: "\x7f",
-  Escape: "\x1b",
-  ArrowUp: "\x1b[A",
-  ArrowDown: "\x1b[B",
-  ArrowRight: "\x1b[C",
-  ArrowLeft: "\x1b[D",
-  Home: "\x1b[H",
-  End: "\x1b[F",
-  Delete: "\x1b[3~",
-  PageUp: "\x1b[5~",
-  PageDown: "\x1b[6~",
-};
+const namedKey = /^(Enter|Tab|Backspace|Escape|Arrow\w+|Home|End|Insert|Delete|Page(Up|Down)|F[1-9]|F1[0-2])$/;
 
 keyboard.addEventListener("keydown", (event) => {
   const { key, ctrlKey, shiftKey, altKey, metaKey } = event;
-  if (event.isComposing || metaKey || (key === "Tab" && shiftKey)) return;
-  // Ctrl-V stays the browser's paste.
-  const control = ctrlKey && !shiftKey && !altKey && /^[a-uw-z[\\\]]$/.test(key);
-  const text = control ? String.fromCharCode(key.charCodeAt(0) & 31) : sequences[key];
-  if (!text) return;
+  // The browser keeps the keys that copy, paste and leave. Ctrl with Alt types a character on many keyboards.
+  if (event.isComposing || metaKey || (shiftKey && key === "Tab") || ((shiftKey || ctrlKey) && key === "Insert"))
+    return;
+  const control = ctrlKey && !shiftKey && !altKey && /^[a-uw-z[\\\] ]$/i.test(key);
+  const meta = altKey && !ctrlKey && /^[a-z]$/.test(key);
+  if (!control && !meta && !namedKey.test(key)) return;
   event.preventDefault();
-  type(text);
+  send({ key: `${ctrlKey ? "Ctrl+" : ""}${altKey ? "Alt+" : ""}${shiftKey ? "Shift+" : ""}${key}` });
+});
+
+keyboard.addEventListener("paste", (event) => {
+  event.preventDefault();
+  type("paste", event.clipboardData?.getData("text/plain").replaceAll("\r\n", "\n") ?? "");
 });
 
 /** @param {Event} event */
 function flush(event) {
   if (event instanceof InputEvent && event.isComposing) return;
-  type(keyboard.value.replaceAll("\n", "\r"));
+  type("text", keyboard.value.replaceAll("\n", "\r"));
   keyboard.value = "";
 }
 keyboard.addEventListener("input", flush);
