@@ -42,7 +42,7 @@ const blankKey = `<input type="hidden" name="once">`
 
 // Going back, a browser refills a form that it knows by the names of its first fields. The
 // first of keyFields is never sent: it keeps that from showing one person's text to the next.
-const keyFields = `<input type="hidden" name="of %[2]s" disabled>` +
+const keyFields = `<input disabled type="hidden" name="of %[2]s">` +
 	`<input type="hidden" name="once" value="%[1]s"><input type="hidden" name="sender" value="%[2]s">`
 
 type piece struct {

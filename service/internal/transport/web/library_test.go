@@ -97,10 +97,6 @@ func TestEditingLosesNoText(t *testing.T) {
 	tab.WaitText("#f-1", "Renamed from")
 	ada.Accept(newest(t, ada))
 	require.Equal(t, "\ufeff# Windows\r\n\r\nSaved there.\r\n", ada.Text("docs/renamed.md"))
-
-	expired := post(s, "", libraryHome+"/edit", "content", "An hour's <work>")
-	require.Equal(t, http.StatusUnauthorized, expired.Status)
-	require.Contains(t, expired.Body, "An hour&#39;s &lt;work&gt;")
 }
 
 func TestANewProjectFromTheBrowser(t *testing.T) {

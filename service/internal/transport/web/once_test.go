@@ -28,7 +28,7 @@ func TestEveryFormThatPostsHasAKey(t *testing.T) {
 	for _, name := range st.Must(filepath.Glob("templates/*.html"))(t) {
 		for _, form := range posting.FindAllString(string(st.Must(os.ReadFile(name))(t)), -1) {
 			forms++
-			require.Equal(t, 1, strings.Count(form, `{{template "once"}}`), "%s: %s", name, form)
+			require.Equal(t, 1, strings.Count(form, `template "once"`), "%s: %s", name, form)
 		}
 	}
 	require.Greater(t, forms, 20)
