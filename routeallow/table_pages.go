@@ -7,6 +7,8 @@ const (
 
 	// A form spells a byte in up to three.
 	editorBody = 16 << 20
+	// An upload has the largest file, and a few fields.
+	uploadBody = 17 << 20
 )
 
 var queueFilter = []string{"q", "show", "repository", "author", "cursor"}
@@ -35,6 +37,12 @@ var pageRoutes = []Route{
 	hub("GET "+libraryPage+"/proposals/{proposal}", Human, "page.proposal").page(),
 	hub("GET "+libraryPage+"/edit", Human, "page.editor").page("path", "folder", "new", "proposal"),
 	hub("POST "+libraryPage+"/edit", Human, "form.editor").form(editorBody),
+	hub("GET "+libraryPage+"/upload", Human, "page.upload").page("path", "folder", "proposal"),
+	hub("POST "+libraryPage+"/upload", Human, "form.upload").form(uploadBody),
+	hub("GET "+libraryPage+"/delete", Human, "page.deletion").page("path", "proposal"),
+	hub("POST "+libraryPage+"/delete", Human, "form.deletion").form(4 * smallBody),
+	hub("GET "+libraryPage+"/proposals/{proposal}/conflicts", Human, "page.conflicts").page(),
+	hub("POST "+libraryPage+"/proposals/{proposal}/conflicts", Human, "form.conflicts").form(editorBody),
 	hub("GET "+libraryPage+"/rules", Human, "page.rules").page(),
 	hub("GET "+libraryPage+"/rules/edit", Human, "page.rules_editor").page("proposal"),
 	hub("POST "+libraryPage+"/rules/edit", Human, "form.rules_editor").form(editorBody),

@@ -31,13 +31,15 @@ const (
 	Dependent Status = "dependent"
 )
 
-// FileEdit sets or deletes one file. Give at most one of Content, ContentBase64
-// and Delete; with none of them, Executable changes the mode alone.
+// FileEdit sets or deletes one file. Give at most one of Content, ContentBase64,
+// Delete and Drop; with none of them, Executable changes the mode alone.
 type FileEdit struct {
 	Path          string  `json:"path"`
 	Content       *string `json:"content,omitempty"`
 	ContentBase64 *string `json:"content_base64,omitempty"`
 	Delete        bool    `json:"delete,omitempty"`
+	// Drop takes the file out of the proposal, which then leaves it as it is accepted.
+	Drop bool `json:"drop,omitempty"`
 	// Executable defaults to the file's present mode.
 	Executable *bool `json:"executable,omitempty"`
 }
@@ -142,7 +144,14 @@ type Conflict struct {
 	// HunksOmitted counts the hunks after those. A proposal has up to 16 KiB of hunks
 	// in a list, and up to 16 MiB in any other answer.
 	HunksOmitted int `json:"hunks_omitted,omitempty"`
+	// CameFirst are the accepted changes to the file since the proposal's base, newest first, and
+	// MoreCameFirst counts those past MaxCameFirst. A list, and the answer to a change, have neither.
+	CameFirst     []Revision `json:"came_first,omitempty"`
+	MoreCameFirst int        `json:"more_came_first,omitempty"`
 }
+
+// MaxCameFirst is how many accepted changes a conflict names.
+const MaxCameFirst = 3
 
 // Hunk is the three versions of some conflicting lines, and where each starts.
 type Hunk struct {

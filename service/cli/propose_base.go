@@ -154,8 +154,7 @@ func (p *proposer) chooseBase(ctx context.Context, edits []checkout.Edit, origin
 // keepConflicts refuses a further edit of a file in conflict, unless it now merges. It would
 // look like an answer to its author, and end nothing.
 func (p *proposer) keepConflicts(ctx context.Context, edits []checkout.Edit) error {
-	// A draft does not list its conflicts.
-	if p.changed("base") || p.earlier.State != api.Draft && len(p.earlier.Conflicts) == 0 {
+	if p.changed("base") || len(p.earlier.Conflicts) == 0 {
 		return nil
 	}
 	if err := p.readHistory(ctx); err != nil {

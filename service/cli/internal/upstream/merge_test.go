@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"anteroom/service/internal/text/merge"
 )
 
 // texts are files by path. One that starts with #! is executable.
@@ -180,12 +182,12 @@ func TestAMergeLosesNoChangeOfEitherSide(t *testing.T) {
 			return d.Files
 		}
 		base, ours, theirs := first.Files, descend("ours"), descend("them")
-		merge := func(ours, theirs Files) Result { return Merge(base, ours, Folder{Files: theirs}) }
-		for _, r := range []Result{merge(ours, base), merge(base, ours), merge(ours, ours)} {
+		onBase := func(ours, theirs Files) Result { return Merge(base, ours, Folder{Files: theirs}) }
+		for _, r := range []Result{onBase(ours, base), onBase(base, ours), onBase(ours, ours)} {
 			require.Equal(t, Result{Files: ours}, r, "seed %d: one change alone is taken as it is", seed)
 		}
 
-		r, mirrored := merge(ours, theirs), merge(theirs, ours)
+		r, mirrored := onBase(ours, theirs), onBase(theirs, ours)
 		require.Equal(t, r.Files, mirrored.Files, "seed %d: the sides count alike", seed)
 		written, paths := r.spelledOut(), r.paths()
 		require.Len(t, slices.Compact(slices.Sorted(slices.Values(paths))), len(paths), "seed %d: a path has one outcome", seed)
@@ -206,7 +208,7 @@ func TestAMergeLosesNoChangeOfEitherSide(t *testing.T) {
 			}
 		}
 		for name, file := range r.Files {
-			require.Zero(t, leftMarker(file.Content), "seed %d", seed)
+			require.Zero(t, merge.LeftMarker(file.Content), "seed %d", seed)
 			b, inBase := base[name]
 			o, inOurs := ours[name]
 			if _, inTheirs := theirs[name]; inBase && inOurs && inTheirs && o.Executable != b.Executable {

@@ -3,7 +3,6 @@ package upstream
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"anteroom/service/internal/text/lineends"
 	"anteroom/service/internal/text/merge"
@@ -64,37 +63,4 @@ func mark(ours, theirs []byte) []byte {
 		at = e.Before.End
 	}
 	return append(marked, bytes.Join(our[at:], nil)...)
-}
-
-// leftMarker returns the number of a line with a marker, or 0. The texts that
-// were merged may hold such lines themselves, as a document about Git does.
-func leftMarker(content []byte, merged ...[]byte) int {
-	allowed := map[string]int{}
-	for _, text := range merged {
-		own := map[string]int{}
-		for line := range bytes.Lines(text) {
-			if marker := markerIn(line); marker != "" {
-				own[marker]++
-				allowed[marker] = max(allowed[marker], own[marker])
-			}
-		}
-	}
-	number := 0
-	for line := range bytes.Lines(content) {
-		number++
-		if marker := markerIn(line); marker != "" {
-			if allowed[marker]--; allowed[marker] < 0 {
-				return number
-			}
-		}
-	}
-	return 0
-}
-
-func markerIn(line []byte) string {
-	text := strings.TrimSpace(strings.TrimPrefix(string(line), "\uFEFF"))
-	if text == middleMarker || strings.HasPrefix(text, "<<<<<<<") || strings.HasPrefix(text, ">>>>>>>") {
-		return text
-	}
-	return ""
 }

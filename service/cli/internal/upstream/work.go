@@ -19,6 +19,7 @@ import (
 	"anteroom/service/cli/internal/checkout"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/text/lineends"
+	"anteroom/service/internal/text/merge"
 )
 
 // The names that a work folder has besides those of the merged files.
@@ -238,5 +239,5 @@ func (s *settling) markerLeftIn(name string, content []byte) int {
 	} else {
 		return 0
 	}
-	return leftMarker(content, merged...)
+	return merge.LeftMarker(content, merged...)
 }

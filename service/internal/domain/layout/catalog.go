@@ -87,6 +87,17 @@ func (l *Layout) Shown(path string, content []byte) []byte {
 	return append(shown, '\n')
 }
 
+// TitleIn returns a project's title in the catalog among some files, or "".
+func (l *Layout) TitleIn(files Files, id string) string {
+	c, _ := l.settings.readCatalog(files) // the scope check reports a bad one
+	for _, p := range c.Projects {
+		if p.ID == id {
+			return p.Title
+		}
+	}
+	return ""
+}
+
 // CatalogWith returns the accepted catalog with one more project at its end.
 // All else keeps its place, as the format demands of a new project.
 func (l *Layout) CatalogWith(accepted Files, id, title string) (path string, content []byte, err error) {

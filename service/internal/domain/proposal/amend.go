@@ -55,6 +55,9 @@ func (v *amendment) edit(edits []edit, base, projectTitle string) error {
 	if err != nil {
 		return err
 	}
+	if err := v.needNoMarkers(edits); err != nil {
+		return err
+	}
 	if base == "" {
 		if err := v.needNoBase(edits); err != nil {
 			return err
@@ -138,7 +141,7 @@ func (v *amendment) rebase(base string, edits []edit) error {
 	}
 	replaced := map[string]bool{}
 	for _, e := range edits {
-		replaced[e.path] = e.content != nil || e.remove
+		replaced[e.path] = e.content != nil || e.remove || e.drop || e.keep
 	}
 	landing.Conflicts = slices.DeleteFunc(landing.Conflicts, func(c api.Conflict) bool { return replaced[c.Path] })
 	if err := landing.Err(); err != nil {
@@ -176,7 +179,7 @@ func (v *amendment) finish() (tree gitstore.ID, err error) {
 		return tree, err
 	}
 	if rec.State == api.Published && len(landing.Changes) == 0 && len(landing.Conflicts) == 0 {
-		return tree, projection.Fail(projection.NoChange, "These files are already as accepted, so there is nothing to review.").In("files")
+		return tree, v.errNoChange()
 	}
 	if err := v.checkLanding(base, landing); err != nil {
 		return tree, err
@@ -185,6 +188,13 @@ func (v *amendment) finish() (tree gitstore.ID, err error) {
 		return tree, err
 	}
 	return Apply(tx, base, rec.Changes)
+}
+
+func (v *amendment) errNoChange() error {
+	if v.before != nil && v.before.State == api.Published {
+		return projection.Fail(projection.NoChange, "That would leave the proposal with nothing to review. To give it up, withdraw it.").In("files")
+	}
+	return projection.Fail(projection.NoChange, "These files are already as accepted, so there is nothing to review.").In("files")
 }
 
 // checkLanding checks the files together with what is accepted, and ends with all faults so far.

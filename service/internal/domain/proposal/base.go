@@ -18,7 +18,7 @@ func (v *amendment) needNoBase(edits []edit) error {
 		own = versions(v.before.Changes)
 	}
 	for _, e := range edits {
-		if _, known := own[e.path]; known {
+		if _, known := own[e.path]; known || e.drop {
 			continue
 		}
 		accepted, err := v.tx.Leaf(v.accepted.Tree, e.path)

@@ -18,6 +18,8 @@ type edit struct {
 	content    []byte // nil keeps the content
 	remove     bool
 	executable *bool
+	// drop takes the file out of the proposal, and keep settles its conflict for the proposal's side.
+	drop, keep bool
 	// retyped is set for content that a model wrote out, perhaps having seen only a part of the file.
 	retyped bool
 	// fault is what is wrong with it whatever the repository holds. It waits to be named with the others.
@@ -44,9 +46,12 @@ func readEdits(files []api.FileEdit) ([]edit, error) {
 }
 
 func readEdit(f api.FileEdit) edit {
-	e := edit{path: f.Path, remove: f.Delete, executable: f.Executable, fault: layout.CheckChangedPath(f.Path, f.Delete)}
+	e := edit{path: f.Path, remove: f.Delete, drop: f.Drop, executable: f.Executable, fault: layout.CheckChangedPath(f.Path, f.Delete || f.Drop)}
 	switch hasContent := f.Content != nil || f.ContentBase64 != nil; {
 	case e.fault != nil:
+	case f.Drop && (hasContent || f.Delete || f.Executable != nil):
+		e.fault = invalid("files", "Give %q drop alone.", f.Path).At(f.Path)
+	case f.Drop:
 	case f.Content != nil && f.ContentBase64 != nil, f.Delete && (hasContent || f.Executable != nil):
 		e.fault = invalid("files", "Give %q only one of content, content_base64 and delete; a deleted file has no mode.", f.Path).At(f.Path)
 	case !hasContent && !f.Delete && f.Executable == nil:
@@ -75,12 +80,17 @@ func (v *amendment) admit(edits []edit) ([]edit, error) {
 	}
 	refused := func(e edit) bool { return e.fault != nil || v.faults.Has(e.path) }
 	edits = slices.DeleteFunc(slices.Clone(edits), refused)
-	err := v.faults.Add(v.accepted.Layout.CheckEdits(v.rec.Project, pathsOf(edits), v.rec.ByAgent))
+	// Whatever a proposal has come to hold can be dropped.
+	changing := slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return e.drop })
+	err := v.faults.Add(v.accepted.Layout.CheckEdits(v.rec.Project, pathsOf(changing), v.rec.ByAgent))
 	return slices.DeleteFunc(edits, refused), err
 }
 
 // faultOf lets an unsafe path be named only to delete a file that the project has there.
 func (v *amendment) faultOf(e edit) error {
+	if _, changed := v.rec.change(e.path); e.fault == nil && e.drop && (!changed || !v.rec.ViewFor(v.handle, v.accepted).Lists(e.path)) {
+		return invalid("files", "The proposal does not change %.1024q, so there is nothing to drop.", e.path).At(e.path)
+	}
 	if e.fault != nil || !e.remove {
 		return e.fault
 	}
@@ -129,6 +139,10 @@ func (v *amendment) applyEdits(base gitstore.ID, edits []edit) ([]gitstore.Chang
 
 func (e edit) on(tx *gitstore.Tx, c gitstore.Change) (v gitstore.Version, err error) {
 	switch {
+	case e.drop:
+		return c.Before, nil
+	case e.keep:
+		return c.After, nil
 	case e.remove && (c.Before.Exists() || c.After.Exists()):
 		return v, nil
 	case e.content == nil && !c.After.Exists():

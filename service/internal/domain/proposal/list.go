@@ -96,7 +96,11 @@ func (l *lister) consider(tx *gitstore.Tx, s *history.Snapshot, id string) error
 		return nil
 	}
 	v.hunkBytes = listedHunkBytes
+	held := l.handle.Job.Held()
 	p, _, err := v.Assess(tx, false)
+	if rec.State == api.Draft { // its files may have been read, to find its conflicts
+		l.bytes += l.handle.Job.Held() - held
+	}
 	l.page.Proposals, l.listed, l.bytes = append(l.page.Proposals, p), l.at, l.bytes+answerBytes(p)
 	return err
 }

@@ -99,7 +99,10 @@ func (v View) State(tx *gitstore.Tx) (api.State, error) {
 // false, and so skips the checks that read whole folders.
 func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing Landing, err error) {
 	p, landing = v.describe(), Landing{Changes: v.rec.Changes}
-	if p.Files, err = v.files(tx); err != nil || v.rec.State != api.Published {
+	if p.Files, err = v.files(tx); err == nil && v.rec.State == api.Draft {
+		err = v.addDraftConflicts(tx, &p, thorough)
+	}
+	if err != nil || v.rec.State != api.Published {
 		return p, landing, err
 	}
 	if v.isOutsideProject() {
@@ -112,7 +115,7 @@ func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing La
 	if len(landing.Conflicts) > 0 {
 		p.State = api.Conflicted
 	}
-	if p.Conflicts, err = v.conflicts(tx, landing.Conflicts); err != nil {
+	if p.Conflicts, err = v.conflicts(tx, landing.Conflicts, thorough); err != nil {
 		return p, landing, err
 	}
 	if err := v.addTurn(tx, &p, landing); err != nil {
@@ -130,38 +133,6 @@ func (v View) Assess(tx *gitstore.Tx, thorough bool) (p api.Proposal, landing La
 		err = nil
 	}
 	return p, landing, err
-}
-
-// conflicts gives those that the caller may know of, with the hunks that they may read and that there is room for.
-func (v View) conflicts(tx *gitstore.Tx, all []api.Conflict) (listed []api.Conflict, err error) {
-	room := v.hunkBytes
-	for _, c := range all {
-		switch {
-		case !v.Lists(c.Path):
-			continue
-		case !v.shows(c.Path, gitstore.Version{}) || v.accepted.Layout.IsCatalog(c.Path):
-			c.HunksOmitted = 0
-		case c.HunksOmitted > 0:
-			own, _ := v.rec.change(c.Path)
-			accepted, err := tx.Leaf(v.accepted.Tree, c.Path)
-			if err != nil {
-				return nil, err
-			}
-			if r, err := v.withheld(tx, c.Path, own.Before, accepted); err != nil {
-				return nil, err
-			} else if r != nil {
-				c.Reason, c.HunksOmitted = c.Reason+", one of which is recalled", 0
-				break
-			}
-			var bytes int64
-			if c.Hunks, bytes, err = (threeWay{own.Before, own.After, accepted}).hunks(tx, room); err != nil {
-				return nil, err
-			}
-			c.HunksOmitted, room = c.HunksOmitted-len(c.Hunks), room-bytes
-		}
-		listed = append(listed, c)
-	}
-	return listed, nil
 }
 
 func errOutsideProject() error {

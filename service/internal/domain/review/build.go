@@ -27,6 +27,7 @@ func (st *state) build() error {
 	if err != nil {
 		return err
 	}
+	landing.Changes = landing.Shown(rec)
 	if err := rec.PutMerged(tx, landing.Changes); err != nil {
 		return err
 	}

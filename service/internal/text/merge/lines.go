@@ -22,6 +22,11 @@ type Result struct {
 // Lines merges two descendants of base. Edits that overlap or touch conflict,
 // unless they give the same lines.
 func Lines(base, proposed, accepted []byte) (Result, error) {
+	return lines(base, proposed, accepted, func(text []byte, _ int, h api.Hunk) []byte { return append(text, h.Proposed...) })
+}
+
+// lines has write append what stands for each conflict, given its number.
+func lines(base, proposed, accepted []byte, write func(text []byte, number int, h api.Hunk) []byte) (Result, error) {
 	switch {
 	case bytes.Equal(base, accepted), bytes.Equal(proposed, accepted):
 		return Result{Text: proposed}, nil
@@ -50,20 +55,22 @@ func Lines(base, proposed, accepted []byte) (Result, error) {
 		our, their := ours.read(ourStart, end+ours.shift), theirs.read(theirStart, end+theirs.shift)
 		result.Text = append(result.Text, old.upTo(start)...)
 		was := old.upTo(end)
-		if !weEdit {
+		switch {
+		case !weEdit:
 			result.Text = append(result.Text, their...)
-			continue
-		}
-		result.Text = append(result.Text, our...)
-		if theyEdit && !bytes.Equal(our, their) {
+		case !theyEdit || bytes.Equal(our, their):
+			result.Text = append(result.Text, our...)
+		default:
 			if len(result.Conflicts) == manyConflicts { // growing step by step would hold two copies
 				result.Conflicts = slices.Grow(result.Conflicts, 1+min(len(ours.edits), len(theirs.edits)))
 			}
-			result.Conflicts = append(result.Conflicts, api.Hunk{
+			h := api.Hunk{
 				BaseLine: start + 1, Base: string(was),
 				ProposedLine: ourStart + 1, Proposed: string(our),
 				AcceptedLine: theirStart + 1, Accepted: string(their),
-			})
+			}
+			result.Conflicts = append(result.Conflicts, h)
+			result.Text = write(result.Text, len(result.Conflicts), h)
 		}
 	}
 	result.Text = append(result.Text, old.rest...)

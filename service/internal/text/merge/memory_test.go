@@ -27,23 +27,26 @@ func BenchmarkMemory(b *testing.B) {
 		{"every other line of few", 4000, alternating},
 		{"one line", 4<<20 - 4, func(int, int) string { return "a" }},
 	} {
-		b.Run(c.name, func(b *testing.B) {
-			var texts [3][]byte
-			var size int64
-			for side := range texts {
-				var text bytes.Buffer
-				fmt.Fprint(&text, side)
-				for i := range c.lines {
-					text.WriteString(c.line(side, i))
-				}
-				fmt.Fprint(&text, side)
-				texts[side], size = text.Bytes(), size+int64(text.Len())
+		var texts [3][]byte
+		var size int64
+		for side := range texts {
+			var text bytes.Buffer
+			fmt.Fprint(&text, side)
+			for i := range c.lines {
+				text.WriteString(c.line(side, i))
 			}
+			fmt.Fprint(&text, side)
+			texts[side], size = text.Bytes(), size+int64(text.Len())
+		}
+		b.Run(c.name, func(b *testing.B) {
 			memorytest.Report(b, size, Memory(size), func() {
 				_, _ = Lines(texts[0], texts[1], texts[2])
 				Stat(texts[0], texts[1])
 				Similarity(texts[0], texts[1])
 			})
+		})
+		b.Run(c.name+", marked", func(b *testing.B) {
+			memorytest.Report(b, size, MarkedMemory(size), func() { _, _ = Marked(texts[0], texts[1], texts[2], "proposed", "accepted") })
 		})
 	}
 }

@@ -27,6 +27,7 @@ type fileEdit struct {
 	Replacements  []replacement `json:"replacements,omitempty" jsonschema:"Instead of content: edits, applied in order."`
 	ContentBase64 *string       `json:"content_base64,omitempty" jsonschema:"Instead of content: an image."`
 	Delete        bool          `json:"delete,omitempty"`
+	Drop          bool          `json:"drop,omitempty" jsonschema:"Take the file out of the proposal."`
 	Executable    *bool         `json:"executable,omitempty" jsonschema:"For a script. By default, as it was."`
 }
 
@@ -83,12 +84,12 @@ func resolve(job job, edits []fileEdit, read func(path string) (history.Document
 		}
 	}
 	for _, edit := range edits {
-		file := api.FileEdit{Path: edit.Path, Content: edit.Content, ContentBase64: edit.ContentBase64, Delete: edit.Delete, Executable: edit.Executable}
+		file := api.FileEdit{Path: edit.Path, Content: edit.Content, ContentBase64: edit.ContentBase64, Delete: edit.Delete, Drop: edit.Drop, Executable: edit.Executable}
 		if edit.Rewrite && edit.Content == nil {
 			return nil, projection.Fail(projection.InvalidRequest, "rewrite goes with content.").At(edit.Path)
 		}
 		if len(edit.Replacements) > 0 {
-			if edit.Content != nil || edit.ContentBase64 != nil || edit.Delete {
+			if edit.Content != nil || edit.ContentBase64 != nil || edit.Delete || edit.Drop {
 				return nil, projection.Fail(projection.InvalidRequest, "Give replacements, or content, or delete.").At(edit.Path)
 			}
 			before, err := read(edit.Path)

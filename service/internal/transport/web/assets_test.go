@@ -25,7 +25,7 @@ func TestTheAssetsAreExactlyThese(t *testing.T) {
 	}
 	require.ElementsMatch(t, []string{
 		"anteroom.css", "icon.svg", "keys.js", "forms.js", "drafts.js", "pointer.js", "live.js", "hub.js", "reason.js", "review.js", "files.js",
-		"lines.js", "editor.js", "drawer.js", "run-facts.js", "run-watch.js", "run-request.js", "run-collect.js", "run-session.js", "run-rows.js", "runs.js", "terminal.js",
+		"lines.js", "editor.js", "passages.js", "upload.js", "drawer.js", "run-facts.js", "run-watch.js", "run-request.js", "run-collect.js", "run-session.js", "run-rows.js", "runs.js", "terminal.js",
 	}, names)
 	policy := s.Do(s.Token(st.Admin), http.MethodGet, "/", "").Header.Get("Content-Security-Policy")
 	require.Contains(t, policy, "default-src 'none'")

@@ -1,14 +1,57 @@
 package web
 
 import (
+	"slices"
+
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
 )
 
+// Editor is the address of the page "edit", "upload" or "delete" for a file, perhaps within a proposal.
+func (p place) Editor(page, proposalID string) string {
+	return with(p.Home()+"/"+page, "path", p.Path, "proposal", proposalID)
+}
+
+// Proposal leads to a proposal's newest review.
+func (p place) Proposal(id string) string { return p.Home() + "/proposals/" + id }
+
+func (p place) proposed(id, name string) string {
+	return p.API() + "/proposals/" + id + "/files/" + escapePath(name)
+}
+
+// canEdit does not ask that the review be current: only a reviewer can open the next, and an author must not wait for that.
+func canEdit(rv api.Review) bool {
+	return rv.Head == rv.Proposal.Head && rv.Proposal.May.Has(api.MayUpdate)
+}
+
+// CanEdit reports whether the page offers to change the proposal.
+func (r *reviewView) CanEdit() bool { return canEdit(r.Review) }
+
 // editLinks lead from a file of a review to the pages that change it in the proposal.
-func editLinks(home place, rv api.Review, f api.ReviewFile) []link {
-	if rv.Stale || !rv.Proposal.May.Has(api.MayUpdate) || f.After == "" || f.Status == api.Dependent || f.OpaqueAfter != nil || layout.NamesImage(f.Path) {
+func editLinks(home place, rv api.Review, f api.ReviewFile) (links []link) {
+	if !canEdit(rv) || f.Revealed {
 		return nil
 	}
-	return []link{{"Edit", with(home.Home()+"/edit", "path", f.Path, "proposal", rv.Proposal.ID)}}
+	file, id := home.At(f.Path), rv.Proposal.ID
+	switch {
+	case slices.ContainsFunc(rv.Proposal.Conflicts, func(c api.Conflict) bool { return c.Path == f.Path || c.Path == f.OldPath }):
+		links = []link{{"Resolve", home.Conflicts(id)}}
+	case f.After == "":
+	case f.OpaqueAfter != nil || layout.NamesImage(f.Path):
+		links = []link{{"Replace", file.Editor("upload", id)}}
+	default:
+		links = []link{{"Edit", file.Editor("edit", id)}}
+	}
+	if f.Status != api.Dependent {
+		links = append(links, link{"Remove…", file.Editor("delete", id)})
+	}
+	return links
+}
+
+// LikelyFolder is where the next file of the proposal is likely to go.
+func (r *reviewView) LikelyFolder() string {
+	if len(r.Files) == 0 {
+		return ""
+	}
+	return r.Files[0].Folder
 }

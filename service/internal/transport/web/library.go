@@ -37,6 +37,7 @@ type libraryView struct {
 	Body                                      *body
 	Place                                     place
 	Heading, History, Edit, Delete, Add, Next string
+	Replace, Upload                           string
 	CanAddProject, CanConfirm                 bool
 	mode                                      mode
 	line                                      int
@@ -124,10 +125,11 @@ func (v *pageRequest) showFile(h handle, s *libraryView, d library.Located) erro
 		return nil
 	}
 	if s.Condition.May.Has(api.MayPropose) {
-		s.Edit = with(s.Place.Home()+"/edit", "path", name)
+		s.Edit = s.Place.Editor("edit", "")
 		if s.Document.Opaque != nil || kind == pictureSide || d.Size() > layout.MaxTextBytes {
-			s.Edit, s.Delete = "", s.Edit
+			s.Edit = ""
 		}
+		s.Replace, s.Delete = s.Place.Editor("upload", ""), s.Place.Editor("delete", "")
 	}
 	if s.Delivery, err = v.deliveryOf(h, name, d.Recall); err != nil {
 		return err
@@ -191,7 +193,7 @@ func (v *pageRequest) showFolder(h handle, s *libraryView) error {
 		return v.showVacant(h, s, all)
 	}
 	if s.Next = more(s.Place.URL(), list.Next); s.Condition.May.Has(api.MayPropose) {
-		s.Add = with(s.Place.Home()+"/edit", "folder", folder)
+		s.Add, s.Upload = with(s.Place.Home()+"/edit", "folder", folder), with(s.Place.Home()+"/upload", "folder", folder)
 	}
 	if s.History = with(s.History, "path", folder); len(list.Names) == 0 && folder != "" {
 		s.History = ""

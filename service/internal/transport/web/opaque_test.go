@@ -42,9 +42,9 @@ func TestOpaqueFilesAreDescribedAndCanBeDeleted(t *testing.T) {
 	tab.WaitText(".opaque", "gone.md")
 	assert.Zero(t, tab.Count("[data-key=e]"))
 	tab.Inspect("library-opaque")
-	tab.Click("a[href*='/edit?path']")
+	tab.Click("a[href*='/delete?path']")
 	tab.Wait("#deletion")
-	tab.Click("#deletion button")
+	tab.Click("#deletion button.primary")
 	tab.WaitText("#f-1", "It had 3 entries")
 	assert.Equal(t, "Delete a.zip", tab.Text("h1"))
 }

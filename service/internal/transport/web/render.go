@@ -35,7 +35,7 @@ func newPage(section string, names ...string) page {
 }
 
 var functions = template.FuncMap{
-	"asset": assetPath, "text": prose.Text, "join": strings.Join, "ago": ago, "count": count, "bytes": opaque.Size,
+	"asset": assetPath, "text": prose.Text, "join": strings.Join, "lower": strings.ToLower, "ago": ago, "count": count, "bytes": opaque.Size,
 	"pathName": pathName, "split": strings.Split, "some": some, "whose": whose, "uncounted": uncounted, "same": slices.Equal[[]string],
 	"commandLine": commandLine,
 	"short":       func(id string) string { return id[:min(len(id), 8)] },

@@ -147,7 +147,7 @@ func newReviewView(h handle, rv api.Review) *reviewView {
 	if _, err := review.Receipt(h, p.ID); err == nil {
 		r.Receipt = r.Library.API() + "/proposals/" + p.ID + "/receipt"
 	}
-	r.Conflicts = listConflicts(p.Conflicts)
+	r.Conflicts = listConflicts(r.Library, p.Conflicts)
 	if r.Problem = p.Problem; r.Problem == nil && r.CanConclude && rv.Blocked != nil && rv.Blocked.Code == projection.Forbidden {
 		r.Problem = rv.Blocked
 	}

@@ -1,23 +1,19 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
-	"strings"
-	"unicode/utf8"
 
-	"anteroom/config/textfile"
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
+	"anteroom/service/internal/domain/blob"
+	"anteroom/service/internal/domain/editing"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/ownership"
-	"anteroom/service/internal/domain/proposal"
-	"anteroom/service/internal/text/lineends"
 )
 
-var rulesEditorPage = newPage("library", "proposing", "rules-editor", "ownership")
+var rulesEditorPage = newPage("library", "proposing", "conflicts", "rules-editor", "ownership")
 
 // The example is all comments, so that proposing it unread changes nothing.
 const (
@@ -42,15 +38,9 @@ const (
 `
 )
 
-// A rulesForm is what the rules editor sends. Proposal is the open proposal that it changes, if any.
 type rulesForm struct {
-	Body                        *body
-	Place                       place
-	Base, Proposal, Head        string
-	Content, Title, Description string
-	Returned, AllowCredentials  bool
-	Problem                     *projection.Problem
-	Ownership                   *ownershipView
+	changeForm
+	Ownership *ownershipView
 }
 
 // DefaultTitle is for a proposal that is given none.
@@ -60,38 +50,23 @@ func rulesEditorURL(h handle, proposalID string) string {
 	return with(placeOf(h).Home()+"/rules/edit", "proposal", proposalID)
 }
 
-// original is the file that the form started from.
-func (f *rulesForm) original(h handle) (content []byte, exists bool, err error) {
-	if f.Proposal == "" {
-		return acceptedRules(h, f.Base)
-	}
-	d, err := proposal.Text(h, f.Proposal, layout.RulesFile)
-	return d.Content, true, err
-}
-
 func (v *pageRequest) rulesEditor(h handle) (answer, error) {
-	if err := h.Check(access.Propose, access.Target{}); err != nil {
+	c, file, err := editing.Begin(h, v.Query.Get("proposal"), layout.RulesFile)
+	if projection.CodeOf(err) == projection.NotFound && c.Proposal == "" || file.Size() > layout.MaxTextBytes {
+		c.Original, err = "", nil
+	}
+	if err != nil {
 		return answer{}, err
 	}
-	condition := library.Repository(h)
-	f := &rulesForm{Proposal: v.Query.Get("proposal"), Base: condition.Revision}
-	if f.Proposal != "" {
-		if err := h.Job.Reserve(editorMemory); err != nil {
-			return answer{}, err
-		}
-		p, err := proposal.Get(h, f.Proposal)
+	f := &rulesForm{changeForm: changeForm{Change: c}}
+	switch {
+	case c.Original != "":
+		d, err := blob.Load(h, file, rulesCopies)
 		if err != nil {
 			return answer{}, err
 		}
-		f.Base, f.Head, f.Title, f.Description = p.Base, p.Head, p.Title, p.Description
-	}
-	content, exists, err := f.original(h)
-	switch {
-	case err != nil:
-		return answer{}, err
-	case exists:
-		f.Content = rulesText(content)
-	case condition.Layout == "shared": // its own catalog lists the projects
+		f.Content = rulesText(d.Content)
+	case library.Repository(h).Layout == "shared": // its own catalog lists the projects
 		f.Content = exampleGroups
 	default:
 		f.Content = exampleGroups + exampleProjects
@@ -112,42 +87,9 @@ func (v *pageRequest) editRules(h handle) (_ answer, err error) {
 	if err := h.Check(access.Propose, access.Target{}); err != nil {
 		return answer{}, err
 	}
-	f := &rulesForm{
-		Base: v.field("base"), Proposal: v.field("proposal"), Head: v.field("head"), Content: v.field("content"),
-		Title: v.field("title"), Description: v.field("description"), Returned: true, AllowCredentials: v.field("allow_credentials") != "",
-	}
-	if v.field("do") == "preview" {
+	f := &rulesForm{changeForm: v.readChange(editing.Write)}
+	if f.Project, f.Path = api.RulesProject, layout.RulesFile; v.field("do") == "preview" {
 		return v.showRulesEditor(h, f, http.StatusOK)
 	}
-	p, err := v.proposeRules(h, f)
-	if err != nil {
-		f.Problem = v.problem(err)
-		return v.showRulesEditor(h, f, f.Problem.Status)
-	}
-	return toReviewOf(p), nil
-}
-
-func (v *pageRequest) proposeRules(h handle, f *rulesForm) (p api.Proposal, err error) {
-	original, _, err := f.original(h)
-	content, title := f.Content, cmp.Or(strings.TrimSpace(f.Title), f.DefaultTitle())
-	if err == nil && utf8.Valid(original) { // any other encoding is replaced
-		err = h.Job.Step(lineEndsMemory(int64(len(original)+len(content))), func() error {
-			mark := original[:len(original)-len(textfile.TrimMark(original))]
-			content = lineends.Keep(string(original), string(mark)+strings.TrimPrefix(content, string(mark)))
-			return nil
-		})
-	}
-	if err != nil {
-		return p, err
-	}
-	files := []api.FileEdit{{Path: layout.RulesFile, Content: &content}}
-	if f.Proposal != "" {
-		return proposal.Update(v.Context(), h, f.Proposal, api.UpdateProposal{
-			Head: f.Head, Base: f.Base, Files: files, Title: &title, Description: &f.Description, AllowCredentials: f.AllowCredentials,
-		})
-	}
-	p, _, err = proposal.Create(v.Context(), h, api.CreateProposal{
-		Project: api.RulesProject, Title: title, Description: f.Description, Base: f.Base, Files: files, Publish: true, AllowCredentials: f.AllowCredentials,
-	}, v.sendingID)
-	return p, err
+	return v.save(h, &f.changeForm, f.DefaultTitle(), func(status int) (answer, error) { return v.showRulesEditor(h, f, status) })
 }

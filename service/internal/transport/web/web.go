@@ -128,6 +128,9 @@ func (t *Transport) Handlers() request.Handlers {
 		"page.proposal": inRepository((*pageRequest).toReview), "form.revert": inRepository((*pageRequest).revert),
 		"form.rewrite": inRepository((*pageRequest).confirmRewrite),
 		"page.editor":  inRepository((*pageRequest).editor), "form.editor": inRepository((*pageRequest).edit),
+		"page.upload": inRepository((*pageRequest).uploader), "form.upload": inRepository((*pageRequest).upload),
+		"page.deletion": inRepository((*pageRequest).deletion), "form.deletion": inRepository((*pageRequest).deleteFile),
+		"page.conflicts": inRepository((*pageRequest).conflicts), "form.conflicts": inRepository((*pageRequest).resolve),
 
 		"page.project": inRepository((*pageRequest).project),
 		"page.skills":  inRepository((*pageRequest).skills), "page.skill": inRepository((*pageRequest).skill),

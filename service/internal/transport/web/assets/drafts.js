@@ -188,9 +188,8 @@ function restoreAll() {
 /**
  * Sends each text under a key of its own, and under the same one each time, even from a later page.
  * @param {HTMLFormElement} form
- * @param {Event} event
  */
-function sign(form, event) {
+function sign(form) {
   const once = /** @type {HTMLInputElement} */ (form.elements.namedItem("once"));
   // This asks the server to confirm the key, and leads back here after signing in.
   const address = /** @type {HTMLInputElement} */ (
@@ -199,9 +198,7 @@ function sign(form, event) {
   );
   const mine = held.get(form.dataset.keep ?? "");
   address.value = "";
-  // Another button, such as one that deletes the file, does not save the text.
-  const aside = event instanceof SubmitEvent && event.submitter?.matches("[data-aside]");
-  if (!mine || aside) return;
+  if (!mine) return;
   if (mine.sent?.text !== textOf(form)) mine.sent = { text: textOf(form), key: crypto.randomUUID() };
   once.value = mine.sent.key;
   if (store(form)) address.value = read(mine.id)?.address ?? "";
@@ -222,7 +219,7 @@ function discard(form) {
 for (const [type, act] of Object.entries({ input: store, submit: sign, reset: discard })) {
   const listener = (/** @type {Event} */ event) => {
     const form = event.target instanceof Element ? event.target.closest("form") : null;
-    if (form?.dataset.keep) act(form, event);
+    if (form?.dataset.keep) act(form);
   };
   document.addEventListener(type, listener, { capture: type === "submit" });
 }

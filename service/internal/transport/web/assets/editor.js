@@ -40,3 +40,11 @@ preview.addEventListener("click", ({ target }) => {
   field.setSelectionRange(start, start + (lines[above.length]?.length ?? 0));
   field.scrollTop = (field.scrollHeight * above.length) / lines.length - field.clientHeight / 2;
 });
+
+// Enter in the path moves on to the text.
+form.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.ctrlKey || event.metaKey || !(event.target instanceof HTMLInputElement)) return;
+  if (event.target.name !== "path" || event.isComposing) return;
+  event.preventDefault();
+  /** @type {HTMLElement} */ (form.elements.namedItem("content")).focus();
+});
