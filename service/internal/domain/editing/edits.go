@@ -23,6 +23,8 @@ func (c *Change) edits(h *repository.Handle, original blob.Ref, moves bool) ([]a
 	switch {
 	case c.Kind == Drop:
 		return c.dropped(h)
+	case c.Kind == Delete && c.Original == "":
+		return nil, projection.Fail(projection.InvalidRequest, "There is no file to delete.")
 	case c.Kind == Delete:
 		return []api.FileEdit{{Path: c.Original, Delete: true}}, nil
 	case c.Original != "" && !original.Exists():
