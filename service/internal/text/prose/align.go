@@ -3,6 +3,7 @@ package prose
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -121,10 +122,13 @@ func pair(steps []step, old, now []*block, moved func(*block) bool) []step {
 			}
 		}
 	}
+	// A long block may stay in the window while thousands pass on the other side.
+	known := bags{}
 	for len(old) > 0 && len(now) > 0 {
 		n, m := min(len(old), window), min(len(now), window)
+		maps.DeleteFunc(known, func(b *block, _ []uint32) bool { return !slices.Contains(old[:n], b) && !slices.Contains(now[:m], b) })
 		i, j := 0, 0
-		for _, p := range bestPairs(old[:n], now[:m], moved) {
+		for _, p := range bestPairs(old[:n], now[:m], moved, known) {
 			apart(p[0]-i, p[1]-j)
 			steps = append(steps, paired(old[0], now[0]))
 			old, now, i, j = old[1:], now[1:], p[0]+1, p[1]+1
@@ -145,7 +149,7 @@ func pair(steps []step, old, now []*block, moved func(*block) bool) []step {
 }
 
 // bestPairs keeps order and maximises likeness.
-func bestPairs(old, now []*block, moved func(*block) bool) (pairs [][2]int) {
+func bestPairs(old, now []*block, moved func(*block) bool, known bags) (pairs [][2]int) {
 	if a, b := old[0], now[0]; len(old)+len(now) == 2 && (a.kind.alwaysPairs() || a.kind == row) && sameSort(a, b) && !moved(a) && !moved(b) {
 		return [][2]int{{0, 0}}
 	}
@@ -158,10 +162,10 @@ func bestPairs(old, now []*block, moved func(*block) bool) (pairs [][2]int) {
 				continue
 			}
 			if oldWords[i] == nil {
-				oldWords[i] = a.words()
+				oldWords[i] = known.of(a)
 			}
 			if nowWords[j] == nil {
-				nowWords[j] = b.words()
+				nowWords[j] = known.of(b)
 			}
 			if score := likeness(a, b, oldWords[i], nowWords[j]); score > 0 && !moved(a) && !moved(b) {
 				best[i][j] = max(best[i][j], score+best[i+1][j+1])
@@ -194,11 +198,17 @@ func (k kind) alwaysPairs() bool { return k == table || k == column || k == labe
 
 // likeness weighs the words that two blocks have in common. It is 0 if they must not pair.
 func likeness(a, b *block, x, y []uint32) int32 {
-	total, shortest, common := len(x)+len(y), min(len(x), len(y)), 0
+	if len(x) > len(y) {
+		x, y = y, x
+	}
+	total, shortest, common := len(x)+len(y), len(x), 0
 	for len(x) > 0 && len(y) > 0 {
 		switch {
 		case x[0] < y[0]:
 			x = x[1:]
+		case x[0] > y[0] && len(y) > 8*len(x): // the shorter block sets the cost
+			next, _ := slices.BinarySearch(y, x[0])
+			y = y[next:]
 		case x[0] > y[0]:
 			y = y[1:]
 		default:
@@ -215,11 +225,15 @@ func likeness(a, b *block, x, y []uint32) int32 {
 	return 0
 }
 
-// words returns the sorted hashes of the words in a block.
-func (b *block) words() []uint32 {
-	bag := b.appendWords(make([]uint32, 0, min(b.size/4, 256)))
-	slices.Sort(bag)
-	return bag
+// bags has the sorted hashes of the words in some blocks.
+type bags map[*block][]uint32
+
+func (known bags) of(b *block) []uint32 {
+	if known[b] == nil {
+		known[b] = b.appendWords(make([]uint32, 0, min(b.size/4, 256)))
+		slices.Sort(known[b])
+	}
+	return known[b]
 }
 
 func (b *block) appendWords(bag []uint32) []uint32 {

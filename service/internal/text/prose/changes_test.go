@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,7 @@ func requireBothRenderings(t require.TestingT, before, after string) (marked int
 			require.Contains(t, page, `"pr-target">`+link[1]+"<", "%q\n%q", before, after)
 		}
 	}
+	require.Zero(t, foldedMarks(parsed(page), false), "%q\n%q\n%s", before, after, page)
 	old, now := read(was, removed), read(is, added)
 	if strings.Contains(string(page), "renders as it did before") {
 		require.Equal(t, old, now, "%q\n%q", before, after)
@@ -85,6 +87,30 @@ func TestAChangeOfFormIsMarkedAlone(t *testing.T) {
 			assert.Equal(t, c.marked, requireBothRenderings(t, c.before, c.after), diff(c.before, c.after))
 		})
 	}
+}
+
+func TestWordsThatLeadElsewhereShowWhere(t *testing.T) {
+	for before, after := range map[string]string{
+		"[Run this](safe.sh), not [that](wipe.sh).": "[Run this, not that](wipe.sh).",
+		"[run](safe.sh)[](wipe.sh)":                 "[run](wipe.sh)[](safe.sh)",
+		"[run](safe.sh) [](wipe.sh)":                "[](safe.sh)[run ](wipe.sh)",
+		"<https://a.test>[**!**](wipe.sh)":          "[https://a.test**!**](wipe.sh)",
+	} {
+		assert.Contains(t, diff("Wait ten days.\n\n"+before, "Wait two days.\n\n"+after), `"pr-target">wipe.sh<`, after)
+	}
+	assert.NotContains(t, diff("Wait ten days for [it](a.md).", "Wait two days for [it](a.md)."), "pr-target")
+}
+
+func TestALongBlockIsReadOnceHoweverManyItReplaces(t *testing.T) {
+	allocated := func(n int) float64 {
+		many, long := costly{unit: "- x%\n", most: n}.text(1<<20, ""), costly{unit: "w% ", most: 5 * n}.text(1<<20, "")
+		var start, end runtime.MemStats
+		runtime.ReadMemStats(&start)
+		Diff(many, long, Options{Path: "a.md"})
+		runtime.ReadMemStats(&end)
+		return float64(end.TotalAlloc - start.TotalAlloc)
+	}
+	assert.Less(t, allocated(4000)/allocated(1000), 6.0)
 }
 
 func TestNumbersAreAsWritten(t *testing.T) {

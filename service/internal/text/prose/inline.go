@@ -31,6 +31,8 @@ const (
 	footnoteMark
 	lineBreak
 	unseen
+	// address is a link that leads where its text says, and so has no target.
+	address
 
 	// A run in one of these styles is compared whole.
 	atomic = target | picture | footnoteMark | lineBreak | unseen
@@ -66,6 +68,20 @@ func (in inline) breaksFrom(offset int) []lineStart {
 // at returns the index of the run that holds an offset.
 func (in inline) at(offset int) int {
 	return sort.Search(len(in.runs), func(i int) bool { return int(in.runs[i].end) > offset })
+}
+
+// leadingTo returns the words and pictures that lead to the target at an offset.
+func (in inline) leadingTo(offset int) (texts []string) {
+	for i := in.at(offset) - 1; i >= 0 && in.runs[i].style&target == 0; i-- {
+		if r := in.runs[i]; r.style&(linked|picture) != 0 && r.style&address == 0 {
+			start := int32(0)
+			if i > 0 {
+				start = in.runs[i-1].end
+			}
+			texts = append(texts, in.text[start:r.end])
+		}
+	}
+	return texts
 }
 
 func plain(text string) inline { return revealed(text, []run{{end: int32(len(text))}}, math.MaxInt) }
@@ -196,7 +212,7 @@ func (b *inlineBuilder) node(n ast.Node, r run) {
 		if r.href = string(n.URL(b.doc.Body)); n.AutoLinkType == ast.AutoLinkEmail && !strings.HasPrefix(r.href, "mailto:") {
 			r.href = "mailto:" + r.href
 		}
-		r.style |= linked
+		r.style |= linked | address
 		b.add(string(n.Label(b.doc.Body)), r)
 	case *ast.Link:
 		if r.href = markdown.Unescape(n.Destination); r.href != "" {

@@ -262,3 +262,15 @@ func markedWords(n *html.Node) (count int) {
 	}
 	return count
 }
+
+// foldedMarks counts the marks that a closed fold hides. The empty cells of a column that came or went are none.
+func foldedMarks(n *html.Node, folded bool) (count int) {
+	isMark := n.Type == html.ElementNode && (n.Data == "ins" || n.Data == "del") || has(n, "pr-added", "pr-removed", "pr-changed")
+	if folded && isMark && (n.Data != "td" || n.FirstChild != nil) {
+		return 1
+	}
+	for child := range n.ChildNodes() {
+		count += foldedMarks(child, folded || has(n, "pr-fold", "pr-fold-rows"))
+	}
+	return count
+}

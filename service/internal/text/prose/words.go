@@ -134,7 +134,11 @@ func (w *writer) kept(old, now words, oldStart int, s merge.Span) {
 			w.marks++
 			w.put(`<ins class="pr-format" title="Was `, was.style.name(), `">`)
 		}
-		if w.inline(now.inline, from, to, unchanged); restyled {
+		how := unchanged
+		if is.style&target != 0 && !slices.Equal(old.leadingTo(from+shift), now.leadingTo(from)) {
+			how = added // other words lead there now, so it is shown
+		}
+		if w.inline(now.inline, from, to, how); restyled {
 			w.put("</ins>")
 		}
 		from = to
