@@ -58,7 +58,7 @@ func (s *auditSieve) passes(tx *gitstore.Tx, e *api.AuditEntry) (bool, error) {
 	case s.Actor != "" && !strings.EqualFold(s.Actor, e.Actor.Subject) && !strings.EqualFold(s.Actor, name),
 		s.Kind != "" && s.Kind != e.Kind,
 		s.Proposal != "" && s.Proposal != e.Proposal,
-		s.Token != "" && !strings.Contains(e.Detail, s.Token), // an entry of data format 1 names its token only there
+		s.Token != "" && s.Token != tokenOf(e),
 		s.Since != "" && e.Time.Before(s.since),
 		s.Until != "" && !e.Time.Before(s.until):
 		return false, nil
@@ -74,6 +74,15 @@ func (s *auditSieve) passes(tx *gitstore.Tx, e *api.AuditEntry) (bool, error) {
 		return s.pushTouches(tx, e)
 	}
 	return false, nil
+}
+
+// tokenOf is the id of the token that an entry is about. One of data format 1 has it only at the start of its detail.
+func tokenOf(e *api.AuditEntry) string {
+	if e.Token != "" || !strings.HasPrefix(e.Kind, "token_") {
+		return e.Token
+	}
+	id, _, _ := strings.Cut(e.Detail, " ")
+	return id
 }
 
 // covers reports whether a file is the filter's path, or lies below it.

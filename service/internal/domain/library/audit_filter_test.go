@@ -41,6 +41,8 @@ func TestTheAuditLogIsFilteredByWhoWhatAndWhen(t *testing.T) {
 	_, _, err = proposal.Create(t.Context(), agent, api.CreateProposal{Project: "docs", Title: "Stray", Files: st.Edits(st.Files{"skills/x.md": "x\n"})}, "")
 	require.Error(t, err)
 	require.Equal(t, agent.Caller.TokenID, d.Audit("refused")[0].Token)
+	d.Registry.Find(st.Tenant, st.Repository).Note(
+		audit.Entry{Kind: "token_created", Detail: "t1 of ada"}, audit.Entry{Kind: "token_revoked", Detail: "t12 of ada"}, audit.Entry{Kind: "remark", Detail: "t1"})
 	day := time.Date(2020, 3, 4, 0, 0, 0, 0, time.UTC)
 	d.Registry.Find(st.Tenant, st.Repository).Note(
 		audit.Entry{Kind: "eve", Time: day.Add(-time.Second)}, audit.Entry{Kind: "dawn", Time: day},
@@ -50,6 +52,7 @@ func TestTheAuditLogIsFilteredByWhoWhatAndWhen(t *testing.T) {
 		{Actor: st.Reviewer}: {"published"}, {Actor: "RITA"}: {"published"}, {Actor: "ita@example.test"}: nil,
 		{Kind: "published"}: {"published", "published"}, {Kind: "accepted", Actor: st.Reviewer}: nil,
 		{Proposal: p.ID}: {"published"}, {Token: agent.Caller.TokenID}: {"refused"}, {Path: "skills/"}: {"refused"},
+		{Token: "t1"}:            {"token_created"},
 		{Path: "docs/pushed.md"}: {"published", "decided", "accepted"},
 		{Path: "docs/pushed"}:    {"external_change", "recalled"}, {Path: "docs/pushed/a.md", Order: "newest"}: {"recalled", "external_change"},
 		{Since: "2020-03-04", Until: "2020-03-04"}: {"dawn", "dusk"}, {Until: "2020-03-04T01:00:00+01:00"}: {"eve"},
