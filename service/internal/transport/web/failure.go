@@ -22,6 +22,8 @@ var typedFields = []string{"body", "suggestion", "content", "description", "reas
 type failure struct {
 	*projection.Problem
 	Typed, Back, Again string
+	// Query is that of a search which may be tried again.
+	Query string
 	// Unsaved is set for a form that is too long to repeat, and Final for a final decision.
 	Unsaved, Final bool
 	// Resend has the fields of a form that may be sent again as it was, to Action.
@@ -77,7 +79,9 @@ func (v *pageRequest) failure(problem *projection.Problem, formRead bool) failur
 		f.Back = reviewURL(id)
 	}
 	if problem.Retryable && v.HTTP.Method == http.MethodGet {
-		f.Again = v.HTTP.URL.RequestURI()
+		if f.Again = v.HTTP.URL.RequestURI(); v.Route.Operation == "page.search" {
+			f.Query = v.HTTP.URL.Query().Get("q")
+		}
 	}
 	if !formRead || v.caller == nil || !v.caller.IsPerson() || !v.isSender() {
 		return f
