@@ -13,12 +13,12 @@ const maxPlaces = 64
 // places returns where needle starts in text, other than within a word, and whether those are all.
 func places(text, needle string) (found []int, all bool) {
 	joined := func(at int) bool { return at > 0 && at < len(text) && isWord(text[at-1]) && isWord(text[at]) }
-	for at, compared := 0, 0; needle != ""; at, compared = at+1, compared+len(needle) {
+	for at, compared := 0, 0; needle != ""; at, compared = at+1, compared+max(len(needle), 256) {
 		next := strings.Index(text[at:], needle)
 		if next < 0 {
 			break
 		}
-		if len(found) == maxPlaces || compared > 16*len(text) { // a text that repeats itself must not take quadratic time
+		if len(found) == maxPlaces || compared > 1<<20+16*len(text) { // a text that repeats itself must not take quadratic time
 			return found, false
 		}
 		if at += next; !joined(at) && !joined(at+len(needle)) {
@@ -38,7 +38,8 @@ func (t *Text) Find(quote string, first, last int) (found []Span) {
 	return found
 }
 
-var linkTarget = regexp.MustCompile(`\]\([^)]*\)|\]\[[^\]]*\]`)
+// No attempt passes the start of the next, or unclosed ones would take quadratic time.
+var linkTarget = regexp.MustCompile(`\]\([^)\]]*\)|\]\[[^\]]*\]`)
 
 // Selected returns the source of what somebody selected in the lines from first to last, perhaps
 // where they are rendered as Markdown. If that cannot be told, it returns the lines whole.
@@ -46,11 +47,13 @@ func (t *Text) Selected(shown string, first, last int) Span {
 	if found := t.Find(shown, first, last); len(found) > 0 {
 		return found[0]
 	}
-	whole := t.Whole(first, last)
+	whole, needle := t.Whole(first, last), strings.Map(onlyLetters, shown)
+	if needle == "" {
+		return whole
+	}
 	source := linkTarget.ReplaceAllStringFunc(t.Quote(whole), func(target string) string { return strings.Repeat(" ", len(target)) })
-	needle := strings.Map(onlyLetters, shown)
 	at := strings.Index(strings.Map(onlyLetters, source), needle)
-	if at < 0 || needle == "" {
+	if at < 0 {
 		return whole
 	}
 	s, passed := whole, 0

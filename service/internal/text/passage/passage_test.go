@@ -176,3 +176,10 @@ func TestReplacingLinesKeepsEveryOtherByte(t *testing.T) {
 		assert.Equal(t, c.want, string(passage.Replace([]byte(c.content), c.first, c.last, c.lines)))
 	}
 }
+
+// In quadratic time this would take hours.
+func TestUnclosedLinksDoNotSlowASelection(t *testing.T) {
+	t.Parallel()
+	text := read(strings.Repeat("](][]", 100_000) + " **a** b")
+	assert.Equal(t, "**a** b", text.Quote(text.Selected("a b", 1, 1)))
+}

@@ -16,7 +16,7 @@ const mark = "\uFEFF"
 const MaxLines = 400_000
 
 // Memory bounds what this package needs for two texts of that many bytes together, the texts included.
-func Memory(size int64) int64 { return merge.Memory(size) + 5*size + 8*min(size, 2*MaxLines) }
+func Memory(size int64) int64 { return merge.Memory(size) + 2*size + 8*min(size, 2*MaxLines) }
 
 // A Span is some bytes of a Text, from Start up to, but without, End.
 type Span struct{ Start, End int }
