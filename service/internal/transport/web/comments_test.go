@@ -18,11 +18,11 @@ func TestCommentsKeepToTheirTextAndASuggestionIsApplied(t *testing.T) {
 	t.Parallel()
 	const (
 		name     = "docs/on-call.md"
-		accepted = "# On call\n\nWe release on Tuesdays,\nfrom the main branch. Then watch\nthe **error rate** for ten minutes.\n\nThank whoever helped.\n\n- Close the milestone.\n"
+		accepted = "# On call\n\nWe release on Tuesdays,\nfrom the main branch. Then watch\nthe **error rate** for ten minutes.\n\nThank whoever helped.\n\n- Close the milestone.\n\n## Done\n"
 	)
 	s, ctx := st.Start(t, st.Options{}), t.Context()
 	s.As(st.Admin).Land("docs", st.Files{name: accepted})
-	agent, proposed := s.Agent(st.Contributor), strings.NewReplacer("Thank whoever helped.\n\n", "", "ten", "two").Replace(accepted)
+	agent, proposed := s.Agent(st.Contributor), strings.NewReplacer("Thank whoever helped.\n\n", "", "ten", "two", "- Close", "1. Close", "## Done", "### Done").Replace(accepted)
 	p := agent.Publish("docs", "Watch less", st.Files{name: proposed})
 	tab := signedIn(t, s, st.Admin)
 	tab.Go(p.ReviewURL)
@@ -50,6 +50,12 @@ func TestCommentsKeepToTheirTextAndASuggestionIsApplied(t *testing.T) {
 	tab.Until(`document.querySelector("[name=suggestion]").value === "We release on Tuesdays,"`)
 	tab.Fill("[name=suggestion]", "We release every weekday,")
 	send("We are faster now.")
+
+	// The marks of a changed form are selected too, and are not quoted.
+	tab.Until(`getSelection().setBaseAndExtent(document.querySelector(".pr-marker"), 0, document.querySelector(".pr-h3"), 1), true`)
+	tab.Press("c")
+	tab.Until(`document.querySelector("[name=selected]").value === "Close the milestone. Done"`)
+	require.Equal(t, "Close the milestone.\n\n### Done", send("Why numbers?").Quote)
 
 	// The author moves the text, and takes some of it away.
 	proposed = "Read this first.\n\n" + strings.Replace(proposed, "error rate", "graphs", 1)

@@ -17,6 +17,8 @@ const page = /** @type {HTMLElement} */ (document.getElementById("review"));
 
 const blocks = ".changes :is([data-line], [data-old-line]):not(span, del)";
 const notes = ".thread, .composer";
+// What the page and the diff say about a file is not the file's text.
+const labels = ".spot, summary, .pr-notice, .pr-label, .pr-info, .pr-form, .pr-marker";
 
 /** @param {boolean} old */
 const attribute = (old) => (old ? "data-old-line" : "data-line");
@@ -36,7 +38,7 @@ function textsIn(changes, range) {
   const texts = [];
   const lines = { new: 0, old: 0 };
   const walker = document.createTreeWalker(changes, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, (node) =>
-    node instanceof Element && node.matches(`${notes}, .spot, summary, .pr-notice, .pr-label, .pr-info`)
+    node instanceof Element && node.matches(`${notes}, ${labels}`)
       ? NodeFilter.FILTER_REJECT
       : NodeFilter.FILTER_ACCEPT,
   );
