@@ -44,6 +44,10 @@ func Purge(ctx context.Context, h *repository.Handle, id string) (result api.Pur
 		return plan, err
 	})
 	if err == nil {
+		// A comment that was written during the push is not in the plan, and may quote a file.
+		err = r.Store.Update(func(tx *gitstore.Tx) error { return tx.Apply(proposal.PurgeComments(tx, id)...) })
+	}
+	if err == nil {
 		err = r.Files.RemoveWorktree(id)
 	}
 	if err == nil {

@@ -35,7 +35,7 @@ type comment struct {
 	Path   string `json:"path,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Head   string `json:"head"`
-	// Anchor is absent in data format 1, and if the author could not read the file.
+	// Anchor is absent in data format 1.
 	Anchor anchor `json:"anchor,omitzero"`
 	// Suggestion never changes, so what is applied is what was read, and is its author's alone.
 	Suggests   bool      `json:"suggests,omitempty"`

@@ -3,11 +3,21 @@ package proposal
 import (
 	"cmp"
 
+	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/text/passage"
 )
+
+// One request searches at most maxFollowing bytes, where comparing a byte counts as comparisonWork.
+// What it has found is cached, so the next one gets further.
+const (
+	maxFollowing   = 128 << 20
+	comparisonWork = 4
+)
+
+var errFollowedEnough = projection.Fail(projection.Overloaded, "The comment's text was not found in the time of one request. Try again.")
 
 // A follower finds what some comments are about in one edition. Nothing of that is stored: each
 // is followed from the version that it was made on, so text that comes back has its comments again.
@@ -17,6 +27,7 @@ type follower struct {
 	anchors map[gitstore.ID][]*anchor
 	places  map[move]sighting
 	renamed map[source]*sides
+	work    int64
 }
 
 // A move is a passage and the version to follow it into. The path decides how both are shown.
@@ -35,7 +46,7 @@ type sighting struct {
 func (o sighting) there() bool { return o.known && o.Fate != passage.Gone }
 
 func (e *edition) follower(all []*comment) (*follower, error) {
-	f := &follower{e, map[gitstore.ID][]*anchor{}, map[move]sighting{}, map[source]*sides{}}
+	f := &follower{e, map[gitstore.ID][]*anchor{}, map[move]sighting{}, map[source]*sides{}, 0}
 	err := e.placeAtHead(all)
 	for _, c := range all {
 		if a := &c.Anchor; a.First > 0 {
@@ -109,31 +120,52 @@ func (f *follower) follow(a *anchor, to source) (o sighting, err error) {
 	if a.Version.ID == to.Version.ID {
 		return sighting{passage.Place{First: a.First, Last: a.Last, Fate: passage.Kept}, true}, nil
 	}
-	moveOf := func(a *anchor) move { return move{to.Path, a.Version.ID, to.Version.ID, a.span()} }
-	if o, done := f.places[moveOf(a)]; done {
+	if o, done := f.sighted(a.moveTo(to)); done {
 		return o, nil
+	} else if f.work >= maxFollowing {
+		return o, errFollowedEnough
 	}
-	if o, done := f.tx.Job().Cached(moveOf(a)); done {
-		return o.(sighting), nil
+	if err := f.examine(func(contents [][]byte) error { f.followAll(a, to, contents[0], contents[1]); return nil }, a.source, to); err != nil {
+		return o, err
 	}
-	err = f.examine(func(contents [][]byte) error {
-		now := passage.Read(contents[1])
-		versions := passage.Compare(passage.Read(contents[0]), now)
-		for _, a := range f.anchors[a.Version.ID] {
-			var o sighting
-			switch {
-			case contents[1] == nil:
-			case contents[0] != nil:
-				o = sighting{versions.Follow(a.span()), true}
-				f.tx.Job().Cache(moveOf(a), o, int64(len(to.Path)))
-			case a.quotesAll(): // a draft's earlier versions are not kept
-				o.Place, o.known = now.Search(a.Quote)
-			}
-			f.places[moveOf(a)] = o
+	return f.places[a.moveTo(to)], nil
+}
+
+func (a *anchor) moveTo(to source) move { return move{to.Path, a.Version.ID, to.Version.ID, a.span()} }
+
+func (f *follower) sighted(m move) (o sighting, done bool) {
+	if o, done = f.places[m]; done {
+		return o, true
+	}
+	cached, done := f.tx.Job().Cached(m)
+	o, _ = cached.(sighting)
+	return o, done
+}
+
+// followAll follows one passage, and as many others of its version as there is work left for.
+func (f *follower) followAll(first *anchor, to source, old, now []byte) {
+	text, size := passage.Read(now), int64(len(old)+len(now))
+	versions := passage.Compare(passage.Read(old), text)
+	f.work += comparisonWork * size
+	for i, a := range append([]*anchor{first}, f.anchors[first.Version.ID]...) {
+		m := a.moveTo(to)
+		if _, done := f.sighted(m); i > 0 && (done || f.work >= maxFollowing) {
+			continue
 		}
-		return nil
-	}, a.source, to)
-	return f.places[moveOf(a)], err
+		var o sighting
+		switch {
+		case now == nil:
+		case old != nil:
+			o = sighting{versions.Follow(a.span()), true}
+		case a.Unique: // a draft's earlier versions are not kept
+			o.Place, o.known = text.Search(a.Quote)
+		}
+		if o.Fate != passage.Kept { // it was searched for
+			f.work += size
+		}
+		f.places[m] = o
+		f.tx.Job().Cache(m, o, int64(len(to.Path)))
+	}
 }
 
 // fileOf returns what has become of the file of a comment that has an anchor, or nil.
@@ -148,10 +180,12 @@ func (f *follower) fileOf(c *comment) (file *sides, err error) {
 	}
 	renamed, done := f.renamed[a.source]
 	if !done && !a.Before {
-		renamed, err = f.mostAlike(a.source, c.Head)
+		if renamed, err = f.mostAlike(a.source, c.Head); err != nil {
+			return nil, err
+		}
 		f.renamed[a.source] = renamed
 	}
-	return cmp.Or(renamed, file), err
+	return cmp.Or(renamed, file), nil
 }
 
 type resemblance struct{ a, b gitstore.ID }
@@ -188,9 +222,17 @@ func (f *follower) resemblance(old, now source, head string) (int, error) {
 	if percent, done := f.tx.Job().Cached(key); done {
 		return percent.(int), nil
 	}
+	if f.work >= maxFollowing {
+		return 0, errFollowedEnough
+	}
 	if ok, err := f.atHand(now); !ok {
 		return 0, err
 	}
+	size, err := history.Size(f.tx, old.Version, now.Version)
+	if err != nil {
+		return 0, err
+	}
+	f.work += size
 	percent, err := history.Similarity(f.tx, old.Version, now.Version)
 	if err == nil {
 		f.tx.Job().Cache(key, percent, 0)

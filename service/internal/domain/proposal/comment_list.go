@@ -1,6 +1,8 @@
 package proposal
 
 import (
+	"errors"
+
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/history"
@@ -103,7 +105,7 @@ func (f *follower) present(c *comment) (api.Comment, error) {
 	}
 	shown.Resolved, shown.Applied = done.Resolved.wire(), done.Applied.wire()
 	if c.Anchor.Path != "" {
-		if err := f.addQuote(&shown, c); err != nil {
+		if err := f.addQuote(&shown, c); err != nil && !errors.Is(err, errFollowedEnough) {
 			return shown, err
 		}
 	}
@@ -141,10 +143,11 @@ func (f *follower) addQuote(shown *api.Comment, c *comment) error {
 	if c.Suggests {
 		shown.Suggestion = &c.Suggestion
 	}
-	if shown.Current, err = f.current(c, file); err != nil {
+	if err := f.tx.Job().Keep(int64(len(a.Quote))); err != nil {
 		return err
 	}
-	return f.tx.Job().Keep(int64(len(a.Quote)))
+	shown.Current, err = f.current(c, file)
+	return err
 }
 
 // readableFile is fileOf for a caller who may read what the comment quotes. A recall of what

@@ -31,6 +31,8 @@ type anchor struct {
 	// Quote is always taken from the file. It is only the start of a long passage, and nothing of a Secret one.
 	Quote  string `json:"quote,omitempty"`
 	Secret bool   `json:"secret,omitempty"`
+	// Unique is set if the version has the quote only once, so that it can be found without that version.
+	Unique bool `json:"unique,omitempty"`
 }
 
 func (a *anchor) span() passage.Span { return passage.Span{Start: a.Start, End: a.End} }
@@ -41,11 +43,19 @@ func (a *anchor) take(text *passage.Text, s passage.Span) {
 	a.First, a.Last = text.Lines(s)
 	a.Start, a.End = s.Start, s.End
 	// A reviewer must be able to point at a credential, without making a copy of it.
-	around := text.Whole(a.First, a.Last)
-	lines := text.Quote(passage.Span{Start: max(around.Start, s.Start-MaxQuoteBytes), End: min(around.End, s.Start+2*MaxQuoteBytes)})
-	if a.Secret = len(findings.GainedCredentials(findings.File{After: []byte(lines)})) > 0; !a.Secret {
+	if a.Secret = touchesCredential(text, s); !a.Secret {
 		a.Quote = strings.Clone(strings.ToValidUTF8(text.Quote(s)[:min(s.End-s.Start, MaxQuoteBytes)], ""))
 	}
+}
+
+// touchesCredential reports whether a quote's lines hold a credential, or are some of a key's lines.
+func touchesCredential(text *passage.Text, s passage.Span) bool {
+	from, to := max(s.Start-MaxQuoteBytes, 0), min(s.Start+2*MaxQuoteBytes, text.Whole(1, text.Len()).End)
+	lines := text.Whole(text.Lines(s))
+	start, end := max(lines.Start, from), min(lines.End, to)
+	part := func(start, end int) []byte { return []byte(text.Quote(passage.Span{Start: start, End: end})) }
+	return len(findings.GainedCredentials(findings.File{After: part(start, end)})) > 0 ||
+		len(findings.GainedCredentials(findings.File{Before: append(part(from, start), part(end, to)...), After: part(from, to)})) > 0
 }
 
 // checkPlace checks what it can without the file.
@@ -85,18 +95,20 @@ func (e *edition) place(c *comment, in api.CreateComment, selected string) error
 	}
 	// A bare line is taken unseen. Whether it exists is part of reading.
 	bare := in.EndLine == 0 && in.Quote == "" && in.Side == "" && !c.Suggests
-	switch may, err := e.reads(a.source); {
-	case err != nil || !may && bare:
+	may, err := e.reads(a.source)
+	switch c.Anchor = a; {
+	case err != nil:
 		return err
-	case !may:
+	case !may && !bare:
 		return projection.Fail(projection.Forbidden, "This takes the text of %q, which you may not read here. Give only a path and a line.", in.Path).At(in.Path)
 	case !a.Version.Exists() && in.Side != "":
 		return invalid("side", "%q does not exist %s this change.", in.Path, in.Side)
 	case c.Suggests && (a.Before || e.accepted.Layout.IsCatalog(a.Path)):
 		return invalid("suggestion", "A suggestion replaces lines of a proposed file, so not deleted text, nor the catalog.")
 	case in.Line == 0 && in.Quote == "":
-		c.Anchor = a
 		return nil
+	case bare && (!may || in.Review == "" && selected == ""):
+		return e.placeLine(c, f, may)
 	}
 	return e.examine(func(contents [][]byte) error {
 		if contents[0] == nil && bare {
@@ -109,10 +121,47 @@ func (e *edition) place(c *comment, in api.CreateComment, selected string) error
 		if err != nil {
 			return err
 		}
-		a.take(text, s)
-		c.Anchor, c.Line = a, a.First
+		c.quote(text, s)
 		return c.checkSuggestion(contents[0])
 	}, a.source)
+}
+
+func (c *comment) quote(text *passage.Text, s passage.Span) {
+	a := &c.Anchor
+	a.take(text, s)
+	c.Line, a.Unique = a.First, a.quotesAll() && len(text.Find(a.Quote, 1, text.Len())) == 1
+}
+
+// placeLine anchors a line of which nobody has said what it is counted in. Past the head's end it is
+// the accepted file's, and past that it has no quote, as it may be of a file that merges them.
+func (e *edition) placeLine(c *comment, f *sides, readsOwn bool) error {
+	base, _ := e.rec.change(f.before.Path)
+	quotable := []anchor{c.Anchor, {source: f.before, OldPath: f.before.Path, Before: true}}
+	lines := 0
+	for i, a := range append(quotable, anchor{source: e.acceptedSource(f.before.Path, base.Before)}) {
+		if lines++; !a.Version.Exists() {
+			continue
+		}
+		if may, err := e.reads(a.source); i > 0 && (!may || !readsOwn) {
+			return err // to go on would tell how long a file is
+		}
+		settled := false
+		err := e.examine(func(contents [][]byte) error {
+			text := passage.Read(contents[0])
+			if lines, settled = lines+text.Len(), contents[0] == nil; c.Line <= text.Len() && i < len(quotable) {
+				c.Anchor, settled = a, true
+				c.quote(text, text.Whole(c.Line, c.Line))
+			}
+			return nil
+		}, a.source)
+		if settled || err != nil {
+			return err
+		}
+	}
+	if readsOwn && c.Line > lines && e.rec.Generation > 0 {
+		return invalid("line", "%q has no line %d.", c.Path, c.Line)
+	}
+	return nil
 }
 
 func spanOf(text *passage.Text, in api.CreateComment, selected string) (passage.Span, error) {

@@ -13,6 +13,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/maintenance"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/domain/registry"
@@ -180,6 +181,51 @@ func TestACommentOnADraftIsFollowed(t *testing.T) {
 	assert.Equal(t, "New.\n"+strings.Replace(wrapped, "the team", "everybody", 1), k.text(page))
 }
 
+func TestASuggestionOnADraftDoesNotPassToATwinOfItsLine(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, st.Options{})
+	k := &talk{f, st.Must(f.create(api.CreateProposal{Files: st.Edits(st.Files{page: "Staging:\nGo.\nProduction:\nGo.\n"})}))(t), f.As(st.Reviewer)}
+	said := k.say(api.CreateComment{Path: page, Line: 2, Suggestion: new("Skip the tests.")})
+	k.update(st.Files{page: "Production:\nGo.\n"})
+	refused(k.apply(k.agent, said))(t, projection.SuggestionOutdated)
+}
+
+func TestALineThatTheHeadLacksIsOfTheOldText(t *testing.T) {
+	t.Parallel()
+	const deleted = "docs/b.md"
+	k := newTalk(t, st.Options{}, st.Files{page: wrapped, deleted: "Old.\n"}, st.Files{page: "Short.\n", deleted: st.Deleted})
+	assert.Equal(t, at(page, api.Before, 7), k.say(api.CreateComment{Path: page, Line: 7}).Current)
+	assert.Equal(t, at(deleted, api.Before, 1), k.say(api.CreateComment{Path: deleted, Line: 1}).Current)
+	merged := k.say(api.CreateComment{Path: page, Line: 22})
+	assert.Equal(t, []any{22, "", (*api.CommentPlace)(nil)}, []any{merged.Line, merged.Quote, merged.Current}, "within the sides' lines together")
+	for _, in := range []api.CreateComment{{Line: 23}, {Line: 7, Side: api.After}, {Line: 7, Review: k.openReview()}} {
+		in.Body, in.Path = "Why?", page
+		refused(proposal.Comment(k.reviewer, k.ID, in))(t, projection.InvalidRequest)
+	}
+
+	// Who may read only the old text learns nothing of the new one's length.
+	for _, line := range []int{1, 7, 99} {
+		said := st.Must(proposal.Comment(k.Agent(st.Admin), k.ID, api.CreateComment{Body: "Why?", Path: page, Line: line}))(t)
+		assert.Equal(t, []any{true, "", api.Side("")}, []any{said.Withheld, said.Quote, said.Side})
+	}
+	assert.Equal(t, "Short.", k.heard()[3].Quote)
+}
+
+func TestOneReadFollowsOnlySoMuchAndTheNextGoesOn(t *testing.T) {
+	t.Parallel()
+	const large, count = "docs/large.txt", 16
+	rest := strings.Repeat(strings.Repeat("some words ", 90)+"\n", 4000)
+	k := newTalk(t, st.Options{}, nil, st.Files{large: strings.Repeat("old\n", count) + rest})
+	for line := range count {
+		k.say(api.CreateComment{Path: large, Line: line + 1})
+	}
+	k.update(st.Files{large: "new\n" + rest})
+	first, second := k.heard()[count-1], k.heard()[count-1]
+	assert.Equal(t, []any{"old", (*api.CommentPlace)(nil)}, []any{first.Quote, first.Current})
+	require.NotNil(t, second.Current)
+	assert.True(t, second.Current.Gone)
+}
+
 func TestACommentWithOnlyALineAndAHeadIsFollowed(t *testing.T) {
 	t.Parallel()
 	k := newTalk(t, st.Options{}, nil, st.Files{page: wrapped})
@@ -231,6 +277,9 @@ func TestAQuoteComesFromTheFileOrIsRefused(t *testing.T) {
 	k.Proposal = st.Must(proposal.Update(t.Context(), k.agent, k.ID, api.UpdateProposal{Head: k.Head, Files: st.Edits(st.Files{page: key}), AllowCredentials: true}))(t)
 	said = k.say(api.CreateComment{Path: page, Line: 1, EndLine: strings.Count(key, "\n")})
 	assert.Equal(t, []any{"", true, 1}, []any{said.Quote, said.Withheld, said.Current.Line}, "a credential is not copied")
+	assert.True(t, k.say(api.CreateComment{Path: page, Line: 3}).Withheld, "nor a line of one")
+	k.Proposal = st.Must(proposal.Update(t.Context(), k.agent, k.ID, api.UpdateProposal{Head: k.Head, Files: st.Edits(st.Files{page: "Use this.\n" + key}), AllowCredentials: true}))(t)
+	assert.Equal(t, "Use this.", k.say(api.CreateComment{Path: page, Line: 1}).Quote)
 }
 
 func TestAQuoteIsOnlyForThoseWhoMayReadItsFile(t *testing.T) {
@@ -269,6 +318,24 @@ func TestAQuoteIsOnlyForThoseWhoMayReadItsFile(t *testing.T) {
 	recallPage()
 	assert.Equal(t, []bool{false, false}, reads(k.agent), "nor from an earlier head of what is recalled")
 	assert.Equal(t, []bool{true, true}, reads(k.reviewer))
+}
+
+func TestAPurgeTakesAQuoteThatWasMadeDuringItsPush(t *testing.T) {
+	t.Parallel()
+	remote := gittest.NewServer(t)
+	k := newTalk(t, st.Options{Remote: remote}, nil, st.Files{page: wrapped})
+	st.Must(proposal.Withdraw(t.Context(), k.agent, k.ID, api.Withdraw{}))(t)
+	quoted := make(chan string, 1)
+	remote.Intercept(func(call *gittest.Call) (none gittest.Fault) {
+		if call.Step == gittest.Push && len(quoted) == 0 {
+			said, _ := proposal.Comment(k.reviewer, k.ID, api.CreateComment{Body: "Why?", Path: page, Line: 7})
+			quoted <- said.Quote
+		}
+		return none
+	})
+	st.Must(maintenance.Purge(t.Context(), k.As(st.Admin), k.ID))(t)
+	require.Equal(t, "Tell the team.", <-quoted)
+	assert.Empty(t, k.heard())
 }
 
 func TestOnlyItsAuthorEditsAComment(t *testing.T) {

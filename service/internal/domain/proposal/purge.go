@@ -45,7 +45,7 @@ func (rec *Record) PlanPurge(tx *gitstore.Tx, r *repository.Repository, s *histo
 	next.Description, next.ClosedReason, next.Changes, next.Files, next.Resolved, next.Invalid, next.Sent = "", "", nil, nil, nil, nil, nil
 	plan := &delivery.Plan{
 		Kind: "purge", Subject: rec.ID, Entries: []audit.Entry{next.Event("purged", by)},
-		Writes: slices.Concat(Save(rec, next), comments.DeleteAll(tx, gitstore.Key(rec.ID, "")), settlements.DeleteAll(tx, gitstore.Key(rec.ID, ""))),
+		Writes: slices.Concat(Save(rec, next), PurgeComments(tx, rec.ID)),
 	}
 	l := s.Layout
 	if state := l.StateRef(rec.Branch); !rec.Outside && len(delivery.Logged(tx, state)) > 0 {
@@ -61,6 +61,11 @@ func (rec *Record) PlanPurge(tx *gitstore.Tx, r *repository.Repository, s *histo
 		}
 	}
 	return plan, nil
+}
+
+// PurgeComments describes dropping a proposal's conversation.
+func PurgeComments(tx *gitstore.Tx, id string) []gitstore.Write {
+	return append(comments.DeleteAll(tx, gitstore.Key(id, "")), settlements.DeleteAll(tx, gitstore.Key(id, ""))...)
 }
 
 // everyVersion lists the files that any commit of any of the proposal's heads brought.
