@@ -89,8 +89,13 @@ func Redirect(location string) Response {
 	return Response{status: http.StatusSeeOther}.With("Location", location)
 }
 
-// IsRedirect reports whether Redirect made it.
-func (r Response) IsRedirect() bool { return r.status == http.StatusSeeOther }
+// Location is where a redirect leads, and empty for any other answer.
+func (r Response) Location() string {
+	if r.status != http.StatusSeeOther {
+		return ""
+	}
+	return r.header[0][1]
+}
 
 // Stream answers with whatever write produces, flushed as it comes. An error
 // before the first byte is an ordinary failure; after it, the connection is

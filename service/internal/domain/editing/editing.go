@@ -58,7 +58,7 @@ type Change struct {
 	// Marked is set once Content has been given markers, and Hunks when that has just happened.
 	Marked bool
 	Hunks  []api.Hunk
-	// Key, if set, is the idempotency key of a new proposal.
+	// Key, if set, is a digest of the request, whose repeat then makes no second proposal.
 	Key string
 }
 
@@ -164,7 +164,7 @@ func (c *Change) Save(ctx context.Context, h *repository.Handle, defaultTitle st
 		in.Project, err = library.ProjectOf(h, in.Files)
 	}
 	if err == nil {
-		p, _, err = proposal.Create(ctx, h, in, c.Key)
+		p, err = proposal.CreateOnce(ctx, h, in, c.Key)
 	}
 	return p, err
 }

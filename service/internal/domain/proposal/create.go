@@ -61,6 +61,24 @@ func Create(ctx context.Context, h *repository.Handle, in api.CreateProposal, id
 	return p, c.resumed, err
 }
 
+// CreateOnce is Create for a request that has a digest already. The same digest again gets the same proposal.
+func CreateOnce(ctx context.Context, h *repository.Handle, in api.CreateProposal, digest string) (_ api.Proposal, err error) {
+	defer h.RecordRefusal(&err)
+	c, err := readCreation(h, in, "")
+	if err != nil {
+		return api.Proposal{}, err
+	}
+	c.identify(digest, digest)
+	return c.run(ctx)
+}
+
+// identify has a repeat of the request get the same proposal, unless key is empty.
+func (c *creation) identify(key, digest string) {
+	if key != "" {
+		c.key, c.digest = gitstore.Key(c.handle.Caller.Subject, strconv.FormatBool(c.handle.Caller.IsAgent()), strconv.Quote(key)), digest
+	}
+}
+
 func readCreation(h *repository.Handle, in api.CreateProposal, idempotencyKey string) (*creation, error) {
 	if err := h.Check(access.Propose, access.Target{}); err != nil {
 		return nil, err
@@ -80,7 +98,7 @@ func (c *creation) read(key string) (err error) {
 	case len(key) > maxKeyBytes:
 		return invalid("Idempotency-Key", "An idempotency key is at most %d bytes.", maxKeyBytes)
 	case key != "":
-		c.key, c.digest = gitstore.Key(c.handle.Caller.Subject, strconv.FormatBool(c.handle.Caller.IsAgent()), strconv.Quote(key)), digestOf(c.CreateProposal)
+		c.identify(key, digestOf(c.CreateProposal))
 	}
 	if c.Title, err = layout.CheckTitle(c.Title); err != nil {
 		return err

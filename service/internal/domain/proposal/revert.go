@@ -17,12 +17,18 @@ import (
 
 // Revert proposes undoing one accepted commit, or what it did to one path. The proposal
 // is based on that commit, so what was accepted since is merged and never undone with it.
-func Revert(ctx context.Context, h *repository.Handle, in api.Revert) (_ api.Proposal, err error) {
+func Revert(ctx context.Context, h *repository.Handle, in api.Revert) (api.Proposal, error) {
+	return RevertOnce(ctx, h, in, "")
+}
+
+// RevertOnce is to Revert what CreateOnce is to Create.
+func RevertOnce(ctx context.Context, h *repository.Handle, in api.Revert, digest string) (_ api.Proposal, err error) {
 	defer h.RecordRefusal(&err)
 	c, err := readRevert(h, in)
 	if err != nil {
 		return api.Proposal{}, err
 	}
+	c.identify(digest, digest)
 	return c.run(ctx)
 }
 

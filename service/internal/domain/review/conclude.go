@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -109,7 +110,7 @@ func Conclude(ctx context.Context, h *repository.Handle, id string, action api.D
 		if earlier, err := usedChallenges.Get(tx, useKey); err != nil {
 			return nil, err
 		} else if earlier != nil {
-			outcome, err = st.firstOutcome(earlier)
+			outcome, err = st.firstOutcome(earlier, strings.TrimSpace(in.Reason))
 			return nil, err
 		}
 		kept, err := st.needFinal(action)
@@ -143,9 +144,12 @@ func Conclude(ctx context.Context, h *repository.Handle, id string, action api.D
 	return outcome, err
 }
 
-func (st *state) firstOutcome(earlier *use) (Outcome, error) {
+func (st *state) firstOutcome(earlier *use, reason string) (Outcome, error) {
 	if earlier.Error != nil {
 		return Outcome{}, earlier.Error.Err()
+	}
+	if reason != "" && reason != st.proposal.ClosedReason {
+		return Outcome{}, projection.Fail(projection.ProposalClosed, "The proposal is already %s, so this reason was not saved.", st.proposal.State).In("reason")
 	}
 	receipt, err := receiptOf(st.tx, st.proposal.ID)
 	if err != nil {

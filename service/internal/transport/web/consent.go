@@ -52,7 +52,7 @@ func (v *pageRequest) authorize() (answer, error) {
 	switch v.field("do") {
 	case "deny":
 		_, problem := v.Projector.OAuthProblem(v.ID, request.Denial())
-		return projection.Redirect(request.Failure(problem)), nil
+		return v.withSecret(projection.Redirect(request.Failure(problem)))
 	case "allow":
 		var address string
 		if address, refusal = v.Consents.Allow(v.Context(), v.caller, request, v.ticked()); refusal == nil {

@@ -3,6 +3,7 @@ package web_test
 import (
 	"crypto/rand"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -102,6 +103,43 @@ func TestOnlyAFormThatTookEffectIsConfirmedToTheBrowser(t *testing.T) {
 	for range 2 {
 		require.Contains(t, send("docs/a.md", "propose"), "anteroom-saved="+key+";")
 	}
+}
+
+func TestAReasonThatComesTooLateIsNotConfirmed(t *testing.T) {
+	t.Parallel()
+	s := handbook(t, st.Options{})
+	ada := s.As(st.Admin)
+	p := s.Agent(st.Contributor).Publish("docs", "A change", st.Files{"docs/a.md": "a\n"})
+	challenge := regexp.MustCompile(`name="challenge" value="(.+?)"`).FindStringSubmatch(s.Do(ada.Token, http.MethodGet, pathOf(s, p)+"/confirmation?action=reject", "").Body)[1]
+	send := func(address, reason string, fields ...string) st.Answer {
+		return post(s, ada.Token, address, append(fields, "once", rand.Text(), "draft", "/", "reason", reason)...)
+	}
+	for address, fields := range map[string][]string{
+		libraryHome + "/recalls":     {"path", "docs/style.md", "revision", ada.Revision()},
+		pathOf(s, p) + "/conclusion": {"action", "reject", "challenge", challenge},
+	} {
+		for range 2 {
+			require.Contains(t, send(address, " The first ", fields...).Header.Get("Set-Cookie"), "anteroom-saved=", address)
+		}
+		late := send(address, "The second", fields...)
+		require.Empty(t, late.Header.Get("Set-Cookie"), address)
+		require.Contains(t, late.Body, "reason was not saved", address)
+		require.Contains(t, late.Body, "The second", address)
+	}
+	require.Equal(t, http.StatusBadRequest, send("/rejections", "For no proposal").Status)
+	require.NotEqual(t, http.StatusSeeOther, send(libraryHome+"/reverts?view=odd", "", "commit", ada.Revision(), "path", "docs/absent.md").Status)
+}
+
+func TestSigningOutLeavesNoUnsentCommentInTheBrowser(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Options{})
+	tab := signedIn(t, s, st.Admin)
+	tab.Go(s.Agent(st.Contributor).Publish("docs", "A change", st.Files{"docs/a.md": "a\n"}).ReviewURL)
+	tab.Click("#f-1 .composer summary")
+	tab.Fill("#f-1 textarea", "Private")
+	tab.Click(".who button:last-child")
+	tab.WaitText("h1", "Sign in")
+	require.NotContains(t, browsertest.Eval[string](tab, "JSON.stringify([localStorage, sessionStorage])"), "Private")
 }
 
 func TestAFormThatIsSentAgainShowsItsTextOnlyToItsSender(t *testing.T) {

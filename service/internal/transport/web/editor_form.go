@@ -22,10 +22,7 @@ func (v *pageRequest) readChange(kind editing.Kind) changeForm {
 		Origin: editing.Origin{Proposal: v.field("proposal"), Original: v.field("original"), Head: v.field("head"), Base: v.field("base")},
 		Kind:   kind, Path: v.field("path"), Content: v.field("content"), Marked: ticked("marked"),
 		Title: v.field("title"), Description: v.field("description"), FirstTitle: v.field("first_title"), FirstDescription: v.field("first_description"),
-		AllowCredentials: ticked("allow_credentials"), AllowEmpty: ticked(editing.EmptyField),
-	}
-	if kind != editing.Upload { // a key's digest spells the content as JSON, which for bytes takes six times their size
-		c.Key = v.sendingID
+		AllowCredentials: ticked("allow_credentials"), AllowEmpty: ticked(editing.EmptyField), Key: v.sendingID,
 	}
 	if c.Path != c.Original {
 		c.Path = strings.TrimSpace(c.Path)

@@ -29,6 +29,9 @@ var keyForm = regexp.MustCompile(`^[\w-]{26,64}$`)
 // page gets the first sending's outcome. A redirect says that the form took effect. A handler that
 // answers with a page instead says so with remember.
 func (v *pageRequest) once(handler outcome) (answer, error) {
+	if v.Route.Operation == "form.sign_out" { // it must end the present sign-in, whatever its page has sent before
+		return handler(v)
+	}
 	if !v.isSender() {
 		return answer{}, projection.Fail(projection.Forbidden, "Somebody else filled in this form, so it was not sent in your name.")
 	}
@@ -69,12 +72,23 @@ func (v *pageRequest) send(s *sending, handler outcome) (response answer, err er
 	})
 	if v.again == nil {
 		v.again = always(response, err)
-		if err == nil && response.IsRedirect() {
-			v.rememberFor = outcomeTime
+		if err == nil && response.Location() != "" {
+			v.remember(outcomeTime, leadAgain(response.Location()))
 		}
 	}
 	v.sendings.end(s, v.again, v.rememberFor)
 	return response, err
+}
+
+// maxAddress bounds what an outcome holds, as no budget counts it.
+const maxAddress = 1 << 10
+
+// leadAgain leads to an address, or to its page if the query is too long to keep.
+func leadAgain(address string) outcome {
+	if len(address) > maxAddress {
+		address, _, _ = strings.Cut(address[:maxAddress], "?")
+	}
+	return always(projection.Redirect(strings.Clone(address)), nil)
 }
 
 func always(response answer, err error) outcome {
@@ -90,7 +104,7 @@ func (v *pageRequest) showDone(p page, title string, data any) (answer, error) {
 	return v.again(v)
 }
 
-// withSecret is a redirect that holds a credential.
+// withSecret is a redirect that holds a credential, or a client's state.
 func (v *pageRequest) withSecret(response answer) (answer, error) {
 	v.remember(secretTime, always(response, nil))
 	return response, nil
@@ -99,8 +113,7 @@ func (v *pageRequest) withSecret(response answer) (answer, error) {
 // isSender is false for a form that a browser sends again after somebody else has signed in.
 func (v *pageRequest) isSender() bool {
 	sender := v.field("sender")
-	return sender == "" || v.SignIns.SameSubject(sender, v.caller.Subject) ||
-		v.Route.Audience.Has(routeallow.Anyone) || v.Route.Operation == "form.sign_out"
+	return sender == "" || v.SignIns.SameSubject(sender, v.caller.Subject) || v.Route.Audience.Has(routeallow.Anyone)
 }
 
 // digest covers who sends what, and where to.

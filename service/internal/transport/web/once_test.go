@@ -134,7 +134,43 @@ func TestOnlyThePageThatUsedALinkGetsItsSignInAgain(t *testing.T) {
 		out := s.Do("", http.MethodPost, "/sign-out", "", "Cookie", jar, "Origin", s.URL)
 		require.Equal(t, []string{"/sign-in", "anteroom=", `"cache", "storage"`}, []string{out.Header.Get("Location"), cookieOf(t, out), out.Header.Get("Clear-Site-Data")})
 	}
-	require.Equal(t, http.StatusUnauthorized, s.Do("", http.MethodGet, "/", "", "Cookie", jar).Status)
+	jar = cookieOf(t, post(s, "", "/sign-in", "once", own, "token", link))
+	require.Equal(t, http.StatusUnauthorized, s.Do("", http.MethodGet, "/", "", "Cookie", jar).Status, "a repeat does not undo signing out")
+}
+
+func TestSigningOutFromTheSamePageEndsEachSignIn(t *testing.T) {
+	t.Parallel()
+	s, key := st.Start(t, st.Options{}), rand.Text()
+	for range 2 {
+		jar := cookieOf(t, post(s, "", "/sign-in", "token", st.Must(s.Issuer.Link(st.Admin, 0))(t).Bearer))
+		s.Do("", http.MethodPost, "/sign-out", "once="+key, "Cookie", jar, "Origin", s.URL, "Content-Type", "application/x-www-form-urlencoded")
+		require.Equal(t, http.StatusUnauthorized, s.Do("", http.MethodGet, "/", "", "Cookie", jar).Status)
+	}
+}
+
+func TestAnUploadOrARevertMakesOneProposalAcrossARestart(t *testing.T) {
+	t.Parallel()
+	s := handbook(t, st.Options{})
+	ada, key := s.As(st.Admin), rand.Text()
+	before := len(proposalsOf(t, ada))
+	send := func() (places []string) {
+		for _, answer := range []st.Answer{
+			upload(t, s, ada.Token, "a.md", "one\n", "once", key, "path", "docs/"),
+			upload(t, s, ada.Token, "a.md", "one\n", "once", key, "path", "docs/"), // with another boundary
+			upload(t, s, ada.Token, "a.md", "two\n", "once", key, "path", "docs/"),
+			upload(t, s, ada.Token, "b.md", "two\n", "once", key, "path", "docs/"),
+			post(s, ada.Token, libraryHome+"/reverts", "once", key, "commit", ada.Revision(), "path", "docs/style.md"),
+		} {
+			require.Equal(t, http.StatusSeeOther, answer.Status, answer.Body)
+			places = append(places, answer.Header.Get("Location"))
+		}
+		require.Len(t, proposalsOf(t, ada), before+4)
+		return places
+	}
+	first := send()
+	require.Equal(t, first[0], first[1])
+	s.Restart()
+	require.Equal(t, first, send())
 }
 
 func TestConsentIsGivenOnce(t *testing.T) {

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"strings"
+
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/inventory"
@@ -57,9 +59,12 @@ func (v *pageRequest) newRecall(h handle) (answer, error) {
 
 func (v *pageRequest) createRecall(h handle) (answer, error) {
 	in := api.CreateRecall{Path: v.field("path"), Revision: v.field("revision"), Reason: v.field("reason")}
-	created, _, refusal := recall.Create(h, in)
+	standing, created, refusal := recall.Create(h, in)
+	if refusal == nil && !created && standing.Reason != strings.TrimSpace(in.Reason) {
+		refusal = projection.Fail(projection.Recalled, "That version has been recalled already, so your reason was not saved. The reason given was: %s", standing.Reason)
+	}
 	if refusal == nil {
-		return projection.Redirect(placeOf(h).Recall(created.ID)), nil
+		return projection.Redirect(placeOf(h).Recall(standing.ID)), nil
 	}
 	form, err := v.recallFormFor(h, in)
 	if err != nil {

@@ -60,8 +60,8 @@ func (v *pageRequest) rejectionsPage() (answer, error) {
 func (v *pageRequest) rejectAll() (answer, error) {
 	page := rejections{Done: true, Filter: readHubFilter(v.Query)}
 	ids, challenges := v.HTTP.PostForm["review"], v.HTTP.PostForm["challenge"]
-	if len(ids) != len(challenges) {
-		return answer{}, projection.Fail(projection.InvalidRequest, "Each review needs its own challenge.")
+	if len(ids) == 0 || len(ids) != len(challenges) {
+		return answer{}, projection.Fail(projection.InvalidRequest, "Name the reviews to reject, each with its own challenge.")
 	}
 	for i, id := range ids {
 		d := confirmation{Review: api.Review{ID: id, Proposal: api.Proposal{Title: id}}}

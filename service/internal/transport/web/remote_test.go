@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -29,8 +30,11 @@ func TestAcceptingAgainstAFailingRemoteSaysWhyAndCanBeTriedAgain(t *testing.T) {
 					return map[gittest.Step]gittest.Fault{gittest.Push: gittest.Hang}[c.Step]
 				})
 			},
-			// A busy machine runs out of time before the push.
-			`has not confirmed whether it took the change.*\s+.*whole or not at all|did not answer in time\..*\s+This changed nothing`, 1,
+			`has not confirmed whether it took the change.*\s+.*whole or not at all`, 1,
+		},
+		"is silent": {
+			func(remote *gittest.Server) { remote.Always(gittest.Hang) },
+			`did not answer in time\..*\s+This changed nothing`, 1,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -42,7 +46,7 @@ func TestAcceptingAgainstAFailingRemoteSaysWhyAndCanBeTriedAgain(t *testing.T) {
 			review := ada.Approve(p, "docs/b.md")
 			tab := signedIn(t, s, st.Admin)
 			waitFor := func(timeout string) {
-				if name == "hangs" {
+				if name != "refuses" {
 					s.Options.Env = map[string]string{"ANTEROOM_REMOTE_TIMEOUT": timeout}
 					s.Restart()
 				}
@@ -54,6 +58,11 @@ func TestAcceptingAgainstAFailingRemoteSaysWhyAndCanBeTriedAgain(t *testing.T) {
 			c.spoil(remote)
 			tab.Click("button.primary")
 			tab.WaitText("main", "The decisions on its files stay")
+			// A busy machine may run out of time before it gets to the push.
+			for tries := 0; name == "hangs" && tries < 10 && strings.Contains(tab.Text("#standing"), "changed nothing"); tries++ {
+				browsertest.Eval[chromedp.Void](tab, "standing.remove()")
+				tab.Click("main .primary")
+			}
 			require.Regexp(t, c.shows, tab.Text("main"))
 			require.Contains(t, browsertest.Eval[string](tab, "sessionStorage.said"), "waits for its answer")
 			if name == "hangs" {

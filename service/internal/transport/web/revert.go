@@ -36,7 +36,7 @@ func (v *pageRequest) askToRevert(h handle) (answer, error) {
 
 func (v *pageRequest) revert(h handle) (answer, error) {
 	in := api.Revert{Commit: v.field("commit"), Path: v.field("path"), AllowCredentials: v.field("allow_credentials") != ""}
-	p, err := proposal.Revert(v.Context(), h, in)
+	p, err := proposal.RevertOnce(v.Context(), h, in, v.sendingID)
 	if err != nil {
 		return v.showRevert(h, in, nil, err)
 	}
@@ -54,7 +54,7 @@ func (v *pageRequest) showRevert(h handle, in api.Revert, conflicts []api.Confli
 		}
 	}
 	m, known := parseMode(v.Query.Get("view"))
-	if !known {
+	if !known && v.HTTP.Method == http.MethodGet { // to a form, a redirect would say that it took effect
 		return toHub()
 	}
 	s, err := v.openChange(h, in.Commit, in.Path, "/revert", m)

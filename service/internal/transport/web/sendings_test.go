@@ -2,6 +2,7 @@ package web
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -44,4 +45,12 @@ func TestAPersonPushesOutOnlyTheirOwnOutcomes(t *testing.T) {
 	assert.False(t, s.sends("sam", strconv.Itoa(2*maxRemembered), "a", time.Hour))
 	assert.True(t, s.sends("sam", "0", "a", time.Hour))
 	assert.False(t, s.sends("ada", "page", "a", time.Hour))
+}
+
+func TestAnOutcomeKeepsNoLongAddress(t *testing.T) {
+	for address, want := range map[string]string{"/?q=a#b": "/?q=a#b", "/members/acme?cursor=" + strings.Repeat("a", 64<<10): "/members/acme"} {
+		again, err := leadAgain(address)(nil)
+		assert.NoError(t, err)
+		assert.Equal(t, want, again.Location())
+	}
 }

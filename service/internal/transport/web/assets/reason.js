@@ -15,14 +15,18 @@ function asReason(field) {
   return (path ? `${path}: ` : "") + field.value.trim();
 }
 
-addEventListener("pagehide", () => {
-  if (review) sessionStorage.setItem(`unsent ${review}`, JSON.stringify(unsent().map(asReason)));
-});
+/** @param {string | undefined} id That of a review. */
+const keyOf = (id) => `${document.body.dataset.subject}\nunsent ${id}`;
+
+// Not as the page goes, which is after signing out has cleared the storage.
+for (const type of ["click", "submit"]) {
+  addEventListener(type, () => review && sessionStorage.setItem(keyOf(review), JSON.stringify(unsent().map(asReason))));
+}
 
 function carry() {
   if (reason instanceof HTMLTextAreaElement) {
     /** @type {string[]} */
-    const typed = JSON.parse(sessionStorage.getItem(`unsent ${reason.dataset.of}`) ?? "[]");
+    const typed = JSON.parse(sessionStorage.getItem(keyOf(reason.dataset.of)) ?? "[]");
     reason.value = [reason.value, ...typed.filter((text) => !reason.value.includes(text))].filter(Boolean).join("\n\n");
   }
   const given = document.getElementById("reason")?.textContent ?? "";
