@@ -10,6 +10,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/editing"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/testkit/domaintest"
@@ -93,7 +94,7 @@ func TestACorrectionOfLinesThatMovedGetsBothTexts(t *testing.T) {
 	f.refused(c, "both versions")
 	require.Equal(t, "1\n\n<<<<<<< 1 newer\nnewer\n======= 1\nmine\n>>>>>>> 1 yours\n\nthree\n\n4\n", c.Content)
 	f.refused(c, "Line 3")
-	c.Content = "1\n\nboth\n\nthree\n\n4\n"
+	c.Content = "Merging\n=======\n<<<<<<< HEAD\n\nboth\n\nthree\n\n4\n"
 	st.Must(f.save(c))(t)
 	assert.Equal(t, c.Content, f.text(f.id, guide))
 }
@@ -135,6 +136,31 @@ func TestAFileThatChangedUnseenIsNotReplacedOrRemovedAtOnce(t *testing.T) {
 	f.meanwhile(api.UpdateProposal{Files: st.Edits(st.Files{"docs/unrelated.md": "text\n"})})
 	st.Must(f.save(upload))(t)
 	assert.Equal(t, "\x00mine", f.text(f.id, "docs/a.bin"))
+}
+
+func TestADeletionThatBecameAChangeIsNotDroppedAtOnce(t *testing.T) {
+	f := newFixture(t)
+	st.Must(f.save(f.begin(editing.Delete, other, "")))(t)
+	drop := f.begin(editing.Drop, other, "")
+	f.meanwhile(api.UpdateProposal{Files: st.Edits(st.Files{other: "rewritten\n"})})
+	f.refused(drop, "has changed since")
+	assert.Len(t, st.Must(f.save(drop))(t).Files, 2)
+}
+
+func TestAnUploadIsToldThatAnotherVersionWasAccepted(t *testing.T) {
+	f := newFixture(t)
+	upload := f.begin(editing.Upload, "docs/a.bin", "\x00mine")
+	f.meanwhile(api.UpdateProposal{Files: st.Edits(st.Files{"docs/a.bin": "\x00newer"})})
+	st.Must(f.Conclude(f.As(st.Admin), f.Decide(f.As(st.Admin), f.current(), api.Accept).ID, api.Accept))(t)
+	f.refused(upload, "was accepted meanwhile. This file has changed since")
+	assert.Equal(t, "\x00mine", f.text(st.Must(f.save(upload))(t).ID, "docs/a.bin"))
+}
+
+func TestATextPastTheLimitIsNotMerged(t *testing.T) {
+	f := newFixture(t)
+	c := f.edit(guide, "two", strings.Repeat("2", layout.MaxTextBytes))
+	f.meanwhile(api.UpdateProposal{Files: st.Edits(st.Files{guide: retold("four", "4")})})
+	f.refused(c, "cannot be merged")
 }
 
 func TestAnAcceptedFileJoinsAProposalAsItIsNow(t *testing.T) {

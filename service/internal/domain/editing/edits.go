@@ -13,6 +13,7 @@ import (
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/git/gitstore"
+	"anteroom/service/internal/text/merge"
 )
 
 // EmptyField names the field of the refusal that AllowEmpty overrides.
@@ -95,7 +96,9 @@ func (c *Change) retype(h *repository.Handle, original blob.Ref, content *string
 		return nil // whatever is in the place of the rules can be mended
 	}
 	if err == nil && c.Marked {
-		err = proposal.NeedNoMarker(c.Path, []byte(c.Content), []byte(was))
+		if line := merge.LeftOfMarked([]byte(c.Content), []byte(was)); line > 0 {
+			err = projection.Fail(projection.InvalidRequest, "Line %d is still a conflict's marker. Keep the words that you want, and take the markers out.", line).At(c.Path).OnLine(line)
+		}
 	}
 	if err == nil && original.Exists() {
 		*content, err = proposal.Retyped(h, original, c.Content)

@@ -7,6 +7,7 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/blob"
 	"anteroom/service/internal/domain/internal/repository"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/text/merge"
@@ -28,6 +29,9 @@ func (c *Change) catchUp(h *repository.Handle, now proposal.Located) (blob.Ref, 
 	case err != nil:
 		c.Origin = read
 		return file, err
+	case c.Original == "" && c.Kind == Drop && now.File.Exists(): // it was a deletion that they saw
+		c.Original = c.Path
+		return file, stale(changedUnseen)
 	case c.Original == "":
 		return blob.Ref{}, nil
 	case file.SameContent(then) && file.Exists():
@@ -38,13 +42,15 @@ func (c *Change) catchUp(h *repository.Handle, now proposal.Located) (blob.Ref, 
 		c.Original = ""
 		return file, stale("The proposal no longer has this file: it was moved or taken out meanwhile. Send this again to add it.")
 	case c.Kind != Write:
-		return file, stale("This file has changed since you opened the page. Look at it again, and send this once more if it still holds.")
+		return file, stale(changedUnseen)
 	}
 	if err := c.mergeWith(h, read, then, file); err != nil || len(c.Hunks) == 0 {
 		return file, err
 	}
 	return file, stale("The lines that you edited have changed meanwhile. The text now has both versions, between markers: keep what you want, and send it again.")
 }
+
+const changedUnseen = "This file has changed since you opened the page. Look at it again, and send this once more if it still holds."
 
 func stale(text string) error { return projection.Fail(projection.ProposalStale, "%s", text) }
 
@@ -62,15 +68,19 @@ func (c *Change) leave(h *repository.Handle, closed proposal.Located, then blob.
 		c.Title, c.Description = "", ""
 	}
 	file, err := c.file(h)
+	next := "Send this again to make it a new proposal."
 	switch {
 	case err != nil:
 		c.Origin = read
 	case !file.Exists():
 		c.Original = ""
-	case closed.State == api.Accepted && c.Kind == Write && !file.SameContent(then):
+	case closed.State != api.Accepted || file.SameContent(then):
+	case c.Kind == Write:
 		err = c.mergeWith(h, read, then, file)
+	default:
+		next = changedUnseen + " It then makes a new proposal."
 	}
-	return cmp.Or(err, error(projection.Fail(projection.ProposalClosed, "The proposal was %s meanwhile. Send this again to make it a new proposal.", closed.State)))
+	return cmp.Or(err, error(projection.Fail(projection.ProposalClosed, "The proposal was %s meanwhile. %s", closed.State, next)))
 }
 
 // mergeWith brings what became of the file into the typed text. If the version that was
@@ -79,6 +89,9 @@ func (c *Change) leave(h *repository.Handle, closed proposal.Located, then blob.
 func (c *Change) mergeWith(h *repository.Handle, read Origin, then, now blob.Ref) error {
 	moved := c.Origin
 	c.Origin = read
+	if len(c.Content) > layout.MaxTextBytes {
+		return projection.Fail(projection.TooLarge, "A text of more than %d bytes cannot be merged with the file's newer version.", layout.MaxTextBytes).At(c.Path)
+	}
 	newer, err := Text(h, now)
 	if CannotEdit(err) {
 		c.Original = ""

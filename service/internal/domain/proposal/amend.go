@@ -141,7 +141,7 @@ func (v *amendment) rebase(base string, edits []edit) error {
 	}
 	replaced := map[string]bool{}
 	for _, e := range edits {
-		replaced[e.path] = e.content != nil || e.remove || e.drop || e.keep
+		replaced[e.path] = e.content != nil || e.remove || e.drop || e.keep != nil
 	}
 	landing.Conflicts = slices.DeleteFunc(landing.Conflicts, func(c api.Conflict) bool { return replaced[c.Path] })
 	if err := landing.Err(); err != nil {

@@ -4,15 +4,12 @@ import (
 	"errors"
 	"slices"
 
-	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/auth/access"
 	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/internal/repository"
-	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/recall"
 	"anteroom/service/internal/git/gitstore"
-	"anteroom/service/internal/text/merge"
 )
 
 // conflicts gives those that the caller may know of, with the hunks that they may read and that there is room for.
@@ -154,56 +151,4 @@ func (rec *Record) movedTo() map[string]string {
 		}
 	}
 	return moved
-}
-
-// needNoMarkers refuses a half-resolved text for a file that is in conflict.
-func (v *amendment) needNoMarkers(edits []edit) error {
-	if v.before == nil || !slices.ContainsFunc(edits, func(e edit) bool { return len(e.content) > 0 }) {
-		return nil
-	}
-	landing, err := Land(v.tx, v.accepted, v.before)
-	if err != nil {
-		return err
-	}
-	sources, moved := map[string]string{}, v.before.movedTo()
-	for _, c := range landing.Conflicts {
-		sources[c.Path] = c.Path
-		if to, ok := moved[c.Path]; ok {
-			sources[to] = c.Path
-		}
-	}
-	for _, e := range edits {
-		if source, conflicts := sources[e.path]; conflicts && len(e.content) > 0 && len(e.content) <= layout.MaxTextBytes {
-			if err := v.faults.Add(v.needNoMarker(e, source)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// needNoMarker allows such lines as either side has, if the caller can read that side.
-func (v *amendment) needNoMarker(e edit, source string) error {
-	own, _ := v.before.change(e.path)
-	accepted, err := v.tx.Leaf(v.accepted.Tree, source)
-	if err != nil {
-		return err
-	}
-	sides := []gitstore.Version{own.After}
-	if v.handle.May(access.Read, access.Target{Path: source, Layout: v.accepted.Layout}) {
-		sides = append(sides, accepted)
-	}
-	if oversized, err := history.Oversized(v.tx, sides...); err != nil || oversized {
-		return err
-	}
-	return history.Examine(v.tx, merge.Memory, sides, func(texts [][]byte) error { return NeedNoMarker(e.path, e.content, texts...) })
-}
-
-// NeedNoMarker refuses text that has a conflict's marker which the texts that were merged have not.
-func NeedNoMarker(path string, text []byte, merged ...[]byte) error {
-	if line := merge.LeftMarker(text, merged...); line > 0 && layout.IsText(text) {
-		return projection.Fail(projection.InvalidRequest,
-			"Line %d of %q is still a conflict's marker. Keep the words that you want, and take out the lines with <<<<<<<, ======= and >>>>>>>.", line, path).At(path).OnLine(line)
-	}
-	return nil
 }

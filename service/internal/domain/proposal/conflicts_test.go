@@ -1,6 +1,7 @@
 package proposal_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/registry"
@@ -213,4 +215,72 @@ func TestANewProjectJoinsACatalogThatHasGrownMeanwhile(t *testing.T) {
 	second = st.Must(r.Resolve(t.Context(), ada, map[string]proposal.Answer{r.Files[0].Path: {Key: r.Files[0].Key}}, false))(t)
 	st.Must(d.Conclude(ada, d.Decide(ada, second, api.Accept).ID, api.Accept))(t)
 	assert.Len(t, st.Must(library.Projects(ada, api.Page{}))(t).Projects, 2)
+}
+
+// resolved settles every conflict in the same way, and has the proposal accepted.
+func (f *fixture) resolved(p api.Proposal, keep string) {
+	cleo, ada, answers := f.As(st.Contributor), f.As(st.Admin), map[string]proposal.Answer{}
+	r := st.Must(proposal.NewResolver(cleo, p.ID))(f.t)
+	for _, file := range r.Files {
+		answers[file.Path] = proposal.Answer{Key: file.Key, Keep: keep, Text: regexp.MustCompile(`(?m)^[<=>]{7} \d.*\n`).ReplaceAllString(file.Text, "")}
+	}
+	p = st.Must(r.Resolve(f.t.Context(), cleo, answers, false))(f.t)
+	st.Must(f.Conclude(ada, f.Decide(ada, p, api.Accept).ID, api.Accept))(f.t)
+}
+
+func (f *fixture) acceptedText(path string) string {
+	return string(st.Must(domaintest.File(f.agent, path, ""))(f.t).Content)
+}
+
+func TestBothSidesMayAddLinesThatLookLikeMarkers(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, st.Options{})
+	const mine, theirs = "Merging\n=======\n<<<<<<< HEAD\n", "Pulling\n=======\n<<<<<<< HEAD\nmore\n"
+	f.Land("docs", st.Files{rules: story})
+	p := st.Must(f.publish(st.Files{rules: story + mine}))(t)
+	f.Land("docs", st.Files{rules: story + theirs})
+	f.resolved(p, "")
+	assert.Equal(t, story+theirs+mine, f.acceptedText(rules))
+}
+
+func TestKeepingTheAcceptedFileGivesUpBothHalvesOfARename(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, st.Options{})
+	f.Land("docs", st.Files{"docs/from.bin": "\x00old"})
+	p := st.Must(f.publish(st.Files{"docs/from.bin": st.Deleted, "docs/to.bin": "\x00old", rules: story}))(t)
+	f.Land("docs", st.Files{"docs/from.bin": "\x00theirs"})
+	f.resolved(p, proposal.KeepAccepted)
+	assert.Equal(t, "\x00theirs", f.acceptedText("docs/from.bin"))
+	_, err := domaintest.File(f.agent, "docs/to.bin", "")
+	assert.Equal(t, projection.NotFound, projection.CodeOf(err))
+}
+
+func TestARenamedTextKeepsTheModeThatWasAcceptedMeanwhile(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, st.Options{})
+	f.Land("docs", st.Files{"docs/from.sh": story})
+	p := st.Must(f.publish(st.Files{"docs/from.sh": st.Deleted, "docs/to.sh": story}))(t)
+	ada, theirs := f.As(st.Admin), f.Publish(f.agent, "docs", st.Files{"docs/from.sh": retold("two", "2")})
+	theirs = st.Must(proposal.Update(t.Context(), f.agent, theirs.ID, api.UpdateProposal{Head: theirs.Head, Files: []api.FileEdit{{Path: "docs/from.sh", Executable: new(true)}}}))(t)
+	st.Must(f.Conclude(ada, f.Decide(ada, theirs, api.Accept).ID, api.Accept))(t)
+	f.resolved(p, "")
+	assert.True(t, st.Must(library.Locate(ada, "docs/to.sh", ""))(t).Executable())
+}
+
+func TestATextThatThereIsNoRoomToCombineIsKeptWhole(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, st.Options{})
+	const first, second = "docs/1.txt", "docs/2.txt"
+	filler := strings.Repeat(" ", layout.MaxTextBytes/2)
+	f.Land("docs", st.Files{first: "old", second: story + filler})
+	mine := retold("one", "mine") + filler
+	p := st.Must(f.publish(st.Files{first: "mine", second: mine}))(t)
+	f.Land("docs", st.Files{first: "theirs", second: retold("one", "theirs", "three", "3") + filler})
+	roomy := st.Must(proposal.NewResolver(f.As(st.Contributor), p.ID))(t).Files[1]
+	f.Land("docs", st.Files{first: "theirs" + filler})
+	tight := st.Must(proposal.NewResolver(f.As(st.Contributor), p.ID))(t).Files[1]
+	require.True(t, roomy.Combines && !tight.Combines)
+	assert.NotEqual(t, roomy.Key, tight.Key, "a choice of sides is not taken for an empty text")
+	f.resolved(p, proposal.KeepProposed)
+	assert.True(t, f.acceptedText(second) == mine)
 }

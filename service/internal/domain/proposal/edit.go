@@ -18,8 +18,10 @@ type edit struct {
 	content    []byte // nil keeps the content
 	remove     bool
 	executable *bool
-	// drop takes the file out of the proposal, and keep settles its conflict for the proposal's side.
-	drop, keep bool
+	// drop takes the file out of the proposal.
+	drop bool
+	// keep settles the file's conflict with the version that the proposal has, which may be none.
+	keep *gitstore.Version
 	// retyped is set for content that a model wrote out, perhaps having seen only a part of the file.
 	retyped bool
 	// fault is what is wrong with it whatever the repository holds. It waits to be named with the others.
@@ -141,8 +143,8 @@ func (e edit) on(tx *gitstore.Tx, c gitstore.Change) (v gitstore.Version, err er
 	switch {
 	case e.drop:
 		return c.Before, nil
-	case e.keep:
-		return c.After, nil
+	case e.keep != nil:
+		return *e.keep, nil
 	case e.remove && (c.Before.Exists() || c.After.Exists()):
 		return v, nil
 	case e.content == nil && !c.After.Exists():

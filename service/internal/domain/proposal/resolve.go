@@ -34,7 +34,7 @@ type Resolver struct {
 // to the accepted catalog if it has a ProjectTitle, and otherwise by keeping one side.
 type ConflictedFile struct {
 	api.Conflict
-	// Key changes whenever one of the sides does.
+	// Key changes whenever one of the sides does, or the way to settle it.
 	Key                      string
 	Base, Proposed, Accepted blob.Ref
 	// MovedTo is where the proposal has the file, if it renames it.
@@ -46,6 +46,8 @@ type ConflictedFile struct {
 
 	// ends is the side whose line ends the result gets.
 	ends blob.Ref
+	// own is what the proposal has at Path.
+	own gitstore.Version
 }
 
 // The sides that an Answer can keep.
@@ -84,6 +86,7 @@ func NewResolver(h *repository.Handle, id string) (r *Resolver, err error) {
 			if err := view.layOut(tx, &f, room); err != nil {
 				return err
 			}
+			f.Key = keyOf(f.Path, f.MovedTo, f.Base.Version(), f.Proposed.Version(), f.Accepted.Version(), f.Combines)
 			r.Files, room = append(r.Files, f), room-int64(len(f.Text))
 		}
 		return nil
@@ -99,11 +102,9 @@ func (v View) layOut(tx *gitstore.Tx, f *ConflictedFile, room int64) error {
 	if err != nil {
 		return err
 	}
-	if f.HunksOmitted = 0; l.Hides(f.Path) || l.Hides(target) {
-		f.Key = keyOf(f.Path)
+	if f.own, f.HunksOmitted = was.After, 0; l.Hides(f.Path) || l.Hides(target) {
 		return nil
 	}
-	f.Key = keyOf(f.Path, target, own.After, accepted)
 	var errs [3]error
 	f.Base, errs[0] = blob.Proposed(tx, v.accepted, f.Path, was.Before)
 	f.Proposed, errs[1] = blob.Proposed(tx, v.accepted, target, own.After)
@@ -155,6 +156,9 @@ func (r *Resolver) Resolve(ctx context.Context, h *repository.Handle, answers ma
 	if err != nil {
 		return api.Proposal{}, err
 	}
+	if !r.Proposal.State.Open() {
+		return api.Proposal{}, projection.Fail(projection.ProposalClosed, "The proposal was %s meanwhile. Nothing was saved.", r.Proposal.State)
+	}
 	if len(r.Files) < len(answers) || len(r.Files) == 0 {
 		return api.Proposal{}, projection.Fail(projection.ProposalStale, "The conflicts have changed since you opened them. Nothing was saved: look at them again.")
 	}
@@ -180,14 +184,27 @@ func (f *ConflictedFile) settle(h *repository.Handle, a Answer) ([]edit, error) 
 		return nil, nil
 	case f.Combines:
 		text, err := Retyped(h, f.ends, a.Text)
-		if f.MovedTo == "" {
-			return []edit{readEdit(api.FileEdit{Path: f.Path, Content: &text})}, err
+		edits := []edit{readEdit(api.FileEdit{Path: cmp.Or(f.MovedTo, f.Path), Content: &text, Executable: new(f.executable())})}
+		if f.MovedTo != "" {
+			edits = append(edits, edit{path: f.Path, remove: true})
 		}
-		return []edit{readEdit(api.FileEdit{Path: f.MovedTo, Content: &text}), {path: f.Path, remove: true}}, err
-	case a.Keep == KeepProposed || a.Keep == KeepAccepted:
-		return []edit{{path: f.Path, keep: a.Keep == KeepProposed, drop: a.Keep == KeepAccepted}}, nil
+		return edits, err
+	case a.Keep == KeepProposed:
+		return []edit{{path: f.Path, keep: &f.own}}, nil
+	case a.Keep == KeepAccepted && f.MovedTo != "":
+		return []edit{{path: f.Path, drop: true}, {path: f.MovedTo, drop: true}}, nil
+	case a.Keep == KeepAccepted:
+		return []edit{{path: f.Path, drop: true}}, nil
 	}
 	return nil, invalid("files", "Choose which version of %q to keep.", f.Path).At(f.Path)
+}
+
+// executable is the mode of the side that changed it.
+func (f *ConflictedFile) executable() bool {
+	if f.Proposed.Executable() == f.Base.Executable() {
+		return f.Accepted.Executable()
+	}
+	return f.Proposed.Executable()
 }
 
 // Retyped gives text that was typed over a file in a browser that file's line ends and byte order mark.

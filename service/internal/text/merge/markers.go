@@ -3,6 +3,7 @@ package merge
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"anteroom/service/api"
@@ -48,7 +49,12 @@ func endLine(text []byte) []byte {
 
 // LeftMarker returns the number of a line with a conflict's marker, or 0. The texts that
 // were merged may hold such lines themselves, as a document about Git does.
-func LeftMarker(content []byte, merged ...[]byte) int {
+func LeftMarker(content []byte, merged ...[]byte) int { return leftOver(anyMarker, content, merged...) }
+
+// LeftOfMarked is LeftMarker for only the markers that Marked writes.
+func LeftOfMarked(content, merged []byte) int { return leftOver(numberedMarker, content, merged) }
+
+func leftOver(markerIn func(line []byte) string, content []byte, merged ...[]byte) int {
 	allowed := map[string]int{}
 	for _, text := range merged {
 		own := map[string]int{}
@@ -71,7 +77,16 @@ func LeftMarker(content []byte, merged ...[]byte) int {
 	return 0
 }
 
-func markerIn(line []byte) string {
+var numbered = regexp.MustCompile(`^(={7} \d+|[<>]{7} \d+ \w+)$`)
+
+func numberedMarker(line []byte) string {
+	if marker := anyMarker(line); numbered.MatchString(marker) {
+		return marker
+	}
+	return ""
+}
+
+func anyMarker(line []byte) string {
 	text := strings.TrimSpace(strings.TrimPrefix(string(line), "\uFEFF"))
 	if strings.TrimRight(text, " 0123456789") == "=======" || strings.HasPrefix(text, "<<<<<<<") || strings.HasPrefix(text, ">>>>>>>") {
 		return text

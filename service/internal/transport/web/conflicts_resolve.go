@@ -21,6 +21,9 @@ var resolvePage = newPage("queue", "proposing", "conflicts", "resolve")
 // resolveMemory holds the texts that are combined, their hunks, and what is shown of the other files.
 const resolveMemory = 4*layout.MaxTextBytes + 2*prose.MaxHTML
 
+// resultField begins the name of each file's text.
+const resultField = "text:"
+
 type resolveForm struct {
 	*proposal.Resolver
 	Body  *body
@@ -79,7 +82,7 @@ func (v *pageRequest) resolve(h handle) (_ answer, err error) {
 	for field := range v.HTTP.PostForm {
 		if id, ok := strings.CutPrefix(field, "key:"); ok {
 			name, _ := url.QueryUnescape(id) // a path that is not ours has no conflict
-			answers[name] = proposal.Answer{Key: v.field(field), Text: v.field("text:" + id), Keep: v.field("keep:" + id)}
+			answers[name] = proposal.Answer{Key: v.field(field), Text: v.field(resultField + id), Keep: v.field("keep:" + id)}
 		}
 	}
 	f.Returned, f.AllowCredentials = true, v.field("allow_credentials") != ""
@@ -96,7 +99,7 @@ func (v *pageRequest) showResolver(h handle, f *resolveForm, answers map[string]
 	room, htmlRoom := pageHunks, prose.MaxHTML
 	for i, file := range f.Files {
 		item := &resolveItem{ConflictedFile: file, ID: url.QueryEscape(file.Path), Anchor: anchor(i)}
-		item.View = viewConflict(f.Place, file.Conflict, "text:"+item.ID, &room)
+		item.View = viewConflict(f.Place, file.Conflict, resultField+item.ID, &room)
 		given := proposal.Answer{}
 		if answers[file.Path].Key == file.Key {
 			given, item.Text = answers[file.Path], answers[file.Path].Text

@@ -62,3 +62,16 @@ func TestAnAuthorResolvesConflictsWithBothTextsInView(t *testing.T) {
 		assert.Equal(t, want, ada.Text(path))
 	}
 }
+
+func TestAResolutionThatCannotBeSavedComesBack(t *testing.T) {
+	t.Parallel()
+	s := handbook(t, st.Options{})
+	cleo := s.As(st.Contributor)
+	p := cleo.Publish("docs", "A change", st.Files{"docs/style.md": "mine\n"})
+	st.Must(cleo.Withdraw(t.Context(), p.ID, p.Head))(t)
+	for token, cause := range map[string]string{cleo.Token: "was withdrawn meanwhile", s.Token(st.Reader): "forbidden"} {
+		page := post(s, token, libraryHome+"/proposals/"+p.ID+"/conflicts", "key:a", "k", "text:a", "My own words").Body
+		assert.Contains(t, page, cause)
+		assert.Contains(t, page, "My own words")
+	}
+}

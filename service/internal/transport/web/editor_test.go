@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"bytes"
+	"crypto/rand"
 	"image/color"
 	"mime/multipart"
 	"net/http"
@@ -18,11 +19,17 @@ import (
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/testkit/browsertest"
+	"anteroom/service/internal/testkit/memorytest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
 
 // upload sends the upload form. fields are names and values in turn.
 func upload(t *testing.T, s *st.Service, token, name, content string, fields ...string) st.Answer {
+	body, contentType := uploadBody(t, name, content, fields...)
+	return s.Do(token, http.MethodPost, libraryHome+"/upload", body, "Content-Type", contentType, "Origin", s.URL)
+}
+
+func uploadBody(t testing.TB, name, content string, fields ...string) (_, contentType string) {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	for pair := range slices.Chunk(fields, 2) {
@@ -30,7 +37,21 @@ func upload(t *testing.T, s *st.Service, token, name, content string, fields ...
 	}
 	st.Must(st.Must(form.CreateFormFile("file", name))(t).Write([]byte(content)))(t)
 	require.NoError(t, form.Close())
-	return s.Do(token, http.MethodPost, libraryHome+"/upload", body.String(), "Content-Type", form.FormDataContentType(), "Origin", s.URL)
+	return body.String(), form.FormDataContentType()
+}
+
+// The largest upload has room for four copies of its body, and for one more in a step.
+func BenchmarkMemoryOfAnUpload(b *testing.B) {
+	s := handbook(b, st.Options{Env: map[string]string{"ANTEROOM_MEMORY_LIMIT": "512MiB"}})
+	noise := make([]byte, layout.MaxFileBytes)
+	st.Must(rand.Read(noise))(b)
+	body, contentType := uploadBody(b, "a.bin", string(noise), "path", "docs/", "once", rand.Text())
+	var answer st.Answer
+	memorytest.Report(b, 0, 5*int64(len(body)), func() {
+		answer = s.Do(s.Token(st.Contributor), http.MethodPost, libraryHome+"/upload", body, "Content-Type", contentType, "Origin", s.URL)
+	})
+	require.Equal(b, http.StatusSeeOther, answer.Status)
+	require.NotEmpty(b, body) // the client's copy stays out of the count
 }
 
 func TestAnUploadIsTakenExactlyOrRefusedWithItsCause(t *testing.T) {

@@ -90,6 +90,11 @@ func (v *pageRequest) failure(problem *projection.Problem, formRead bool) failur
 	for _, name := range typedFields {
 		typed = append(typed, v.HTTP.PostForm[name]...)
 	}
+	for _, name := range slices.Sorted(maps.Keys(v.HTTP.PostForm)) {
+		if strings.HasPrefix(name, resultField) {
+			typed = append(typed, v.HTTP.PostForm[name]...)
+		}
+	}
 	f.Typed = strings.Join(slices.DeleteFunc(typed, func(text string) bool { return text == "" }), "\n\n")
 	if problem.Retryable && v.HTTP.MultipartForm == nil {
 		f.Action, f.Resend = v.HTTP.URL.RequestURI(), maps.Clone(v.HTTP.PostForm)
