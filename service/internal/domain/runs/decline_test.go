@@ -60,7 +60,7 @@ func TestAWaitingRunIsTheAdminsTurnAndAnEvent(t *testing.T) {
 	assert.Empty(t, turn(admin))
 }
 
-func TestDecliningTakesAReasonThatTheRequesterAndTheAuditGet(t *testing.T) {
+func TestDecliningTakesAReasonThatTheRequesterGets(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, st.Options{})
 	admin, agent := f.As(st.Admin), f.Agent(st.Contributor)
@@ -87,9 +87,7 @@ func TestDecliningTakesAReasonThatTheRequesterAndTheAuditGet(t *testing.T) {
 	run, said := f.get(agent, id), "Declined by "+st.Admin+": It needs no network"
 	assert.Equal(t, []any{api.RunDeclined, said}, []any{run.State, run.Reason})
 	assert.Equal(t, api.EventRunDeclined, f.runEvents(agent)[1].Kind)
-	entries := f.Audit(api.EventRunDeclined)
-	require.Len(t, entries, 1)
-	assert.Contains(t, entries[0].Detail, said)
+	assert.Len(t, f.Audit(api.EventRunDeclined), 1)
 	assert.Equal(t, projection.RunConflict, projection.CodeOf(f.approve(admin, id)))
 
 	approved := f.approved(agent, api.OneShot)

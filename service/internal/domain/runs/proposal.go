@@ -1,8 +1,6 @@
 package runs
 
 import (
-	"slices"
-
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/history"
@@ -100,24 +98,4 @@ func filesOf(job *budget.Job, repo *repository.Repository, r *record) (files []a
 		})
 	})
 	return files, err
-}
-
-// Purge describes removing what a proposal's runs wrote, which may show its files.
-func Purge(tx *gitstore.Tx, proposalID string) (writes []gitstore.Write, err error) {
-	open, err := unendedOf(tx, proposalID)
-	if at := slices.IndexFunc(open, (*record).begun); at >= 0 {
-		return nil, projection.Fail(projection.RunConflict, "The run %s still has the proposal's files, and is being ended. Try again in a moment.", open[at].ID)
-	}
-	for id := range tx.Scan(byProposal, gitstore.Key(proposalID, ""), "") {
-		writes = append(writes, outputs.Delete(id))
-		if tx.Value(gitstore.Bucket(kept), id) == nil {
-			continue
-		}
-		r, err := load(tx, id)
-		if err != nil {
-			return nil, err
-		}
-		writes = append(writes, r.keep(nil)...)
-	}
-	return writes, err
 }

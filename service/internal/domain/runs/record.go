@@ -137,8 +137,8 @@ func unendedOf(tx *gitstore.Tx, proposalID string) (all []*record, err error) {
 	return all, nil
 }
 
-// save stores a record with its audit entry, which holds neither command nor
-// output. Once that is durable, the queue follows.
+// save stores a record with its audit entry, which outlasts a purge and so holds no command,
+// output or reason. Once that is durable, the queue follows.
 func (s *Service) save(tx *gitstore.Tx, repo *repository.Repository, r *record, kind string, by stored.Actor) error {
 	key := gitstore.Key(r.Proposal, r.ID)
 	open := gitstore.Write{Bucket: unended, Key: key}
@@ -152,9 +152,6 @@ func (s *Service) save(tx *gitstore.Tx, repo *repository.Repository, r *record, 
 	detail := fmt.Sprintf("run %s: %s", r.ID, r.State)
 	if r.ExitCode != nil {
 		detail += fmt.Sprintf(", exit code %d", *r.ExitCode)
-	}
-	if r.State == api.RunDeclined {
-		detail += ". " + r.Reason
 	}
 	p, err := glanceAt(tx, r.Proposal)
 	if err != nil {
