@@ -155,10 +155,8 @@ type Order struct {
 	Command []string `json:"command,omitempty"`
 	// Policy is an exec's own, laid over the job's.
 	Policy json.RawMessage `json:"policy,omitempty"`
-	// Cwd is the folder of an exec's preview, which the service may have chosen.
-	Cwd   string       `json:"cwd,omitempty"`
-	Size  TerminalSize `json:"size,omitzero"`
-	Input []byte       `json:"input,omitempty"`
+	Size   TerminalSize    `json:"size,omitzero"`
+	Input  []byte          `json:"input,omitempty"`
 	// Paths narrows a collect.
 	Paths []string `json:"paths,omitempty"`
 }

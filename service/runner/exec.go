@@ -21,11 +21,6 @@ func (j *job) command(order api.Order) (c sandbox.Command, err error) {
 	if c.Plan, err = j.plan.With(order.Policy, policy.Exec, api.Grants{}); err != nil {
 		return c, err
 	}
-	if order.Cwd != "" {
-		if c.Plan, err = c.Plan.In(order.Cwd); err != nil {
-			return c, err
-		}
-	}
 	return c, policy.CheckCommand(c.Args)
 }
 

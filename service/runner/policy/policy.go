@@ -103,12 +103,6 @@ func (p Plan) With(policy []byte, phase Phase, grants api.Grants) (Plan, error) 
 	return c.plan, unknown("", top)
 }
 
-// In returns the plan with another folder to start in, which is checked as process.cwd is.
-func (p Plan) In(folder string) (Plan, error) {
-	written, _ := json.Marshal(map[string]any{"process": map[string]string{"cwd": folder}}) // only strings
-	return p.With(written, Exec, api.Grants{})
-}
-
 func (c *check) section(name string, raw []byte) error {
 	fields, malformed := decode[object](raw, "an object")
 	for _, r := range matrix {

@@ -93,7 +93,7 @@ func (l *slot) sendFiles(ctx context.Context, repo *repository.Repository, r *re
 	}
 	l.send(ctx, api.Order{Verb: api.VerbProvision, Job: &api.Job{
 		RunRef: api.RunRef{Tenant: repo.TenantID, Repository: repo.ID, Run: r.ID},
-		Kind:   r.Kind, Backend: r.Backend, Image: r.Image, Policy: r.Written, Files: files,
+		Kind:   r.Kind, Backend: r.Backend, Image: r.Image, Policy: r.policyToRun(), Files: files,
 	}})
 	return nil
 }
@@ -165,9 +165,9 @@ func killedBy(c *console) outcome {
 // session, killing the session's console kills it too.
 func (l *slot) exec(ctx context.Context, repo *repository.Repository, r *record, c, session *console) (result outcome) {
 	killed, sessionKilled := c.killed, (chan struct{})(nil)
-	order := api.Order{Verb: api.VerbExec, Command: r.Command, Cwd: r.Policy.Process.Cwd, Size: c.driver.terminalSize()}
+	order := api.Order{Verb: api.VerbExec, Command: r.Command, Size: c.driver.terminalSize()}
 	if session != nil {
-		order.Policy, sessionKilled = r.Written, session.killed
+		order.Policy, sessionKilled = r.policyToRun(), session.killed
 	}
 	if c.isKilled() {
 		return killedBy(c)

@@ -77,6 +77,21 @@ func settleFolder(h *repository.Handle, r *record) error {
 	})
 }
 
+// policyToRun is the policy as it was written, with the folder that its preview showed.
+func (r *record) policyToRun() json.RawMessage {
+	// It has passed the policy's check, so each section is an object, null or absent.
+	var sections map[string]map[string]json.RawMessage
+	if _ = json.Unmarshal(r.Written, &sections); sections == nil {
+		sections = map[string]map[string]json.RawMessage{}
+	}
+	if sections["process"] == nil {
+		sections["process"] = map[string]json.RawMessage{}
+	}
+	sections["process"]["cwd"], _ = json.Marshal(r.Policy.Process.Cwd)
+	whole, _ := json.Marshal(sections)
+	return whole
+}
+
 // explainExit gives the meaning of the exit codes with which a shell says that it could not run something.
 func explainExit(r *record, code int) string {
 	meaning, known := map[int]string{126: "could not be run", 127: "was not found"}[code]

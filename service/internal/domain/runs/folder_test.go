@@ -37,7 +37,7 @@ func TestACommandStartsInTheSkillThatHasItsScript(t *testing.T) {
 	assert.Equal(t, "/work", request(api.OneShot, "scripts/new.sh", `{"process": {"cwd": "."}}`).Policy.Process.Cwd)
 
 	f.connect()
-	session := request(api.Session, "scripts/new.sh", "").ID
+	session := request(api.Session, "scripts/new.sh", `{"network": null, "process": {"cwd": null, "env": {"A": "<b>"}, "pids": 99}}`).ID
 	require.NoError(t, f.approve(f.As(st.Admin), session))
 	f.await(session, api.RunProvisioned)
 	st.Must(f.runs.Step(t.Context(), h, session, api.VerbStart, api.SessionStep{}))(t)
@@ -46,5 +46,6 @@ func TestACommandStartsInTheSkillThatHasItsScript(t *testing.T) {
 	}
 	st.Must(f.runs.Exec(h, session, api.CreateExec{}, ""))(t)
 	st.Eventually(t, "the command", func() bool { return len(f.ordered(api.VerbExec)) == 1 })
-	assert.Equal(t, "/work/skills/b", f.ordered(api.VerbExec)[0].Cwd)
+	assert.JSONEq(t, `{"network": null, "process": {"cwd": "/work/skills/b", "env": {"A": "<b>"}, "pids": 99}}`, string(f.ordered(api.VerbProvision)[0].Job.Policy))
+	assert.JSONEq(t, `{"process": {"cwd": "/work/skills/b"}}`, string(f.ordered(api.VerbExec)[0].Policy))
 }
