@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"anteroom/projection"
+	"anteroom/service/api"
 	"anteroom/service/internal/testkit/sandboxtest"
+	"anteroom/service/runner/policy"
 	"anteroom/service/runner/sandbox"
 	"anteroom/service/runner/sandbox/bubblewrap"
 )
@@ -62,7 +64,7 @@ func TestALaterCommandFindsTheWorktreeAsItWasLeft(t *testing.T) {
 func TestALaterCommandHasTheLimitsOfTheFirst(t *testing.T) {
 	eachBackend(t, func(r rig) {
 		_, run := r.session(writable)
-		const look = `id -u; grep -E '^(CapEff|CapBnd|NoNewPrivs|Seccomp):' /proc/self/status; cat /proc/self/limits /proc/net/route; ls -1 /proc/self/fd; cut -d' ' -f2 /proc/mounts | sort`
+		const look = `id -u; grep -E '^(CapEff|CapBnd|NoNewPrivs|Seccomp):' /proc/self/status; cat /proc/self/limits /proc/net/route; ls -1 /proc/self/fd /proc/1/fd; cut -d' ' -f2 /proc/mounts | sort`
 		assert.Equal(r, run(look), run(look))
 		const fill = `dd if=/dev/zero of=$(mktemp -p .) bs=1M count=70 2>/dev/null && echo fits`
 		assert.Equal(r, "fits\n", run(fill))
@@ -84,10 +86,16 @@ func TestAKilledCommandsFilesStay(t *testing.T) {
 func TestBubblewrapRefusesAWorktreeTooLargeToKeep(t *testing.T) {
 	sandboxtest.Bubblewrap(t)
 	r := rig{T: t, backend: bubblewrap.New(rand.Text())}
-	for _, script := range []string{`truncate -s 1T sparse`, `mkdir -p $(seq -s / 70)`} {
-		box, run := r.session(writable)
-		require.Empty(t, run(script))
-		_, err := box.Archive(t.Context())
+	plan, err := policy.Closed().With([]byte(writable), policy.OneShot, api.Grants{})
+	require.NoError(t, err)
+	plan.Filesystem.DiskBytes = 64 << 10
+	for _, script := range []string{`truncate -s 1T sparse`, `mkdir -p $(seq -s / 70)`, `mkfifo $(seq 300)`} {
+		box, err := r.backend.Provision(t.Context(), sandbox.Spec{Plan: plan})
+		require.NoError(t, err)
+		output, _ := r.exec(box, plan, "sh", "-c", script).finish()
+		assert.Empty(t, output)
+		_, err = box.Archive(t.Context())
 		assert.Equal(t, projection.TooLarge, projection.CodeOf(err), script)
+		require.NoError(t, box.Close(t.Context()))
 	}
 }

@@ -102,16 +102,17 @@ func (b *box) Archive(ctx context.Context) ([]byte, error) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
 	err := walk(ctx, root, func(name string, info fs.FileInfo) error {
-		header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm())}
-		switch {
-		case info.IsDir():
+		if info.IsDir() {
 			return nil
-		case !info.Mode().IsRegular():
-			header.Typeflag = tar.TypeFifo // it has only to be told from a regular file
-			return w.WriteHeader(header)
 		}
+		// Names count too: those of many links, deep down, can be longer than any content.
 		if err := b.spec.CheckArchive(int64(archive.Len()) + min(info.Size(), 1<<40)); err != nil {
 			return err
+		}
+		header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm())}
+		if !info.Mode().IsRegular() {
+			header.Typeflag = tar.TypeFifo // it has only to be told from a regular file
+			return w.WriteHeader(header)
 		}
 		content, err := root.ReadFile(name)
 		header.Size = int64(len(content))
