@@ -139,7 +139,7 @@ var permissions = map[routeallow.Operation]permission{
 	"page.hub": {person: reader}, "live.hub": {person: reader}, "page.next": {person: reader}, "form.sign_out": {person: reader},
 	"page.repositories": {person: reader}, "page.top": {person: reader}, "page.library": {person: reader}, "page.search": {person: reader},
 	"page.change": {person: reader}, "page.revert": {person: contributor},
-	"page.history": {person: reader}, "page.proposal": {person: reader}, "page.review": {person: reader}, "live.review": {person: reader}, "live.runs": {person: reader},
+	"page.history": {person: reader}, "page.proposal": {person: reader}, "page.review": {person: reader}, "live.review": {person: reader},
 	"form.successor": {person: reader}, "page.access": {person: reader}, "form.token": {person: reader},
 	"form.revocation": {person: reader, others: admin, send: "token={token}"},
 	"page.changes":    {person: reader}, "page.standing": {person: reader},

@@ -54,8 +54,7 @@ var operations = map[routeallow.Operation]operation{
 
 	"assets":      {"Give a file that the pages load", nil, 200, fileBytes},
 	"live.hub":    {"Answer once the browser's queue is out of date", nil, 200, anyJSON},
-	"live.runs":   {"Answer with a review's rows of runs once they have changed", nil, 200, anyJSON},
-	"live.review": {"Answer once a review's page is out of date", nil, 200, anyJSON},
+	"live.review": {"Answer once a review's page is out of date, or its rows of runs are", nil, 200, anyJSON},
 
 	"members.list":   {"List a tenant's members", nil, 200, api.MemberList{}},
 	"members.put":    {"Add a member, or change one's role", api.PutMember{}, 200, api.Member{}},
@@ -173,6 +172,7 @@ var parameters = map[string]string{
 	"actor":    "Only what this subject did. Its part before the @ will do.",
 	"kind":     "Only entries of this kind.",
 	"since":    "From this day in UTC, or this RFC 3339 time.",
+	"runs":     "The stamp of the rows of runs that the page has.",
 	"until":    "Up to and with this day in UTC, or before this RFC 3339 time.",
 	"service":  "`git-upload-pack`.",
 	"side":     "`before` or `after`.",

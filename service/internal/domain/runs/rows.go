@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 
@@ -93,25 +92,4 @@ func (r *record) row() Row {
 		}
 	}
 	return row
-}
-
-// AwaitRows gives the rows once their stamp is not since, or once ctx has ended.
-func (s *Service) AwaitRows(ctx context.Context, h *repository.Handle, proposalID, head, since string) (Rows, error) {
-	ctx, release, err := h.Hold(ctx)
-	if err != nil {
-		return Rows{}, err
-	}
-	defer release()
-	for repo := repository.Of(h); ; {
-		changed := repo.Changed()
-		rows, err := s.Rows(h, proposalID, head)
-		if err != nil || rows.Stamp != since || ctx.Err() != nil {
-			return rows, err
-		}
-		select {
-		case <-changed:
-			_ = repo.Quota.Pace(ctx) // it fails only once ctx has ended
-		case <-ctx.Done():
-		}
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/library"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/review"
 )
 
@@ -39,40 +40,86 @@ func (v *pageRequest) liveHub() (answer, error) {
 	return projection.JSON(http.StatusOK, news{with("/live", "since", now)}), err
 }
 
+// reviewNews is all news of a review in one answer, as a browser has few connections to wait on.
+type reviewNews struct {
+	news
+	// Changed is set if the page needs a reload. Runs has their rows, if those have changed.
+	Changed bool   `json:"changed,omitempty"`
+	Runs    string `json:"runs,omitempty"`
+}
+
+// liveURL follows a review's events from a cursor and its runs from their stamp. Either may be "".
+func liveURL(id, cursor, runs string) string {
+	if cursor == "" && runs == "" {
+		return ""
+	}
+	return with(reviewURL(id)+"/live", "cursor", cursor, "runs", runs)
+}
+
 func (v *pageRequest) liveReview(h handle, id string) (answer, error) {
 	ctx, done := v.waiting()
 	defer done()
-	proposalID, _, err := v.glance(h, id)
-	if !v.Query.Has("cursor") && err == nil {
-		err = projection.Fail(projection.InvalidRequest, "Give the cursor that the review's page has.").In("cursor")
+	at, err := v.glance(h, id)
+	if err != nil {
+		return answer{}, err
 	}
-	for cursor := v.Query.Get("cursor"); err == nil && ctx.Err() == nil; {
-		var list api.EventList
-		list, err = library.Events(ctx, h, api.Page{Cursor: cursor}, liveWait)
-		if cursor = list.Next; len(list.Events) == 0 {
-			break // the wait has ended
-		}
-		// Runs need no reload: their rows are live.
-		changed := slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Proposal == proposalID && e.Run == "" && e.Actor != v.caller.Actor() })
-		if !changed && slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Kind == api.EventAccepted || e.Kind == api.EventRecalled }) {
-			_, changed, err = v.glance(h, id)
-		}
-		if changed {
-			return projection.JSON(http.StatusOK, news{with(reviewURL(id)+"/live", "cursor", cursor)}), nil
-		}
-		h.Job.Finish()
+	cursor, stamp := v.Query.Get("cursor"), v.Query.Get("runs")
+	if !v.Query.Has("cursor") && stamp == "" {
+		return answer{}, projection.Fail(projection.InvalidRequest, "Give the cursor that the review's page has.").In("cursor")
 	}
-	return projection.Empty(), err
+	var found reviewNews
+	err = h.Await(ctx, func() (last bool, err error) {
+		if v.Query.Has("cursor") {
+			found.Changed, cursor, err = v.changedSince(ctx, h, id, cursor)
+		}
+		if stamp != "" && err == nil {
+			found.Runs, stamp, err = v.runsSince(h, at, stamp)
+		}
+		return found != reviewNews{}, err
+	})
+	if err != nil || found == (reviewNews{}) {
+		return projection.Empty(), err
+	}
+	found.Next = liveURL(id, cursor, stamp)
+	return projection.JSON(http.StatusOK, found), nil
 }
 
-// glance reads a review and keeps none of it, as a long wait follows.
-func (v *pageRequest) glance(h handle, id string) (proposalID string, stale bool, err error) {
+// changedSince reads events until one outdates a review's page, or none is left.
+func (v *pageRequest) changedSince(ctx context.Context, h handle, id, cursor string) (changed bool, next string, err error) {
+	proposalID := proposal.IDIn(h, id)
+	for {
+		list, err := library.Events(ctx, h, api.Page{Cursor: cursor}, 0)
+		if cursor = list.Next; err != nil || len(list.Events) == 0 {
+			return false, cursor, err
+		}
+		// Runs need no reload: their rows are live.
+		changed = slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Proposal == proposalID && e.Run == "" && e.Actor != v.caller.Actor() })
+		moved := slices.ContainsFunc(list.Events, func(e api.Event) bool { return e.Kind == api.EventAccepted || e.Kind == api.EventRecalled })
+		if h.Job.Finish(); !changed && moved {
+			var at glimpse
+			at, err = v.glance(h, id)
+			changed = at.stale
+		}
+		if changed || err != nil {
+			return changed, cursor, err
+		}
+	}
+}
+
+// A glimpse is what a wait needs of a review.
+type glimpse struct {
+	proposal, head string
+	stale          bool
+}
+
+// glance reads a review and keeps little of it, as a long wait follows.
+func (v *pageRequest) glance(h handle, id string) (glimpse, error) {
 	done, err := v.Repositories.Turn(v.Context(), h)
 	if err != nil {
-		return "", false, err
+		return glimpse{}, err
 	}
 	defer done()
 	defer h.Job.Finish()
 	rv, err := review.Get(h, id)
-	return rv.Proposal.ID, err == nil && rv.Stale, err
+	return glimpse{rv.Proposal.ID, rv.Head, err == nil && rv.Stale}, err
 }

@@ -98,11 +98,11 @@ func (v *pageRequest) review(h handle, id string) (answer, error) {
 	if r.Earlier, err = review.LastReviewed(h, id); err != nil {
 		return answer{}, err
 	}
-	if r.CanDecide {
-		r.Live = with(r.URL+"/live", "cursor", events.Next)
-	}
 	if r.Drawer, err = v.runsOf(h, rv); err != nil {
 		return answer{}, err
+	}
+	if r.Live = liveURL(rv.ID, "", r.Drawer.Stamp); r.CanDecide {
+		r.Live = liveURL(rv.ID, events.Next, r.Drawer.Stamp)
 	}
 	if err := v.showFiles(h, r, files); err != nil {
 		return answer{}, err

@@ -1,22 +1,19 @@
 package web
 
 import (
-	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"anteroom/projection"
 	"anteroom/service/api"
-	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/runs"
 )
 
 // runsView is a review's list of runs, with its drawer.
 type runsView struct {
 	runs.Rows
-	API, Proposal, Head, Live, Off string
-	CanRequest                     bool
+	API, Proposal, Head, Off string
+	CanRequest               bool
 }
 
 // Listed reports whether there is anything to show.
@@ -36,42 +33,30 @@ func (r runsView) Noteworthy() bool {
 func (v *pageRequest) runsOf(h handle, rv api.Review) (runsView, error) {
 	p := rv.Proposal
 	rows, err := v.Runs.Rows(h, p.ID, rv.Head)
-	view := runsViewOf(h, rv.ID, rv.Head, rows)
+	view := runsViewOf(h, p.ID, rv.Head, rows)
 	if view.CanRequest = !rv.Stale && p.May.Has(api.MayRequestRun); !v.Runs.Enabled() {
-		view.Off = api.ReasonExecutionOff.Explain()
+		view.Off, view.Stamp = api.ReasonExecutionOff.Explain(), "" // no row will change
 	}
 	return view, err
 }
 
-func runsViewOf(h handle, reviewID, head string, rows runs.Rows) runsView {
-	return runsView{
-		Rows: rows, API: placeOf(h).API(), Proposal: proposal.IDIn(h, reviewID), Head: head,
-		Live: with(reviewURL(reviewID)+"/runs", "head", head, "since", rows.Stamp),
-	}
+func runsViewOf(h handle, proposalID, head string, rows runs.Rows) runsView {
+	return runsView{Rows: rows, API: placeOf(h).API(), Proposal: proposalID, Head: head}
 }
 
-// newRuns is news that brings the rows along.
-type newRuns struct {
-	news
-	HTML string `json:"html"`
-}
-
-func (v *pageRequest) liveRuns(h handle, id string) (answer, error) {
-	ctx, done := v.waiting()
-	defer done()
-	head, since := v.Query.Get("head"), v.Query.Get("since")
-	rows, err := v.Runs.AwaitRows(ctx, h, proposal.IDIn(h, id), head, since)
+// runsSince gives a review's rows of runs and their stamp, but no rows if that is still since.
+func (v *pageRequest) runsSince(h handle, at glimpse, since string) (rowsHTML, stamp string, err error) {
+	rows, err := v.Runs.Rows(h, at.proposal, at.head)
 	if err != nil || rows.Stamp == since {
-		return projection.Empty(), err
+		return "", since, err
 	}
 	const rowBytes = 8 << 10
 	if err := h.Job.Reserve(int64(rowBytes * (len(rows.Here) + len(rows.Elsewhere)))); err != nil {
-		return answer{}, err
+		return "", since, err
 	}
 	var html strings.Builder
-	view := runsViewOf(h, id, head, rows)
-	err = reviewPage.template().ExecuteTemplate(&html, "live-runs", view)
-	return projection.JSON(http.StatusOK, newRuns{news{view.Live}, html.String()}), err
+	err = reviewPage.template().ExecuteTemplate(&html, "live-runs", runsViewOf(h, at.proposal, at.head, rows))
+	return html.String(), rows.Stamp, err
 }
 
 var bareArgument = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

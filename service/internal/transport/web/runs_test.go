@@ -108,6 +108,9 @@ func TestAnAdminLearnsOfARunAndDeclinesItWithAReason(t *testing.T) {
 	assert.Regexp(t, `(?s)requested.*rm -r skills.*`+st.Contributor+`.*agent.*just now`, tab.Text(row))
 	assert.Contains(t, tab.Text("#runs"), `echo "<b>two words</b>"`)
 	assert.Zero(t, tab.Count("#news"), "a run needs no reload")
+	assert.Equal(t, 1, tab.Count("[data-live]"), "a browser has only six connections for a host")
+	st.Must(agent.Comment(t.Context(), p.ID, api.CreateComment{Body: "Please try it."}))(t)
+	tab.Wait("#news")
 
 	tab.Click(row)
 	tab.Click(applies("[data-do=decline]"))

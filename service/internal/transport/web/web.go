@@ -112,7 +112,7 @@ func (t *Transport) Handlers() request.Handlers {
 		"page.hub": (*pageRequest).hub, "page.next": (*pageRequest).next, "live.hub": (*pageRequest).liveHub,
 		"page.rejections": (*pageRequest).rejectionsPage, "form.rejections": (*pageRequest).rejectAll,
 
-		"page.review": inReview((*pageRequest).review), "live.review": inReview((*pageRequest).liveReview), "live.runs": inReview((*pageRequest).liveRuns),
+		"page.review": inReview((*pageRequest).review), "live.review": inReview((*pageRequest).liveReview),
 		"page.folder": inReview((*pageRequest).folder), "form.folder": inReview((*pageRequest).decideFolder),
 		"page.changes": inReview((*pageRequest).changes), "page.standing": inReview((*pageRequest).standing),
 		"form.decision": inReview((*pageRequest).decide), "form.comment": inReview((*pageRequest).comment),

@@ -62,6 +62,27 @@ func (h *Handle) Hold(ctx context.Context) (held context.Context, release func()
 	return held, func() { stop(); giveBack() }, nil
 }
 
+// Await holds the request, and looks now and after each change until a look is the last. It looks
+// once more when the wait ends, as the caller's loss of access may be what ended it.
+func (h *Handle) Await(ctx context.Context, look func() (last bool, err error)) error {
+	ctx, release, err := h.Hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	for {
+		changed, ended := h.repo.Changed(), ctx.Err() != nil
+		if last, err := look(); last || err != nil || ended {
+			return err
+		}
+		select {
+		case <-changed:
+			_ = h.repo.Quota.Pace(ctx) // it fails only once ctx has ended
+		case <-ctx.Done():
+		}
+	}
+}
+
 // Watch returns a context that also ends when the repository stops, and when the
 // caller is removed or their token ends.
 func (h *Handle) Watch(ctx context.Context) (_ context.Context, stop func()) {

@@ -1,7 +1,7 @@
-// Asks the address in each data-live to answer once that part of the page is out of date, and then
+// Asks the address in data-live to answer once the page is out of date, and then
 // raises "outdated" with the answer. A hidden tab asks nothing, as browsers allow few connections.
 
-const holders = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-live]")]);
+const live = /** @type {HTMLElement | null} */ (document.querySelector("[data-live]"));
 let asking = new AbortController();
 
 /** @param {number} milliseconds */
@@ -33,7 +33,7 @@ async function watch(holder, signal) {
 function follow() {
   asking.abort();
   asking = new AbortController();
-  if (!document.hidden) for (const holder of holders) watch(holder, asking.signal);
+  if (live && !document.hidden) watch(live, asking.signal);
 }
 
 document.addEventListener("visibilitychange", follow);

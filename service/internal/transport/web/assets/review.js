@@ -237,4 +237,6 @@ page.addEventListener("current", ({ target }) => {
   bar?.querySelector("[name=folder]")?.setAttribute("value", path.replace(/[^/]*$/, "") || "./");
 });
 
-document.addEventListener("outdated", () => document.getElementById("news")?.removeAttribute("hidden"));
+document.addEventListener("outdated", (event) => {
+  if (/** @type {CustomEvent} */ (event).detail.changed) document.getElementById("news")?.removeAttribute("hidden");
+});

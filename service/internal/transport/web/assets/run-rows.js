@@ -1,7 +1,5 @@
 // Keeps the lists of runs current, without losing the reader's place.
 
-import { byId } from "./drawer.js";
-
 let chosen = "";
 
 /** @param {string} id */
@@ -24,9 +22,8 @@ function refill(holder, fresh) {
   if (focused) /** @type {HTMLElement | null} */ (holder.querySelector(place))?.focus({ preventScroll: true });
 }
 
-byId("runs").addEventListener("outdated", (event) => {
-  event.stopPropagation(); // the rest of the page is as it was
-  const news = new DOMParser().parseFromString(/** @type {CustomEvent} */ (event).detail.html, "text/html");
+document.addEventListener("outdated", (event) => {
+  const news = new DOMParser().parseFromString(/** @type {CustomEvent} */ (event).detail.runs ?? "", "text/html");
   for (const fresh of news.querySelectorAll("[data-runs]")) {
     const holders = document.querySelectorAll(`[data-runs="${fresh.getAttribute("data-runs")}"]`);
     for (const holder of holders) refill(holder, fresh);
