@@ -79,6 +79,7 @@ func Since(h *repository.Handle, id string, wanted map[string]Sides) (e Earlier,
 		for _, f := range st.review.Files {
 			now[origin(&f)] = f.Status != api.Dependent
 		}
+		st.forgetSplitRenames(seen)
 		if err := st.followRenames(seen, now); err != nil {
 			return err
 		}
@@ -99,6 +100,18 @@ func Since(h *repository.Handle, id string, wanted map[string]Sides) (e Earlier,
 
 // origin tells a file from one head to the next, whatever it is renamed to.
 func origin(f *tally.File) string { return cmp.Or(f.OldPath, f.Path) }
+
+// forgetSplitRenames makes a renamed file new again once it is so rewritten that it counts as a
+// deletion and an addition. Otherwise the text that was decided would be shown as deleted.
+func (st *state) forgetSplitRenames(seen map[string]sighting) {
+	files := st.review.ByPath()
+	for from, then := range seen {
+		old, moved := files[from], files[then.file.Path]
+		if then.file.Status == api.Renamed && old != nil && old.Status == api.Deleted && moved != nil && moved.Status == api.Added {
+			delete(seen, from)
+		}
+	}
+}
 
 // followRenames carries the sighting of an added file to its new name, and counts the old one
 // as still there. Such a file has no accepted path to be known by.
@@ -147,9 +160,11 @@ func (st *state) addEarlier(e *Earlier, f *tally.File, then sighting) error {
 }
 
 func (st *state) dropped(last *tally.Review, now map[string]bool) (files []DroppedFile, err error) {
-	proposed := st.review.Versions()
+	proposed, current := st.review.Versions(), st.review.ByPath()
 	for _, f := range last.Files {
-		if f.Status == api.Dependent || now[origin(&f)] {
+		// An added file is still there if it has become the new name of another.
+		same := current[f.Path]
+		if f.Status == api.Dependent || now[origin(&f)] || f.Status == api.Added && same != nil && same.Status == api.Renamed {
 			continue
 		}
 		accepted, err := st.tx.Leaf(st.accepted.Tree, f.Path)

@@ -163,3 +163,13 @@ func TestOnlyTheAuthorsEditsDifferFromWhatWasDecided(t *testing.T) {
 	_, files := f.since()
 	assert.Equal(t, want, files)
 }
+
+func TestAFileThatIsStillProposedIsNotCalledDroppedOrDeleted(t *testing.T) {
+	t.Parallel()
+	f := reviewed(t, st.Files{"docs/a.md": lines("a"), "docs/b.md": lines("b")},
+		st.Files{"docs/a.md": st.Deleted, "docs/a2.md": lines("a", 1), "docs/b.md": lines("b", 1), "docs/b2.md": lines("other")})
+	f.update(st.Files{"docs/a2.md": lines("rewritten"), "docs/b.md": st.Deleted, "docs/b2.md": lines("b", 1)})
+	assert.Equal(t, []api.Status{api.Deleted, api.Added, api.Renamed}, []api.Status{f.file("docs/a.md").Status, f.file("docs/a2.md").Status, f.file("docs/b2.md").Status})
+	assert.NotContains(t, f.earlier().Files, "docs/a.md")
+	assert.Empty(t, f.earlier().Dropped)
+}
