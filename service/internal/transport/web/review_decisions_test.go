@@ -87,8 +87,13 @@ func TestAFailedDecisionStaysInTheWayUntilItsFileIsDecided(t *testing.T) {
 	require.Contains(t, tab.Text("#problem"), "1.md Your “reject” was not saved")
 	require.Equal(t, []int{1, 2}, []int{tab.Count("#f-1 .unsaved"), tab.Count("#finish button:disabled")})
 
-	tab.Click("#f-1 .decide .reject")
+	// A decision fails while a later one on the same file waits its turn.
+	run(tab, `
+		const send = fetch;
+		window.fetch = (address, options) => options?.method !== "PUT" ? send(address, options) : (window.fetch = send, Promise.reject());
+		for (const name of ["accept", "reject"]) document.querySelector("#f-1 .decide").requestSubmit(document.querySelector("#f-1 .decide ." + name))`)
 	tab.WaitText("#f-1 .standing", "Rejected")
+	require.Equal(t, 1, tab.Count("#f-1 .reject[aria-pressed=true]"))
 	require.Zero(t, tab.Count("#problem, .unsaved"))
 	tab.Press("A")
 	tab.WaitText("#dropped", "1.md")

@@ -56,7 +56,8 @@ async function showStanding(file) {
 // Decisions show at once and are sent in order. One that fails is taken back.
 let sending = Promise.resolve();
 let showing = Promise.resolve();
-let unsent = 0;
+/** @type {HTMLElement[]} The file of each decision that has no answer yet, in order. */
+const unsent = [];
 const confirmed = new Map(files.map((file) => [file, { decision: decisionOf(file), result: resultOf(file) }]));
 
 /**
@@ -141,20 +142,19 @@ async function send(file, decision) {
     }
     const result = body.files.find((/** @type {{path: string}} */ other) => other.path === path).decision;
     confirmed.set(file, { decision, result });
-    // Somebody else may disagree. A later decision of ours will bring its own answer.
-    if (decisionOf(file) === decision) show(file, decision, result);
     failures.delete(path);
     bar?.querySelector(".accept")?.classList.toggle("primary", !body.blocked);
     // The decision is saved, so a failure here leaves only some words out of date.
     showing = showing.then(() => showStanding(file)).catch(() => {});
   } catch {
-    const { decision: saved, result } = confirmed.get(file) ?? { decision: "pending", result: "pending" };
-    show(file, saved, result);
     failures.set(path, { message: `Your “${decision.replace("_", " ")}” was not saved. ${cause}`, decision });
   }
+  unsent.shift();
+  // The file shows what the server has, unless a later decision on it will bring its own answer.
+  const saved = confirmed.get(file);
+  if (saved && !unsent.includes(file)) show(file, saved.decision, saved.result);
   showFailures();
   showProgress();
-  unsent--;
 }
 
 /** @param {HTMLElement} file */
@@ -199,7 +199,7 @@ page.addEventListener("submit", (event) => {
   event.preventDefault();
   show(file, submitter.value, submitter.value);
   showProgress();
-  unsent++;
+  unsent.push(file);
   sending = sending.then(() => send(file, submitter.value));
 
   if (submitter.value === "needs_changes") {
@@ -220,7 +220,7 @@ page.addEventListener("submit", (event) => {
 // Any other form leaves the page, so it waits for the decisions before it.
 page.addEventListener("submit", (event) => {
   if (event.target === bar && failures.size > 0) event.preventDefault();
-  if (unsent === 0 || event.defaultPrevented) return;
+  if (unsent.length === 0 || event.defaultPrevented) return;
   event.preventDefault();
   event.stopPropagation();
   sending.then(() => /** @type {HTMLFormElement} */ (event.target).requestSubmit(event.submitter));
@@ -228,7 +228,7 @@ page.addEventListener("submit", (event) => {
 
 /** @param {Event} event */
 function stayWhileUnsent(event) {
-  if (unsent > 0) event.preventDefault();
+  if (unsent.length > 0) event.preventDefault();
 }
 addEventListener("beforeunload", stayWhileUnsent);
 
