@@ -54,7 +54,7 @@ func TestAcceptingAgainstAFailingRemoteSaysWhyAndCanBeTriedAgain(t *testing.T) {
 			waitFor("1s")
 			tab.Go(p.ReviewURL + "/confirmation?action=accept")
 			// A page that is about to leave answers no test.
-			browsertest.Eval[chromedp.Void](tab, `addEventListener("submit", () => sessionStorage.said = waiting.innerText)`)
+			browsertest.Eval[chromedp.Void](tab, `addEventListener("submit", () => sessionStorage.said = sending.innerText)`)
 			c.spoil(remote)
 			tab.Click("button.primary")
 			tab.WaitText("main", "The decisions on its files stay")

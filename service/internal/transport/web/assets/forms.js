@@ -1,10 +1,10 @@
 // What every form shares.
 
 // A form that leaves the page says so while it waits, in its own words if it has data-waiting.
-const waiting = /** @type {HTMLElement} */ (document.getElementById("waiting"));
+const sending = /** @type {HTMLElement} */ (document.getElementById("sending"));
 addEventListener("submit", ({ target, defaultPrevented }) => {
   if (defaultPrevented || !(target instanceof HTMLFormElement) || target.getAttribute("method") !== "post") return;
-  waiting.textContent = target.dataset.waiting ?? "Sent. Waiting for the answer…";
+  sending.textContent = target.dataset.waiting ?? "Sent. Waiting for the answer…";
 });
 
 // A browser may keep a page that it was told not to store. Whoever goes back to it must be signed in still.
