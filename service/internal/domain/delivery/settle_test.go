@@ -9,6 +9,7 @@ import (
 	"anteroom/projection"
 	"anteroom/service/api"
 	"anteroom/service/internal/domain/maintenance"
+	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/testkit/gittest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
@@ -70,4 +71,28 @@ func TestALostAnswerIsSettledAfterARestart(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAReasonOutlastsALostAnswerAndTheNextFetch(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, st.Options{})
+	p := m.Publish(m.As(st.Contributor), "docs", st.Files{"docs/a.md": "a\n"})
+	lost := false
+	m.forge.Intercept(func(c *gittest.Call) gittest.Fault {
+		if !lost && c.Step != gittest.Push {
+			return gittest.None
+		}
+		if !lost {
+			c.Apply()
+		}
+		lost = true
+		return gittest.Drop
+	})
+	_, err := proposal.Withdraw(t.Context(), m.As(st.Contributor), p.ID, api.Withdraw{Reason: "The wrong file."})
+	requireCode(t, projection.DeliveryUnknown, err)
+	m.forge.Heal()
+	m.Restart()
+	m.settled()
+	assert.Equal(t, "The wrong file.", m.get(p.ID).ClosedReason)
+	assert.NotContains(t, m.forge.Git("log", "--all"), "The wrong file.")
 }

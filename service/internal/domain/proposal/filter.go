@@ -26,7 +26,7 @@ type Filter struct {
 
 // searches reports whether a page may have to pass over many proposals to find one.
 func (f Filter) searches() bool {
-	return f.YourTurn != nil || f.Author != "" || f.ByAgent != nil || len(f.Words) > 0
+	return f.Reviewable || f.YourTurn != nil || f.Author != "" || f.ByAgent != nil || len(f.Words) > 0
 }
 
 // mayTake judges by the index alone.

@@ -56,6 +56,10 @@ func (q *Queue[Row]) Add(h *repository.Handle, f Filter) error {
 	}
 }
 
+// StopWith ends the page no later than another's, so that a list with few proposals is not
+// searched to its end beside one that is full.
+func (q *Queue[Row]) StopWith(other *Queue[Row]) { q.cut(other.floor) }
+
 // cut drops what lies below the point that some list has reached, as that list may have newer proposals to come.
 func (q *Queue[Row]) cut(reached string) {
 	q.floor = max(q.floor, reached)
@@ -84,8 +88,9 @@ const (
 func TurnedDown(h *repository.Handle) (turned []api.Proposal, err error) {
 	since := orderKey(repository.Of(h).Now().Add(-newsFor), "")
 	err = repository.View(h, func(tx *gitstore.Tx, s *history.Snapshot) error {
+		bytes := int64(0)
 		for key, id := range tx.ScanBack(turnedDown, gitstore.Key(h.Caller.Subject, ""), "") {
-			if key < since || len(turned) == mostNews {
+			if key < since || len(turned) == mostNews || bytes >= pageBytes {
 				break
 			}
 			rec, err := Load(tx, h, string(id))
@@ -95,9 +100,10 @@ func TurnedDown(h *repository.Handle) (turned []api.Proposal, err error) {
 				return err
 			}
 			p, _, err := rec.ViewFor(h, s).Assess(tx, false)
-			if turned = append(turned, p); err != nil {
+			if err != nil {
 				return err
 			}
+			turned, bytes = append(turned, p), bytes+answerBytes(p)
 		}
 		return nil
 	})

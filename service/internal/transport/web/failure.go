@@ -102,7 +102,8 @@ func (v *pageRequest) failure(problem *projection.Problem, formRead bool) failur
 		f.Resend.Del("sender")
 	}
 	f.Final = v.Route.Operation == "form.conclusion" && f.Back != ""
-	if f.Final && problem.Code == projection.RemoteRefused { // this challenge would get the same refusal
+	// These take a new challenge or another reason, so the same form would get the same refusal.
+	if f.Final && problem.Code != projection.ProposalClosed && (problem.Code == projection.RemoteRefused || problem.Field == "challenge" || problem.Field == "reason") {
 		f.Again = with(f.Back+"/confirmation", "action", v.field("action"))
 	}
 	return f

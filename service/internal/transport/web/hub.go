@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"unicode/utf8"
 
 	"anteroom/projection"
 	"anteroom/service/api"
@@ -19,6 +20,8 @@ const (
 	// listed is the length of a page of one list.
 	listed     = 100
 	pathsShown = 3
+	// maxFilter bounds the characters of a filter, each word of which is looked for in every path.
+	maxFilter = 200
 )
 
 type entry struct {
@@ -40,8 +43,14 @@ type group struct {
 	merged proposal.Queue[entry]
 }
 
-func (g *group) Rejectable() bool {
-	return slices.ContainsFunc(g.Entries, func(e entry) bool { return e.Rejectable })
+// Rejectable counts the entries that can be selected.
+func (g *group) Rejectable() (n int) {
+	for _, e := range g.Entries {
+		if e.Rejectable {
+			n++
+		}
+	}
+	return n
 }
 
 type repositoryProblem struct{ Name, URL, Detail string }
@@ -59,6 +68,9 @@ type queue struct {
 
 func (v *pageRequest) hub() (answer, error) {
 	f, all := readHubFilter(v.Query), v.Repositories.Reachable(v.caller)
+	if utf8.RuneCountInString(f.Text) > maxFilter {
+		return answer{}, projection.Fail(projection.InvalidRequest, "A filter is at most %d characters.", maxFilter).In("q")
+	}
 	q := &queue{Live: with("/live", "since", library.Stamp(all)), Filter: f, Menus: f.menus(all), Outsider: len(all) == 0}
 	_, _, badCursor := paging.Small.Read(api.Page{Cursor: f.Cursor})
 	if badCursor != nil || f.Cursor != "" && f.Show == "" || slices.ContainsFunc(q.Menus, func(m menu) bool { return !m.offersChosen() }) {
@@ -120,6 +132,7 @@ func (q *queue) add(ctx context.Context, h handle) error {
 		return err
 	}
 	for _, g := range q.Groups {
+		g.merged.StopWith(&q.Groups[0].merged)
 		for _, state := range g.states {
 			if err := g.merged.Add(h, q.Filter.of(g.hubList, state, h.Caller.Subject)); err != nil {
 				return err

@@ -12,14 +12,19 @@ import (
 var rejectionsPage = newPage("queue", "rejections", "reason")
 
 type rejections struct {
+	// Items can be rejected, and Failed cannot.
 	Items, Failed []confirmation
-	Ready         int
-	Done          bool
+	// Sent is set once the form has come back, with its Reason and the number that were Rejected.
+	Sent     bool
+	Reason   string
+	Rejected int
 	// Filter is the queue that the person came from, and goes back to.
 	Filter hubFilter
 }
 
 func (r rejections) Action() string { return "/rejections" + strings.TrimPrefix(r.Filter.URL(), "/") }
+
+func (r rejections) Left() int { return len(r.Items) + len(r.Failed) }
 
 // brief drops what a page of many proposals does not show.
 func (d confirmation) brief() confirmation {
@@ -50,35 +55,38 @@ func (v *pageRequest) rejectionsPage() (answer, error) {
 		case d.Problem != nil:
 			page.Failed = append(page.Failed, d.brief())
 		default:
-			page.Items, page.Ready = append(page.Items, d.brief()), page.Ready+1
+			page.Items = append(page.Items, d.brief())
 		}
 	}
 	return v.show(rejectionsPage, "Reject proposals", page)
 }
 
-// rejectAll uses one challenge a proposal. One that fails holds up no other.
+// rejectAll uses one challenge a proposal. One that fails holds up no other, and is offered
+// again with a new challenge if it can still be rejected.
 func (v *pageRequest) rejectAll() (answer, error) {
-	page := rejections{Done: true, Filter: readHubFilter(v.Query)}
+	page := rejections{Sent: true, Reason: v.field("reason"), Filter: readHubFilter(v.Query)}
 	ids, challenges := v.HTTP.PostForm["review"], v.HTTP.PostForm["challenge"]
 	if len(ids) == 0 || len(ids) != len(challenges) {
 		return answer{}, projection.Fail(projection.InvalidRequest, "Name the reviews to reject, each with its own challenge.")
 	}
 	for i, id := range ids {
-		d := confirmation{Review: api.Review{ID: id, Proposal: api.Proposal{Title: id}}}
+		d, list := confirmation{Review: api.Review{ID: id, Proposal: api.Proposal{Title: id}}}, &page.Failed
 		h, err := v.Repositories.OpenReview(v.Context(), v.caller, id)
 		if err == nil {
-			if _, err = review.Conclude(v.Context(), h, id, api.Reject, api.Confirm{Challenge: challenges[i], Reason: v.field("reason")}); err == nil {
-				page.Ready++
+			if _, err = review.Conclude(v.Context(), h, id, api.Reject, api.Confirm{Challenge: challenges[i], Reason: page.Reason}); err == nil {
+				page.Rejected++
 				continue
 			}
-			if rv, err := review.Get(h, id); err == nil {
-				d.Review = rv
+			if again, err := v.announce(h, id, api.Reject); err == nil {
+				if d = again; d.Problem == nil {
+					list = &page.Items
+				}
 			}
 		}
 		d.Problem = v.problem(err)
-		page.Failed = append(page.Failed, d.brief())
+		*list = append(*list, d.brief())
 	}
-	if len(page.Failed) == 0 {
+	if page.Left() == 0 {
 		return projection.Redirect(page.Filter.URL()), nil
 	}
 	return v.showAs(http.StatusConflict, rejectionsPage, "Not all were rejected", page)

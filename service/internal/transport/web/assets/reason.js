@@ -1,8 +1,10 @@
 // A person who types a comment and then rejects or withdraws means it as the reason.
 // This offers it as that, and lets the comment go once the proposal's page shows it.
 
-const reason = document.querySelector("textarea[name=reason][data-of]");
-const review = document.getElementById("review")?.dataset.review;
+const closing = /** @type {HTMLFormElement | null} */ (document.querySelector("form[data-closes]"));
+const reason = closing?.querySelector("textarea");
+const review = closing?.dataset.closes ?? document.getElementById("review")?.dataset.review;
+const key = `${document.body.dataset.subject}\nunsent ${review}`;
 
 const unsent = () =>
   [...document.querySelectorAll(".composer textarea[name=body]")]
@@ -15,22 +17,25 @@ function asReason(field) {
   return (path ? `${path}: ` : "") + field.value.trim();
 }
 
-/** @param {string | undefined} id That of a review. */
-const keyOf = (id) => `${document.body.dataset.subject}\nunsent ${id}`;
-
-// Not as the page goes, which is after signing out has cleared the storage.
-for (const type of ["click", "submit"]) {
-  addEventListener(type, () => review && sessionStorage.setItem(keyOf(review), JSON.stringify(unsent().map(asReason))));
+// Only on the way there: a page may also be left by signing out, which must leave no text behind.
+for (const way of document.querySelectorAll("#finish [value=reject], #withdraw")) {
+  way.addEventListener("click", () => sessionStorage.setItem(key, JSON.stringify(unsent().map(asReason))));
 }
 
+// From then on the reason is a draft of its own, and what was reworded must not come back.
+reason?.addEventListener("input", () => sessionStorage.removeItem(key));
+
 function carry() {
-  if (reason instanceof HTMLTextAreaElement) {
+  if (reason) {
     /** @type {string[]} */
-    const typed = JSON.parse(sessionStorage.getItem(keyOf(reason.dataset.of)) ?? "[]");
+    const typed = JSON.parse(sessionStorage.getItem(key) ?? "[]");
     reason.value = [reason.value, ...typed.filter((text) => !reason.value.includes(text))].filter(Boolean).join("\n\n");
   }
   const given = document.getElementById("reason")?.textContent ?? "";
-  for (const field of unsent()) if (given.includes(field.value.trim())) field.form?.reset();
+  for (const field of unsent()) {
+    // A suggested text is no part of the reason.
+    if (given.includes(asReason(field)) && !field.form?.querySelector("[name=suggests]:checked")) field.form?.reset();
+  }
 }
 
 // A kept draft may come back after the page has loaded.
