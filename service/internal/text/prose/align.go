@@ -16,6 +16,8 @@ type step struct {
 	old, now *block
 	// same is set if nothing changed, and moved at both places of a block that moved.
 	same, moved bool
+	// respelled is the old source, where the rendering hides a change to it.
+	respelled *spelling
 }
 
 func paired(old, now *block) step {

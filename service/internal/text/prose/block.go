@@ -42,6 +42,8 @@ type block struct {
 	runsOn bool
 	// alone marks a cell whose column the other version lacks.
 	alone bool
+	// fenced marks code whose source starts on the line above.
+	fenced bool
 	// size is the block's bytes of text.
 	line, size int32
 	// variant is a heading's level, a cell's alignment, what follows a fence, the
@@ -53,6 +55,8 @@ type block struct {
 	// key is equal for blocks that read alike, in whatever frames. A cell has none,
 	// as it is compared with its row.
 	key string
+	// written is set for the whole blocks of a document that is compared.
+	written *spelling
 }
 
 // sealed works out key and size, once the content is there.

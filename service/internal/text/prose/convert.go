@@ -92,7 +92,9 @@ func (c *converter) block(n ast.Node) {
 		if n.Info != nil {
 			info = string(n.Info.Segment.Value(doc.Body))
 		}
-		c.emit(verbatim(code, info, string(n.Lines().Value(doc.Body)), at+1))
+		b := verbatim(code, info, string(n.Lines().Value(doc.Body)), at+1)
+		b.fenced = true
+		c.emit(b)
 	case *ast.HTMLBlock:
 		name := "HTML"
 		if n.HTMLBlockType == ast.HTMLBlockType2 {

@@ -11,6 +11,7 @@ func (w *writer) whole(root *block, class string, how state) {
 func (w *writer) changedDocument(old, now *block) {
 	steps := align(old.children, now.children)
 	cutParagraphs(steps)
+	findRespelled(steps)
 	w.open(now)
 	w.folding(now, steps)
 	w.end(now)
@@ -44,6 +45,9 @@ func (w *writer) step(s step) {
 		w.changedLine(s.old, b)
 	default:
 		w.changedBlock(s)
+	}
+	if s.respelled != nil && !w.full {
+		w.respelling(s.respelled, b.written)
 	}
 }
 

@@ -41,6 +41,7 @@ var costlyTexts = map[string]costly{
 	"empty cells":     {"a.md", strings.Repeat("|a", 100) + "\n" + strings.Repeat("|-", 100) + "\n", "@" + strings.Repeat(" ", 90) + "\n", 980},
 	"a wide head":     {"a.md", strings.Repeat("|", 190_000) + "@\n-|-\n", "", 0},
 	"lines and cells": {"a.md", strings.Repeat("a @\n", 42_000) + "\na|b|c|d|e|f|g|h|i|j\n-|-|-|-|-|-|-|-|-|-\n", "a|b|c|d|e|f|g|h|i|@\n", 7400},
+	"respelled rows":  {"a.md", "a|b\n-|-\n", "row % of it|\\.@ and so\n", 33_000},
 	"columns":         {"a.md", strings.Repeat("|@", 24_000) + "\n" + strings.Repeat("|-", 24_000) + "\n", "", 0},
 	"headings":        {"a.md", "", "# @ %\n", 50_000},
 	"items":           {"a.md", "", "- @ %\n", 33_000},

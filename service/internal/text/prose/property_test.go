@@ -50,7 +50,7 @@ func sides(t require.TestingT, page template.HTML) (before, after string) {
 					class = a.Val
 				}
 			}
-			ours := e.tag == "summary" || class == "pr-notice"
+			ours := e.tag == "summary" || class == "pr-notice" || isSpelling(&html.Node{Attr: token.Attr})
 			e.old = e.old && !ours && !strings.Contains(class, "pr-added") && (e.tag != "ins" || class == "pr-format")
 			e.now = e.now && !ours && !strings.Contains(class, "pr-removed") && e.tag != "del"
 			if e.tag != "br" && e.tag != "img" {

@@ -137,6 +137,8 @@ func (w *writer) renderDiff(before, after []byte) error {
 	case after == nil:
 		w.whole(old, "pr-gone", removed)
 	default:
+		spell(old, before)
+		spell(now, after)
 		w.changedDocument(old, now)
 	}
 	return nil

@@ -54,7 +54,7 @@ func (r *reading) lacks(n *html.Node) bool {
 func (r *reading) children(parent *html.Node) {
 	for n := range parent.ChildNodes() {
 		switch {
-		case n.Type != html.ElementNode, r.lacks(n), n.Data == "summary", has(n, "pr-notice", "pr-form", "pr-marker"):
+		case n.Type != html.ElementNode, r.lacks(n), n.Data == "summary", isSpelling(n), has(n, "pr-notice", "pr-form", "pr-marker"):
 		case n.Data == "li":
 			r.framed(r.marker(n), n)
 		case n.Data == "blockquote", has(n, "pr-alert"):
@@ -247,6 +247,8 @@ func styled(block string) string {
 // markedWords counts the words of a page that are marked, and the notes on form.
 func markedWords(n *html.Node) (count int) {
 	switch {
+	case isSpelling(n):
+		return 0
 	case has(n, "pr-form", "pr-marker"):
 		return 1
 	case has(n, "pr-added", "pr-removed") || n.Type == html.ElementNode && (n.Data == "ins" || n.Data == "del"):

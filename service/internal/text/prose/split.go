@@ -48,7 +48,11 @@ func cutOld(steps []step, at int) int {
 	}
 	shareOut(whole, steps, shares)
 	shares = slices.DeleteFunc(shares, func(s share) bool { return s.step != at && (s.kept < minPieceBytes || 2*s.kept < s.size) })
-	if slices.ContainsFunc(shares, func(s share) bool { return s.kept == 0 }) {
+	var unshown []string // pieces have no source to show
+	for _, s := range shares {
+		unshown = append(unshown, steps[s.step].now.unshown()...)
+	}
+	if len(shares) == 1 || slices.ContainsFunc(shares, func(s share) bool { return s.kept == 0 }) || !slices.Equal(unshown, whole.unshown()) {
 		return at
 	}
 	shares[0].start = 0
@@ -111,7 +115,7 @@ func withoutSpaces(in inline) (keys []string, starts []int) {
 // piece returns a leaf with only the text between two offsets.
 func (b *block) piece(from, to int) *block {
 	p := *b
-	p.line, p.text = b.lineAt(from), inline{text: b.text.text[from:to]}
+	p.line, p.text, p.written = b.lineAt(from), inline{text: b.text.text[from:to]}, nil
 	for i, end := b.text.at(from), from; end < to; i++ {
 		r := b.text.runs[i]
 		end = min(int(r.end), to)
