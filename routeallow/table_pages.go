@@ -33,7 +33,7 @@ var pageRoutes = []Route{
 	hub("GET "+libraryPage+"/search", Human, "page.search").page("q", "cursor"),
 	hub("GET "+libraryPage+"/history", Human, "page.history").page("path", "cursor"),
 	hub("GET "+libraryPage+"/change", Human, "page.change").page("commit", "path", "view", "cursor"),
-	hub("GET "+libraryPage+"/revert", Human, "page.revert").page("commit", "path", "whole", "view", "cursor"),
+	hub("GET "+libraryPage+"/revert", Human, "page.revert").page("commit", "path", "whole", "show", "view", "cursor"),
 	hub("GET "+libraryPage+"/proposals/{proposal}", Human, "page.proposal").page(),
 	hub("GET "+libraryPage+"/edit", Human, "page.editor").page("path", "folder", "new", "proposal"),
 	hub("POST "+libraryPage+"/edit", Human, "form.editor").form(editorBody),

@@ -35,6 +35,8 @@ type changeView struct {
 	// from and to are the revisions that are compared.
 	from, to string
 	mode     mode
+	// preview is the query of a revert's page. A link to one file keeps it, as it says what is reverted.
+	preview []string
 }
 
 type changedFile struct {
@@ -91,6 +93,9 @@ func (s *changeView) reverse() {
 }
 
 func (s *changeView) fileURL(name string, m mode) string {
+	if s.preview != nil {
+		return with(s.address, append([]string{"show", name, "view", m.String()}, s.preview...)...)
+	}
 	return with(s.address, "commit", s.Commit, "path", name, "view", m.String())
 }
 

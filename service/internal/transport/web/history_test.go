@@ -80,6 +80,12 @@ func TestARevertIsShownBeforeItIsProposed(t *testing.T) {
 	whole := pageAt(t, s, st.Contributor, linkWith(t, alone, "whole=true"))
 	require.Contains(t, whole, "Rewritten")
 	require.Contains(t, whole, `name="path" value=""`)
+	// A file's links change what is shown, and not what is reverted.
+	source := pageAt(t, s, st.Contributor, linkWith(t, whole, "show=README.md"))
+	require.Contains(t, source, "pr-source")
+	require.Contains(t, source, `name="path" value=""`)
+	require.Contains(t, source, "Only one of the 2 files is shown")
+	require.NotContains(t, source, `aria-label="docs/style.md"`)
 	require.Len(t, st.Must(ada.CheckRevert(t.Context(), api.Revert{Commit: commit}))(t).Files, 2)
 	require.Empty(t, open())
 

@@ -3,9 +3,11 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/changeset"
 	"anteroom/service/internal/domain/proposal"
 )
 
@@ -17,6 +19,8 @@ type revertView struct {
 	Choices   []tab
 	Conflicts []api.Conflict
 	Problem   *projection.Problem
+	// ShowAll is set while only one of the files is shown.
+	ShowAll string
 }
 
 // AsksAboutCredentials is set if the revert can be sent in spite of its Problem.
@@ -62,12 +66,17 @@ func (v *pageRequest) showRevert(h handle, in api.Revert, conflicts []api.Confli
 		return answer{}, err
 	}
 	s.reverse()
+	asked := cmp.Or(v.Query.Get("path"), in.Path)
+	s.preview = []string{"commit", s.Commit, "path", asked, "whole", v.Query.Get("whole"), "cursor", v.Query.Get("cursor")}
+	if i := slices.IndexFunc(s.Files, func(f changeset.File) bool { return f.Path == v.Query.Get("show") }); i >= 0 && len(s.Files) > 1 {
+		s.Files, s.More, view.ShowAll = s.Files[i:i+1], "", with(s.address, s.preview...)
+	}
 	if err := s.compare(v, h); err != nil {
 		return answer{}, err
 	}
-	if asked := cmp.Or(v.Query.Get("path"), in.Path); asked != "" {
+	if asked != "" {
 		view.Choices = []tab{
-			{"Only " + s.Place.At(asked).Name(), s.fileURL(asked, mode{}), in.Path != ""},
+			{"Only " + s.Place.At(asked).Name(), with(s.address, "commit", s.Commit, "path", asked), in.Path != ""},
 			{"The whole change", with(s.address, "commit", s.Commit, "path", asked, "whole", flag(true)), in.Path == ""},
 		}
 	}
