@@ -71,7 +71,10 @@ func TestAnotherTenantsIdsLookInvented(t *testing.T) {
 	t.Parallel()
 	s, ours := holdings(t)
 	agent := st.Must(s.Issuer.Agent(identity.Grant{Subject: st.Stranger, Tenant: "rival", Repository: st.Repository, Projects: []string{"docs"}}))(t).Bearer
-	anonymous := func(a st.Answer) string { return strings.ReplaceAll(a.Body, a.Header.Get("X-Request-Id"), "") }
+	formKey := regexp.MustCompile(`name="once" value="\w+"`)
+	anonymous := func(a st.Answer) string {
+		return formKey.ReplaceAllString(strings.ReplaceAll(a.Body, a.Header.Get("X-Request-Id"), ""), "")
+	}
 	tried := 0
 	for _, row := range routeallow.Table() {
 		for kind, token := range map[routeallow.Audience]string{routeallow.Human: s.Token(st.Stranger), routeallow.Agent: agent} {

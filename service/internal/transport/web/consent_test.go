@@ -48,7 +48,6 @@ func TestConsentInABrowser(t *testing.T) {
 	tab.WaitText("h1", "<b>Tool</b>")
 	require.NotContains(t, tab.Text("h1"), "\u202e")
 	require.Contains(t, tab.Text("#destination"), "A program on this computer")
-	tab.Inspect("consent")
 	denied := answer("deny")
 	require.Equal(t, []string{"access_denied", "a..b", s.URL, ""}, []string{denied.Get("error"), denied.Get("state"), denied.Get("iss"), denied.Get("code")})
 

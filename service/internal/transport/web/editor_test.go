@@ -106,7 +106,6 @@ func TestAContributorReworksTheirOwnProposal(t *testing.T) {
 	tab.Click(`#f-2 a[href*="/upload"]`)
 	tab.Until(`document.querySelector("#upload img")?.naturalWidth === 240`)
 	tab.Upload("[name=file]", file)
-	tab.Inspect("upload")
 	tab.Click("button[value=propose]")
 
 	tab.Click(`#f-3 a[href*="/delete"]`)

@@ -109,7 +109,6 @@ func TestRejectingAndWithdrawingTellTheAuthorWhy(t *testing.T) {
 	tab.Click("#waiting .entry a")
 	tab.Click("#withdraw")
 	tab.Fill("[name=reason]", "The wrong file.")
-	tab.Inspect("withdrawal")
 	tab.Click("button.reject")
 	tab.WaitText("#outcome", "withdrawn by "+st.Contributor)
 	assert.Equal(t, "The wrong file.", reasonOf(all[1]))

@@ -53,7 +53,6 @@ func TestAnAdminManagesMembers(t *testing.T) {
 
 	tab.Click(row + "a.button")
 	tab.WaitText("h1", "Remove "+bo+" from acme?")
-	tab.Inspect("removal")
 	require.Equal(t, http.StatusOK, s.Do(member.Token, http.MethodGet, st.Base, "").Status)
 	tab.Click("button.primary")
 	tab.WaitText("h1", "Members of acme")

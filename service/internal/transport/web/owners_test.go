@@ -72,7 +72,6 @@ func TestAChangeGoesFromAContributorThroughTwoOwnersToAcceptance(t *testing.T) {
 	requireQueue(t, s, tab, omar, mine, "you, "+lin)
 
 	requireQueue(t, s, tab, lin, mine, "you, "+omar)
-	tab.Inspect("owned-queue")
 	tab.Click(".entry a")
 	tab.WaitText("#f-1 .need", "Still needs 2 accepts from group:payments: "+lin+", "+omar)
 	tab.WaitText("#waiting", "1 file waits for you")

@@ -29,7 +29,6 @@ func TestAWholeReviewByKeyboard(t *testing.T) {
 	})
 	tab.WaitText("#queue", "Release daily") // with no reload
 	require.Contains(t, tab.Text(".entry"), "agent")
-	tab.Inspect("hub")
 
 	tab.Press("j" + kb.Enter)
 	tab.WaitText("h1", "Release daily")
@@ -51,7 +50,6 @@ func TestAWholeReviewByKeyboard(t *testing.T) {
 	tab.WaitText("#dropped", "docs/style.md")
 	require.Equal(t, 2, tab.Count("#landing li"))
 	require.Equal(t, guide, agent.Text("docs/releasing.md"), "nothing lands before the confirmation")
-	tab.Inspect("confirmation")
 	tab.Press("y")
 	tab.WaitText("#outcome", "accepted by "+st.Admin)
 	tab.Inspect("accepted")
@@ -149,8 +147,6 @@ func TestRejectingSeveralWithoutAnyScript(t *testing.T) {
 		all = append(all, agent.Publish("docs", "Add "+name, st.Files{"docs/" + name + ".md": name}))
 	}
 	tab := signedIn(t, s, st.Admin)
-	tab.Go(s.URL + "/rejections?review=" + strings.TrimPrefix(pathOf(s, all[0]), "/reviews/"))
-	tab.Inspect("rejections")
 	tab.DisableScripts()
 	tab.Go(s.URL + "/?q=NOISE")
 	require.Equal(t, 2, tab.Count(".entry"))

@@ -77,7 +77,6 @@ func TestAnAdminWritesMendsPreviewsAndAcceptsRules(t *testing.T) {
 	tab.WaitText("#rule-list", "2 accepts from group:payments")
 	tab.WaitText("#history", "accepted by "+st.Admin)
 	require.Zero(t, tab.Count("#edit"))
-	tab.Inspect("rules")
 }
 
 func TestTheRulesEditorWorksWithoutScripts(t *testing.T) {

@@ -59,7 +59,6 @@ func TestSignInThroughAProviderReturnsToTheReview(t *testing.T) {
 			tab := browsertest.Open(t)
 			require.Equal(t, http.StatusUnauthorized, tab.Go(p.ReviewURL))
 			if name == "a member" {
-				tab.Inspect("sign-in")
 			}
 			tab.Click("a.primary")
 			tab.WaitText("main", c.shows)

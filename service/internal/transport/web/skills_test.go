@@ -38,7 +38,6 @@ func TestFromTheListOfSkillsToWhoStillHasARecalledOne(t *testing.T) {
 	for _, fact := range []string{"Ships <b>the</b> site.", "run.sh", "2 checkouts", "--project skills --only deploy"} {
 		tab.WaitText(".skills", fact)
 	}
-	tab.Inspect("skills")
 	tab.Click(".skills h2 a")
 	tab.Click("#recall summary")
 	tab.Click(`[name=revision][value="` + bad + `"]`)
@@ -49,7 +48,6 @@ func TestFromTheListOfSkillsToWhoStillHasARecalledOne(t *testing.T) {
 	tab.WaitText("main", "Copies that never sync")
 	tab.WaitText("tbody", st.Contributor)
 	require.Equal(t, 1, tab.Count("tbody tr"))
-	tab.Inspect("recall")
 	st.Refused(cory.Read(t.Context(), "skills/deploy/run.sh", bad))(t, projection.Recalled)
 
 	synced(t, cory, "a")
@@ -74,8 +72,6 @@ func TestFromTheListOfSkillsToWhoStillHasARecalledOne(t *testing.T) {
 		require.Equal(t, http.StatusOK, answer.Status, path)
 		require.Contains(t, answer.Body, want, path)
 	}
-	tab.Go(s.URL + libraryHome + "/usage")
-	tab.Inspect("usage")
 
 	refused := post(s, ada.Token, libraryHome+"/recalls", "path", "docs/style.md", "reason", strings.Repeat("long ", 200))
 	require.Equal(t, http.StatusBadRequest, refused.Status)
