@@ -91,6 +91,10 @@ func TestABusyServiceIsAskedAgainWhereThatIsSafe(t *testing.T) {
 			_, err := r.ProposeOnce(ctx, "key", api.CreateProposal{})
 			return err
 		}
+		runOnce = func(ctx context.Context, r client.Repository) error {
+			_, err := r.RequestRunOnce(ctx, "key", "proposal", api.CreateRun{})
+			return err
+		}
 		many = func(ctx context.Context, r client.Repository) error {
 			_, err := download(ctx, r, "", api.Download{Paths: []string{"a"}})
 			return err
@@ -108,6 +112,7 @@ func TestABusyServiceIsAskedAgainWhereThatIsSafe(t *testing.T) {
 		{stat, projection.Overloaded, "1", time.Hour, 2},
 		{many, projection.Overloaded, "1", time.Hour, 2},
 		{once, projection.Overloaded, "1", time.Hour, 2},
+		{runOnce, projection.Overloaded, "1", time.Hour, 2},
 		{propose, projection.RateLimited, "1", time.Hour, 2},
 		{propose, projection.Overloaded, "1", time.Hour, 1},
 		{read, projection.Interrupted, "1", time.Hour, 1},
