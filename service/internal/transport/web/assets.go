@@ -35,7 +35,7 @@ const (
 // assets is the exact list. A file in the folder that is not named here is not served.
 // A script comes after those that it imports.
 var assets = withPaths([]Asset{
-	join("anteroom.css", css, "base.css", "controls.css", "forms.css", "tables.css", "document.css", "diff.css", "review.css", "comments.css", "opaque.css", "pages.css", "conflicts.css", "library.css", "skills.css", "rules.css", "runs.css", "consent.css"),
+	join("anteroom.css", css, "base.css", "controls.css", "forms.css", "tables.css", "document.css", "diff.css", "review.css", "review-file.css", "review-bar.css", "comments.css", "opaque.css", "pages.css", "conflicts.css", "library.css", "skills.css", "rules.css", "runs.css", "consent.css"),
 	single("icon.svg", "image/svg+xml"),
 	single("keys.js", javascript),
 	single("forms.js", javascript),
