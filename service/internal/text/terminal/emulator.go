@@ -45,6 +45,8 @@ type emulator struct {
 	last        rune
 	transcript  transcript
 	answers     []byte
+	// placed is set from a move to a given place until something is printed.
+	placed bool
 }
 
 func newEmulator(size api.TerminalSize, maxText int) *emulator {
@@ -78,7 +80,7 @@ func (e *emulator) print(r rune) {
 	if e.pen.lines && r >= '`' && r <= '~' {
 		r = linePieces[r-'`']
 	}
-	r = replaceControl(r)
+	r, e.placed = replaceControl(r), false
 	c, width := cell{text: string(r), style: e.pen.text}, 1
 	if r >= utf8.RuneSelf {
 		width = ansi.StringWidthWc(c.text)
@@ -204,7 +206,7 @@ func (e *emulator) clear(rows []*row) {
 // clearScreen keeps what was there, but for the passing pictures of the alternate screen.
 func (e *emulator) clearScreen() {
 	if !e.alternate {
-		e.transcript.save(inUse(e.rows))
+		e.transcript.saveCleared(inUse(e.rows))
 	}
 	e.clear(e.rows)
 }

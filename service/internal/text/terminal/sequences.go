@@ -85,6 +85,7 @@ func (e *emulator) sequence(cmd ansi.Cmd, params ansi.Params) {
 		e.eraseInRow(kind)
 	case final == 'H' || final == 'f':
 		e.moveTo(count(params, 1, 1)-1, n-1)
+		e.placed = true
 	case final == 'r':
 		if bottom := min(count(params, 1, e.size.Rows), e.size.Rows); n < bottom {
 			e.top, e.bottom, e.x, e.y = n-1, bottom, 0, 0
@@ -170,6 +171,10 @@ func (e *emulator) eraseInRow(kind int) {
 }
 
 func (e *emulator) eraseInScreen(kind int) {
+	// This is busybox's clear. A progress display gets there by going up, and only draws over itself.
+	if kind == fromCursor && e.placed && e.x == 0 && e.y == 0 {
+		kind = whole
+	}
 	switch kind {
 	case fromCursor:
 		e.eraseInRow(kind)

@@ -65,6 +65,8 @@ func TestTheTranscriptIsWhatTheScreenShowed(t *testing.T) {
 		"a prompt":                    {"Name? ", "Name? "},
 		"what scrolled off":           {"1\r\n\r\n3\r\n4\r\n5\r\n6\r\n", "1\n\n3\n4\n5\n6\n"},
 		"what was cleared":            {"one\r\n\x1b[H\x1b[2J\x1b[3Jtwo", "one\ntwo"},
+		"what busybox cleared":        {"one\r\n\x1b[H\x1b[Jtwo", "one\ntwo"},
+		"a bar that erases downward":  {"0%\r\n\x1b[A\x1b[J50%\r\x1b[Jdone\r\n", "done\n"},
 		"a full screen, in its place": {"before\r\n\x1b[?1049h\x1b[Hold\x1b[2J\x1b[H\x1b(0lqk\x1b(B\x1b[2;3Hmenu\x1b[?1049lafter\r\n", "before\n┌─┐\n  menu\nafter\n"},
 		"a full screen that stays":    {"\x1b[?1049h\x1b[2;3Hmenu\x1b[H", "\n  menu\n"},
 		"half of a wide character":    {"世界\rx", "x 界"},
@@ -73,6 +75,14 @@ func TestTheTranscriptIsWhatTheScreenShowed(t *testing.T) {
 	} {
 		assert.Equal(t, c[1], textOf(play(c[0])), name)
 		assert.Equal(t, c[1], textOf(play(strings.Split(c[0], "")...)), name)
+	}
+}
+
+func TestOfARedrawnScreenOnlyWhatChangedIsSaved(t *testing.T) {
+	for _, wipe := range []string{"\x1b[H\x1b[J", "\x1b[H\x1b[2J"} {
+		frame := func(last string) string { return wipe + "top\r\n\r\njobs\r\n" + last }
+		term := play(strings.Repeat(frame("1"), 50), frame("2"), frame("3"), wipe+"other\r\n\r\njobs", wipe)
+		assert.Equal(t, "top\n\njobs\n1\n2\n3\nother\n\njobs\n", textOf(term))
 	}
 }
 

@@ -8,6 +8,9 @@ const cutNotice = "\n[The rest is left out: as text, the output is longer than i
 type transcript struct {
 	text  strings.Builder
 	limit int
+	// cleared has the rows of the last screen that was cleared, after which text was clearedAt long.
+	cleared   []string
+	clearedAt int
 }
 
 func (t *transcript) isCut() bool { return t.limit < 0 }
@@ -24,6 +27,35 @@ func (t *transcript) save(rows []*row) {
 		}
 		r.saved = true
 	}
+}
+
+// saveCleared takes a screen that mostly repeats the one before it for a redrawing, and saves only what changed.
+func (t *transcript) saveCleared(rows []*row) {
+	if len(rows) == 0 {
+		return
+	}
+	var same []*row
+	written := 0
+	for y, r := range rows {
+		if r.text() == "" {
+			continue
+		}
+		wholeLine := !r.wrapped && (y == 0 || !rows[y-1].wrapped)
+		if written++; wholeLine && y < len(t.cleared) && r.text() == t.cleared[y] {
+			same = append(same, r)
+		}
+	}
+	redrawn := t.text.Len() == t.clearedAt && 2*len(same) > written
+	for _, r := range same {
+		r.saved = r.saved || redrawn
+	}
+	t.cleared = t.cleared[:0]
+	for _, r := range rows {
+		r.saved = r.saved || redrawn && r.text() == ""
+		t.cleared = append(t.cleared, r.text())
+	}
+	t.save(rows)
+	t.clearedAt = t.text.Len()
 }
 
 func writeLine(text *strings.Builder, r *row) {
