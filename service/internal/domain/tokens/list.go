@@ -205,6 +205,16 @@ func pageOf(all map[string]listed, page api.Page, describe func(listed) api.Toke
 	return list, nil
 }
 
+// Get returns one of the tokens that List would.
+func (s *Service) Get(h *repository.Handle, id string) (api.Token, error) {
+	all, err := s.visible(h)
+	t, found := all[id]
+	if err != nil || !found {
+		return api.Token{}, cmp.Or[error](err, projection.Absent())
+	}
+	return s.describe(t), nil
+}
+
 func (s *Service) describe(t listed) api.Token {
 	token := api.Token{
 		ID: t.ID, Kind: t.kind(), Name: t.Name, Subject: t.Subject, Projects: append([]string{}, t.Projects...),

@@ -137,8 +137,12 @@ func (v *pageRequest) createToken(h handle) (answer, error) {
 	}
 	signIn := v.caller.TokenID
 	v.remember(secretTime, inRepository(func(v *pageRequest, h handle) (answer, error) {
-		if v.caller.TokenID != signIn {
-			return v.showIssued(h, api.IssuedToken{Token: issued.Token})
+		now, err := v.Tokens.Get(h, issued.ID)
+		if err != nil {
+			return answer{}, err
+		}
+		if v.caller.TokenID != signIn || now.State != api.TokenActive {
+			return v.showIssued(h, api.IssuedToken{Token: now})
 		}
 		return v.showIssued(h, issued)
 	}))

@@ -91,6 +91,28 @@ func TestEachTabKeepsItsOwnDraftAndOrphansAreOfferedAgain(t *testing.T) {
 	one.WaitText("[role=alert]", "no room to keep what you type")
 }
 
+func TestAnUploadAndADeletionKeepTheirReasonsButNotTheirVersion(t *testing.T) {
+	t.Parallel()
+	s := handbook(t, st.Options{})
+	ada, tab := s.As(st.Admin), signedIn(t, s, st.Contributor)
+	forms := []string{"/upload", "/delete"}
+	for _, form := range forms {
+		tab.Go(s.URL + libraryHome + form + "?path=docs/style.md")
+		tab.Fill("[name=title]", "Title of "+form)
+		tab.Fill("[name=description]", "Reason for "+form)
+	}
+	ada.Accept(s.Agent(st.Contributor).Publish("docs", "A change", st.Files{"docs/style.md": "Newer\n"}))
+	for _, form := range forms {
+		tab.Go(s.URL + libraryHome + form + "?path=docs/style.md")
+		tab.Wait("[data-restored]:not([hidden])")
+		require.Equal(t, []string{"Title of " + form, "Reason for " + form, ada.Revision()},
+			browsertest.Eval[[]string](tab, `["title", "description", "base"].map((name) => document.querySelector("main [name=" + name + "]").value)`))
+	}
+	tab.Click("button[value=delete]")
+	tab.WaitText("h1", "Title of /delete")
+	require.Equal(t, 1, draftCount(tab))
+}
+
 func TestOnlyAFormThatTookEffectIsConfirmedToTheBrowser(t *testing.T) {
 	t.Parallel()
 	s := handbook(t, st.Options{})

@@ -223,6 +223,20 @@ func TestAFormMakesOneTokenWhoseSecretIsNotStored(t *testing.T) {
 	}))
 }
 
+func TestAReloadDoesNotOfferATokenThatWasRevoked(t *testing.T) {
+	t.Parallel()
+	s := handbook(t, st.Options{})
+	ada, key := s.As(st.Admin), rand.Text()
+	create := func() string {
+		return post(s, ada.Token, "/access/acme/handbook/tokens", "once", key, "name", "Nightly", "days", "30", "project", "docs").Body
+	}
+	require.Regexp(t, agentToken, create())
+	post(s, ada.Token, "/access/acme/handbook/revocations", "token", st.Must(ada.Tokens(t.Context(), api.Page{}))(t).Tokens[0].ID)
+	again := create()
+	require.Contains(t, again, "no longer works:</strong> revoked")
+	require.NotRegexp(t, agentToken, again)
+}
+
 func TestADoubleClickOnASlowNetworkActsOnce(t *testing.T) {
 	t.Parallel()
 	for _, scripts := range []bool{true, false} {
