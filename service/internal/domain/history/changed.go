@@ -12,13 +12,18 @@ type Touch struct {
 }
 
 // ChangedAfter returns, for each of some files, the revisions between two positions that changed
-// it, newest first. It looks through those that the index does not cover yet.
-func ChangedAfter(tx *gitstore.Tx, paths []string, after, upTo uint64) (map[string][]Touch, error) {
+// it, newest first. It looks through those that the index does not cover yet, but
+// returns nothing if they are more than most.
+func ChangedAfter(tx *gitstore.Tx, paths []string, after, upTo, most uint64) (map[string][]Touch, error) {
+	covered := max(uint64(tx.Counter(fileHistoryMark, markKey)), after)
+	if upTo > covered+most {
+		return nil, nil
+	}
 	touches := make(map[string][]Touch, len(paths))
 	for _, path := range paths {
 		touches[path] = nil
 	}
-	for indexed := uint64(tx.Counter(fileHistoryMark, markKey)); upTo > max(indexed, after); upTo-- {
+	for ; upTo > covered; upTo-- {
 		err := DiffAt(tx, upTo, func(c gitstore.Change) error {
 			if found, wanted := touches[c.Path]; wanted {
 				touches[c.Path] = append(found, Touch{upTo, StatusOf(c)})

@@ -19,6 +19,8 @@ const (
 
 var errFollowedEnough = projection.Fail(projection.Overloaded, "The comment's text was not found in the time of one request. Try again.")
 
+func (e *edition) followedEnough() bool { return e.handle.Followed >= maxFollowing }
+
 // A follower finds what some comments are about in one edition. Nothing of that is stored: each
 // is followed from the version that it was made on, so text that comes back has its comments again.
 type follower struct {
@@ -27,7 +29,6 @@ type follower struct {
 	anchors map[gitstore.ID][]*anchor
 	places  map[move]sighting
 	renamed map[source]*sides
-	work    int64
 }
 
 // A move is a passage and the version to follow it into. The path decides how both are shown.
@@ -46,7 +47,7 @@ type sighting struct {
 func (o sighting) there() bool { return o.known && o.Fate != passage.Gone }
 
 func (e *edition) follower(all []*comment) (*follower, error) {
-	f := &follower{e, map[gitstore.ID][]*anchor{}, map[move]sighting{}, map[source]*sides{}, 0}
+	f := &follower{e, map[gitstore.ID][]*anchor{}, map[move]sighting{}, map[source]*sides{}}
 	err := e.placeAtHead(all)
 	for _, c := range all {
 		if a := &c.Anchor; a.First > 0 {
@@ -122,7 +123,7 @@ func (f *follower) follow(a *anchor, to source) (o sighting, err error) {
 	}
 	if o, done := f.sighted(a.moveTo(to)); done {
 		return o, nil
-	} else if f.work >= maxFollowing {
+	} else if f.followedEnough() {
 		return o, errFollowedEnough
 	}
 	if err := f.examine(func(contents [][]byte) error { f.followAll(a, to, contents[0], contents[1]); return nil }, a.source, to); err != nil {
@@ -146,10 +147,10 @@ func (f *follower) sighted(m move) (o sighting, done bool) {
 func (f *follower) followAll(first *anchor, to source, old, now []byte) {
 	text, size := passage.Read(now), int64(len(old)+len(now))
 	versions := passage.Compare(passage.Read(old), text)
-	f.work += comparisonWork * size
+	f.handle.Followed += comparisonWork * size
 	for i, a := range append([]*anchor{first}, f.anchors[first.Version.ID]...) {
 		m := a.moveTo(to)
-		if _, done := f.sighted(m); i > 0 && (done || f.work >= maxFollowing) {
+		if _, done := f.sighted(m); i > 0 && (done || f.followedEnough()) {
 			continue
 		}
 		var o sighting
@@ -161,7 +162,7 @@ func (f *follower) followAll(first *anchor, to source, old, now []byte) {
 			o.Place, o.known = text.Search(a.Quote)
 		}
 		if o.Fate != passage.Kept { // it was searched for
-			f.work += size
+			f.handle.Followed += size
 		}
 		f.places[m] = o
 		f.tx.Job().Cache(m, o, int64(len(to.Path)))
@@ -222,7 +223,7 @@ func (f *follower) resemblance(old, now source, head string) (int, error) {
 	if percent, done := f.tx.Job().Cached(key); done {
 		return percent.(int), nil
 	}
-	if f.work >= maxFollowing {
+	if f.followedEnough() {
 		return 0, errFollowedEnough
 	}
 	if ok, err := f.atHand(now); !ok {
@@ -232,7 +233,7 @@ func (f *follower) resemblance(old, now source, head string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	f.work += size
+	f.handle.Followed += size
 	percent, err := history.Similarity(f.tx, old.Version, now.Version)
 	if err == nil {
 		f.tx.Job().Cache(key, percent, 0)

@@ -214,27 +214,45 @@ func (e *edition) placeAtHead(all []*comment) error {
 		if err != nil {
 			return err
 		}
-		if a.Version.IsFile() {
-			if c.Anchor = a; c.Line > 0 {
-				unquoted[a.source] = append(unquoted[a.source], c)
-			}
+		if !a.Version.IsFile() {
+			continue
+		}
+		if quoted, done := e.tx.Job().Cached(anchoredLine{a, c.Line}); done {
+			c.Anchor = quoted.(anchor)
+		} else if c.Anchor = a; c.Line > 0 {
+			unquoted[a.source] = append(unquoted[a.source], c)
 		}
 	}
 	for s, some := range unquoted {
-		err := e.examine(func(contents [][]byte) error {
-			text := passage.Read(contents[0])
-			for _, c := range some {
-				if c.Line <= text.Len() {
-					c.Anchor.take(text, text.Whole(c.Line, c.Line))
-				}
-			}
-			return nil
-		}, s)
-		if err != nil {
+		if e.followedEnough() {
+			break
+		}
+		if err := e.examine(func(contents [][]byte) error { e.quoteLines(some, contents[0]); return nil }, s); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+type anchoredLine struct {
+	anchor
+	line int
+}
+
+// quoteLines counts as following, and is cached as that is.
+func (e *edition) quoteLines(some []*comment, content []byte) {
+	text := passage.Read(content)
+	e.handle.Followed += int64(len(content))
+	for _, c := range some {
+		key := anchoredLine{c.Anchor, c.Line}
+		if c.Line <= text.Len() {
+			c.Anchor.take(text, text.Whole(c.Line, c.Line))
+			e.handle.Followed += int64(min(len(content), 3*MaxQuoteBytes)) // searched for credentials
+		}
+		if e.tx.Job().Cache(key, c.Anchor, int64(512+len(c.Path)+len(c.Anchor.Quote))); e.followedEnough() {
+			return
+		}
+	}
 }
 
 func (e *edition) anchorAtHead(c *comment) (anchor, error) {

@@ -211,7 +211,7 @@ func TestALineThatTheHeadLacksIsOfTheOldText(t *testing.T) {
 	assert.Equal(t, "Short.", k.heard()[3].Quote)
 }
 
-func TestOneReadFollowsOnlySoMuchAndTheNextGoesOn(t *testing.T) {
+func TestOneRequestFollowsOnlySoMuchAndTheNextGoesOn(t *testing.T) {
 	t.Parallel()
 	const large, count = "docs/large.txt", 16
 	rest := strings.Repeat(strings.Repeat("some words ", 90)+"\n", 4000)
@@ -220,7 +220,10 @@ func TestOneReadFollowsOnlySoMuchAndTheNextGoesOn(t *testing.T) {
 		k.say(api.CreateComment{Path: large, Line: line + 1})
 	}
 	k.update(st.Files{large: "new\n" + rest})
-	first, second := k.heard()[count-1], k.heard()[count-1]
+	first := k.heard()[count-1]
+	assert.Nil(t, k.heard()[count-1].Current, "the same request has no second share")
+	k.agent = k.Agent(st.Contributor)
+	second := k.heard()[count-1]
 	assert.Equal(t, []any{"old", (*api.CommentPlace)(nil)}, []any{first.Quote, first.Current})
 	require.NotNil(t, second.Current)
 	assert.True(t, second.Current.Gone)
@@ -237,7 +240,12 @@ func TestACommentWithOnlyALineAndAHeadIsFollowed(t *testing.T) {
 		return nil
 	}))
 	k.update(st.Files{page: "New.\n" + wrapped})
+	spent := k.Agent(st.Contributor)
+	spent.Followed = 1 << 40
+	quote := func() string { return st.Must(review.Feedback(spent, k.ID))(t).Comments[0].Quote }
+	assert.Empty(t, quote(), "the request has searched enough")
 	all := k.heard()
+	assert.Equal(t, "Tell the team.", quote(), "what was found costs nothing")
 	assert.Equal(t, []any{"Tell the team.", at(page, api.After, 8)}, []any{all[0].Quote, all[0].Current})
 	assert.Equal(t, []any{"", (*api.CommentPlace)(nil), 7}, []any{all[1].Quote, all[1].Current, all[1].Line}, "its head is not at hand")
 }

@@ -47,6 +47,9 @@ func (v View) conflicts(tx *gitstore.Tx, all []api.Conflict, thorough bool) (lis
 	return listed, err
 }
 
+// maxUnindexed is how many revisions are compared, one by one, to say what came first.
+const maxUnindexed = 200
+
 // addCameFirst tells of each file's accepted changes since the base what its history would tell the caller.
 func (v View) addCameFirst(tx *gitstore.Tx, conflicts []api.Conflict) error {
 	var paths []string
@@ -56,7 +59,7 @@ func (v View) addCameFirst(tx *gitstore.Tx, conflicts []api.Conflict) error {
 		}
 	}
 	base, _ := history.Position(tx, gitstore.Stored(v.rec.Base))
-	touches, err := history.ChangedAfter(tx, paths, base, v.accepted.Position)
+	touches, err := history.ChangedAfter(tx, paths, base, v.accepted.Position, maxUnindexed)
 	if err != nil {
 		return err
 	}

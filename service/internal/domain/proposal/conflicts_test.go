@@ -10,11 +10,13 @@ import (
 
 	"anteroom/projection"
 	"anteroom/service/api"
+	"anteroom/service/internal/domain/history"
 	"anteroom/service/internal/domain/layout"
 	"anteroom/service/internal/domain/library"
 	"anteroom/service/internal/domain/proposal"
 	"anteroom/service/internal/domain/registry"
 	"anteroom/service/internal/domain/review"
+	"anteroom/service/internal/git/gitstore"
 	"anteroom/service/internal/testkit/domaintest"
 	st "anteroom/service/internal/testkit/servicetest"
 )
@@ -47,6 +49,26 @@ func TestAConflictNamesWhatCameFirst(t *testing.T) {
 	blind := st.Must(proposal.Get(f.Agent(st.Contributor, api.OperationPropose), p.ID))(t).Conflicts[0]
 	assert.Empty(t, blind.CameFirst, "a token that cannot read the history")
 	assert.Zero(t, blind.MoreCameFirst)
+}
+
+func TestWhatCameFirstIsLeftOutPastTooManyUnindexedRevisions(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, st.Options{})
+	first := f.Land("docs", st.Files{rules: "1\n"}).Commit
+	f.Land("docs", st.Files{rules: "2\n"})
+	f.Land("docs", st.Files{rules: "3\n"})
+	found := func(most uint64) (touches map[string][]history.Touch) {
+		require.NoError(t, f.Registry.Find(st.Tenant, st.Repository).Store.View(func(tx *gitstore.Tx) (err error) {
+			base, _ := history.Position(tx, gitstore.Stored(first))
+			touches, err = history.ChangedAfter(tx, []string{rules}, base, base+2, most)
+			return err
+		}))
+		return touches
+	}
+	assert.Len(t, found(2)[rules], 2)
+	assert.Empty(t, found(1))
+	st.Must(library.History(t.Context(), f.agent, rules, api.Page{}))(t)
+	assert.Len(t, found(1)[rules], 2, "those in the index do not count")
 }
 
 func TestAReviewShowsAConflictedFileAsItsAuthorChangedIt(t *testing.T) {

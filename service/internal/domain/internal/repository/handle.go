@@ -18,8 +18,10 @@ import (
 type Handle struct {
 	*access.Member
 	// Job is the request's part of the budget.
-	Job  *budget.Job
-	repo *Repository
+	Job *budget.Job
+	// Followed is how much text the request has searched for the places of comments.
+	Followed int64
+	repo     *Repository
 }
 
 // Of returns a handle's repository. It is no method, so that a transport, which
@@ -34,7 +36,7 @@ func View(h *Handle, fn func(*gitstore.Tx, *history.Snapshot) error) error {
 // Admit returns nil for a caller who cannot reach the repository.
 func (r *Repository) Admit(caller *identity.Caller) *Handle {
 	if m := r.guard.Admit(caller, r.TenantID, r.ID, &r.refusals); m != nil {
-		return &Handle{m, r.Job(r.life), r}
+		return &Handle{Member: m, Job: r.Job(r.life), repo: r}
 	}
 	return nil
 }
