@@ -61,6 +61,16 @@ func TestALaterCommandFindsTheWorktreeAsItWasLeft(t *testing.T) {
 	})
 }
 
+// Only a runner that is not root can be locked out.
+func TestASessionOutlivesAWorktreeThatNobodyMayEnter(t *testing.T) {
+	sandboxtest.Bubblewrap(t)
+	r := rig{T: t, backend: bubblewrap.New(rand.Text())}
+	box, run := r.session(writable)
+	assert.Empty(t, run(`echo a >made; chmod 0 /work`))
+	assert.Equal(t, "a\n", run(`cat made; chmod 0 /work`))
+	assert.Equal(t, "a\n", r.archived(box)["made"])
+}
+
 func TestALaterCommandHasTheLimitsOfTheFirst(t *testing.T) {
 	eachBackend(t, func(r rig) {
 		_, run := r.session(writable)

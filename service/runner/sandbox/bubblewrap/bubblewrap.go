@@ -103,6 +103,8 @@ type box struct {
 	spec         sandbox.Spec
 	// kept is the last command's worktree, if it could write there.
 	kept *os.Root
+	// top is its folder, opened before the command could take the right to do that away.
+	top *os.File
 }
 
 func (b *box) staged() string { return filepath.Join(b.dir, "work") }

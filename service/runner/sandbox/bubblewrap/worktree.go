@@ -21,17 +21,32 @@ const maxDepth = 64
 // keep holds on to a new command's worktree, in place of the one that it was copied from.
 func (b *box) keep(folder string) error {
 	root, err := os.OpenRoot(folder)
-	if err == nil {
-		b.release()
-		b.kept = root
+	if err != nil {
+		return err
 	}
-	return err
+	top, err := root.Open(".")
+	if err != nil {
+		return errors.Join(err, root.Close())
+	}
+	b.release()
+	b.kept, b.top = root, top
+	return nil
+}
+
+// unlock does for the kept worktree itself what walk does below it.
+func (b *box) unlock() error {
+	info, err := b.top.Stat()
+	if err != nil {
+		return err
+	}
+	return b.top.Chmod(info.Mode() | 0o500)
 }
 
 func (b *box) release() {
 	if b.kept != nil {
 		b.kept.Close()
-		b.kept = nil
+		b.top.Close()
+		b.kept, b.top = nil, nil
 	}
 }
 
@@ -39,6 +54,9 @@ func (b *box) release() {
 func (b *box) openKept(ctx context.Context) (*os.File, error) {
 	if b.kept == nil {
 		return nil, nil
+	}
+	if err := b.unlock(); err != nil {
+		return nil, err
 	}
 	if err := walk(ctx, b.kept, func(string, fs.FileInfo) error { return nil }); err != nil {
 		return nil, err
@@ -98,6 +116,8 @@ func (b *box) Archive(ctx context.Context) ([]byte, error) {
 		}
 		defer staged.Close()
 		root = staged
+	} else if err := b.unlock(); err != nil {
+		return nil, err
 	}
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
