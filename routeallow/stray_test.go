@@ -26,7 +26,7 @@ func withPages(touched *int) routeallow.Options[struct{}] {
 func TestOnlyABrowserOutsideTheAPIGetsAPageForAnUnknownAddress(t *testing.T) {
 	touched := 0
 	o := withPages(&touched)
-	for _, target := range []string{"/libary", "/sign-out", "/reviews/a/b/c", "//library", "/library/../access", "/oauth/authorise"} {
+	for _, target := range []string{"/librar", "/sign-out", "/reviews/a/b/c", "//library", "/library/../access", "/oauth/authorise"} {
 		w, _ := send(t, o, "GET "+target, asBrowser)
 		require.Equal(t, []any{http.StatusNotFound, "a page"}, []any{w.Code, w.Body.String()}, target)
 		_, problem := send(t, o, "GET "+target, "Accept: */*")

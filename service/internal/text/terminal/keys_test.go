@@ -15,7 +15,7 @@ func TestKeysFollowTheProgramsMode(t *testing.T) {
 		"ArrowDown": {"\x1b[B", "\x1bOB"}, "Home": {"\x1b[H", "\x1bOH"}, "End": {"\x1b[F", "\x1bOF"},
 		"Ctrl+ArrowLeft": {"\x1b[1;5D", "\x1b[1;5D"}, "F1": {"\x1bOP", "\x1bOP"}, "F12": {"\x1b[24~", "\x1b[24~"},
 		"Alt+Shift+Delete": {"\x1b[3;4~", "\x1b[3;4~"}, "Shift+Tab": {"\x1b[Z", "\x1b[Z"}, "Enter": {"\r", "\r"},
-		"Ctrl+c": {"\x03", "\x03"}, "Ctrl+ ": {"\x00", "\x00"}, "Alt+b": {"\x1bb", "\x1bb"}, "Alt+Backspace": {"\x1b\x7f", "\x1b\x7f"},
+		"Ctrl+c": {"\x03", "\x03"}, "Ctrl+" + " ": {"\x00", "\x00"}, "Alt+b": {"\x1bb", "\x1bb"}, "Alt+Backspace": {"\x1b\x7f", "\x1b\x7f"},
 	} {
 		in := api.TerminalInput{Key: key}
 		assert.True(t, IsKey(key), key)

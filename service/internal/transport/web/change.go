@@ -169,9 +169,10 @@ func (s *changeView) render(v *pageRequest, h handle, f *changedFile, colour *ti
 	was, is = opaque.Compare(was, is)
 	f.Diff, f.Opaque = shown.html, newOpaqueView(f.Path, was, is, sides)
 	for i, kind := range shown.kinds {
-		if kind == pictureSide {
+		switch kind {
+		case pictureSide:
 			f.Pictures = append(f.Pictures, sides[i])
-		} else if kind == oversizedSide {
+		case oversizedSide:
 			f.Remark = sides[i].Name + ", this file is too large to show here."
 		}
 	}

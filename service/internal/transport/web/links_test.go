@@ -111,7 +111,7 @@ func TestAMistypedAddressLeadsOn(t *testing.T) {
 		return s.Do(token, http.MethodGet, address, "", "Accept", "text/html")
 	}
 	for _, token := range []string{s.Token(st.Reader), ""} {
-		answer := get(token, "/libary/acme")
+		answer := get(token, "/librar/acme")
 		require.Equal(t, http.StatusNotFound, answer.Status)
 		require.Subset(t, linksOf(answer.Body), []string{"/", "/library"})
 		require.Equal(t, token != "", strings.Contains(answer.Body, "Sign out"))

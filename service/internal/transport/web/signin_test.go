@@ -58,8 +58,6 @@ func TestSignInThroughAProviderReturnsToTheReview(t *testing.T) {
 			p := s.Agent(st.Contributor).Publish("docs", "A change", st.Files{"docs/a.md": "a\n"})
 			tab := browsertest.Open(t)
 			require.Equal(t, http.StatusUnauthorized, tab.Go(p.ReviewURL))
-			if name == "a member" {
-			}
 			tab.Click("a.primary")
 			tab.WaitText("main", c.shows)
 			if name == "unverified" {
