@@ -13,7 +13,7 @@ import (
 )
 
 func TestVerifyKnowsEveryTable(t *testing.T) {
-	declaration := regexp.MustCompile(`gitstore\.Table\[[^\]]+\]\s*=\s*"([^"]+)"`)
+	declaration := regexp.MustCompile(`gitstore\.Table\[\S+\]\s*=\s*"([^"]+)"`)
 	var declared []gitstore.Table[any]
 	source := os.DirFS("../..")
 	require.NoError(t, fs.WalkDir(source, ".", func(path string, _ fs.DirEntry, err error) error {
