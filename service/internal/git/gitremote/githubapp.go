@@ -85,11 +85,15 @@ func (a *gitHubApp) newToken(ctx context.Context) (token string, expires time.Ti
 	if response.StatusCode/100 != 2 {
 		return "", time.Time{}, tokenError(response.StatusCode)
 	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
+	if err != nil {
+		return "", time.Time{}, err
+	}
 	var answer struct {
 		Token     string    `json:"token"`
 		ExpiresAt time.Time `json:"expires_at"`
 	}
-	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&answer) != nil || answer.Token == "" {
+	if json.Unmarshal(body, &answer) != nil || answer.Token == "" {
 		return "", time.Time{}, fail(Unreachable, "GitHub answered the request for a token without one: check api_url")
 	}
 	return answer.Token, answer.ExpiresAt, nil
